@@ -1,0 +1,123 @@
+package sim
+
+import "time"
+
+// In the control API, amounts are plain decimal strings, symbols are BASE-QUOTE,
+// and times are microseconds since the Unix epoch. Names may be given in any letter case.
+
+// Order is the venue's own record of an order that it accepted.
+type Order struct {
+	ClientOrderID string  `json:"client_order_id"` // The id that it was placed under.
+	VenueOrderID  string  `json:"venue_order_id"`  // Unique within the symbol only.
+	Symbol        string  `json:"symbol"`
+	Side          string  `json:"side"`   // BUY or SELL.
+	Type          string  `json:"type"`   // LIMIT, POST_ONLY or MARKET.
+	Status        string  `json:"status"` // NEW, PARTIALLY_FILLED, FILLED, CANCELED or EXPIRED.
+	Qty           string  `json:"qty"`
+	Price         string  `json:"price"` // 0 for a market order.
+	ExecutedQty   string  `json:"executed_qty"`
+	ReceivedAt    int64   `json:"received_at"` // When the request was read off the wire, on the machine's clock.
+	Trades        []Trade `json:"trades"`      // Oldest first, without those that were busted.
+}
+
+// Trade is one execution of an order.
+type Trade struct {
+	TradeID  string `json:"trade_id"` // Unique within the symbol only.
+	Qty      string `json:"qty"`
+	Price    string `json:"price"`
+	Fee      string `json:"fee"`
+	FeeAsset string `json:"fee_asset"`
+	Maker    bool   `json:"maker"`
+	At       int64  `json:"at"`
+}
+
+// Balance is the account's holding of one asset.
+type Balance struct {
+	Asset  string `json:"asset"`
+	Free   string `json:"free"`
+	Locked string `json:"locked"`
+}
+
+// Stats are the simulator's counters. Orders covers its whole record; the rest start at 0 with the process.
+type Stats struct {
+	Requests    int64    `json:"requests"`     // Venue calls over REST and WebSocket, answered or not.
+	RateLimited int64    `json:"rate_limited"` // Answers with status 429.
+	Banned      int64    `json:"banned"`       // Answers with status 418.
+	Subscribers int      `json:"subscribers"`  // User streams that are subscribed now.
+	Orders      int      `json:"orders"`
+	OpenOrders  int      `json:"open_orders"`
+	Faults      []string `json:"faults"` // Those in force.
+}
+
+// Ref names an order.
+type Ref struct {
+	// Order is a client order id, a Truefill order ID (the client order id less
+	// its leg suffix of 1 to 4 characters) or a venue order id, tried in that order.
+	Order string `json:"order"`
+	// Symbol is needed only where Order alone fits several orders.
+	Symbol string `json:"symbol,omitempty"`
+}
+
+// FillRequest trades part of a resting order.
+type FillRequest struct {
+	Ref
+	Qty      string `json:"qty,omitempty"`      // By default, all that remains.
+	Price    string `json:"price,omitempty"`    // By default the limit; never worse.
+	Overfill bool   `json:"overfill,omitempty"` // Allows more than remains, and a quantity off the lot size.
+}
+
+// PlaceRequest is an order placed by hand on the exchange's website.
+type PlaceRequest struct {
+	Symbol        string `json:"symbol"`
+	Side          string `json:"side"`
+	Qty           string `json:"qty"`
+	Price         string `json:"price,omitempty"`           // Without one, a market order.
+	ClientOrderID string `json:"client_order_id,omitempty"` // By default, made up and starting with web_.
+}
+
+// ExpireRequest has the exchange end a resting order.
+type ExpireRequest struct {
+	Ref
+	SelfTrade bool `json:"self_trade,omitempty"` // By self-trade prevention, not by the exchange's own cancel.
+}
+
+// BustRequest undoes a trade.
+type BustRequest struct {
+	Ref
+	TradeID string `json:"trade_id,omitempty"` // By default, the order's latest.
+}
+
+// Fault asks for a fault by name. Faults lists the names, and which parameters each takes.
+type Fault struct {
+	Name        string        `json:"name"`
+	Probability float64       `json:"probability,omitempty"` // The share of occasions that it strikes; by default all.
+	Symbol      string        `json:"symbol,omitempty"`      // By default, every symbol.
+	Duration    time.Duration `json:"duration,omitempty"`    // By default, until healed.
+	Delay       time.Duration `json:"delay,omitempty"`       // The lag, the clock's offset or the Retry-After.
+	Qty         string        `json:"qty,omitempty"`         // The depth of each level of a thin book.
+}
+
+// FaultInfo describes a fault.
+type FaultInfo struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description"`
+	Parameters  []string `json:"parameters"` // The fields of Fault that it takes, by their JSON names.
+}
+
+// Error is the control API's refusal of a request.
+type Error struct {
+	Code    string `json:"code"` // Such as UNKNOWN_ORDER, UNKNOWN_FAULT or INVALID.
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+type priceRequest struct {
+	Symbol string `json:"symbol"`
+	Price  string `json:"price"`
+}
+
+const (
+	controlPath = "/sim/"
+	ordersPage  = 2000
+)

@@ -1,0 +1,161 @@
+package sim
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+const clientTimeout = time.Minute
+
+// Client drives a simulator through its control API, which works during every
+// fault. A refusal is an *Error; a simulator that is down gives ErrNotRunning.
+type Client struct {
+	url, token string
+	http       *http.Client
+}
+
+// NewClient returns a client of the simulator at url, given its control token.
+func NewClient(url, token string) (*Client, error) {
+	u, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{url: u.String(), token: token, http: &http.Client{Timeout: clientTimeout}}, nil
+}
+
+// Connect returns a client of the simulator that this OS user is running at url.
+func Connect(url string) (*Client, error) {
+	credentials, err := CredentialsFor(url)
+	if err != nil {
+		return nil, err
+	}
+	return NewClient(url, credentials.ControlToken)
+}
+
+// Fill trades part of a resting order, and returns the order.
+func (c *Client) Fill(ctx context.Context, r FillRequest) (Order, error) {
+	return call[Order](ctx, c, "fill", r)
+}
+
+// Place places an order by hand.
+func (c *Client) Place(ctx context.Context, r PlaceRequest) (Order, error) {
+	return call[Order](ctx, c, "place", r)
+}
+
+// Cancel cancels an order by hand.
+func (c *Client) Cancel(ctx context.Context, r Ref) (Order, error) {
+	return call[Order](ctx, c, "cancel", r)
+}
+
+// Expire has the exchange end a resting order.
+func (c *Client) Expire(ctx context.Context, r ExpireRequest) (Order, error) {
+	return call[Order](ctx, c, "expire", r)
+}
+
+// Bust undoes a trade, with no stream event, and returns its order.
+func (c *Client) Bust(ctx context.Context, r BustRequest) (Order, error) {
+	return call[Order](ctx, c, "bust", r)
+}
+
+// Order returns one order, open or not.
+func (c *Client) Order(ctx context.Context, r Ref) (Order, error) {
+	return call[Order](ctx, c, "order", r)
+}
+
+// MovePrice moves a symbol's market, filling the resting orders that it crosses.
+func (c *Client) MovePrice(ctx context.Context, symbol, price string) error {
+	_, err := call[struct{}](ctx, c, "price", priceRequest{Symbol: symbol, Price: price})
+	return err
+}
+
+// EachOrder visits every order that the venue ever accepted, oldest first,
+// holding one page in memory. It stops at visit's first error.
+func (c *Client) EachOrder(ctx context.Context, visit func(Order) error) error {
+	for from := 0; ; from += ordersPage {
+		page, err := call[[]Order](ctx, c, "orders?from="+strconv.Itoa(from), nil)
+		if err != nil {
+			return err
+		}
+		for _, order := range page {
+			if err := visit(order); err != nil {
+				return err
+			}
+		}
+		if len(page) < ordersPage {
+			return nil
+		}
+	}
+}
+
+// Orders returns all that EachOrder visits.
+func (c *Client) Orders(ctx context.Context) ([]Order, error) {
+	orders := []Order{}
+	err := c.EachOrder(ctx, func(order Order) error {
+		orders = append(orders, order)
+		return nil
+	})
+	return orders, err
+}
+
+// Balances returns the account's true balances.
+func (c *Client) Balances(ctx context.Context) ([]Balance, error) {
+	return call[[]Balance](ctx, c, "balances", nil)
+}
+
+// Stats returns the simulator's counters.
+func (c *Client) Stats(ctx context.Context) (Stats, error) {
+	return call[Stats](ctx, c, "stats", nil)
+}
+
+// Fault starts a fault. Starting one that is in force replaces its parameters.
+func (c *Client) Fault(ctx context.Context, f Fault) error {
+	_, err := call[struct{}](ctx, c, "fault", f)
+	return err
+}
+
+// Heal ends all faults.
+func (c *Client) Heal(ctx context.Context) error {
+	_, err := call[struct{}](ctx, c, "heal", struct{}{})
+	return err
+}
+
+// call posts request, or gets path when request is nil.
+func call[Reply any](ctx context.Context, c *Client, path string, request any) (reply Reply, err error) {
+	method, body := http.MethodGet, []byte(nil)
+	if request != nil {
+		method = http.MethodPost
+		if body, err = json.Marshal(request); err != nil {
+			return reply, err
+		}
+	}
+	req, err := http.NewRequestWithContext(ctx, method, c.url+controlPath+path, bytes.NewReader(body))
+	if err != nil {
+		return reply, err
+	}
+	req.Header.Set("Authorization", "Bearer "+c.token)
+	// A kept connection may be to a simulator that has since been killed, and a post cannot be repeated.
+	req.Close = true
+	resp, err := c.http.Do(req)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return reply, fmt.Errorf("%w at %s", ErrNotRunning, c.url)
+	}
+	if err != nil {
+		return reply, fmt.Errorf("call the simulator: %w", err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if resp.StatusCode == http.StatusOK {
+		return reply, json.NewDecoder(resp.Body).Decode(&reply)
+	}
+	var refusal Error
+	if json.NewDecoder(resp.Body).Decode(&refusal) != nil || refusal.Message == "" {
+		return reply, fmt.Errorf("%s answered %s: it is not a Truefill simulator", c.url, resp.Status)
+	}
+	return reply, &refusal
+}

@@ -1,0 +1,34 @@
+// Package sim runs a simulated exchange on loopback, and drives it.
+//
+// Start serves Binance Spot's REST and WebSocket APIs, beside a control API that
+// Client uses to trade resting orders, read the venue's own record and inject faults.
+package sim
+
+import (
+	"log/slog"
+	"time"
+)
+
+// Options configure Start. The zero value is a still market, held in memory, on a free port.
+type Options struct {
+	// Listen is a loopback HOST:PORT. Port 0, or no address, takes a free port.
+	Listen string
+	// Dir keeps orders, trades and balances across restarts. One simulator uses it at a time.
+	Dir string
+	// Demo moves the market by a random walk.
+	Demo bool
+	// Seed drives the random walk, and the faults that have a probability.
+	Seed uint64
+	// RealLimits enforces Binance's request weights and order counts.
+	RealLimits bool
+	// ExtraSymbols lists that many more symbols: X001-USDT, X002-USDT and so on.
+	ExtraSymbols int
+	// RESTLag makes queries trail the matching engine, also when healed.
+	RESTLag time.Duration
+	// RenameCanceled makes queries show a cancelled order under its cancel's client id.
+	RenameCanceled bool
+	// Credentials are by default those kept in Dir or, with no Dir, fresh ones.
+	Credentials Credentials
+	// Logger is by default silent.
+	Logger *slog.Logger
+}
