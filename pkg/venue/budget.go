@@ -1,0 +1,218 @@
+package venue
+
+import (
+	"sync"
+	"time"
+)
+
+// Priority says how much of a window's request weight a call may use.
+type Priority int
+
+// The priorities, lowest first.
+const (
+	// Poll is routine reading.
+	Poll Priority = iota
+	// Place is a new order.
+	Place
+	// Doubt is the lookup of an order in doubt.
+	Doubt
+	// Cancel may use the whole window.
+	Cancel
+)
+
+var sharePercent = [...]int{Poll: 60, Place: 80, Doubt: 90, Cancel: 100}
+
+const (
+	// Our windows turn this much after the venue's, so that an error in the
+	// measured clock does not spend the new window's weight in the old one.
+	windowGuard = 250 * time.Millisecond
+	// inFlightWait is how soon to ask again when only unanswered calls are in the way.
+	inFlightWait = 100 * time.Millisecond
+)
+
+// BudgetError says that a call had no room in the rate budget, and did nothing.
+type BudgetError struct {
+	// Until is when to try again, by our clock.
+	Until time.Time
+	// Paused means that the venue told us to stop, rather than that our own count did.
+	Paused bool
+}
+
+func (e *BudgetError) Error() string {
+	until := e.Until.UTC().Format(time.RFC3339)
+	if e.Paused {
+		return "the venue has rate-limited this address until " + until
+	}
+	return "the request budget has no room for this call until " + until
+}
+
+// Budget is the request weight of one address at one venue. Every account and
+// service in a process shares one. What other processes spend shows in the
+// venue's own count, which comes with its replies.
+type Budget struct {
+	now func() time.Time
+
+	mu          sync.Mutex
+	limit       int
+	length      time.Duration
+	offset      time.Duration
+	window      int64
+	used        int
+	inFlight    int
+	pausedUntil time.Time
+	onPause     []func(time.Time)
+}
+
+// Ticket is weight taken for one call. It must be settled once.
+type Ticket struct {
+	// Weight is what the call costs if the venue does not say otherwise.
+	Weight int
+	window int64
+}
+
+// Uncounted is the count to settle with when the venue gave none.
+const Uncounted = -1
+
+// NewBudget returns a budget that has no limit until it is told one.
+func NewBudget() *Budget { return NewBudgetWithClock(time.Now) }
+
+// NewBudgetWithClock is NewBudget with now as our clock. A budget starts no goroutine or timer.
+func NewBudgetWithClock(now func() time.Time) *Budget {
+	return &Budget{now: now, length: time.Minute}
+}
+
+// SetLimit records the venue's limit: weight in each fixed window of this length.
+func (b *Budget) SetLimit(weight int, length time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.setLimit(weight, length)
+}
+
+// AssumeLimit is SetLimit for a budget that has no limit yet.
+func (b *Budget) AssumeLimit(weight int, length time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.limit == 0 {
+		b.setLimit(weight, length)
+	}
+}
+
+func (b *Budget) setLimit(weight int, length time.Duration) {
+	if weight <= 0 || length <= 0 {
+		return
+	}
+	b.limit = weight
+	if length != b.length {
+		b.length = length
+		b.window = b.windowAt(b.now())
+	}
+}
+
+// SetOffset records how far the venue's clock, to which windows are aligned, is ahead of ours.
+func (b *Budget) SetOffset(offset time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.offset = offset
+}
+
+// Take reserves weight for a call, or fails with a *BudgetError. It never waits.
+func (b *Budget) Take(priority Priority, weight int) (Ticket, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now := b.now()
+	if now.Before(b.pausedUntil) {
+		return Ticket{}, &BudgetError{Until: b.pausedUntil, Paused: true}
+	}
+	b.turn(now)
+	if b.limit > 0 {
+		room := b.limit*sharePercent[priority]/100 - b.used
+		if weight > room {
+			return Ticket{}, &BudgetError{Until: b.windowEnd()}
+		}
+		if weight > room-b.inFlight {
+			return Ticket{}, &BudgetError{Until: now.Add(inFlightWait)}
+		}
+	}
+	b.inFlight += weight
+	return Ticket{Weight: weight, window: b.window}, nil
+}
+
+// Settle ends a call. counted is the window's total as the venue's reply gave
+// it, or Uncounted; spent is what we believe that the call cost.
+func (b *Budget) Settle(ticket Ticket, spent, counted int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.turn(b.now())
+	b.inFlight -= ticket.Weight
+	// A call that straddles two windows may carry the old one's count.
+	if counted < 0 || ticket.window != b.window {
+		b.used += spent
+		return
+	}
+	b.used = max(b.used, counted)
+}
+
+// Usage returns the weight spent or reserved in this window, and the limit.
+func (b *Budget) Usage() (used, limit int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.turn(b.now())
+	return b.used + b.inFlight, b.limit
+}
+
+// WindowEnd is when the current window ends, by our clock.
+func (b *Budget) WindowEnd() time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.turn(b.now())
+	return b.windowEnd()
+}
+
+// Pause refuses every call of every priority until then, by our clock. It never shortens a pause.
+func (b *Budget) Pause(until time.Time) {
+	b.mu.Lock()
+	if !until.After(b.pausedUntil) || !until.After(b.now()) {
+		b.mu.Unlock()
+		return
+	}
+	b.pausedUntil = until
+	listeners := b.onPause
+	b.mu.Unlock()
+	for _, listener := range listeners {
+		listener(until)
+	}
+}
+
+// OnPause adds a function that Pause calls whenever it begins or lengthens a
+// pause. Calls may overlap, so keep the latest time. It may call the budget.
+func (b *Budget) OnPause(f func(until time.Time)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.onPause = append(b.onPause, f)
+}
+
+// PausedUntil returns the end of the pause in force, or the zero time.
+func (b *Budget) PausedUntil() time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.now().Before(b.pausedUntil) {
+		return time.Time{}
+	}
+	return b.pausedUntil
+}
+
+func (b *Budget) turn(now time.Time) {
+	window := b.windowAt(now)
+	if window > b.window {
+		b.used = 0
+	}
+	b.window = window
+}
+
+func (b *Budget) windowAt(now time.Time) int64 {
+	return (now.UnixNano() + int64(b.offset-windowGuard)) / int64(b.length)
+}
+
+func (b *Budget) windowEnd() time.Time {
+	return time.Unix(0, (b.window+1)*int64(b.length)).Add(windowGuard - b.offset)
+}
