@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/ebitengine/purego"
+)
+
+const (
+	// childEnv marks the engine's process, and holds the library's path.
+	childEnv = "TRUEFILL_ENGINE_CHILD"
+	// lifelineFD is a pipe whose other end only the parent holds.
+	lifelineFD = 3
+	// niceness lets trading go first, yet leaves a busy machine's engine enough to keep up.
+	niceness = 5
+)
+
+// RunIfChild becomes the engine, and never returns, in a process that Start
+// began. In any other it does nothing. Call it first in main and in TestMain.
+func RunIfChild() {
+	library := os.Getenv(childEnv)
+	if library == "" {
+		return
+	}
+	go dieWithParent()
+	// Linux keeps a priority for each thread; the group, which is this process alone, covers them all.
+	// It fails only where the priority is already lower.
+	_ = syscall.Setpriority(syscall.PRIO_PGRP, 0, niceness)
+	fmt.Fprintln(os.Stderr, runClickHouse(library, os.Args))
+	die()
+}
+
+func dieWithParent() {
+	_, _ = io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline"))
+	die()
+}
+
+// die skips the library's exit handlers, which wait for its threads.
+func die() {
+	_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+	select {}
+}
+
+// runClickHouse runs `clickhouse local` with args, and returns why it stopped.
+func runClickHouse(library string, args []string) error {
+	handle, err := purego.Dlopen(library, purego.RTLD_LAZY|purego.RTLD_GLOBAL)
+	if err != nil {
+		return fmt.Errorf("load the engine library: %w", err)
+	}
+	var (
+		run     func(argc int32, argv **byte) uintptr
+		errorOf func(result uintptr) string
+	)
+	for name, function := range map[string]any{"chdb_query_cmdline": &run, "chdb_result_error": &errorOf} {
+		symbol, err := purego.Dlsym(handle, name)
+		if err != nil {
+			return fmt.Errorf("%s is not ClickHouse's engine library: %w", library, err)
+		}
+		purego.RegisterFunc(function, symbol)
+	}
+	argv, err := syscall.SlicePtrFromStrings(args)
+	if err != nil {
+		return err
+	}
+	return errors.New(errorOf(run(int32(len(args)), &argv[0])))
+}
