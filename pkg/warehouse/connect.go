@@ -1,0 +1,91 @@
+package warehouse
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+)
+
+const (
+	defaultDatabase    = "truefill"
+	defaultDialTimeout = 5 * time.Second
+
+	codeUnknownDatabase = 81
+)
+
+// ErrUnreachable marks an error that says nothing about the request: ClickHouse could not be reached.
+var ErrUnreachable = errors.New("cannot reach ClickHouse")
+
+var (
+	// The slash or @ of an unescaped password shifts its pieces into the host and
+	// the database, which errors do show. These patterns refuse such a URL.
+	urlShape     = regexp.MustCompile(`^(clickhouse|tcp|https?)://([^/?#]*@)?[^/?#@]+(/[\w-]*)?(\?[^@]*)?$`)
+	databaseName = regexp.MustCompile(`^[\w-]+$`)
+)
+
+// server is a parsed ClickHouse URL.
+type server struct{ options *clickhouse.Options }
+
+func parseURL(url string) (server, error) {
+	url = strings.TrimSpace(url)
+	options, err := clickhouse.ParseDSN(url)
+	if err == nil {
+		options.Auth.Database = cmp.Or(options.Auth.Database, defaultDatabase)
+		options.DialTimeout = cmp.Or(options.DialTimeout, defaultDialTimeout)
+	}
+	// The driver's own error may quote the URL.
+	if err != nil || !urlShape.MatchString(url) || !databaseName.MatchString(options.Auth.Database) {
+		return server{}, errors.New("the ClickHouse URL is not valid: write clickhouse://USER:PASSWORD@HOST:9000/DATABASE, " +
+			"percent-encode any of @ / ? # % in the password, and add ?secure=true for TLS")
+	}
+	return server{options}, nil
+}
+
+// connect returns a pool that has answered once.
+func (s server) connect(ctx context.Context) (clickhouse.Conn, error) {
+	conn, err := clickhouse.Open(s.options)
+	if err != nil {
+		return nil, err
+	}
+	if err := conn.Ping(ctx); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+// using returns the same server with another database.
+func (s server) using(database string) server {
+	options := *s.options
+	options.Auth.Database = database
+	return server{&options}
+}
+
+// explain rewrites a driver's error for people. It returns nil for nil.
+func (s server) explain(err error) error {
+	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok {
+		message, _, _ := strings.Cut(exception.Message, "Stack trace")
+		message = strings.TrimPrefix(strings.TrimSpace(message), "DB::Exception: ")
+		return fmt.Errorf("%s (ClickHouse error %d)", message, exception.Code)
+	}
+	if _, network := errors.AsType[*net.OpError](err); network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("%w at %s: %s", ErrUnreachable, strings.Join(s.options.Addr, ", "), innermost(err))
+	}
+	return err
+}
+
+// innermost drops the layers of an error, of which HTTP's quotes a URL.
+func innermost(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}

@@ -1,0 +1,253 @@
+-- +goose NO TRANSACTION
+-- +goose Up
+
+-- The newest verification pass vouches for the open orders that it had read. An
+-- order that it missed falls back on the newest pass that did not miss it.
+CREATE OR REPLACE VIEW orders (
+    account LowCardinality(String) COMMENT 'The account''s name',
+    strategy LowCardinality(String) COMMENT 'The strategy that the order is booked to',
+    order_id String COMMENT 'Truefill''s order ID',
+    key Nullable(String) COMMENT 'The idempotency key',
+    symbol LowCardinality(String) COMMENT 'BASE-QUOTE',
+    side LowCardinality(Nullable(String)) COMMENT 'BUY or SELL',
+    type LowCardinality(Nullable(String)) COMMENT 'LIMIT or MARKET',
+    time_in_force LowCardinality(Nullable(String)) COMMENT 'GTC, IOC or FOK',
+    post_only Bool COMMENT 'The order may only make liquidity',
+    qty Nullable(Decimal(38, 18)) COMMENT 'The quantity ordered, in the base asset',
+    price Nullable(Decimal(38, 18)) COMMENT 'The limit price',
+    status LowCardinality(String) COMMENT 'PENDING_NEW, WORKING, PARTIALLY_FILLED, FILLED, CANCEL_REQUESTED, CANCELED, REJECTED or EXPIRED',
+    executed_qty Decimal(38, 18) COMMENT 'The larger of the venue''s cumulative figure and the sum of known trades',
+    remaining_qty Decimal(38, 18) COMMENT 'qty less executed_qty, never negative, and 0 once the order has ended',
+    avg_price Nullable(Decimal(38, 18)) COMMENT 'The volume-weighted price of what was executed',
+    fills_complete Bool COMMENT 'The known trades add up to executed_qty',
+    overfilled Bool COMMENT 'The venue executed more than qty',
+    in_doubt Bool COMMENT 'The outcome of a place or a cancel is unknown',
+    doubt_reason Nullable(String) COMMENT 'Why it is unknown',
+    cancel_requested Bool COMMENT 'A cancel was asked for',
+    disputed_since Nullable(DateTime64(6, 'UTC')) COMMENT 'Since when REST has shown less than is booked',
+    last_verified_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When the venue last confirmed this state',
+    external Bool COMMENT 'Truefill did not place the order',
+    anomalies UInt32 COMMENT 'How many venue facts fitted no rule',
+    end_code Nullable(String) COMMENT 'Why it was rejected or expired, as a stable name',
+    end_message Nullable(String) COMMENT 'The same, for people',
+    end_by Nullable(String) COMMENT 'Who ended it: truefill, venue or operator',
+    end_venue_code Nullable(String) COMMENT 'The venue''s own code',
+    end_venue_message Nullable(String) COMMENT 'The venue''s own words',
+    client_order_id Nullable(String) COMMENT 'The id that the newest leg was placed under',
+    venue_order_id Nullable(String) COMMENT 'The venue''s id for the order',
+    created_at DateTime64(6, 'UTC') COMMENT 'When it was first recorded',
+    updated_at DateTime64(6, 'UTC') COMMENT 'When it last changed',
+    send_by Nullable(DateTime64(6, 'UTC')) COMMENT 'No attempt leaves after this time',
+    decided_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When the caller decided',
+    decision_price Nullable(Decimal(38, 18)) COMMENT 'The price that the caller decided on',
+    arrival_bid Nullable(Decimal(38, 18)) COMMENT 'The caller''s best bid',
+    arrival_ask Nullable(Decimal(38, 18)) COMMENT 'The caller''s best ask',
+    arrival_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When the caller saw that quote',
+    parent_id Nullable(String) COMMENT 'The caller''s parent order or rebalance',
+    tags Map(String, String) COMMENT 'The caller''s tags',
+    trace_id Nullable(String) COMMENT 'The W3C trace id',
+    version UInt32 COMMENT 'The number of its events',
+    ledger_seq UInt64 COMMENT 'The ledger record that last changed it'
+) AS (SELECT
+    r.account AS account,
+    strategy,
+    r.order_id AS order_id,
+    nullIf(r.key, '') AS key,
+    symbol,
+    nullIf(r.side, '') AS side,
+    nullIf(r.type, '') AS type,
+    nullIf(r.time_in_force, '') AS time_in_force,
+    post_only, qty, price, status, executed_qty, remaining_qty, avg_price, fills_complete, overfilled, in_doubt,
+    nullIf(r.doubt_reason, '') AS doubt_reason,
+    cancel_requested,
+    nullIf(r.disputed_since, toDateTime64(0, 6, 'UTC')) AS disputed_since,
+    nullIf(if(
+        r.status NOT IN ('FILLED', 'CANCELED', 'REJECTED', 'EXPIRED') AND r.venue_order_id != ''
+            AND NOT r.in_doubt AND r.disputed_since = toDateTime64(0, 6, 'UTC'),
+        greatest(r.last_verified_at, multiIf(
+            missed.is_missed, if(missed.through_seq >= r.ledger_seq, missed.started_at, r.last_verified_at),
+            newest.through_seq >= r.ledger_seq, newest.started_at,
+            r.last_verified_at)),
+        r.last_verified_at), toDateTime64(0, 6, 'UTC')) AS last_verified_at,
+    external, anomalies,
+    nullIf(r.end_code, '') AS end_code,
+    nullIf(r.end_message, '') AS end_message,
+    nullIf(r.end_by, '') AS end_by,
+    nullIf(r.end_venue_code, '') AS end_venue_code,
+    nullIf(r.end_venue_message, '') AS end_venue_message,
+    nullIf(r.client_order_id, '') AS client_order_id,
+    nullIf(r.venue_order_id, '') AS venue_order_id,
+    created_at, updated_at,
+    nullIf(r.send_by, toDateTime64(0, 6, 'UTC')) AS send_by,
+    nullIf(r.decided_at, toDateTime64(0, 6, 'UTC')) AS decided_at,
+    decision_price, arrival_bid, arrival_ask,
+    nullIf(r.arrival_at, toDateTime64(0, 6, 'UTC')) AS arrival_at,
+    nullIf(r.parent_id, '') AS parent_id,
+    JSONExtract(r.tags, 'Map(String, String)') AS tags,
+    nullIf(r.trace_id, '') AS trace_id,
+    version,
+    r.ledger_seq AS ledger_seq
+FROM raw_orders AS r FINAL
+LEFT ANY JOIN (
+    SELECT account, argMax(through_seq, ledger_seq) AS through_seq, argMax(started_at, ledger_seq) AS started_at
+    FROM raw_verifications GROUP BY account
+) AS newest ON newest.account = r.account
+LEFT ANY JOIN (
+    SELECT m.account AS account, m.order_id AS order_id, true AS is_missed,
+        argMaxIf(v.through_seq, v.ledger_seq, NOT has(v.orders, m.order_id)) AS through_seq,
+        argMaxIf(v.started_at, v.ledger_seq, NOT has(v.orders, m.order_id)) AS started_at
+    FROM (
+        SELECT account, arrayJoin(JSONExtract(argMax(unverified, ledger_seq), 'Array(String)')) AS order_id
+        FROM raw_verifications GROUP BY account
+    ) AS m
+    JOIN (
+        SELECT *, JSONExtract(unverified, 'Array(String)') AS orders FROM raw_verifications FINAL
+    ) AS v ON v.account = m.account
+    GROUP BY m.account, m.order_id
+) AS missed ON missed.account = r.account AND missed.order_id = r.order_id
+SETTINGS join_use_nulls = 0
+) COMMENT 'The newest state of every order';
+
+CREATE OR REPLACE VIEW fills (
+    account LowCardinality(String) COMMENT 'The account''s name',
+    strategy LowCardinality(String) COMMENT 'The strategy that the order is booked to',
+    symbol LowCardinality(String) COMMENT 'BASE-QUOTE',
+    side LowCardinality(Nullable(String)) COMMENT 'BUY or SELL',
+    order_id String COMMENT 'Truefill''s order ID',
+    leg UInt32 COMMENT 'The order''s leg',
+    venue_order_id Nullable(String) COMMENT 'The venue''s id for the order',
+    trade_id String COMMENT 'The venue''s id for the trade',
+    qty Decimal(38, 18) COMMENT 'In the base asset, always positive',
+    price Decimal(38, 18) COMMENT 'In the quote asset',
+    quote_qty Decimal(38, 18) COMMENT 'qty times price, cut to 18 places. Use it in place of qty * price, which overflows',
+    fee Nullable(Decimal(38, 18)) COMMENT 'In fee_asset: positive when we pay, negative for a rebate',
+    fee_asset LowCardinality(Nullable(String)) COMMENT 'The asset that the fee was paid in',
+    maker Bool COMMENT 'Our order was resting',
+    source LowCardinality(Nullable(String)) COMMENT 'What reported it first: REPLY, STREAM or REST',
+    external Bool COMMENT 'Truefill did not place the order',
+    venue_time Nullable(DateTime64(6, 'UTC')) COMMENT 'When it traded, by the venue''s clock',
+    recorded_at DateTime64(6, 'UTC') COMMENT 'When it was recorded, by our clock',
+    ledger_seq UInt64 COMMENT 'The record in the account''s ledger'
+) AS (SELECT
+    account, strategy, symbol,
+    nullIf(r.side, '') AS side,
+    order_id, leg,
+    nullIf(r.venue_order_id, '') AS venue_order_id,
+    trade_id, qty, price,
+    toDecimal128(toDecimal256(qty, 18) * price, 18) AS quote_qty,
+    fee,
+    nullIf(r.fee_asset, '') AS fee_asset,
+    maker,
+    nullIf(r.source, '') AS source,
+    external,
+    nullIf(r.venue_time, toDateTime64(0, 6, 'UTC')) AS venue_time,
+    recorded_at, ledger_seq
+FROM raw_fills AS r FINAL
+WHERE NOT voided
+) COMMENT 'Every trade that stands, once';
+
+CREATE OR REPLACE VIEW order_events (
+    account LowCardinality(String) COMMENT 'The account''s name',
+    strategy LowCardinality(Nullable(String)) COMMENT 'The order''s strategy',
+    symbol LowCardinality(Nullable(String)) COMMENT 'BASE-QUOTE',
+    order_id Nullable(String) COMMENT 'Truefill''s order ID; for a refused intent, the one that it would have had',
+    version UInt32 COMMENT 'Counts the order''s events from 1; 0 for a refused intent',
+    kind LowCardinality(String) COMMENT 'Such as accepted, place_started, traded or refused',
+    transition LowCardinality(Nullable(String)) COMMENT 'The named transition that it took',
+    status LowCardinality(Nullable(String)) COMMENT 'The order''s status after it',
+    source LowCardinality(Nullable(String)) COMMENT 'What reported it: REPLY, STREAM or REST',
+    recorded_at DateTime64(6, 'UTC') COMMENT 'When it was recorded, by our clock',
+    received_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When ingest received the request',
+    venue_time Nullable(DateTime64(6, 'UTC')) COMMENT 'When it happened, or when the call was signed, by the venue''s clock',
+    leg UInt32 COMMENT 'The order''s leg, where the event names one',
+    attempt Nullable(UInt32) COMMENT 'Counts the calls to place, or to cancel, a leg',
+    cum_qty Nullable(Decimal(38, 18)) COMMENT 'The venue''s cumulative executed quantity',
+    trade_id Nullable(String) COMMENT 'The trade that it booked',
+    code Nullable(String) COMMENT 'The stable name of a refusal, failure, anomaly or divergence',
+    message Nullable(String) COMMENT 'The reason, for people',
+    refused_by Nullable(String) COMMENT 'truefill, venue or operator',
+    venue_code Nullable(String) COMMENT 'The venue''s own code',
+    venue_message Nullable(String) COMMENT 'The venue''s own words',
+    detail Nullable(String) COMMENT 'The whole event as JSON, for all but the everyday kinds',
+    ledger_seq UInt64 COMMENT 'The record in the account''s ledger',
+    ledger_index UInt32 COMMENT 'The event''s place within that record; an order''s events keep their order'
+) AS (SELECT
+    account,
+    nullIf(r.strategy, '') AS strategy,
+    nullIf(r.symbol, '') AS symbol,
+    nullIf(r.order_id, '') AS order_id,
+    version, kind,
+    nullIf(r.transition, '') AS transition,
+    nullIf(r.status, '') AS status,
+    nullIf(r.source, '') AS source,
+    recorded_at,
+    nullIf(r.received_at, toDateTime64(0, 6, 'UTC')) AS received_at,
+    nullIf(r.venue_time, toDateTime64(0, 6, 'UTC')) AS venue_time,
+    leg,
+    nullIf(r.attempt, 0) AS attempt,
+    cum_qty,
+    nullIf(r.trade_id, '') AS trade_id,
+    nullIf(r.code, '') AS code,
+    nullIf(r.message, '') AS message,
+    nullIf(r.refused_by, '') AS refused_by,
+    nullIf(r.venue_code, '') AS venue_code,
+    nullIf(r.venue_message, '') AS venue_message,
+    nullIf(r.detail, '') AS detail,
+    ledger_seq, ledger_index
+FROM raw_order_events AS r FINAL
+) COMMENT 'Every event of every order, and every refused intent';
+
+CREATE OR REPLACE VIEW account_events (
+    account LowCardinality(String) COMMENT 'The account''s name',
+    kind LowCardinality(String) COMMENT 'Such as stream_changed, verified or parked',
+    recorded_at DateTime64(6, 'UTC') COMMENT 'When it was recorded, by our clock',
+    code Nullable(String) COMMENT 'The stream state, or the name of an anomaly or divergence',
+    message Nullable(String) COMMENT 'The reason, for people',
+    detail String COMMENT 'The whole event as JSON',
+    ledger_seq UInt64 COMMENT 'The record in the account''s ledger',
+    ledger_index UInt32 COMMENT 'The event''s place within that record; an order''s events keep their order'
+) AS (SELECT
+    account, kind, recorded_at,
+    nullIf(r.code, '') AS code,
+    nullIf(r.message, '') AS message,
+    detail, ledger_seq, ledger_index
+FROM raw_account_events AS r FINAL
+) COMMENT 'Every event of an account as a whole';
+
+CREATE OR REPLACE VIEW divergences (
+    account LowCardinality(String) COMMENT 'The account''s name',
+    strategy LowCardinality(Nullable(String)) COMMENT 'The order''s strategy',
+    symbol LowCardinality(Nullable(String)) COMMENT 'BASE-QUOTE',
+    order_id Nullable(String) COMMENT 'NULL where it concerns the account',
+    kind LowCardinality(String) COMMENT 'A stable name, such as MISSED_FILL',
+    ours Nullable(String) COMMENT 'What we had',
+    theirs Nullable(String) COMMENT 'What the venue had',
+    resolution Nullable(String) COMMENT 'What was done about it',
+    recorded_at DateTime64(6, 'UTC') COMMENT 'When it was recorded, by our clock',
+    ledger_seq UInt64 COMMENT 'The record in the account''s ledger',
+    ledger_index UInt32 COMMENT 'The event''s place within that record; an order''s events keep their order'
+) AS (SELECT
+    account,
+    nullIf(r.strategy, '') AS strategy,
+    nullIf(r.symbol, '') AS symbol,
+    nullIf(r.order_id, '') AS order_id,
+    kind,
+    nullIf(r.ours, '') AS ours,
+    nullIf(r.theirs, '') AS theirs,
+    nullIf(r.resolution, '') AS resolution,
+    recorded_at, ledger_seq, ledger_index
+FROM raw_divergences AS r FINAL
+) COMMENT 'Every disagreement with the venue beyond an ordinary race';
+
+CREATE OR REPLACE VIEW positions (
+    account LowCardinality(String) COMMENT 'The account''s name',
+    strategy LowCardinality(String) COMMENT 'The strategy that the order is booked to',
+    symbol LowCardinality(String) COMMENT 'BASE-QUOTE',
+    qty Decimal(38, 18) COMMENT 'Bought less sold, less fees paid in the base asset'
+) AS (SELECT
+    account, strategy, symbol,
+    sum(multiIf(f.side = 'BUY', f.qty, f.side = 'SELL', -f.qty, 0))
+        - sum(if(f.fee_asset = splitByChar('-', symbol)[1], ifNull(f.fee, 0), 0)) AS qty
+FROM fills AS f
+GROUP BY account, strategy, symbol
+) COMMENT 'The net of all fills';

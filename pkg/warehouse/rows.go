@@ -1,0 +1,200 @@
+package warehouse
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// place is where an event stands in an account's ledger.
+type place struct {
+	account    string
+	seq, index uint64
+}
+
+func (r *row) place(at place) {
+	r.text("account", at.account)
+	r.number("ledger_seq", at.seq)
+	r.number("ledger_index", at.index)
+}
+
+func writeOrder(r *row, at place, o *pb.Order) {
+	r.text("account", at.account)
+	r.time("created_at", o.CreatedAt)
+	r.text("order_id", o.OrderId)
+	r.number("ledger_seq", at.seq)
+	r.number("version", uint64(o.Version))
+	r.text("strategy", o.Strategy)
+	r.text("key", o.Key)
+	r.text("symbol", o.Symbol)
+	r.text("side", sides.name(o.Side))
+	r.text("type", orderTypes.name(o.Type))
+	r.text("time_in_force", timesInForce.name(o.TimeInForce))
+	r.flag("post_only", o.PostOnly)
+	r.text("qty", o.Qty)
+	r.text("price", o.Price.GetValue())
+
+	r.text("status", statuses.name(o.Status))
+	r.text("executed_qty", o.ExecutedQty)
+	r.text("remaining_qty", o.RemainingQty)
+	r.text("avg_price", o.AvgPrice.GetValue())
+	r.flag("fills_complete", o.FillsComplete)
+	r.flag("overfilled", o.Overfilled)
+	r.flag("in_doubt", o.InDoubt)
+	r.text("doubt_reason", o.DoubtReason)
+	r.flag("cancel_requested", o.CancelRequested)
+	r.flag("external", o.External)
+	r.number("anomalies", uint64(o.Anomalies))
+	r.time("disputed_since", o.DisputedSince)
+	r.time("last_verified_at", o.LastVerifiedAt)
+	r.time("updated_at", o.UpdatedAt)
+	r.time("send_by", o.SendBy)
+	r.text("end_code", o.EndReason.GetCode())
+	r.text("end_message", o.EndReason.GetMessage())
+	r.text("end_by", o.EndReason.GetBy())
+	r.text("end_venue_code", o.EndReason.GetVenueCode())
+	r.text("end_venue_message", o.EndReason.GetVenueMessage())
+
+	var newest *pb.Leg
+	if len(o.Legs) > 0 {
+		newest = o.Legs[len(o.Legs)-1]
+	}
+	r.text("client_order_id", newest.GetClientOrderId())
+	r.text("venue_order_id", o.VenueOrderId)
+	r.text("trace_id", o.TraceId)
+	r.time("decided_at", o.DecidedAt)
+	r.text("decision_price", o.DecisionPrice.GetValue())
+	r.text("arrival_bid", o.ArrivalQuote.GetBid())
+	r.text("arrival_ask", o.ArrivalQuote.GetAsk())
+	r.time("arrival_at", o.ArrivalQuote.GetAt())
+	r.text("parent_id", o.ParentId)
+	var tags string
+	if len(o.Tags) > 0 {
+		tags = stringsJSON(o.Tags)
+	}
+	r.text("tags", tags)
+}
+
+// writeFill books the fact's trade, or voids it if the event is a correction.
+func writeFill(r *row, at place, o *pb.Order, event *pb.Event, fact *pb.VenueFact) {
+	trade := fact.GetTrade()
+	venueOrderID := fact.GetVenueOrderId()
+	for _, leg := range o.GetLegs() {
+		if leg.Number == fact.GetLeg() {
+			venueOrderID = cmp.Or(venueOrderID, leg.VenueOrderId)
+		}
+	}
+	r.text("account", at.account)
+	r.time("order_created_at", o.GetCreatedAt())
+	r.text("order_id", event.OrderId)
+	r.number("leg", uint64(fact.GetLeg()))
+	r.text("trade_id", trade.GetTradeId())
+	r.number("version", uint64(event.Version))
+	r.flag("voided", event.GetCorrected() != nil)
+	r.number("ledger_seq", at.seq)
+	r.text("strategy", o.GetStrategy())
+	r.text("symbol", o.GetSymbol())
+	r.text("side", sides.name(o.GetSide()))
+	r.text("venue_order_id", venueOrderID)
+	r.text("qty", trade.GetQty())
+	r.text("price", trade.GetPrice())
+	r.text("fee", trade.GetFee())
+	r.text("fee_asset", trade.GetFeeAsset())
+	r.flag("maker", trade.GetMaker())
+	r.text("source", sources.name(fact.GetSource()))
+	r.flag("external", o.GetExternal())
+	r.time("venue_time", cmp.Or(trade.GetVenueTime(), fact.GetVenueTime()))
+	r.time("recorded_at", event.RecordedAt)
+}
+
+func writeOrderEvent(r *row, at place, o *pb.Order, event *pb.Event) {
+	flat := flatten(event)
+	refused := event.GetRefused().GetIntent()
+	r.place(at)
+	r.text("order_id", event.OrderId)
+	r.number("version", uint64(event.Version))
+	r.text("strategy", cmp.Or(o.GetStrategy(), refused.GetStrategy()))
+	r.text("symbol", cmp.Or(o.GetSymbol(), refused.GetSymbol()))
+	r.text("kind", kindName(event))
+	r.text("transition", event.Transition)
+	r.text("status", statuses.name(event.Status))
+	r.text("source", sources.name(flat.source))
+	r.time("recorded_at", event.RecordedAt)
+	r.time("received_at", flat.receivedAt)
+	r.time("venue_time", flat.venueTime)
+	r.number("leg", uint64(flat.leg))
+	r.number("attempt", uint64(flat.attempt))
+	r.text("cum_qty", flat.cumQty)
+	r.text("trade_id", flat.tradeID)
+	r.text("code", flat.code)
+	r.text("message", flat.message)
+	r.text("refused_by", flat.refusedBy)
+	r.text("venue_code", flat.venueCode)
+	r.text("venue_message", flat.venueMessage)
+	r.text("detail", flat.detail)
+}
+
+func writeAccountEvent(r *row, at place, event *pb.Event) {
+	flat := flatten(event)
+	r.place(at)
+	r.text("kind", kindName(event))
+	r.time("recorded_at", event.RecordedAt)
+	r.text("code", flat.code)
+	r.text("message", flat.message)
+	r.text("detail", flat.detail)
+}
+
+func writeDivergence(r *row, at place, o *pb.Order, event *pb.Event) {
+	divergence := event.GetDiverged()
+	r.place(at)
+	r.text("order_id", event.OrderId)
+	r.text("strategy", o.GetStrategy())
+	r.text("symbol", o.GetSymbol())
+	r.text("kind", divergence.GetKind())
+	r.text("ours", divergence.GetOurs())
+	r.text("theirs", divergence.GetTheirs())
+	r.text("resolution", divergence.GetResolution())
+	r.time("recorded_at", event.RecordedAt)
+}
+
+func writeVerification(r *row, at place, pass *pb.Verification) {
+	r.text("account", at.account)
+	r.text("unverified", stringsJSON(slices.Sorted(slices.Values(pass.GetUnverified()))))
+	r.number("ledger_seq", at.seq)
+	r.number("through_seq", pass.GetLedgerSeq())
+	r.time("started_at", pass.GetStartedAt())
+}
+
+func stringsJSON[T []string | map[string]string](value T) string {
+	text, _ := json.Marshal(value) // Strings always marshal.
+	return string(text)
+}
+
+// enumNames lists an enum's names by number, which is quicker than its String method.
+type enumNames[E ~int32] []string
+
+var (
+	sides        = namesOf[pb.Side](pb.Side_name)
+	orderTypes   = namesOf[pb.OrderType](pb.OrderType_name)
+	timesInForce = namesOf[pb.TimeInForce](pb.TimeInForce_name)
+	statuses     = namesOf[pb.Status](pb.Status_name)
+	sources      = namesOf[pb.Source](pb.Source_name)
+)
+
+func namesOf[E ~int32](byNumber map[int32]string) enumNames[E] {
+	names := make([]string, len(byNumber))
+	for number := 1; number < len(names); number++ {
+		names[number] = byNumber[int32(number)]
+	}
+	return names
+}
+
+// name is empty for a value that is unspecified or unknown.
+func (names enumNames[E]) name(value E) string {
+	if value < 0 || int(value) >= len(names) {
+		return ""
+	}
+	return names[value]
+}
