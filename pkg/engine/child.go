@@ -7,7 +7,9 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/creack/pty"
 	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -45,8 +47,25 @@ func die() {
 	select {}
 }
 
+// attachTerminal makes standard input a terminal that nobody types on, for as
+// long as the returned file is open. Unless it is interactive, this release
+// aborts when any client hangs up mid-query or fails to log in
+// (https://github.com/ClickHouse/ClickHouse/issues/115666).
+func attachTerminal() (*os.File, error) {
+	keyboard, terminal, err := pty.Open()
+	if err != nil {
+		return nil, err
+	}
+	return keyboard, errors.Join(unix.Dup2(int(terminal.Fd()), syscall.Stdin), terminal.Close())
+}
+
 // runClickHouse runs `clickhouse local` with args, and returns why it stopped.
 func runClickHouse(library string, args []string) error {
+	terminal, err := attachTerminal()
+	if err != nil {
+		return fmt.Errorf("open a pseudo-terminal: %w", err)
+	}
+	defer func() { _ = terminal.Close() }()
 	handle, err := purego.Dlopen(library, purego.RTLD_LAZY|purego.RTLD_GLOBAL)
 	if err != nil {
 		return fmt.Errorf("load the engine library: %w", err)

@@ -55,6 +55,7 @@ func (o Options) arguments() []string {
 		"--listen_host", loopback,
 		"--tcp_port", strconv.Itoa(o.TCPPort),
 		"--http_port", strconv.Itoa(o.HTTPPort),
+		"--interactive", "--progress=off", "--progress-table=off", "--disable_suggestion",
 		"--query", serveForever,
 	}
 }

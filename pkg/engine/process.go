@@ -59,8 +59,8 @@ func spawn(o Options, lock *os.File) (*process, error) {
 		Dir:        o.Dir,
 		Stderr:     &p.output,
 		ExtraFiles: []*os.File{watched, lock},
-		// In its own group it misses a terminal's Ctrl-C, and so outlasts the projector's last commit.
-		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
+		// In its own session it misses a terminal's Ctrl-C, and so outlasts the projector's last commit.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := p.cmd.Start(); err != nil {
 		_ = lifeline.Close()

@@ -17,12 +17,12 @@ import (
 const (
 	defaultDatabase    = "truefill"
 	defaultDialTimeout = 5 * time.Second
-
-	codeUnknownDatabase = 81
 )
 
 // ErrUnreachable marks an error that says nothing about the request: ClickHouse could not be reached.
 var ErrUnreachable = errors.New("cannot reach ClickHouse")
+
+var errNoDatabase = errors.New("does not exist yet: the projector creates it when it starts")
 
 var (
 	// The slash or @ of an unescaped password shifts its pieces into the host and
@@ -51,6 +51,25 @@ func parseURL(url string) (server, error) {
 
 // connect returns a pool that has answered once.
 func (s server) connect(ctx context.Context) (clickhouse.Conn, error) {
+	conn, err := s.ping(ctx)
+	if dial, ok := errors.AsType[*net.OpError](err); err == nil || ok && dial.Op == "dial" {
+		return conn, err
+	}
+	// A server hangs up on a login to a missing database, and its reason may be lost in that.
+	if probe, probeErr := s.using("system").ping(ctx); probeErr == nil {
+		defer func() { _ = probe.Close() }()
+		var exists uint8
+		if probe.QueryRow(ctx, "EXISTS DATABASE "+s.database()).Scan(&exists) == nil && exists == 0 {
+			return nil, fmt.Errorf("the database %s %w", s.database(), errNoDatabase)
+		}
+	}
+	return nil, err
+}
+
+// database returns the database's name, quoted for SQL.
+func (s server) database() string { return "`" + s.options.Auth.Database + "`" }
+
+func (s server) ping(ctx context.Context) (clickhouse.Conn, error) {
 	conn, err := clickhouse.Open(s.options)
 	if err != nil {
 		return nil, err

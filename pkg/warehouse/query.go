@@ -73,7 +73,7 @@ func (s server) query(ctx context.Context, query string, out *bufio.Writer, form
 		ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"readonly": 1}))
 	}
 	rows, err := conn.Query(ctx, query)
-	if errors.Is(err, io.EOF) && conn.Ping(ctx) == nil {
+	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
 		// The statement has no result, as SET has none.
 		return newPrinter(out, format, nil).end(nil)
 	}

@@ -50,7 +50,7 @@ func Open(ctx context.Context, url string) (*Warehouse, error) {
 	}
 	maps.Copy(s.options.Settings, writerSettings)
 	conn, err := s.connect(ctx)
-	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok && exception.Code == codeUnknownDatabase {
+	if errors.Is(err, errNoDatabase) {
 		if err = s.createDatabase(ctx); err == nil {
 			conn, err = s.connect(ctx)
 		}
@@ -66,12 +66,12 @@ func Open(ctx context.Context, url string) (*Warehouse, error) {
 }
 
 func (s server) createDatabase(ctx context.Context) error {
-	conn, err := s.using("").connect(ctx)
+	conn, err := s.using("system").ping(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = conn.Close() }()
-	return conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS `"+s.options.Auth.Database+"`")
+	return conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+s.database())
 }
 
 // migrate may be interrupted and repeated, so each statement of a migration must be safe to run twice.
