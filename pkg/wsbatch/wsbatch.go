@@ -120,3 +120,6 @@ func (c *Conn) Next() ([]byte, error) {
 // do: buffered bytes may be only a ping or half a message. Call it before
 // reading, or from the reading goroutine. The function may write but not read.
 func (c *Conn) OnDrained(f func()) { c.wire.drained = f }
+
+// Abort closes the network connection at once, writing nothing more.
+func (c *Conn) Abort() error { return c.wire.Close() }

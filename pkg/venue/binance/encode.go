@@ -1,0 +1,205 @@
+package binance
+
+import (
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+const (
+	ownPrefix = "tf"
+	// A cancel renames its order. This suffix keeps the new name recognisable.
+	cancelSuffix = "-c"
+	maxClientID  = 36
+)
+
+// params takes a call's parameters. A frame needs them in order of name.
+type params interface {
+	text(name, value string)
+	number(name string, value int64)
+}
+
+// form is the query or body of a REST call.
+type form []byte
+
+func (f *form) text(name, value string) {
+	*f = append(appendName(*f, name), url.QueryEscape(value)...)
+}
+
+func (f *form) number(name string, value int64) {
+	*f = strconv.AppendInt(appendName(*f, name), value, 10)
+}
+
+func (f *form) sign(k *key) {
+	s := signer{key: k}
+	f.text("signature", string(s.appendSignature(nil, *f)))
+}
+
+func appendName(pairs []byte, name string) []byte {
+	if len(pairs) > 0 {
+		pairs = append(pairs, '&')
+	}
+	return append(append(pairs, name...), '=')
+}
+
+// framer builds WebSocket API requests, and their signature payloads, in buffers that it reuses.
+type framer struct {
+	signer
+	signed        bool
+	json, payload []byte
+}
+
+// begin starts a request. One that is not signed relies on the session's logon.
+func (f *framer) begin(id int64, method string, signed bool) {
+	f.signed, f.payload = signed, f.payload[:0]
+	f.json = strconv.AppendInt(append(f.json[:0], `{"id":`...), id, 10)
+	f.json = append(append(append(f.json, `,"method":"`...), method...), `","params":{`...)
+	if signed {
+		f.text("apiKey", f.key.apiKey)
+	}
+}
+
+func (f *framer) member(name string) {
+	f.json = append(append(append(f.json, '"'), name...), `":`...)
+	f.payload = appendName(f.payload, name)
+}
+
+func (f *framer) text(name, value string) {
+	f.member(name)
+	// Invalid UTF-8, the only error, is replaced, and the venue then refuses the request.
+	f.json, _ = jsontext.AppendQuote(f.json, value)
+	f.json, f.payload = append(f.json, ','), append(f.payload, value...)
+}
+
+func (f *framer) number(name string, value int64) {
+	f.member(name)
+	start := len(f.payload)
+	f.payload = strconv.AppendInt(f.payload, value, 10)
+	f.json = append(append(f.json, f.payload[start:]...), ',')
+}
+
+func (f *framer) deny(name string) {
+	f.member(name)
+	f.json, f.payload = append(f.json, "false,"...), append(f.payload, "false"...)
+}
+
+// end returns the request, which is valid until the next begin.
+func (f *framer) end() []byte {
+	if f.signed {
+		f.json = append(f.appendSignature(append(f.json, `"signature":"`...), f.payload), `",`...)
+	}
+	f.json = append(f.json[:len(f.json)-1], "}}"...)
+	return f.json
+}
+
+// order builds a place or a cancel. Leaving the rate figures out halves the reply.
+func (f *framer) order(id int64, r *venue.Request, symbol string, wantLimits bool) []byte {
+	method := "order.place"
+	if r.Cancel {
+		method = "order.cancel"
+	}
+	f.begin(id, method, f.key.private == nil)
+	paramsBeforeLimits(f, r)
+	if !wantLimits {
+		f.deny("returnRateLimits")
+	}
+	paramsAfterLimits(f, r, symbol)
+	return f.end()
+}
+
+func orderForm(k *key, r *venue.Request, symbol string) form {
+	var f form
+	paramsBeforeLimits(&f, r)
+	paramsAfterLimits(&f, r, symbol)
+	f.sign(k)
+	return f
+}
+
+// paramsBeforeLimits writes the parameters whose names sort before returnRateLimits.
+func paramsBeforeLimits(p params, r *venue.Request) {
+	if r.Cancel {
+		if r.ClientOrderID != "" && len(r.ClientOrderID)+len(cancelSuffix) <= maxClientID {
+			p.text("newClientOrderId", r.ClientOrderID+cancelSuffix)
+		}
+		if id, err := strconv.ParseInt(r.VenueOrderID, 10, 64); err == nil {
+			p.number("orderId", id)
+		} else {
+			p.text("origClientOrderId", r.ClientOrderID)
+		}
+	} else {
+		p.text("newClientOrderId", r.ClientOrderID)
+		p.text("newOrderRespType", "FULL")
+		if r.Terms.GetType() == pb.OrderType_LIMIT {
+			p.text("price", r.Terms.GetPrice())
+		}
+		p.text("quantity", r.Terms.GetQty())
+	}
+	p.number("recvWindow", recvWindow(r))
+}
+
+func paramsAfterLimits(p params, r *venue.Request, symbol string) {
+	kind := orderType(r.Terms)
+	if !r.Cancel {
+		p.text("side", sideNames[r.Terms.GetSide()])
+	}
+	p.text("symbol", symbol)
+	if !r.Cancel && kind == "LIMIT" {
+		p.text("timeInForce", timeInForceNames[r.Terms.GetTimeInForce()])
+	}
+	p.number("timestamp", r.SignedAt.UnixMilli())
+	if !r.Cancel {
+		p.text("type", kind)
+	}
+}
+
+// recvWindow rounds both ends down, so that the venue's deadline is never after the recorded one.
+func recvWindow(r *venue.Request) int64 { return r.Deadline.UnixMilli() - r.SignedAt.UnixMilli() }
+
+var (
+	sideNames        = map[pb.Side]string{pb.Side_BUY: "BUY", pb.Side_SELL: "SELL"}
+	timeInForceNames = map[pb.TimeInForce]string{pb.TimeInForce_GTC: "GTC", pb.TimeInForce_IOC: "IOC", pb.TimeInForce_FOK: "FOK"}
+)
+
+// orderType is empty for terms that Binance has no order for.
+func orderType(terms *pb.Intent) string {
+	limit, tif := terms.GetType() == pb.OrderType_LIMIT, terms.GetTimeInForce()
+	switch {
+	case terms.GetType() == pb.OrderType_MARKET && !terms.GetPostOnly() && tif != pb.TimeInForce_FOK:
+		return "MARKET"
+	case limit && terms.GetPostOnly() && tif != pb.TimeInForce_IOC && tif != pb.TimeInForce_FOK:
+		return "LIMIT_MAKER"
+	case limit && !terms.GetPostOnly() && tif != pb.TimeInForce_TIME_IN_FORCE_UNSPECIFIED:
+		return "LIMIT"
+	}
+	return ""
+}
+
+// unsendable refuses a request that would reach the venue as something other than was meant.
+func unsendable(r *venue.Request) *pb.Refusal {
+	switch {
+	case recvWindow(r) < 1:
+		return pb.Refuse(pb.CodeInvalidTerms, "the request's deadline is not after its signing time")
+	case r.Terms.GetSymbol() == "":
+		return pb.Refuse(pb.CodeInvalidTerms, "the request names no symbol")
+	case r.Cancel:
+		return nil
+	case r.ClientOrderID == "":
+		return pb.Refuse(pb.CodeInvalidTerms, "the order has no client id")
+	case orderType(r.Terms) == "":
+		return pb.Refuse(pb.CodeInvalidTerms, "Binance has no order with this type, time in force and post-only flag")
+	}
+	return nil
+}
+
+// placedUnder undoes the renaming by one of our own cancels.
+func placedUnder(clientID string) string {
+	if strings.HasPrefix(clientID, ownPrefix) {
+		return strings.TrimSuffix(clientID, cancelSuffix)
+	}
+	return clientID
+}

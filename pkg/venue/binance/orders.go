@@ -1,0 +1,273 @@
+package binance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+const (
+	pageSize = 1000
+	// maxPages bounds one listing. Past it the listing fails, rather than come back short.
+	maxPages = 500
+	// windowMillis is the longest span of time that one query may cover.
+	windowMillis = 24 * 60 * 60 * 1000
+	// clockMargin is how far past our reading of the venue's clock a query must reach to cover the present.
+	clockMargin = time.Minute
+)
+
+var (
+	errTooLong = fmt.Errorf("the listing is longer than %d pages", maxPages)
+	errStuck   = errors.New("a full page holds no row to continue from")
+)
+
+// listedOrder is one row of a listing. Even an unreadable row may have an id and a time to page by.
+type listedOrder struct {
+	// id is -1, and changedAt 0, where the row has none.
+	id, changedAt int64
+	report        *pb.Report
+	unreadable    *pb.Unreadable
+}
+
+func readOrders(body []byte, symbolOf func(value) string) ([]listedOrder, error) {
+	var s scanner
+	var row orderRow
+	var rows []listedOrder
+	err := s.rows(body, func(raw func() []byte) {
+		row.scan(&s)
+		listed := listedOrder{id: -1, changedAt: max(row.time().UnixMilli(), 0)}
+		if id, ok := row.id.id(); ok {
+			listed.id = id
+		}
+		var err error
+		if listed.report, err = row.report(pb.Source_REST, symbolOf(row.symbol)); err != nil {
+			listed.unreadable = venue.NewUnreadable(pb.Source_REST, err, raw())
+		}
+		rows = append(rows, listed)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the venue's list of orders cannot be read: %w", err)
+	}
+	return rows, nil
+}
+
+func collect(rows []listedOrder) (orders venue.Orders) {
+	for _, row := range rows {
+		if row.report != nil {
+			orders.Reports = append(orders.Reports, row.report)
+		} else {
+			orders.Unreadable = append(orders.Unreadable, row.unreadable)
+		}
+	}
+	return orders
+}
+
+// only names the symbol that a query asked for, and no other.
+func only(symbol, theirs string) func(value) string {
+	return func(v value) string {
+		if v.is(theirs) {
+			return symbol
+		}
+		return ""
+	}
+}
+
+func parseID(what, text string) (int64, error) {
+	id, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || id < 0 {
+		return 0, fmt.Errorf("%q is not a Binance %s", text, what)
+	}
+	return id, nil
+}
+
+// OpenOrders is the complete list for the account.
+func (c *Client) OpenOrders(ctx context.Context) (venue.Orders, error) {
+	if err := c.needSymbols(ctx, venue.Poll); err != nil {
+		return venue.Orders{}, err
+	}
+	body, err := c.get(ctx, venue.Poll, getOpenOrders, nil)
+	if err != nil {
+		return venue.Orders{}, err
+	}
+	rows, err := readOrders(body, func(v value) string { return c.ourSymbol(ctx, venue.Poll, v) })
+	return collect(rows), err
+}
+
+// Order looks one order up.
+func (c *Client) Order(ctx context.Context, priority venue.Priority, ref venue.OrderRef) (*pb.Report, error) {
+	if ref.VenueOrderID != "" {
+		if _, err := parseID("order id", ref.VenueOrderID); err != nil {
+			return nil, err
+		}
+		return c.lookUp(ctx, priority, ref.Symbol, "orderId", ref.VenueOrderID)
+	}
+	id := ref.ClientOrderID
+	report, err := c.lookUp(ctx, priority, ref.Symbol, "origClientOrderId", id)
+	if errors.Is(err, venue.ErrNotFound) && strings.HasPrefix(id, ownPrefix) && len(id)+len(cancelSuffix) <= maxClientID {
+		// A cancelled order may be on record only under its cancel's id.
+		return c.lookUp(ctx, priority, ref.Symbol, "origClientOrderId", id+cancelSuffix)
+	}
+	return report, err
+}
+
+func (c *Client) lookUp(ctx context.Context, priority venue.Priority, symbol, by, id string) (*pb.Report, error) {
+	theirs := c.symbols.theirs(symbol)
+	var query form
+	query.text("symbol", theirs)
+	query.text(by, id)
+	body, err := c.get(ctx, priority, getOrder, query)
+	if err != nil {
+		return nil, err
+	}
+	return readOrder(body, only(symbol, theirs))
+}
+
+func readOrder(body []byte, symbolOf func(value) string) (*pb.Report, error) {
+	var s scanner
+	var row orderRow
+	s.reset(body)
+	row.scan(&s)
+	if err := s.finish(); err != nil {
+		return nil, fmt.Errorf("the venue's reply cannot be read: %w", err)
+	}
+	report, err := row.report(pb.Source_REST, symbolOf(row.symbol))
+	if err != nil {
+		return nil, &venue.UnreadableError{Row: venue.NewUnreadable(pb.Source_REST, err, body)}
+	}
+	return report, nil
+}
+
+// history is one listing of a symbol's orders. An order read twice keeps its later row.
+type history struct {
+	*Client
+	priority venue.Priority
+	symbol   string
+	pages    int
+	rows     []listedOrder
+	index    map[int64]int
+}
+
+func (h *history) page(ctx context.Context, query form) ([]listedOrder, error) {
+	if h.pages++; h.pages > maxPages {
+		return nil, errTooLong
+	}
+	theirs := h.symbols.theirs(h.symbol)
+	query.text("symbol", theirs)
+	query.number("limit", pageSize)
+	body, err := h.get(ctx, h.priority, getAllOrders, query)
+	if err != nil {
+		return nil, err
+	}
+	return readOrders(body, only(h.symbol, theirs))
+}
+
+func (h *history) keep(row listedOrder) {
+	if i, seen := h.index[row.id]; seen && row.id >= 0 {
+		h.rows[i] = row
+		return
+	}
+	h.index[row.id] = len(h.rows)
+	h.rows = append(h.rows, row)
+}
+
+// byID reads the orders with ids from..through, and keeps those that changed at or after since.
+func (h *history) byID(ctx context.Context, from, through, since int64) error {
+	for from <= through {
+		var query form
+		query.number("orderId", from)
+		rows, err := h.page(ctx, query)
+		if err != nil {
+			return err
+		}
+		next := from
+		for _, row := range rows {
+			next = max(next, row.id+1)
+			if row.id <= through && (row.changedAt >= since || row.changedAt == 0) {
+				h.keep(row)
+			}
+		}
+		if len(rows) < pageSize {
+			break
+		}
+		if next == from {
+			return errStuck
+		}
+		from = next
+	}
+	return nil
+}
+
+// byTime reads the orders that last changed in start..end. Binance filters by
+// that time but does not say that it sorts by it, so a full page gives no place
+// to continue from. Instead the span is split until each part fits a page.
+func (h *history) byTime(ctx context.Context, start, end int64) error {
+	for start <= end {
+		var query form
+		query.number("startTime", start)
+		query.number("endTime", end)
+		rows, err := h.page(ctx, query)
+		if err != nil {
+			return err
+		}
+		latest, lastID := start, int64(-1)
+		for _, row := range rows {
+			h.keep(row)
+			latest, lastID = max(latest, min(row.changedAt, end)), max(lastID, row.id)
+		}
+		switch {
+		case len(rows) < pageSize:
+			return nil
+		case latest > start:
+			err = h.byTime(ctx, start, latest-1)
+			start = latest
+		default:
+			// One millisecond cannot be split, and within it only ids give an order.
+			err = h.byID(ctx, lastID+1, math.MaxInt64, start)
+			start++
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// OrderHistory lists a symbol's orders with venue ids from..through. An empty bound is open.
+func (c *Client) OrderHistory(ctx context.Context, symbol, from, through string) (venue.Orders, error) {
+	first, firstErr := parseID("order id", cmp.Or(from, "0"))
+	last, lastErr := parseID("order id", cmp.Or(through, strconv.FormatInt(math.MaxInt64, 10)))
+	if err := errors.Join(firstErr, lastErr); err != nil {
+		return venue.Orders{}, err
+	}
+	h := history{Client: c, priority: venue.Poll, symbol: symbol, index: map[int64]int{}}
+	if err := h.byID(ctx, first, last, 0); err != nil {
+		return venue.Orders{}, err
+	}
+	return collect(h.rows), nil
+}
+
+// OrdersSince lists every order on symbol that changed at or after since.
+func (c *Client) OrdersSince(ctx context.Context, symbol string, since time.Time) (venue.Orders, error) {
+	if err := c.freshenClock(ctx, venue.Doubt); err != nil {
+		return venue.Orders{}, err
+	}
+	if (c.Now().UnixMilli()-since.UnixMilli())/windowMillis >= maxPages {
+		return venue.Orders{}, errTooLong
+	}
+	h := history{Client: c, priority: venue.Doubt, symbol: symbol, index: map[int64]int{}}
+	// Oldest first, so that an order that changes meanwhile moves into a span yet to be read.
+	for start := since.UnixMilli(); start <= c.Now().Add(clockMargin).UnixMilli(); start += windowMillis {
+		if err := h.byTime(ctx, start, start+windowMillis-1); err != nil {
+			return venue.Orders{}, err
+		}
+	}
+	return collect(h.rows), nil
+}

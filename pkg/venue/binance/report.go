@@ -1,0 +1,302 @@
+package binance
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// orderRow gathers an order from a reply, a query or an execution report.
+type orderRow struct {
+	symbol, id, clientID, origClientID  value
+	side, kind, timeInForce, qty, price value
+	status, cumQty, cumQuote            value
+	expiryReason, rejectReason          value
+	changedAt, otherTime                value
+	fills                               []tradeRow
+	badFills                            bool
+	// Only an event has these.
+	event, execution value
+	fill             tradeRow
+}
+
+// tradeRow gathers a trade from a reply's fills, a query or an execution report.
+type tradeRow struct{ id, orderID, qty, price, fee, feeAsset, maker, time value }
+
+func (o *orderRow) reset() { *o = orderRow{fills: o.fills[:0]} }
+
+func (o *orderRow) scan(s *scanner) {
+	o.reset()
+	for open := s.open('{'); open && s.more(); {
+		name := s.name()
+		if string(name) == "fills" {
+			o.badFills = !s.open('[')
+			for !o.badFills && s.more() {
+				o.fills = append(o.fills, scanTrade(s))
+			}
+			continue
+		}
+		v := s.value()
+		switch string(name) {
+		case "symbol":
+			o.symbol = v
+		case "orderId":
+			o.id = v
+		case "clientOrderId":
+			o.clientID = v
+		case "origClientOrderId":
+			o.origClientID = v
+		case "side":
+			o.side = v
+		case "type":
+			o.kind = v
+		case "timeInForce":
+			o.timeInForce = v
+		case "origQty":
+			o.qty = v
+		case "price":
+			o.price = v
+		case "status":
+			o.status = v
+		case "executedQty":
+			o.cumQty = v
+		case "cummulativeQuoteQty":
+			o.cumQuote = v
+		case "expiryReason":
+			o.expiryReason = v
+		case "transactTime", "updateTime":
+			o.changedAt = v
+		case "time":
+			o.otherTime = v
+		}
+	}
+}
+
+func (o *orderRow) scanEvent(s *scanner) {
+	o.reset()
+	for open := s.open('{'); open && s.more(); {
+		name := s.name()
+		v := s.value()
+		switch string(name) {
+		case "e":
+			o.event = v
+		case "x":
+			o.execution = v
+		case "s":
+			o.symbol = v
+		case "i":
+			o.id = v
+		case "c":
+			o.clientID = v
+		case "C":
+			o.origClientID = v
+		case "S":
+			o.side = v
+		case "o":
+			o.kind = v
+		case "f":
+			o.timeInForce = v
+		case "q":
+			o.qty = v
+		case "p":
+			o.price = v
+		case "X":
+			o.status = v
+		case "z":
+			o.cumQty = v
+		case "Z":
+			o.cumQuote = v
+		case "eR":
+			o.expiryReason = v
+		case "r":
+			o.rejectReason = v
+		case "T":
+			o.changedAt = v
+		case "E":
+			o.otherTime = v
+		case "t":
+			o.fill.id = v
+		case "l":
+			o.fill.qty = v
+		case "L":
+			o.fill.price = v
+		case "n":
+			o.fill.fee = v
+		case "N":
+			o.fill.feeAsset = v
+		case "m":
+			o.fill.maker = v
+		}
+	}
+	if o.execution.is("TRADE") {
+		o.fills = append(o.fills, o.fill)
+	}
+}
+
+func scanTrade(s *scanner) (t tradeRow) {
+	for open := s.open('{'); open && s.more(); {
+		name := s.name()
+		v := s.value()
+		switch string(name) {
+		case "id", "tradeId":
+			t.id = v
+		case "orderId":
+			t.orderID = v
+		case "qty":
+			t.qty = v
+		case "price":
+			t.price = v
+		case "commission":
+			t.fee = v
+		case "commissionAsset":
+			t.feeAsset = v
+		case "isMaker":
+			t.maker = v
+		case "time":
+			t.time = v
+		}
+	}
+	return t
+}
+
+func (t *tradeRow) trade(c *converter, at time.Time) *pb.Trade {
+	if at.IsZero() {
+		c.fail("trade's time", t.time, "is not a time")
+	}
+	return &pb.Trade{
+		TradeId:   c.id("trade id", t.id),
+		Qty:       c.positive("trade's quantity", t.qty).String(),
+		Price:     c.positive("trade's price", t.price).String(),
+		Fee:       c.decimal("fee", t.fee).String(),
+		FeeAsset:  c.label("fee asset", t.feeAsset),
+		Maker:     t.maker.is("true"),
+		VenueTime: pb.At(at),
+	}
+}
+
+func (o *orderRow) time() time.Time {
+	if at := o.changedAt.time(); !at.IsZero() {
+		return at
+	}
+	return o.otherTime.time()
+}
+
+// report converts the row. symbol is our name for its symbol, or empty if we have none.
+func (o *orderRow) report(source pb.Source, symbol string) (*pb.Report, error) {
+	var c converter
+	if symbol == "" {
+		c.fail("symbol", o.symbol, "is not one that the venue lists")
+	}
+	at := o.time()
+	r := &pb.Report{Source: source, Symbol: symbol, VenueTime: pb.At(at)}
+	o.readStatus(&c, r)
+	// An order that was rejected may never have had an id.
+	if id, _ := o.id.integer(); id > 0 || r.Status != pb.Status_REJECTED {
+		r.VenueOrderId = c.id("order id", o.id)
+	}
+	clientID := o.origClientID
+	if len(clientID.bytes()) == 0 {
+		clientID = o.clientID
+	}
+	r.ClientOrderId = placedUnder(c.label("client order id", clientID))
+	r.CumQty = c.amount("executed quantity", o.cumQty).String()
+	if len(o.cumQuote.bytes()) > 0 {
+		if quote := c.decimal("executed quote amount", o.cumQuote); !quote.IsNeg() {
+			r.CumQuote = quote.String()
+		}
+	}
+	o.readTerms(&c, r)
+	if o.badFills {
+		return nil, errors.New("the fills are not a list")
+	}
+	if len(o.fills) > 0 {
+		r.Trades = make([]*pb.Trade, len(o.fills))
+		for i := range o.fills {
+			r.Trades[i] = o.fills[i].trade(&c, at)
+		}
+	}
+	if c.err != nil {
+		return nil, c.err
+	}
+	return r, nil
+}
+
+func (o *orderRow) readStatus(c *converter, r *pb.Report) {
+	switch string(o.status.bytes()) {
+	case "NEW", "PENDING_NEW":
+		r.Status = pb.Status_WORKING
+	case "PARTIALLY_FILLED":
+		r.Status = pb.Status_PARTIALLY_FILLED
+	case "FILLED":
+		r.Status = pb.Status_FILLED
+	case "CANCELED":
+		r.Status = pb.Status_CANCELED
+	case "REJECTED":
+		r.Status = pb.Status_REJECTED
+	case "EXPIRED":
+		r.Status = pb.Status_EXPIRED
+	case "EXPIRED_IN_MATCH":
+		r.Status, r.Reason = pb.Status_EXPIRED, "EXPIRED_IN_MATCH"
+	case "":
+		c.fail("status", o.status, "")
+	default:
+		r.RawStatus = o.status.text(venue.MaxName)
+	}
+	for _, reason := range [...]value{o.rejectReason, o.expiryReason} {
+		if !reason.is("") && !reason.is("NONE") {
+			r.Reason = reason.text(venue.MaxMessage)
+		}
+	}
+}
+
+func (o *orderRow) readTerms(c *converter, r *pb.Report) {
+	switch string(o.side.bytes()) {
+	case "BUY":
+		r.Side = pb.Side_BUY
+	case "SELL":
+		r.Side = pb.Side_SELL
+	default:
+		c.fail("side", o.side, "is neither BUY nor SELL")
+	}
+	r.Qty = c.amount("quantity", o.qty).String()
+	if price := c.amount("price", o.price); price.IsPos() {
+		r.Price = price.String()
+	}
+	switch string(o.kind.bytes()) {
+	case "MARKET":
+		r.Type = pb.OrderType_MARKET
+		return // Binance reports GTC for it.
+	case "LIMIT":
+		r.Type = pb.OrderType_LIMIT
+	case "LIMIT_MAKER":
+		r.Type, r.PostOnly = pb.OrderType_LIMIT, true
+	}
+	switch string(o.timeInForce.bytes()) {
+	case "GTC":
+		r.TimeInForce = pb.TimeInForce_GTC
+	case "IOC":
+		r.TimeInForce = pb.TimeInForce_IOC
+	case "FOK":
+		r.TimeInForce = pb.TimeInForce_FOK
+	}
+}
+
+// answer reads the row as the successful reply to r.
+func (o *orderRow) answer(r *venue.Request) venue.Answer {
+	report, err := o.report(pb.Source_REPLY, r.Terms.GetSymbol())
+	switch {
+	case err != nil:
+	case r.Cancel && r.VenueOrderID != "" && report.VenueOrderId == r.VenueOrderID:
+		// Someone else's amend may have renamed the order.
+		report.ClientOrderId = r.ClientOrderID
+	case report.ClientOrderId != r.ClientOrderID:
+		err = fmt.Errorf("it is about another order, %q", report.ClientOrderId)
+	}
+	if err != nil {
+		return unknown(r, "the venue's reply cannot be read: %v", err)
+	}
+	return venue.Answer{Request: r, Outcome: venue.Done, Report: report}
+}
