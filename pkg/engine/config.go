@@ -23,7 +23,7 @@ var (
 // analystSettings are the only settings that the analyst may change.
 var analystSettings = []string{
 	"max_execution_time", "max_result_rows", "max_result_bytes", "result_overflow_mode", "limit", "offset",
-	"join_use_nulls", "session_timezone", "extremes", "log_comment",
+	"join_use_nulls", "session_timezone", "log_comment",
 	"date_time_input_format", "date_time_output_format", "low_cardinality_allow_in_native_format",
 	"output_format_json_quote_64bit_integers", "output_format_json_quote_decimals",
 	"output_format_native_use_flattened_dynamic_and_json_serialization", "output_format_native_write_json_as_string",

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/truefill/truefill/pkg/pb"
 )
@@ -23,8 +22,6 @@ type tables struct {
 	// orderRows finds an order's row, for its next state to overwrite.
 	orderRows map[string]int
 }
-
-var tablesPool = sync.Pool{New: func() any { return newTables() }}
 
 func newTables() *tables {
 	return &tables{
@@ -60,7 +57,11 @@ func (w *Warehouse) NewBatch(account string) *Batch {
 // order. It keeps their strings but not the messages, which the caller may change afterwards.
 func (b *Batch) Add(updates []*pb.Update) {
 	if b.tables == nil {
-		b.tables = tablesPool.Get().(*tables)
+		select {
+		case b.tables = <-b.warehouse.spare:
+		default:
+			b.tables = newTables()
+		}
 	}
 	t, at := b.tables, place{account: b.account}
 	for _, update := range updates {
@@ -149,6 +150,9 @@ func (b *Batch) release() {
 		table.reset()
 	}
 	clear(b.tables.orderRows)
-	tablesPool.Put(b.tables)
+	select {
+	case b.warehouse.spare <- b.tables:
+	default:
+	}
 	b.tables = nil
 }

@@ -21,7 +21,8 @@ type table struct {
 	wire    chproto.Buffer
 }
 
-// cells holds one column: texts for text and amounts, numbers for all else.
+// cells holds one column: texts for text and amounts, numbers for all else. It
+// ends at its last value that is not empty, since many columns hardly ever have one.
 type cells struct {
 	name    string
 	texts   []string
@@ -68,12 +69,20 @@ func (r *row) time(name string, value *timestamppb.Timestamp) {
 	r.number(name, uint64(value.GetSeconds()*1e6+int64(value.GetNanos())/1e3))
 }
 
-func put[T any](values *[]T, index int, value T) {
+func put[T comparable](values *[]T, index int, value T) {
+	var empty T
 	if index < len(*values) {
 		(*values)[index] = value
-	} else {
-		*values = append(*values, value)
+	} else if value != empty {
+		*values = append(padded(*values, index), value)
 	}
+}
+
+func padded[T any](values []T, length int) []T {
+	if len(values) == length {
+		return values
+	}
+	return append(values, make([]T, length-len(values))...)
 }
 
 func (t *table) reset() {
@@ -89,9 +98,18 @@ func (t *table) insert(ctx context.Context, conn clickhouse.Conn) error {
 	if t.rows == 0 {
 		return nil
 	}
-	names := make([]string, len(t.columns))
-	for i, c := range t.columns {
-		names[i] = c.name
+	// The server fills in the columns that are empty throughout.
+	var names []string
+	var used []*cells
+	for i := range t.columns {
+		switch c := &t.columns[i]; {
+		case len(c.texts) > 0:
+			c.texts = padded(c.texts, t.rows)
+			names, used = append(names, c.name), append(used, c)
+		case len(c.numbers) > 0:
+			c.numbers = padded(c.numbers, t.rows)
+			names, used = append(names, c.name), append(used, c)
+		}
 	}
 	insert, err := conn.PrepareBatch(ctx, "INSERT INTO "+t.name+" ("+strings.Join(names, ", ")+")")
 	if err != nil {
@@ -104,7 +122,7 @@ func (t *table) insert(ctx context.Context, conn clickhouse.Conn) error {
 	columns := insert.Columns()
 	t.wire.Reset()
 	for i, column := range columns {
-		if err := t.columns[i].encode(&t.wire, string(column.Type())); err != nil {
+		if err := used[i].encode(&t.wire, string(column.Type())); err != nil {
 			return fmt.Errorf("column %s: %w", column.Name(), err)
 		}
 	}

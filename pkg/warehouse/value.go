@@ -133,6 +133,8 @@ func (t valueType) render(scanned any) value {
 			return value{kindText, x.Format(time.DateOnly)}
 		}
 		return value{kindText, x.UTC().Format(time.RFC3339Nano)}
+	case *time.Duration:
+		return value{kindText, clockTime(*x)}
 	case *chcol.Variant:
 		return parseType(x.Type()).render(x.Any())
 	case *chcol.JSON:
@@ -157,6 +159,14 @@ func (t valueType) render(scanned any) value {
 	default:
 		return value{kindNumber, fmt.Sprint(v.Interface())}
 	}
+}
+
+// clockTime prints ClickHouse's Time, which may be negative or exceed a day.
+func clockTime(d time.Duration) string {
+	if d < 0 {
+		return "-" + clockTime(-d)
+	}
+	return fmt.Sprintf("%02d:%s", d/time.Hour, time.Time{}.Add(d).Format("04:05.999999999"))
 }
 
 func renderFloat(f float64, bits int) value {

@@ -18,6 +18,11 @@ import (
 	"github.com/truefill/truefill/pkg/pb"
 )
 
+const (
+	progressTable = "raw_progress"
+	maxSpare      = 4
+)
+
 //go:embed migrations/*.sql
 var migrations embed.FS
 
@@ -38,6 +43,8 @@ type Warehouse struct {
 	conn   clickhouse.Conn
 	// claimed maps an account to the incarnation that its rows are known to come from.
 	claimed sync.Map
+	// spare keeps buffers between batches. A sync.Pool would lose them, as collections outnumber commits.
+	spare chan *tables
 }
 
 // Open connects to the ClickHouse at url, creates its database (truefill,
@@ -62,7 +69,7 @@ func Open(ctx context.Context, url string) (*Warehouse, error) {
 		_ = conn.Close()
 		return nil, fmt.Errorf("migrate the warehouse: %w", s.explain(err))
 	}
-	return &Warehouse{server: s, conn: conn}, nil
+	return &Warehouse{server: s, conn: conn, spare: make(chan *tables, maxSpare)}, nil
 }
 
 func (s server) createDatabase(ctx context.Context) error {
@@ -116,8 +123,6 @@ func (w *Warehouse) Forget(ctx context.Context, account string) error {
 	}
 	return nil
 }
-
-const progressTable = "raw_progress"
 
 func (w *Warehouse) progress(ctx context.Context, account string) (*pb.Position, error) {
 	var position pb.Position

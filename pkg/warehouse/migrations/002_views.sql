@@ -1,6 +1,9 @@
 -- +goose NO TRANSACTION
 -- +goose Up
 
+-- Amounts are stored in 38 digits and shown in 76. In 38, ClickHouse overflows
+-- without an error on qty * price, and gives 97.83 for 0.7 * 58960.
+
 -- The newest verification pass vouches for the open orders that it had read. An
 -- order that it missed falls back on the newest pass that did not miss it.
 CREATE OR REPLACE VIEW orders (
@@ -13,12 +16,12 @@ CREATE OR REPLACE VIEW orders (
     type LowCardinality(Nullable(String)) COMMENT 'LIMIT or MARKET',
     time_in_force LowCardinality(Nullable(String)) COMMENT 'GTC, IOC or FOK',
     post_only Bool COMMENT 'The order may only make liquidity',
-    qty Nullable(Decimal(38, 18)) COMMENT 'The quantity ordered, in the base asset',
-    price Nullable(Decimal(38, 18)) COMMENT 'The limit price',
+    qty Nullable(Decimal(76, 18)) COMMENT 'The quantity ordered, in the base asset',
+    price Nullable(Decimal(76, 18)) COMMENT 'The limit price',
     status LowCardinality(String) COMMENT 'PENDING_NEW, WORKING, PARTIALLY_FILLED, FILLED, CANCEL_REQUESTED, CANCELED, REJECTED or EXPIRED',
-    executed_qty Decimal(38, 18) COMMENT 'The larger of the venue''s cumulative figure and the sum of known trades',
-    remaining_qty Decimal(38, 18) COMMENT 'qty less executed_qty, never negative, and 0 once the order has ended',
-    avg_price Nullable(Decimal(38, 18)) COMMENT 'The volume-weighted price of what was executed',
+    executed_qty Decimal(76, 18) COMMENT 'The larger of the venue''s cumulative figure and the sum of known trades',
+    remaining_qty Decimal(76, 18) COMMENT 'qty less executed_qty, never negative, and 0 once the order has ended',
+    avg_price Nullable(Decimal(76, 18)) COMMENT 'The volume-weighted price of what was executed',
     fills_complete Bool COMMENT 'The known trades add up to executed_qty',
     overfilled Bool COMMENT 'The venue executed more than qty',
     in_doubt Bool COMMENT 'The outcome of a place or a cancel is unknown',
@@ -39,9 +42,9 @@ CREATE OR REPLACE VIEW orders (
     updated_at DateTime64(6, 'UTC') COMMENT 'When it last changed',
     send_by Nullable(DateTime64(6, 'UTC')) COMMENT 'No attempt leaves after this time',
     decided_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When the caller decided',
-    decision_price Nullable(Decimal(38, 18)) COMMENT 'The price that the caller decided on',
-    arrival_bid Nullable(Decimal(38, 18)) COMMENT 'The caller''s best bid',
-    arrival_ask Nullable(Decimal(38, 18)) COMMENT 'The caller''s best ask',
+    decision_price Nullable(Decimal(76, 18)) COMMENT 'The price that the caller decided on',
+    arrival_bid Nullable(Decimal(76, 18)) COMMENT 'The caller''s best bid',
+    arrival_ask Nullable(Decimal(76, 18)) COMMENT 'The caller''s best ask',
     arrival_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When the caller saw that quote',
     parent_id Nullable(String) COMMENT 'The caller''s parent order or rebalance',
     tags Map(String, String) COMMENT 'The caller''s tags',
@@ -117,10 +120,9 @@ CREATE OR REPLACE VIEW fills (
     leg UInt32 COMMENT 'The order''s leg',
     venue_order_id Nullable(String) COMMENT 'The venue''s id for the order',
     trade_id String COMMENT 'The venue''s id for the trade',
-    qty Decimal(38, 18) COMMENT 'In the base asset, always positive',
-    price Decimal(38, 18) COMMENT 'In the quote asset',
-    quote_qty Decimal(38, 18) COMMENT 'qty times price, cut to 18 places. Use it in place of qty * price, which overflows',
-    fee Nullable(Decimal(38, 18)) COMMENT 'In fee_asset: positive when we pay, negative for a rebate',
+    qty Decimal(76, 18) COMMENT 'In the base asset, always positive',
+    price Decimal(76, 18) COMMENT 'In the quote asset',
+    fee Nullable(Decimal(76, 18)) COMMENT 'In fee_asset: positive when we pay, negative for a rebate',
     fee_asset LowCardinality(Nullable(String)) COMMENT 'The asset that the fee was paid in',
     maker Bool COMMENT 'Our order was resting',
     source LowCardinality(Nullable(String)) COMMENT 'What reported it first: REPLY, STREAM or REST',
@@ -133,9 +135,7 @@ CREATE OR REPLACE VIEW fills (
     nullIf(r.side, '') AS side,
     order_id, leg,
     nullIf(r.venue_order_id, '') AS venue_order_id,
-    trade_id, qty, price,
-    toDecimal128(toDecimal256(qty, 18) * price, 18) AS quote_qty,
-    fee,
+    trade_id, qty, price, fee,
     nullIf(r.fee_asset, '') AS fee_asset,
     maker,
     nullIf(r.source, '') AS source,
@@ -161,7 +161,7 @@ CREATE OR REPLACE VIEW order_events (
     venue_time Nullable(DateTime64(6, 'UTC')) COMMENT 'When it happened, or when the call was signed, by the venue''s clock',
     leg UInt32 COMMENT 'The order''s leg, where the event names one',
     attempt Nullable(UInt32) COMMENT 'Counts the calls to place, or to cancel, a leg',
-    cum_qty Nullable(Decimal(38, 18)) COMMENT 'The venue''s cumulative executed quantity',
+    cum_qty Nullable(Decimal(76, 18)) COMMENT 'The venue''s cumulative executed quantity',
     trade_id Nullable(String) COMMENT 'The trade that it booked',
     code Nullable(String) COMMENT 'The stable name of a refusal, failure, anomaly or divergence',
     message Nullable(String) COMMENT 'The reason, for people',
@@ -243,7 +243,7 @@ CREATE OR REPLACE VIEW positions (
     account LowCardinality(String) COMMENT 'The account''s name',
     strategy LowCardinality(String) COMMENT 'The strategy that the order is booked to',
     symbol LowCardinality(String) COMMENT 'BASE-QUOTE',
-    qty Decimal(38, 18) COMMENT 'Bought less sold, less fees paid in the base asset'
+    qty Decimal(76, 18) COMMENT 'Bought less sold, less fees paid in the base asset'
 ) AS (SELECT
     account, strategy, symbol,
     sum(multiIf(f.side = 'BUY', f.qty, f.side = 'SELL', -f.qty, 0))
