@@ -27,7 +27,11 @@ func NewClient(url, token string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{url: u.String(), token: token, http: &http.Client{Timeout: clientTimeout}}, nil
+	return newClient(u.String(), token), nil
+}
+
+func newClient(url, token string) *Client {
+	return &Client{url: url, token: token, http: &http.Client{Timeout: clientTimeout}}
 }
 
 // Connect returns a client of the simulator that this OS user is running at url.

@@ -1,0 +1,131 @@
+package binance
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/sim/exchange"
+)
+
+// out is JSON being written. Each method appends the literal text that it is
+// given first, which holds the punctuation and the key, and then a value.
+type out []byte
+
+func (b out) raw(text string) out { return append(b, text...) }
+
+func (b out) int(key string, n int64) out { return strconv.AppendInt(b.raw(key), n, 10) }
+
+func (b out) bool(key string, v bool) out { return strconv.AppendBool(b.raw(key), v) }
+
+// word appends a string that needs no escaping: a name of ours, or a checked client id.
+func (b out) word(key, word string) out { return append(append(append(b.raw(key), '"'), word...), '"') }
+
+func (b out) text(key, text string) out {
+	b, _ = jsontext.AppendQuote(b.raw(key), text) // It fails only to say that it replaced invalid UTF-8.
+	return b
+}
+
+func (b out) amount(key string, a exchange.Amount) out {
+	return append(a.AppendFixed(append(b.raw(key), '"')), '"')
+}
+
+func (b out) balance(key string, d dec.D) out {
+	b = append(b.raw(key), '"')
+	start := len(b)
+	b, _ = d.AppendText(b) // It cannot fail.
+	const zeros = `.00000000"`
+	if point := bytes.IndexByte(b[start:], '.'); point >= 0 {
+		return b.raw(zeros[len(b)-start-point:])
+	}
+	return b.raw(zeros)
+}
+
+func (b out) symbol(key string, m *exchange.Market) out {
+	return b.raw(key).raw(`"`).raw(m.Base).raw(m.Quote).raw(`"`)
+}
+
+// next separates the items of an array.
+func (b out) next() out {
+	if b[len(b)-1] == '[' {
+		return b
+	}
+	return append(b, ',')
+}
+
+// timeUnit is how many microseconds make one unit of the caller's times.
+type timeUnit int64
+
+const (
+	microseconds timeUnit = 1
+	milliseconds timeUnit = 1000
+)
+
+func unitNamed(name string) timeUnit {
+	if name == "MICROSECOND" || name == "microsecond" {
+		return microseconds
+	}
+	return milliseconds
+}
+
+func (b out) time(key string, t exchange.Time, unit timeUnit) out {
+	return b.int(key, int64(t)/int64(unit))
+}
+
+func (b out) failure(f *failure) out {
+	return b.int(`{"code":`, int64(f.code)).text(`,"msg":`, f.message)
+}
+
+// Binance's names, in the order of the exchange's numbers for them.
+var (
+	sides          = []string{"BUY", "SELL"}
+	orderTypes     = []string{"LIMIT", "LIMIT_MAKER", "MARKET"}
+	timesInForce   = []string{"GTC", "IOC", "FOK"}
+	selfTradeModes = []string{"NONE", "EXPIRE_TAKER", "EXPIRE_MAKER", "EXPIRE_BOTH"}
+	expiryReasons  = []string{"", "UNFILLED_IOC_QUANTITY_EXPIRED", "UNFILLED_FOK_ORDER_EXPIRED", "INSUFFICIENT_LIQUIDITY", "", "EXCHANGE_CANCELED"}
+)
+
+const (
+	inventedStatus = "UNDER_REVIEW"
+	unreadable     = "n/a"
+)
+
+// flaws are what the faults do to one row or event.
+type flaws struct{ garbled, inventedStatus bool }
+
+func statusOf(o *exchange.Order, f flaws) string {
+	switch {
+	case f.inventedStatus:
+		return inventedStatus
+	case o.Expiry == exchange.SelfTrade:
+		return "EXPIRED_IN_MATCH"
+	}
+	return o.Status.String()
+}
+
+func (b out) quantity(key string, a exchange.Amount, f flaws) out {
+	if f.garbled {
+		return b.word(key, unreadable)
+	}
+	return b.amount(key, a)
+}
+
+func (b out) orderHead(o *exchange.Order, clientID string) out {
+	return b.symbol(`{"symbol":`, o.Market).int(`,"orderId":`, o.ID).word(`,"orderListId":-1,"clientOrderId":`, clientID)
+}
+
+func (b out) orderBody(o *exchange.Order, f flaws) out {
+	b = b.amount(`,"price":`, o.Price).amount(`,"origQty":`, o.Qty).quantity(`,"executedQty":`, o.Executed, f).
+		amount(`,"origQuoteOrderQty":`, o.QuoteQty).amount(`,"cummulativeQuoteQty":`, o.ExecutedQuote).
+		word(`,"status":`, statusOf(o, f)).word(`,"timeInForce":`, timesInForce[o.TimeInForce]).
+		word(`,"type":`, orderTypes[o.Type]).word(`,"side":`, sides[o.Side]).
+		word(`,"selfTradePreventionMode":`, selfTradeModes[o.SelfTrade])
+	if o.Expiry == exchange.SelfTrade {
+		b = b.int(`,"preventedMatchId":`, o.ID).amount(`,"preventedQuantity":`, o.Remaining())
+	} else if o.Expiry != exchange.NotExpired {
+		b = b.word(`,"expiryReason":`, expiryReasons[o.Expiry])
+	}
+	return b
+}

@@ -1,0 +1,149 @@
+package binance
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"github.com/truefill/truefill/pkg/sim/exchange"
+)
+
+const (
+	minute = 60 * second
+	day    = 24 * 60 * minute
+
+	liftedLimit = 2_000_000_000 // Beyond reach, yet within a 32-bit integer.
+	banLength   = 2 * minute
+	// A call this soon after a 429 may have been on its way already, and one this
+	// near the end of the wait may owe that to its clock. Neither brings a ban.
+	graceAfter, graceBefore = second, second / 4
+)
+
+// counter counts in fixed windows that are aligned to the clock.
+type counter struct {
+	prefix              string // Its entry in rateLimits, less the count and the closing brace.
+	limit, used         int64
+	length, windowStart exchange.Time
+}
+
+func newCounter(kind, interval string, intervals int, unit exchange.Time, limit int64, enforced bool) counter {
+	if !enforced {
+		limit = liftedLimit
+	}
+	return counter{
+		prefix: fmt.Sprintf(`{"rateLimitType":%q,"interval":%q,"intervalNum":%d,"limit":%d`, kind, interval, intervals, limit),
+		limit:  limit, length: unit * exchange.Time(intervals),
+	}
+}
+
+func (c *counter) advance(now exchange.Time) {
+	if now < c.windowStart || now >= c.windowEnd() {
+		c.windowStart, c.used = now-now%c.length, 0
+	}
+}
+
+func (c *counter) windowEnd() exchange.Time { return c.windowStart + c.length }
+
+func (c *counter) spend(now exchange.Time, n int64) (within bool) {
+	c.advance(now)
+	c.used += n
+	return c.used <= c.limit
+}
+
+func (c *counter) refund(n int64) { c.used = max(0, c.used-n) }
+
+func (b out) usage(c *counter) out { return b.raw(c.prefix).int(`,"count":`, c.used).raw("}") }
+
+// limits is the budget of the one account and the one address that call the simulator.
+type limits struct {
+	weight, raw, connections, orders10s, ordersDay counter
+	tradedOrders                                   int64 // When last looked at.
+	warnedAt, retryAt, bannedUntil                 exchange.Time
+}
+
+func newLimits(enforced bool, tradedOrders int64) limits {
+	return limits{
+		weight:       newCounter("REQUEST_WEIGHT", "MINUTE", 1, minute, 6000, enforced),
+		raw:          newCounter("RAW_REQUESTS", "MINUTE", 5, minute, 300_000, enforced),
+		connections:  newCounter("CONNECTIONS", "MINUTE", 5, minute, 300, enforced),
+		orders10s:    newCounter("ORDERS", "SECOND", 10, second, 50, enforced),
+		ordersDay:    newCounter("ORDERS", "DAY", 1, day, 160_000, enforced),
+		tradedOrders: tradedOrders,
+	}
+}
+
+// limit charges a request to the address, and refuses it if that is over budget or banned.
+func (s *Server) limit(r *request, fault exchange.FaultKind) *failure {
+	l, now := &s.limits, s.x.Now()
+	if fault == exchange.Maintenance {
+		return faultAnswers[fault]
+	}
+	if fault == exchange.Ban {
+		return banned(now + exchange.Time(s.x.Delay(fault).Microseconds()))
+	}
+	if now >= l.bannedUntil && now > l.warnedAt+graceAfter && now < l.retryAt-graceBefore {
+		l.bannedUntil = now + banLength
+	}
+	if now < l.bannedUntil {
+		return banned(l.bannedUntil)
+	}
+	if now >= l.retryAt {
+		switch {
+		case fault == exchange.RateLimit:
+			l.retryAt = now + exchange.Time(s.x.Delay(fault).Microseconds())
+		case !l.weight.spend(now, r.weight()):
+			l.retryAt = l.weight.windowEnd()
+		case !l.raw.spend(now, 1):
+			l.retryAt = l.raw.windowEnd()
+		case r.method == connecting && !l.connections.spend(now, 1):
+			l.retryAt = l.connections.windowEnd()
+		default:
+			return nil
+		}
+		l.warnedAt = now
+	}
+	return &failure{
+		status: http.StatusTooManyRequests, code: -1003, retryAt: l.retryAt,
+		message: fmt.Sprintf("Too much request weight used; current limit is %d request weight per 1 MINUTE. "+
+			"Please use WebSocket Streams for live updates to avoid polling the API.", l.weight.limit),
+	}
+}
+
+func banned(until exchange.Time) *failure {
+	return &failure{
+		status: http.StatusTeapot, code: -1003, retryAt: until,
+		message: "Way too much request weight used; IP banned until " + strconv.FormatInt(int64(until/1000), 10) +
+			". Please use WebSocket Streams for live updates to avoid bans.",
+	}
+}
+
+// updateOrderCounts brings the counts of unfilled orders up to date: an order's first fill gives one back.
+func (s *Server) updateOrderCounts() {
+	l, now := &s.limits, s.x.Now()
+	for _, c := range [...]*counter{&l.orders10s, &l.ordersDay} {
+		c.advance(now)
+		c.refund(s.x.TradedOrders() - l.tradedOrders)
+	}
+	l.tradedOrders = s.x.TradedOrders()
+}
+
+// roomForOrder refuses an order that the account's counts have no room for.
+func (s *Server) roomForOrder() *failure {
+	s.updateOrderCounts()
+	full, window := &s.limits.ordersDay, "DAY"
+	if full.used < full.limit {
+		full, window = &s.limits.orders10s, "10 SECOND"
+	}
+	if full.used < full.limit {
+		return nil
+	}
+	return &failure{
+		status: http.StatusTooManyRequests, code: -1015, retryAt: full.windowEnd(),
+		message: fmt.Sprintf("Too many new orders; current limit is %d orders per %s.", full.limit, window),
+	}
+}
+
+func (s *Server) orderCounts(_ *request, b out) out {
+	s.updateOrderCounts()
+	return b.raw("[").usage(&s.limits.orders10s).raw(",").usage(&s.limits.ordersDay).raw("]")
+}

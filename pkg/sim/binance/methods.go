@@ -1,0 +1,77 @@
+package binance
+
+import "github.com/truefill/truefill/pkg/sim/exchange"
+
+type access uint8
+
+const (
+	public     access = iota
+	signed            // By a signature or the session's logon, with a timestamp.
+	selfSigned        // By a signature of its own, whatever the session.
+	loggedOn          // By the session's logon, with no timestamp.
+)
+
+// method is one call of the API, on either transport or both.
+type method struct {
+	name   string // On the WebSocket API.
+	route  string // On REST.
+	call   exchange.Call
+	access access
+	weight int64
+	reads  paramSet
+	run    func(s *Server, r *request, b out) out // It reports a failure through r.
+}
+
+var (
+	signing      = setOf(pAPIKey, pSignature, pTimestamp, pRecvWindow)
+	orderParams  = setOf(pSymbol, pSide, pType, pTimeInForce, pQuantity, pQuoteOrderQty, pPrice, pNewClientOrderID, pNewOrderRespType, pSelfTradeMode)
+	orderRef     = setOf(pSymbol, pOrderID, pOrigClientOrderID)
+	historyQuery = setOf(pSymbol, pOrderID, pStartTime, pEndTime, pLimit)
+	symbolFilter = setOf(pSymbol, pSymbols, pSymbolStatus)
+
+	// connecting stands for the WebSocket handshake, which has a weight and meets faults like any call.
+	connecting = &method{weight: 2, run: (*Server).ping}
+)
+
+func allMethods() []*method {
+	const query, subscribe = exchange.QueryCall, exchange.SubscribeCall
+	return []*method{
+		{"ping", "GET /api/v3/ping", exchange.PublicCall, public, 1, 0, (*Server).ping},
+		{"time", "GET /api/v3/time", exchange.PublicCall, public, 1, 0, (*Server).serverTime},
+		{"exchangeInfo", "GET /api/v3/exchangeInfo", exchange.PublicCall, public, 20, symbolFilter | setOf(pPermissions, pShowPermissionSets), (*Server).exchangeInfo},
+		{"ticker.price", "GET /api/v3/ticker/price", exchange.PublicCall, public, 2, symbolFilter, (*Server).tickerPrice},
+		{"ticker.book", "GET /api/v3/ticker/bookTicker", exchange.PublicCall, public, 2, symbolFilter, (*Server).tickerBook},
+		{"avgPrice", "GET /api/v3/avgPrice", exchange.PublicCall, public, 2, setOf(pSymbol), (*Server).avgPrice},
+
+		{"order.place", "POST /api/v3/order", exchange.PlaceCall, signed, 1, orderParams, (*Server).place},
+		{"order.test", "POST /api/v3/order/test", query, signed, 1, orderParams, (*Server).testOrder},
+		{"order.cancel", "DELETE /api/v3/order", exchange.CancelCall, signed, 1, orderRef | setOf(pNewClientOrderID, pCancelRestrictions), (*Server).cancel},
+		{"openOrders.cancelAll", "DELETE /api/v3/openOrders", exchange.CancelCall, signed, 1, setOf(pSymbol), (*Server).cancelAll},
+
+		{"order.status", "GET /api/v3/order", query, signed, 4, orderRef, (*Server).orderStatus},
+		{"openOrders.status", "GET /api/v3/openOrders", query, signed, 6, setOf(pSymbol), (*Server).openOrders},
+		{"allOrders", "GET /api/v3/allOrders", query, signed, 20, historyQuery, (*Server).allOrders},
+		{"myTrades", "GET /api/v3/myTrades", query, signed, 20, historyQuery | setOf(pFromID), (*Server).myTrades},
+		{"account.status", "GET /api/v3/account", query, signed, 20, setOf(pOmitZeroBalances), (*Server).account},
+		{"account.rateLimits.orders", "GET /api/v3/rateLimit/order", query, signed, 40, 0, (*Server).orderCounts},
+
+		{"session.logon", "", query, selfSigned, 2, 0, (*Server).logon},
+		{"session.status", "", exchange.PublicCall, public, 2, 0, (*Server).sessionStatus},
+		{"session.logout", "", exchange.PublicCall, public, 2, 0, (*Server).logout},
+		{"userDataStream.subscribe", "", subscribe, loggedOn, 2, 0, (*Server).subscribe},
+		{"userDataStream.subscribe.signature", "", subscribe, selfSigned, 2, 0, (*Server).subscribe},
+		{"userDataStream.unsubscribe", "", exchange.PublicCall, public, 2, setOf(pSubscriptionID), (*Server).unsubscribe},
+	}
+}
+
+func (r *request) weight() int64 {
+	switch name := r.method.name; {
+	case name == "openOrders.status" && !r.has(pSymbol):
+		return 80
+	case name == "myTrades" && r.has(pOrderID):
+		return 5
+	case (name == "ticker.price" || name == "ticker.book") && !r.has(pSymbol):
+		return 4
+	}
+	return r.method.weight
+}

@@ -1,0 +1,136 @@
+package binance
+
+import "github.com/truefill/truefill/pkg/sim/exchange"
+
+// subscription is a socket's user data stream.
+type subscription struct {
+	id      int64
+	byLogon bool
+}
+
+func (s *Server) logon(r *request, b out) out {
+	if r.key.Public == nil {
+		r.fail(bad(-4056, "HMAC_SHA256 API key is not supported."))
+		return b
+	}
+	r.socket.key, r.socket.authorized = r.key, s.x.Now()
+	return s.sessionStatus(r, b)
+}
+
+func (s *Server) logout(r *request, b out) out {
+	c := r.socket
+	c.key = nil
+	if c.subscription != nil && c.subscription.byLogon {
+		s.endSubscription(c)
+	}
+	return s.sessionStatus(r, b)
+}
+
+func (s *Server) sessionStatus(r *request, b out) out {
+	c := r.socket
+	if c.key == nil {
+		b = b.raw(`{"apiKey":null,"authorizedSince":null`)
+	} else {
+		b = b.text(`{"apiKey":`, c.key.APIKey).time(`,"authorizedSince":`, c.authorized, r.unit)
+	}
+	return b.time(`,"connectedSince":`, c.connected, r.unit).bool(`,"returnRateLimits":`, c.returnRateLimits).
+		time(`,"serverTime":`, s.x.Now(), r.unit).bool(`,"userDataStream":`, c.subscription != nil).raw("}")
+}
+
+func (s *Server) subscribe(r *request, b out) out {
+	c := r.socket
+	if c.subscription != nil {
+		r.fail(bad(-2035, "User Data Stream subscription already active."))
+		return b
+	}
+	c.subscription = &subscription{id: c.subscriptions, byLogon: r.method.access == loggedOn}
+	c.subscriptions++
+	return b.int(`{"subscriptionId":`, c.subscription.id).raw("}")
+}
+
+func (s *Server) unsubscribe(r *request, b out) out {
+	c := r.socket
+	if id := r.integer(pSubscriptionID); r.has(pSubscriptionID) && (c.subscription == nil || c.subscription.id != id) {
+		r.fail(bad(-2036, "User Data Stream subscription not active."))
+	}
+	if r.failed == nil && c.subscription != nil {
+		s.endSubscription(c)
+	}
+	return b.raw("{}")
+}
+
+func (s *Server) endSubscription(c *socket) {
+	c.send(s.envelope(c).time(`{"e":"eventStreamTerminated","E":`, s.x.Now(), c.unit).raw("}}"))
+	c.subscription = nil
+}
+
+func (s *Server) envelope(c *socket) out {
+	return s.frame[:0].int(`{"subscriptionId":`, c.subscription.id).raw(`,"event":`)
+}
+
+// publish queues the exchange's events for every subscriber.
+func (s *Server) publish() {
+	s.config.Commit()
+	events := s.x.Events()
+	for i := range events {
+		e := &events[i]
+		f, junk := s.flawsFor(e.Order.Market), s.x.Strikes(exchange.BadRows, e.Order.Market)
+		for _, c := range s.sockets {
+			if c.subscription == nil {
+				continue
+			}
+			if junk {
+				c.send(s.envelope(c).raw(`{"e":"executionReport","E":"n/a","s":7,"i":"n/a","q":{},"z":"n/a","X":[]}}`))
+			}
+			if e.Kind == exchange.BalancesChanged {
+				s.frame = s.envelope(c).accountPosition(e, c.unit).raw("}")
+			} else {
+				s.frame = s.envelope(c).executionReport(e, f, c.unit).raw("}")
+			}
+			c.send(s.frame)
+		}
+	}
+}
+
+func (b out) accountPosition(e *exchange.Event, unit timeUnit) out {
+	b = b.time(`{"e":"outboundAccountPosition","E":`, e.At, unit).time(`,"u":`, e.At, unit).raw(`,"B":[`)
+	for i := range e.Balances {
+		balance := &e.Balances[i]
+		b = b.next().word(`{"a":`, balance.Asset).balance(`,"f":`, balance.Free).balance(`,"l":`, balance.Locked).raw("}")
+	}
+	return b.raw("]}")
+}
+
+func (b out) executionReport(e *exchange.Event, f flaws, unit timeUnit) out {
+	o, t := &e.Order, &e.Trade
+	execution, clientID, originalID := o.Status.String(), o.ClientID, ""
+	switch {
+	case e.Kind == exchange.OrderTraded:
+		execution = "TRADE"
+	case o.Status == exchange.Canceled:
+		clientID, originalID = o.CancelID, o.ClientID
+	case o.Expiry == exchange.SelfTrade:
+		execution = "TRADE_PREVENTION"
+	}
+	b = b.time(`{"e":"executionReport","E":`, e.At, unit).symbol(`,"s":`, o.Market).word(`,"c":`, clientID).
+		word(`,"S":`, sides[o.Side]).word(`,"o":`, orderTypes[o.Type]).word(`,"f":`, timesInForce[o.TimeInForce]).
+		amount(`,"q":`, o.Qty).amount(`,"p":`, o.Price).word(`,"P":"0.00000000","F":"0.00000000","g":-1,"C":`, originalID).
+		word(`,"x":`, execution).word(`,"X":`, statusOf(o, f)).int(`,"r":"NONE","i":`, o.ID).
+		quantity(`,"l":`, t.Qty, f).quantity(`,"z":`, o.Executed, f).amount(`,"L":`, t.Price)
+	if e.Kind == exchange.OrderTraded {
+		b = b.amount(`,"n":`, t.Fee).word(`,"N":`, o.Market.FeeAsset(o.Side)).int(`,"t":`, t.ID)
+	} else {
+		b = b.raw(`,"n":"0","N":null,"t":-1`)
+	}
+	b = b.time(`,"T":`, e.At, unit).int(`,"I":`, e.ExecutionID).
+		bool(`,"w":`, e.Kind == exchange.OrderAccepted || (t.Maker && o.Status.Open())).
+		bool(`,"m":`, t.Maker).bool(`,"M":`, e.Kind == exchange.OrderTraded).time(`,"O":`, o.Created, unit).
+		amount(`,"Z":`, o.ExecutedQuote).amount(`,"Y":`, t.Quote()).amount(`,"Q":`, o.QuoteQty).
+		time(`,"W":`, o.Created, unit).word(`,"V":`, selfTradeModes[o.SelfTrade])
+	if o.Expiry == exchange.SelfTrade {
+		b = b.int(`,"v":`, o.ID).amount(`,"A":`, o.Remaining()).amount(`,"B":`, o.Remaining())
+	} else if o.Expiry != exchange.NotExpired {
+		b = b.word(`,"eR":`, expiryReasons[o.Expiry])
+	}
+	return b.raw("}")
+}

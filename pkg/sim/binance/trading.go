@@ -1,0 +1,158 @@
+package binance
+
+import "github.com/truefill/truefill/pkg/sim/exchange"
+
+const (
+	replyAck = iota
+	replyResult
+	replyFull
+)
+
+var (
+	replyTypes         = []string{"ACK", "RESULT", "FULL"}
+	cancelRestrictions = []string{"ONLY_NEW", "ONLY_PARTIALLY_FILLED"} // In the order of those statuses.
+
+	errSide         = bad(-1117, "Invalid side.")
+	errOrderType    = bad(-1116, "Invalid orderType.")
+	errTimeInForce  = bad(-1115, "Invalid timeInForce.")
+	errReplyType    = bad(-1136, "Invalid newOrderRespType.")
+	errSelfTrade    = bad(-1013, "This symbol does not allow the specified self-trade prevention mode.")
+	errRestrictions = bad(-1145, "Invalid cancelRestrictions")
+)
+
+func (r *request) newOrder() (order exchange.NewOrder, reply int) {
+	r.require(pSymbol, pSide, pType)
+	order = exchange.NewOrder{
+		ClientID: r.clientID(pNewClientOrderID), Received: r.received,
+		Terms: exchange.Terms{
+			Side:        exchange.Side(r.choice(pSide, sides, 0, errSide)),
+			Type:        exchange.Type(r.choice(pType, orderTypes, 0, errOrderType)),
+			TimeInForce: exchange.TimeInForce(r.choice(pTimeInForce, timesInForce, 0, errTimeInForce)),
+			SelfTrade:   uint8(r.choice(pSelfTradeMode, selfTradeModes, 0, errSelfTrade)),
+			Qty:         r.amount(pQuantity), Price: r.amount(pPrice), QuoteQty: r.amount(pQuoteOrderQty),
+		},
+	}
+	reply = replyFull
+	switch order.Type {
+	case exchange.Limit:
+		r.require(pTimeInForce, pQuantity, pPrice)
+		r.forbid(pQuoteOrderQty)
+	case exchange.PostOnly:
+		r.require(pQuantity, pPrice)
+		r.forbid(pTimeInForce, pQuoteOrderQty)
+		reply = replyAck
+	case exchange.MarketOrder:
+		r.forbid(pTimeInForce, pPrice)
+		if r.has(pQuantity) {
+			r.forbid(pQuoteOrderQty)
+		} else {
+			r.requireEither(pQuantity, pQuoteOrderQty)
+		}
+	}
+	return order, r.choice(pNewOrderRespType, replyTypes, reply, errReplyType)
+}
+
+func (r *request) requireEither(a, b param) {
+	if r.values[a] == "" && r.values[b] == "" {
+		r.fail(bad(-1102, "Param '%s' or '%s' must be sent, but both were empty/null!", a, b))
+	}
+}
+
+func (s *Server) testOrder(r *request, b out) out {
+	if order, _ := r.newOrder(); r.failed == nil {
+		if _, err := r.market.Check(order.Terms); err != nil {
+			r.fail(translate(err))
+		}
+	}
+	return b.raw("{}")
+}
+
+func (s *Server) place(r *request, b out) out {
+	order, reply := r.newOrder()
+	if r.fail(s.roomForOrder()); r.failed != nil {
+		return b
+	}
+	o, err := s.x.Place(r.market, order)
+	if err != nil {
+		r.fail(translate(err))
+		return b
+	}
+	s.limits.orders10s.used++
+	s.limits.ordersDay.used++
+
+	b = b.orderHead(&o, o.ClientID).time(`,"transactTime":`, o.Created, r.unit)
+	if reply >= replyResult {
+		b = b.orderBody(&o, flaws{}).time(`,"workingTime":`, o.Created, r.unit)
+	}
+	if reply == replyFull {
+		b = b.raw(`,"fills":[`)
+		s.trades = o.Market.AppendTrades(s.trades[:0], o.ID, exchange.Latest)
+		for _, t := range s.trades {
+			b = b.next().amount(`{"price":`, t.Price).amount(`,"qty":`, t.Qty).amount(`,"commission":`, t.Fee).
+				word(`,"commissionAsset":`, o.Market.FeeAsset(t.Side)).int(`,"tradeId":`, t.ID).raw("}")
+		}
+		b = b.raw("]")
+	}
+	return b.raw("}")
+}
+
+// findOrder looks up the order that a request names by either id or both.
+func (s *Server) findOrder(r *request, asOf exchange.Time, absent *failure) exchange.Order {
+	r.require(pSymbol)
+	r.requireEither(pOrigClientOrderID, pOrderID)
+	id, clientID := r.integer(pOrderID), r.clientID(pOrigClientOrderID)
+	if r.failed != nil {
+		return exchange.Order{}
+	}
+	var o exchange.Order
+	var found bool
+	if r.has(pOrderID) {
+		o, found = s.x.Order(r.market, id, asOf)
+	} else {
+		o, found = s.x.OrderByClientID(r.market, clientID, asOf)
+	}
+	if !found {
+		r.fail(absent)
+	} else if clientID != "" && clientID != s.x.ShownClientID(o) {
+		r.fail(bad(-2039, "Client order ID is not correct for this order ID."))
+	}
+	return o
+}
+
+func (s *Server) cancel(r *request, b out) out {
+	cancelID := r.clientID(pNewClientOrderID)
+	only := r.choice(pCancelRestrictions, cancelRestrictions, -1, errRestrictions)
+	o := s.findOrder(r, exchange.Latest, errUnknownOrder)
+	if only >= 0 && o.Status.Open() && o.Status != exchange.Status(only) {
+		r.fail(bad(-2011, "Order was not canceled due to cancel restrictions."))
+	}
+	if r.failed != nil {
+		return b
+	}
+	return s.cancelOne(r, b, o.ID, cancelID)
+}
+
+func (s *Server) cancelOne(r *request, b out, id int64, cancelID string) out {
+	o, err := s.x.Cancel(r.market, id, cancelID)
+	if err != nil {
+		r.fail(translate(err))
+		return b
+	}
+	return b.orderHead(&o, o.CancelID).word(`,"origClientOrderId":`, o.ClientID).
+		time(`,"transactTime":`, o.Updated, r.unit).orderBody(&o, flaws{}).raw("}")
+}
+
+func (s *Server) cancelAll(r *request, b out) out {
+	if r.require(pSymbol); r.failed != nil {
+		return b
+	}
+	open, cancelID := s.x.OpenOrders(r.market, exchange.Latest), s.x.NewClientID()
+	if len(open) == 0 {
+		r.fail(errUnknownOrder)
+	}
+	b = b.raw("[")
+	for _, o := range open {
+		b = s.cancelOne(r, b.next(), o.ID, cancelID)
+	}
+	return b.raw("]")
+}

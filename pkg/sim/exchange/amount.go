@@ -1,0 +1,68 @@
+package exchange
+
+import (
+	"math"
+	"math/bits"
+	"strconv"
+
+	"github.com/quagmt/udecimal"
+
+	"github.com/truefill/truefill/pkg/dec"
+)
+
+// Amount is an exact price, quantity or fee, in hundred-millionths. It takes a
+// quarter of the room of a dec.D and holds no pointer, which counts over millions of orders.
+type Amount int64
+
+// Unit is the Amount 1.
+const Unit Amount = 1e8
+
+const places = 8
+
+// ParseAmount reads a number that is not negative. It never rounds.
+func ParseAmount(text string) (Amount, error) {
+	d, err := dec.Parse(text)
+	if err != nil {
+		return 0, refuse(Invalid, "%v", err)
+	}
+	if !d.Trunc(places).Equal(d) {
+		return 0, refuse(TooPrecise, "%s has more than %d decimal places", d, places)
+	}
+	units, err := d.Mul64(uint64(Unit)).Int64()
+	if err != nil || units < 0 {
+		return 0, refuse(Invalid, "%s is not between 0 and %d", d, math.MaxInt64/int64(Unit))
+	}
+	return Amount(units), nil
+}
+
+// Dec returns a as a decimal.
+func (a Amount) Dec() dec.D { return udecimal.MustFromInt64(int64(a), places) }
+
+// String gives plain digits with no trailing zeros.
+func (a Amount) String() string { return a.Dec().String() }
+
+// AppendFixed appends a, which is not negative, with all eight decimal places.
+func (a Amount) AppendFixed(b []byte) []byte {
+	if a == 0 {
+		return append(b, "0.00000000"...)
+	}
+	b = strconv.AppendInt(b, int64(a/Unit), 10)
+	point := len(b)
+	b = strconv.AppendInt(b, int64(Unit+a%Unit), 10) // The leading 1 keeps the zeros, then makes way.
+	b[point] = '.'
+	return b
+}
+
+// Times returns a × b, rounded down, or the largest Amount if that is smaller.
+func (a Amount) Times(b Amount) Amount { return scale(a, b, Unit) }
+
+func scale(a, numerator, denominator Amount) Amount {
+	high, low := bits.Mul64(uint64(a), uint64(numerator))
+	if high >= uint64(denominator) {
+		return math.MaxInt64
+	}
+	quotient, _ := bits.Div64(high, low, uint64(denominator))
+	return Amount(min(quotient, math.MaxInt64))
+}
+
+func (a Amount) floorTo(step Amount) Amount { return a - a%step }

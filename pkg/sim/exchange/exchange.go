@@ -1,0 +1,107 @@
+// Package exchange is the simulator's matching and fault core, for one account
+// on no venue in particular.
+//
+// It has no sockets, goroutines or clock of its own, and is not safe for
+// concurrent use. The same Config and calls give the same results. A driver
+// admits each request with Gate, makes its call, sends what Events returns, and
+// calls Tick as time passes.
+package exchange
+
+import (
+	"hash/maphash"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/truefill/truefill/pkg/dec"
+)
+
+// FeeRate is the share of each trade's proceeds that makers and takers alike pay.
+const FeeRate = Unit / 1000
+
+// MaxClientIDLength bounds a client order id.
+const MaxClientIDLength = 36
+
+// Config sets up an Exchange. Only Now is required.
+type Config struct {
+	Now            func() time.Time
+	Seed           uint64
+	Symbols        []Symbol         // By default, DefaultSymbols(0).
+	Balances       map[string]dec.D // Opening balances. An asset left out has ten million million.
+	RESTLag        time.Duration    // How far queries always trail the engine.
+	RenameCanceled bool             // Queries show a cancelled order under its cancel's client id.
+	Record         func(Change)     // Receives every change, for Restore to replay.
+}
+
+// Exchange is the state of a simulated venue.
+type Exchange struct {
+	config   Config
+	random   *rand.Rand
+	hashSeed maphash.Seed
+	markets  []*Market
+	byName   map[string]*Market
+	holdings []*holding
+	texts    texts
+	accepted series[orderKey]
+	traded   int64
+	stamped  Time // Of the latest change.
+
+	faults      [faultKinds]activeFault
+	heldCancels []func()
+	stream      stream
+}
+
+// Open returns an exchange with no history.
+func Open(config Config) *Exchange {
+	if config.Symbols == nil {
+		config.Symbols = DefaultSymbols(0)
+	}
+	x := &Exchange{
+		config:   config,
+		random:   rand.New(rand.NewPCG(config.Seed, 0)),
+		hashSeed: maphash.MakeSeed(),
+		byName:   map[string]*Market{},
+	}
+	for i, symbol := range config.Symbols {
+		m := &Market{
+			Symbol: symbol, Name: symbol.Base + "-" + symbol.Quote, Price: symbol.StartPrice,
+			index: uint32(i), base: x.holdingOf(symbol.Base), quote: x.holdingOf(symbol.Quote),
+			byClientID: map[uint64]uint32{},
+		}
+		x.markets = append(x.markets, m)
+		x.byName[m.Name] = m
+	}
+	return x
+}
+
+// Markets returns every market, listed or not.
+func (x *Exchange) Markets() []*Market { return x.markets }
+
+// Market finds a market, listed or not, by its BASE-QUOTE name in any letter case.
+func (x *Exchange) Market(name string) (*Market, error) {
+	if m := x.byName[strings.ToUpper(strings.TrimSpace(name))]; m != nil {
+		return m, nil
+	}
+	return nil, refuse(UnknownSymbol, "the simulator has no symbol %q; symbols look like %s", name, x.markets[0].Name)
+}
+
+// Now reads the venue's clock, which the clock-skew fault moves.
+func (x *Exchange) Now() Time { return x.trueNow() + micros(x.faults[ClockSkew].Delay) }
+
+func (x *Exchange) trueNow() Time { return Time(x.config.Now().UnixMicro()) }
+
+// stamp dates a call's changes. Stamps rise even when the clock does not, so
+// that a moment always divides the history into a before and an after.
+func (x *Exchange) stamp() Time { return max(x.Now(), x.stamped+1) }
+
+func micros(d time.Duration) Time { return Time(d.Microseconds()) }
+
+// NewClientID makes up an id, as the venue does for a request that has none.
+func (x *Exchange) NewClientID() string {
+	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+	var id [22]byte
+	for i := range id {
+		id[i] = alphabet[x.random.IntN(len(alphabet))]
+	}
+	return string(id[:])
+}

@@ -1,0 +1,199 @@
+package exchange
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+const (
+	maxDelay       = time.Hour
+	maxHeldCancels = 100_000
+)
+
+// Fault is a fault with its parameters, all optional.
+type Fault struct {
+	Kind        FaultKind
+	Probability float64       // The share of occasions that it strikes; 0 for all.
+	Market      *Market       // Nil for all.
+	Duration    time.Duration // 0 for until healed.
+	Delay       time.Duration // Its meaning and default are in the Catalog.
+	Qty         Amount
+}
+
+type activeFault struct {
+	Fault
+	began Time // In the history's time.
+	until Time // On the true clock.
+}
+
+func (f *activeFault) covers(m *Market) bool {
+	return f.Kind != NoFault && (f.Market == nil || f.Market == m)
+}
+
+func (f Fault) check() error {
+	if f.Kind == NoFault || f.Kind >= faultKinds {
+		return refuse(UnknownFault, "there is no fault number %d", f.Kind)
+	}
+	info := f.Kind.Info()
+	for _, parameter := range []struct {
+		name  string
+		given bool
+	}{
+		{"probability", f.Probability != 0}, {"symbol", f.Market != nil}, {"duration", f.Duration != 0}, {"delay", f.Delay != 0}, {"qty", f.Qty != 0},
+	} {
+		if parameter.given && !slices.Contains(info.Parameters, parameter.name) {
+			return refuse(Invalid, "%s takes no %s; it takes %v", info.Name, parameter.name, info.Parameters)
+		}
+	}
+	switch inRange := f.Probability >= 0 && f.Probability <= 1; {
+	case !inRange:
+		return refuse(Invalid, "a probability lies between 0 and 1, and %v does not", f.Probability)
+	case f.Duration < 0 || (f.Delay < 0 && f.Kind != ClockSkew):
+		return refuse(Invalid, "the duration and delay of %s cannot be negative", info.Name)
+	case f.Delay.Abs() > maxDelay:
+		return refuse(Invalid, "a delay is at most %s", maxDelay)
+	case f.Kind == Delist && f.Market == nil:
+		return refuse(Invalid, "delist needs a symbol")
+	}
+	return nil
+}
+
+// Inject starts a fault, or replaces the parameters of one in force.
+func (x *Exchange) Inject(f Fault) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	if f.Kind == BustTrade {
+		return x.bustLatest(f.Market)
+	}
+	f.Delay = cmp.Or(f.Delay, f.Kind.Info().DefaultDelay)
+	active := activeFault{Fault: f, began: x.faults[f.Kind].began, until: Latest}
+	if !x.Active(f.Kind) {
+		x.stamped = x.stamp()
+		active.began = x.stamped
+	}
+	if f.Duration > 0 {
+		active.until = x.trueNow() + micros(f.Duration)
+	}
+	x.faults[f.Kind] = active
+	if f.Kind == Delist {
+		for _, o := range x.OpenOrders(f.Market, Latest) {
+			_, _ = x.Expire(f.Market, o.ID, ExchangeCanceled) // It is open, so it expires.
+		}
+	}
+	return nil
+}
+
+func (x *Exchange) bustLatest(only *Market) error {
+	var market *Market
+	var latest Trade
+	for _, m := range x.markets {
+		trades := m.Trades(0, Page{Limit: 1, Newest: true}, Latest)
+		if (only == nil || only == m) && len(trades) > 0 && trades[0].At > latest.At {
+			market, latest = m, trades[0]
+		}
+	}
+	if market == nil {
+		return refuse(UnknownTrade, "there is no trade to bust")
+	}
+	_, err := x.Bust(market, latest.ID)
+	return err
+}
+
+// End ends one fault. A driver ends ServerShutdown once it has announced it.
+func (x *Exchange) End(kind FaultKind) {
+	x.faults[kind] = activeFault{}
+	if kind == HoldCancels {
+		held := x.heldCancels
+		x.heldCancels = nil
+		for _, execute := range held {
+			execute()
+		}
+	}
+}
+
+// Heal ends all faults.
+func (x *Exchange) Heal() {
+	x.faults = [faultKinds]activeFault{}
+	x.End(HoldCancels)
+}
+
+// Tick ends the faults whose duration is over, and reports whether there were any.
+func (x *Exchange) Tick() (ended bool) {
+	now := x.trueNow()
+	for kind := range faultKinds {
+		if x.Active(kind) && now >= x.faults[kind].until {
+			x.End(kind)
+			ended = true
+		}
+	}
+	return ended
+}
+
+// Active reports whether a fault is in force.
+func (x *Exchange) Active(kind FaultKind) bool { return x.faults[kind].Kind != NoFault }
+
+// Delay returns the delay of a fault in force.
+func (x *Exchange) Delay(kind FaultKind) time.Duration { return x.faults[kind].Delay }
+
+// Strikes draws whether a fault strikes on this occasion, which concerns m or, if that is nil, no one market.
+func (x *Exchange) Strikes(kind FaultKind, m *Market) bool {
+	f := &x.faults[kind]
+	return f.covers(m) && (f.Probability == 0 || x.random.Float64() < f.Probability)
+}
+
+// Listed reports whether a market is open for business.
+func (x *Exchange) Listed(m *Market) bool { return !x.faults[Delist].covers(m) }
+
+// Call is a class of request.
+type Call uint8
+
+// The classes of request.
+const (
+	PublicCall Call = iota
+	QueryCall
+	SubscribeCall
+	PlaceCall
+	CancelCall
+)
+
+// The faults that each class of request can meet, in the order that it would.
+var (
+	atTheDoor = []FaultKind{Outage, Maintenance, Ban, RateLimit}
+	signed    = slices.Concat(atTheDoor, []FaultKind{RevokeKey})
+	inbound   = slices.Concat(signed, []FaultKind{LoseRequests, ErrorBefore, TimeoutBefore})
+	outbound  = []FaultKind{LoseReplies, ErrorAfter, TimeoutAfter}
+	hazards   = [...][]FaultKind{
+		PublicCall:    atTheDoor,
+		QueryCall:     signed,
+		SubscribeCall: slices.Concat(signed, []FaultKind{DropStream}),
+		PlaceCall:     slices.Concat(inbound, outbound),
+		CancelCall:    slices.Concat(inbound, []FaultKind{HoldCancels}, outbound),
+	}
+)
+
+// Gate returns the fault that a request meets, or NoFault. With HoldCancels, pass the request to Hold.
+func (x *Exchange) Gate(call Call, m *Market) FaultKind {
+	for _, kind := range hazards[call] {
+		if x.Strikes(kind, m) {
+			return kind
+		}
+	}
+	return NoFault
+}
+
+// Executes reports whether a request that met this fault is executed at once.
+func (k FaultKind) Executes() bool { return k == NoFault || slices.Contains(outbound, k) }
+
+// Silent reports whether a request that met this fault is never answered.
+func (k FaultKind) Silent() bool { return k == Outage || k == LoseRequests || k == LoseReplies }
+
+// Hold keeps a cancel until HoldCancels ends. If too many are held it reports false, and the request is lost.
+func (x *Exchange) Hold(execute func()) bool {
+	if len(x.heldCancels) >= maxHeldCancels {
+		return false
+	}
+	x.heldCancels = append(x.heldCancels, execute)
+	return true
+}

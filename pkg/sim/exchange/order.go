@@ -1,0 +1,131 @@
+package exchange
+
+import "math"
+
+// Time is microseconds since the Unix epoch.
+type Time int64
+
+// Latest, as the moment of a query, asks for the present truth.
+const Latest Time = math.MaxInt64
+
+// Side is buy or sell.
+type Side uint8
+
+// The sides.
+const (
+	Buy Side = iota
+	Sell
+)
+
+func (s Side) String() string { return [...]string{"BUY", "SELL"}[s] }
+
+// Type is how an order is priced.
+type Type uint8
+
+// The order types.
+const (
+	Limit Type = iota
+	PostOnly
+	MarketOrder
+)
+
+func (t Type) String() string { return [...]string{"LIMIT", "POST_ONLY", "MARKET"}[t] }
+
+// TimeInForce is what becomes of the part of a limit order that cannot trade at once.
+type TimeInForce uint8
+
+// The times in force.
+const (
+	GTC TimeInForce = iota
+	IOC
+	FOK
+)
+
+func (t TimeInForce) String() string { return [...]string{"GTC", "IOC", "FOK"}[t] }
+
+// Status is the venue's status of an order.
+type Status uint8
+
+// The statuses.
+const (
+	New Status = iota
+	PartiallyFilled
+	Filled
+	Canceled
+	Expired
+)
+
+func (s Status) String() string {
+	return [...]string{"NEW", "PARTIALLY_FILLED", "FILLED", "CANCELED", "EXPIRED"}[s]
+}
+
+// Open reports whether the order can still trade.
+func (s Status) Open() bool { return s <= PartiallyFilled }
+
+// Expiry is why an order expired.
+type Expiry uint8
+
+// The reasons for expiry.
+const (
+	NotExpired Expiry = iota
+	UnfilledIOC
+	UnfilledFOK
+	NoLiquidity
+	SelfTrade
+	ExchangeCanceled
+)
+
+// Terms are what an order asks for.
+type Terms struct {
+	Side        Side
+	Type        Type
+	TimeInForce TimeInForce
+	SelfTrade   uint8 // The dialect's prevention mode, only echoed: the account's own orders never meet.
+	Qty         Amount
+	Price       Amount // 0 for a market order.
+	QuoteQty    Amount // A market order may give this, to spend or receive, in place of Qty.
+}
+
+// accepts reports whether the order may trade at price.
+func (t Terms) accepts(price Amount) bool {
+	return t.Type == MarketOrder || (t.Side == Buy && price <= t.Price) || (t.Side == Sell && price >= t.Price)
+}
+
+// State is the part of an order that changes.
+type State struct {
+	Status        Status
+	Expiry        Expiry
+	Executed      Amount
+	ExecutedQuote Amount
+	Updated       Time
+}
+
+// Order is a copy of an order as it stood at some moment.
+type Order struct {
+	Market   *Market
+	ID       int64  // Counts from 1 in each market.
+	ClientID string // The id that it was placed under.
+	CancelID string // The client id that its cancel gave it.
+	Received Time   // When its request was read, on the caller's clock.
+	Created  Time
+	Terms
+	State
+}
+
+// Remaining is what is still to trade, were the order open.
+func (o Order) Remaining() Amount { return max(0, o.Qty-o.Executed) }
+
+// Trade is one execution of an order.
+type Trade struct {
+	ID      int64 // Counts from 1 in each market.
+	OrderID int64
+	Qty     Amount
+	Price   Amount
+	Fee     Amount // Out of the asset received.
+	At      Time
+	Side    Side
+	Maker   bool
+}
+
+// Quote is the trade's value in the quote asset.
+func (t Trade) Quote() Amount { return t.Qty.Times(t.Price) }

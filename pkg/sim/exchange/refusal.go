@@ -1,0 +1,38 @@
+package exchange
+
+import "fmt"
+
+// Code names the kind of a Refusal. A dialect translates it into its venue's error.
+type Code string
+
+// The kinds of refusal.
+const (
+	Invalid           Code = "INVALID"
+	TooPrecise        Code = "TOO_PRECISE"
+	UnknownSymbol     Code = "UNKNOWN_SYMBOL"
+	UnknownOrder      Code = "UNKNOWN_ORDER"
+	UnknownTrade      Code = "UNKNOWN_TRADE"
+	UnknownFault      Code = "UNKNOWN_FAULT"
+	AmbiguousOrder    Code = "AMBIGUOUS_ORDER"
+	NotOpen           Code = "ORDER_NOT_OPEN"
+	BadPrice          Code = "PRICE_FILTER"
+	BadQty            Code = "LOT_SIZE"
+	BadNotional       Code = "NOTIONAL"
+	OutsideBand       Code = "PRICE_BAND"
+	TooManyOpen       Code = "TOO_MANY_OPEN_ORDERS"
+	DuplicateClientID Code = "DUPLICATE_CLIENT_ID"
+	NoBalance         Code = "INSUFFICIENT_BALANCE"
+	WouldTake         Code = "WOULD_TAKE"
+)
+
+// Refusal is every error that this package returns. A refused call changed nothing.
+type Refusal struct {
+	Code    Code
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+func refuse(code Code, format string, args ...any) error {
+	return &Refusal{Code: code, Message: fmt.Sprintf(format, args...)}
+}

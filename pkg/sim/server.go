@@ -1,0 +1,212 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/truefill/truefill/pkg/sim/binance"
+	"github.com/truefill/truefill/pkg/sim/exchange"
+	"github.com/truefill/truefill/pkg/sim/journal"
+)
+
+const (
+	tickInterval    = 50 * time.Millisecond
+	ticksPerStep    = 5 // Of the demo's random walk.
+	maxExtraSymbols = 5000
+	maxHeaderSize   = 64 << 10
+)
+
+// Server is a running simulator.
+type Server struct {
+	url         string
+	credentials Credentials
+	venue       *binance.Server
+	journal     *journal.Journal // Nil with no Dir.
+	logger      *slog.Logger
+	close       func() error
+}
+
+// Start starts a simulator, which is ready for calls when it returns.
+func Start(options Options) (*Server, error) {
+	if options.ExtraSymbols < 0 || options.ExtraSymbols > maxExtraSymbols {
+		return nil, fmt.Errorf("the simulator takes 0 to %d extra symbols, not %d", maxExtraSymbols, options.ExtraSymbols)
+	}
+	s := &Server{credentials: options.Credentials, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler))}
+	if err := s.open(options); err != nil {
+		return nil, err
+	}
+	listener, err := listen(cmp.Or(options.Listen, "127.0.0.1:0"))
+	if err != nil {
+		return nil, errors.Join(err, s.closeJournal())
+	}
+	s.url = "http://" + listener.Addr().String()
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	withdraw, err := publish(port, s.credentials)
+	if err != nil {
+		s.logger.Warn("other processes cannot find this simulator's credentials by its URL", "error", err)
+		withdraw = func() {}
+	}
+	if s.journal != nil {
+		listener = journaledListener{listener, s.journal}
+	}
+
+	web := &http.Server{
+		Handler: s.handler(), ReadHeaderTimeout: time.Minute, MaxHeaderBytes: maxHeaderSize,
+		ErrorLog: slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.logger.Error("the simulator has stopped listening", "error", err)
+		}
+	})
+	running.Go(func() {
+		if err := s.tick(ctx, options.Demo); err != nil {
+			s.logger.Error("the simulator has stopped, as it cannot keep its record", "error", err)
+			_ = web.Close()
+			s.venue.Close()
+		}
+	})
+	s.close = sync.OnceValue(func() error {
+		withdraw()
+		stop()
+		err := web.Close()
+		s.venue.Close()
+		running.Wait()
+		return errors.Join(err, s.closeJournal())
+	})
+	return s, nil
+}
+
+// URL is the REST base, such as http://127.0.0.1:PORT.
+func (s *Server) URL() string { return s.url }
+
+// WebSocketURL is the address of the WebSocket API.
+func (s *Server) WebSocketURL() string {
+	return "ws" + strings.TrimPrefix(s.url, "http") + "/ws-api/v3"
+}
+
+// Credentials returns the credentials that the simulator accepts.
+func (s *Server) Credentials() Credentials { return s.credentials }
+
+// Client returns a client of this simulator's control API.
+func (s *Server) Client() *Client { return newClient(s.url, s.credentials.ControlToken) }
+
+// Close stops the simulator and drops its connections. It may be called again.
+func (s *Server) Close() error { return s.close() }
+
+// open settles the credentials and brings the exchange back from its journal.
+func (s *Server) open(options Options) (err error) {
+	if s.credentials == (Credentials{}) {
+		if options.Dir == "" {
+			s.credentials = GenerateCredentials()
+		} else if s.credentials, err = LoadOrCreateCredentials(options.Dir); err != nil {
+			return err
+		}
+	}
+	public, err := s.credentials.publicKey()
+	if err != nil {
+		return err
+	}
+	core := exchange.Config{
+		Now: time.Now, Seed: options.Seed, Symbols: exchange.DefaultSymbols(options.ExtraSymbols),
+		RESTLag: options.RESTLag, RenameCanceled: options.RenameCanceled,
+	}
+	dialect := binance.Config{RealLimits: options.RealLimits, Logger: s.logger, Keys: []binance.Key{
+		{APIKey: s.credentials.APIKey, Secret: s.credentials.APISecret},
+		{APIKey: s.credentials.Ed25519APIKey, Public: public},
+		{APIKey: s.credentials.ReadOnlyAPIKey, Secret: s.credentials.ReadOnlySecret, ReadOnly: true},
+	}}
+	if options.Dir != "" {
+		core.Record = func(c exchange.Change) { s.journal.Record(c) }
+	}
+	x := exchange.Open(core)
+	if options.Dir != "" {
+		if s.journal, err = journal.Open(options.Dir, x.Restore); err != nil {
+			return err
+		}
+		dialect.Commit = s.journal.Commit
+	}
+	s.venue = binance.NewServer(x, dialect)
+	return nil
+}
+
+func (s *Server) closeJournal() error {
+	if s.journal == nil {
+		return nil
+	}
+	return s.journal.Close()
+}
+
+func (s *Server) tick(ctx context.Context, demo bool) error {
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for ticks := 1; ; ticks++ {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+		if demo && ticks%ticksPerStep == 0 {
+			s.venue.Do((*exchange.Exchange).Walk)
+		}
+		s.venue.Tick()
+		if s.journal != nil {
+			if err := s.journal.Flush(); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func listen(address string) (net.Listener, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil || !isLoopback(host) {
+		return nil, fmt.Errorf("the simulator listens only on a loopback address, such as 127.0.0.1:PORT, and %q is not one", address)
+	}
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("the simulator cannot listen on %s: port %s is in use (%w)", address, port, syscall.EADDRINUSE)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the simulator cannot listen on %s: %w", address, err)
+	}
+	return listener, nil
+}
+
+// journaledListener's connections flush the journal before every write. So no
+// byte about a change leaves before the change is kept, whichever path sends it.
+type journaledListener struct {
+	net.Listener
+	journal *journal.Journal
+}
+
+func (l journaledListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return journaledConn{conn, l.journal}, nil
+}
+
+type journaledConn struct {
+	net.Conn
+	journal *journal.Journal
+}
+
+func (c journaledConn) Write(p []byte) (int, error) {
+	if err := c.journal.Flush(); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(p)
+}
