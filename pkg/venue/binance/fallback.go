@@ -24,6 +24,10 @@ var errNotSent = errors.New("the request was stopped at the wire")
 // sendOverREST starts as many requests as there are slots for.
 func (t *trader) sendOverREST(ctx context.Context) {
 	for ctx.Err() == nil {
+		if t.usableLink() != nil {
+			t.outbox.Wake()
+			return
+		}
 		out := t.onREST.Load()
 		if out >= restSlots {
 			return
@@ -34,10 +38,6 @@ func (t *trader) sendOverREST(ctx context.Context) {
 		}
 		if ticket, ok := t.admit(r, time.Now(), t.Now()); ok {
 			t.startREST(ctx, r, ticket)
-			if l := t.link.Load(); l != nil && l.usable() {
-				t.outbox.Wake()
-				return
-			}
 		}
 	}
 }

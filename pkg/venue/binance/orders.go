@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -217,17 +218,22 @@ func (h *history) byTime(ctx context.Context, start, end int64) error {
 		if err != nil {
 			return err
 		}
-		latest, lastID := start, int64(-1)
+		var times []int64
+		lastID := int64(-1)
 		for _, row := range rows {
 			h.keep(row)
-			latest, lastID = max(latest, min(row.changedAt, end)), max(lastID, row.id)
+			if row.changedAt > start {
+				times = append(times, min(row.changedAt, end))
+			}
+			lastID = max(lastID, row.id)
 		}
 		switch {
 		case len(rows) < pageSize:
 			return nil
-		case latest > start:
-			err = h.byTime(ctx, start, latest-1)
-			start = latest
+		case len(times) > 0:
+			split := splitTime(times)
+			err = h.byTime(ctx, start, split-1)
+			start = split
 		default:
 			// One millisecond cannot be split, and within it only ids give an order.
 			err = h.byID(ctx, lastID+1, math.MaxInt64, start)
@@ -238,6 +244,15 @@ func (h *history) byTime(ctx context.Context, start, end int64) error {
 		}
 	}
 	return nil
+}
+
+// splitTime picks the split that takes the fewest pages. Any would be correct.
+func splitTime(times []int64) int64 {
+	if slices.IsSorted(times) {
+		return times[len(times)-1]
+	}
+	slices.Sort(times)
+	return times[len(times)/2]
 }
 
 // OrderHistory lists a symbol's orders with venue ids from..through. An empty bound is open.

@@ -36,16 +36,23 @@ func (c *Client) Send(requests ...*venue.Request) { c.outbox.Add(requests...) }
 // Trade sends what Send queues until ctx ends. From then on nothing is sent or
 // answered. One Trade may run at a time.
 func (c *Client) Trade(ctx context.Context, answer func(venue.Answer)) {
-	t := &trader{Client: c, framer: framer{signer: signer{key: c.key}}}
+	c.newTrader().run(ctx, answer)
+}
+
+func (c *Client) newTrader() *trader {
+	return &trader{Client: c, framer: framer{signer: signer{key: c.key}}}
+}
+
+func (t *trader) run(ctx context.Context, answer func(venue.Answer)) {
 	t.deliver = func(a venue.Answer) {
 		if ctx.Err() == nil {
 			answer(a)
 		}
 	}
-	defer c.transport.CloseIdleConnections()
+	defer t.transport.CloseIdleConnections()
 	defer t.running.Wait()
-	defer c.outbox.Clear()
-	t.running.Go(func() { c.keepClock(ctx) })
+	defer t.outbox.Clear()
+	t.running.Go(func() { t.keepClock(ctx) })
 	t.running.Go(func() { t.keepLink(ctx) })
 
 	sweep := time.NewTicker(sweepEvery)
@@ -54,18 +61,25 @@ func (c *Client) Trade(ctx context.Context, answer func(venue.Answer)) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-c.outbox.Ready():
+		case <-t.outbox.Ready():
 		case <-sweep.C:
-			for _, a := range c.outbox.Sweep(time.Now(), c.Now()) {
+			for _, a := range t.outbox.Sweep(time.Now(), t.Now()) {
 				t.deliver(a)
 			}
 		}
-		if l := t.link.Load(); l != nil && l.usable() {
+		if l := t.usableLink(); l != nil {
 			t.sendBatch(ctx, l)
 		} else {
 			t.sendOverREST(ctx)
 		}
 	}
+}
+
+func (t *trader) usableLink() *link {
+	if l := t.link.Load(); l != nil && l.usable() {
+		return l
+	}
+	return nil
 }
 
 // keepLink keeps a connection up, and opens the next before it retires an ageing one.

@@ -151,12 +151,18 @@ func (c *Client) tradesFromTime(ctx context.Context, symbol string, start int64)
 	query.number("startTime", start)
 	query.number("endTime", end)
 	page, err := c.tradesPage(ctx, getTrades, symbol, query, -1)
-	if err != nil || page.Next != "" {
-		return page, err
+	if err != nil {
+		return venue.Trades{}, err
+	}
+	now := c.Now()
+	over := end < now.Add(clockMargin).UnixMilli()
+	page.More = page.More || over
+	if page.Next != "" {
+		return page, nil
 	}
 	// The span stays put while it covers the present. Then it moves on, but only over time that has settled.
-	if now := c.Now(); end < now.Add(clockMargin).UnixMilli() {
-		start, page.More = min(end+1, now.Add(-settled).UnixMilli()), true
+	if over {
+		start = min(end+1, now.Add(-settled).UnixMilli())
 	}
 	page.Next = timeCursor + strconv.FormatInt(start, 10)
 	return page, nil

@@ -1,0 +1,72 @@
+package binance
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+func errorBody(code int, message string) string {
+	return fmt.Sprintf(`{"code":%d,"msg":%q}`, code, message)
+}
+
+func TestWhatAnErrorProves(t *testing.T) {
+	const rejected, credentials, limited = "failed VENUE_REJECTED", "failed VENUE_CREDENTIALS", "failed RATE_LIMITED retryable"
+	for _, c := range []struct {
+		statuses, codes []int
+		message         string
+		cancel          bool
+		want            string
+	}{
+		{[]int{500, 502, 503, 504, 408, 302, 202}, []int{0, -1007, -2010, -1021, -1003, -2015}, "", false, "unknown"},
+		{[]int{400, 403, 429}, []int{-1000, -1001, -1006, -1007, -1008, -1016, -1099, -1200, -2021, -9999, 7}, "", false, "unknown"},
+		{[]int{400, 401, 404, 410}, []int{0}, "", false, "unknown"},
+		{[]int{400}, []int{-2010}, "Duplicate order sent.", false, "unknown"},
+		{[]int{400}, []int{-2011}, "Unknown order sent.", false, "unknown"},
+		{[]int{400}, []int{-2011}, "Unknown order sent.", true, "failed NOT_OPEN retryable"},
+		{[]int{400}, []int{-2010, -1010, -1013, -1014, -1020, -1100, -1102, -1111, -1121, -1199}, "Market is closed.", false, rejected},
+		{[]int{400, 401}, []int{-1002, -1022, -2014, -2015}, "", false, credentials},
+		{[]int{429, 418}, []int{0, -1003, -1015}, "", false, limited},
+		{[]int{400}, []int{-1021}, "", true, "failed CLOCK_SKEW retryable"},
+		{[]int{403}, []int{0}, "", false, "failed VENUE_UNAVAILABLE retryable"},
+	} {
+		for _, status := range c.statuses {
+			for _, code := range c.codes {
+				body := errorBody(code, c.message)
+				if code == 0 {
+					body = "<html>Blocked</html>"
+				}
+				f := httpFailure(status, nil, []byte(body))
+				if got := verdict(offline(t).refuse(&venue.Request{Cancel: c.cancel}, &f)); got != c.want {
+					t.Errorf("%d %s: got %s, want %s", status, body, got, c.want)
+				}
+			}
+		}
+	}
+}
+
+func TestHowLongALimitHolds(t *testing.T) {
+	for _, c := range []struct {
+		status, code int
+		retryAfter   string
+		least, most  time.Duration
+		pauses       bool
+	}{
+		{429, -1003, "700", 700 * time.Second, 700 * time.Second, true},
+		{418, -1003, "", shortestBan, shortestBan, true},
+		{418, -1003, "99999999999999", longestBan, longestBan, true},
+		{418, -1015, "700", 700 * time.Second, 700 * time.Second, true},
+		{429, -1015, "700", 700 * time.Second, 700 * time.Second, false},
+		{429, -1015, "", 0, orderWindow, false},
+	} {
+		client, before := offline(t), time.Now()
+		f := httpFailure(c.status, http.Header{"Retry-After": {c.retryAfter}}, []byte(errorBody(c.code, "")))
+		until := client.heed(&f)
+		if until.Before(before.Add(c.least)) || until.After(time.Now().Add(c.most)) || client.budget.PausedUntil().IsZero() == c.pauses {
+			t.Errorf("%+v: wait %s, paused until %v", c, until.Sub(before), client.budget.PausedUntil())
+		}
+	}
+}

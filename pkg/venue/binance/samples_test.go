@@ -1,0 +1,196 @@
+package binance
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// sample returns the value at path in one of Binance's published examples.
+func sample(t *testing.T, file string, path ...string) []byte {
+	t.Helper()
+	data, err := os.ReadFile("../../../../shared/venues/samples/binance/" + file)
+	if errors.Is(err, fs.ErrNotExist) {
+		t.Skip("Binance's published samples are not in ../shared, beside the repository")
+	}
+	check(t, err)
+	for _, name := range path {
+		data = decode[map[string]jsontext.Value](t, data)[name]
+	}
+	return data
+}
+
+func TestSignatureVectors(t *testing.T) {
+	type group struct {
+		Secret  string              `json:"exampleSecretKey"`
+		Private string              `json:"examplePrivateKeyPkcs8Base64"`
+		Vectors []map[string]string `json:"vectors"`
+	}
+	matched := 0
+	for _, g := range decode[map[string]group](t, sample(t, "signatures.json")) {
+		k, err := parseKey("key", g.Secret+g.Private)
+		check(t, err)
+		for _, v := range g.Vectors {
+			equal(t, signAs(t, k, v["transport"], v["payload"]), v["signature"])
+			matched++
+		}
+	}
+	equal(t, matched, 5)
+}
+
+// signAs rebuilds a payload from its parameters, as the transport would, and signs it.
+func signAs(t *testing.T, k *key, transport, payload string) string {
+	var f form
+	frames := framer{signer: signer{key: k}}
+	for pair := range strings.SplitSeq(payload, "&") {
+		name, text, _ := strings.Cut(pair, "=")
+		text, err := url.QueryUnescape(text)
+		check(t, err)
+		f.text(name, text)
+		if name == "apiKey" {
+			k.apiKey = text
+			frames.begin(1, "order.place", true)
+		} else {
+			frames.text(name, text)
+		}
+	}
+	switch transport {
+	case "rest":
+		f.sign(k)
+		return strings.TrimPrefix(string(f), payload+"&signature=")
+	case "ws-api":
+		return decode[request](t, frames.end()).param("signature")
+	}
+	return string(frames.appendSignature(nil, []byte(payload)))
+}
+
+func TestSampleReplies(t *testing.T) {
+	for _, c := range []struct{ file, name, symbol, id, want string }{
+		{"rest-responses.json", "placeAck", "BTC-USDT", "6gCrw2kRUAF9CvJDGP16IP", "unknown"},
+		{"rest-responses.json", "placeResult", "BTC-USDT", "6gCrw2kRUAF9CvJDGP16IP",
+			"REPLY BTC-USDT 28 6gCrw2kRUAF9CvJDGP16IP FILLED 10/10 SELL MARKET 10@ 1507725176595"},
+		{"rest-responses.json", "placeFull", "BTC-USDT", "6gCrw2kRUAF9CvJDGP16IP",
+			"REPLY BTC-USDT 28 6gCrw2kRUAF9CvJDGP16IP FILLED 10/10 SELL MARKET 10@ 1507725176595" +
+				" [56 1@4000 4 USDT taker 1507725176595] [57 5@3999 19.995 USDT taker 1507725176595]" +
+				" [58 2@3998 7.996 USDT taker 1507725176595] [59 1@3997 3.997 USDT taker 1507725176595]" +
+				" [60 1@3995 3.995 USDT taker 1507725176595]"},
+		{"rest-responses.json", "cancel", "LTC-BTC", "myOrder1", "REPLY LTC-BTC 4 myOrder1 CANCELED 0/0 BUY LIMIT GTC 1@2 1684804350068"},
+		{"rest-responses.json", "cancel", "LTC-BTC", "anotherOrder", "unknown"},
+		{"market-order-partial-expiry.json", "response", "LTC-BNB", "8LGC97RRgNPVQk979VIhjt",
+			"REPLY LTC-BNB 32 8LGC97RRgNPVQk979VIhjt EXPIRED 4/4 BUY MARKET 6@ 1719467634105" +
+				" [7 2@1 0.001 BNB taker 1719467634105] [8 2@1 0.001 BNB taker 1719467634105]"},
+	} {
+		r := &venue.Request{Cancel: c.name == "cancel", ClientOrderID: c.id, Terms: &pb.Intent{Symbol: c.symbol}}
+		equal(t, verdict(readAnswer(r, sample(t, c.file, c.name))), c.want)
+	}
+}
+
+func TestSampleQueries(t *testing.T) {
+	const file, order = "rest-responses.json", "REST LTC-BTC 1 myOrder1 WORKING 0/0 BUY LIMIT GTC 1@0.1 1499827319559"
+	report, err := readOrder(sample(t, file, "queryOrder"), only("LTC-BTC", "LTCBTC"))
+	check(t, err)
+	equal(t, show(report), order)
+
+	rows, err := readOrders(sample(t, file, "openOrders"), only("LTC-BTC", "LTCBTC"))
+	check(t, err)
+	equal(t, show(collect(rows).Reports...), order)
+
+	trades, err := readTrades(sample(t, file, "myTrades"), 0)
+	check(t, err)
+	equal(t, len(trades.Rows), 1)
+	row := trades.Rows[0]
+	equal(t, row.VenueOrderID+" "+showTrade(row.Trade)+" "+row.Cursor, "100234 [28457 12@4.000001 10.1 BNB taker 1499865549590] id:28458")
+
+	balances, err := readBalances(sample(t, file, "account"), func(err error) { t.Error(err) })
+	check(t, err)
+	equal(t, showBalances(balances), "123456789 BTC 4723846.89208129/0 LTC 4763368.68006011/0")
+}
+
+func TestSampleInstruments(t *testing.T) {
+	body := string(sample(t, "rest-responses.json", "exchangeInfo"))
+	withFilters := strings.Replace(body, `"filters": []`, `"filters":`+string(sample(t, "filters.json")), 1)
+	for body, want := range map[string]string{
+		body:        "{ETH-BTC ETH BTC true TRADING {0 0 0} {0 0 0} {0 0 0} {0 0 0}}",
+		withFilters: "{ETH-BTC ETH BTC true TRADING {0.000001 100000 0.000001} {0.001 100000 0.001} {0.001 100000 0.001} {10 10000 0}}",
+	} {
+		info, err := readExchangeInfo([]byte(body))
+		check(t, err)
+		equal(t, fmt.Sprint(info.instruments[info.names["ETHBTC"]]), want)
+	}
+}
+
+func TestSampleFrames(t *testing.T) {
+	r := &venue.Request{ClientOrderID: "a097fe6304b20a7e4fc436", Terms: &pb.Intent{Symbol: "BTC-USDT"}}
+	c := offline(t)
+	var f frame
+	read := func(name string) { check(t, f.scan(sample(t, "ws-api-frames.json", name))) }
+
+	read("placeAccepted")
+	equal(t, verdict(f.order.answer(r)), "REPLY BTC-USDT 12510053279 a097fe6304b20a7e4fc436 WORKING 0/0 BUY LIMIT GTC 10@0.1 1655716096505")
+	equal(t, fmt.Sprint(f.limits.weightUsed, f.limits.weightLimit, f.limits.weightWindow, f.limits.orders), "321 6000 1m0s [{10s 50 12} {24h0m0s 160000 4043}]")
+
+	read("placeRejected")
+	answer := c.refuse(r, &f.failure)
+	equal(t, verdict(answer), "failed VENUE_REJECTED")
+	equal(t, answer.Refusal.GetBy()+" "+answer.Refusal.GetVenueCode()+" "+answer.Refusal.GetVenueMessage(),
+		"venue -2010 Account has insufficient balance for requested action.")
+
+	read("keyRevoked")
+	equal(t, verdict(c.refuse(r, &f.failure)), "failed VENUE_CREDENTIALS")
+
+	read("ipBanned")
+	before := time.Now()
+	answer = c.refuse(r, &f.failure)
+	equal(t, verdict(answer), "failed RATE_LIMITED retryable")
+	equal(t, c.budget.PausedUntil(), answer.RetryAt)
+	const ban = (1659146400000 - 1659142907531) * time.Millisecond
+	if answer.RetryAt.Before(before.Add(ban)) || answer.RetryAt.After(time.Now().Add(ban+time.Second)) {
+		t.Errorf("paused for %s, not %s", time.Until(answer.RetryAt), ban)
+	}
+
+	for _, name := range []string{"logonResponse", "subscribeSignatureResponse"} {
+		read(name)
+		equal(t, f.ok() && !f.isEvent, true)
+	}
+	equal(t, httpFailure(429, nil, sample(t, "rest-responses.json", "cancelReplace", "orderLimitDoNothing")).code, codeTooManyOrders)
+}
+
+func TestSampleEvents(t *testing.T) {
+	events := decode[map[string]jsontext.Value](t, sample(t, "user-stream-events.json"))
+	want := map[string]string{
+		"executionReportNew":    "STREAM ETH-BTC 4293153 mUvoqJxFIILMdfAW5iGSOW WORKING 0/0 BUY LIMIT GTC 1@0.1026441 1499405658657",
+		"eventStreamTerminated": errTerminated.Error(),
+		"serverShutdown":        errShutdown.Error(),
+	}
+	equal(t, len(events), 7)
+	for name, event := range events {
+		equal(t, receive(t, string(event)), want[name])
+	}
+
+	var frames []string
+	for _, event := range decode[[]jsontext.Value](t, sample(t, "market-order-partial-expiry.json", "events")) {
+		frames = append(frames, `{"subscriptionId":0,"event":`+string(event)+`}`)
+	}
+	const order, terms = "STREAM LTC-BNB 32 8LGC97RRgNPVQk979VIhjt ", " BUY MARKET 6@ 1719467634105"
+	equal(t, receive(t, frames...), order+"WORKING 0/0"+terms+"\n"+
+		order+"PARTIALLY_FILLED 2/2"+terms+" [7 2@1 0.001 BNB taker 1719467634105]\n"+
+		order+"PARTIALLY_FILLED 4/4"+terms+" [8 2@1 0.001 BNB taker 1719467634105]\n"+
+		order+"EXPIRED 4/4"+terms)
+}
+
+func decode[T any](t testing.TB, data []byte) (v T) {
+	t.Helper()
+	check(t, json.Unmarshal(data, &v))
+	return v
+}
