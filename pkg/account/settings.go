@@ -1,0 +1,33 @@
+// Package account holds what every service is told about an account.
+package account
+
+import "time"
+
+// Settings describe one account at one venue.
+type Settings struct {
+	Name  string
+	Venue string
+	// Environment is production, testnet, demo or sim.
+	Environment string
+	// WatchOnly records the account's orders and sends nothing.
+	WatchOnly bool
+	// SendWithin is how long after its arrival an intent without a send-by time may still be sent.
+	SendWithin time.Duration
+	// ReconcileInterval is the time between passes over REST.
+	ReconcileInterval time.Duration
+	// LagAllowance is how far the venue's REST records are assumed to trail its engine at most.
+	LagAllowance time.Duration
+}
+
+// Defaults returns the settings of an account for which nothing but the name is chosen.
+func Defaults(name string) Settings {
+	return Settings{
+		Name:              name,
+		SendWithin:        30 * time.Second,
+		ReconcileInterval: 5 * time.Second,
+		LagAllowance:      120 * time.Second,
+	}
+}
+
+// StaleAfter is the age past which a verification no longer vouches for anything.
+func (s Settings) StaleAfter() time.Duration { return max(3*s.ReconcileInterval, 5*time.Second) }

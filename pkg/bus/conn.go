@@ -1,0 +1,93 @@
+package bus
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Conn is one service's connection.
+type Conn struct {
+	NATS *nats.Conn
+	JS   jetstream.JetStream
+
+	breaks atomic.Uint64
+}
+
+// Connect dials NATS, and from then on reconnects for ever. The options carry credentials.
+func Connect(url, name string, log *slog.Logger, options ...nats.Option) (*Conn, error) {
+	conn := &Conn{}
+	nc, err := nats.Connect(url, append([]nats.Option{
+		nats.Name("truefill-" + name),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(200 * time.Millisecond),
+		nats.IgnoreAuthErrorAbort(),
+		nats.PingInterval(2 * time.Second),
+		// A publish fails while the connection is down, so that its sender knows.
+		nats.ReconnectBufSize(-1),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			conn.breaks.Add(1)
+			if err != nil {
+				log.Warn("lost the connection to NATS", "error", err)
+			}
+		}),
+		nats.ReconnectHandler(func(*nats.Conn) { conn.breaks.Add(1) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			conn.breaks.Add(1)
+			log.Warn("NATS reported an error", "error", err)
+		}),
+	}, options...)...)
+	if err != nil {
+		return nil, fmt.Errorf("connect to NATS: %w", err)
+	}
+	conn.NATS = nc
+	if conn.JS, err = jetstream.New(nc); err != nil {
+		nc.Close()
+		return nil, fmt.Errorf("open JetStream: %w", err)
+	}
+	return conn, nil
+}
+
+// Breaks changes whenever the connection may have lost a message.
+func (c *Conn) Breaks() uint64 { return c.breaks.Load() }
+
+// Close ends the connection.
+func (c *Conn) Close() { c.NATS.Close() }
+
+// Marshaler is a message of the schema.
+type Marshaler interface{ MarshalVT() ([]byte, error) }
+
+// Publish sends a message without waiting for any acknowledgement.
+func (c *Conn) Publish(subject string, message Marshaler) error {
+	data, err := message.MarshalVT()
+	if err != nil {
+		return err
+	}
+	return c.NATS.Publish(subject, data)
+}
+
+// Reply answers a caller. One that has gone, or cannot be reached, times out and asks again.
+func (c *Conn) Reply(subject string, message Marshaler) {
+	if SafeReply(subject) {
+		_ = c.Publish(subject, message)
+	}
+}
+
+// Store sends a message and waits until its stream has it.
+func (c *Conn) Store(ctx context.Context, subject string, message Marshaler) error {
+	data, err := message.MarshalVT()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	_, err = c.JS.Publish(ctx, subject, data, jetstream.WithRetryAttempts(0))
+	return err
+}
+
+const requestTimeout = 3 * time.Second

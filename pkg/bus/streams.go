@@ -1,0 +1,93 @@
+package bus
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/truefill/truefill/pkg/ids"
+)
+
+const (
+	incarnationKey = "truefill.incarnation"
+	prefixKey      = "truefill.prefix"
+)
+
+// Stream is one of an account's three streams.
+type Stream struct {
+	Name string
+	// Incarnation differs between two streams that have had the same name.
+	Incarnation string
+	// Prefix starts the ID of every order in a ledger.
+	Prefix string
+	// FirstSeq and LastSeq are as of the call that returned the stream.
+	FirstSeq, LastSeq uint64
+	JS                jetstream.Stream
+}
+
+// Ledger opens an account's ledger, creating it if need be.
+func (c *Conn) Ledger(ctx context.Context, account string) (Stream, error) {
+	return c.open(ctx, jetstream.StreamConfig{
+		Name:       "LEDGER_" + account,
+		Subjects:   []string{"ledger." + account + ".*"},
+		Storage:    jetstream.FileStorage,
+		Discard:    jetstream.DiscardNew,
+		DenyDelete: true,
+		DenyPurge:  true,
+		Metadata:   map[string]string{prefixKey: ids.NewPrefix()},
+	})
+}
+
+// Inbox opens an account's inbox, creating it if need be.
+func (c *Conn) Inbox(ctx context.Context, account string) (Stream, error) {
+	return c.open(ctx, jetstream.StreamConfig{
+		Name:     "INBOX_" + account,
+		Subjects: []string{InboxSubject(account, "*")},
+		Storage:  jetstream.MemoryStorage,
+		MaxMsgs:  100_000,
+		MaxBytes: 64 << 20,
+		Metadata: map[string]string{},
+	})
+}
+
+// Feed opens an account's ORDERS feed, creating it if need be.
+func (c *Conn) Feed(ctx context.Context, account string) (Stream, error) {
+	return c.open(ctx, jetstream.StreamConfig{
+		Name:        "ORDERS_" + account,
+		Subjects:    []string{FeedSubject(account, "*", "*")},
+		Storage:     jetstream.FileStorage,
+		PersistMode: jetstream.AsyncPersistMode,
+		MaxMsgs:     200_000,
+		MaxBytes:    256 << 20,
+		Metadata:    map[string]string{},
+	})
+}
+
+func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	stream, err := c.JS.Stream(ctx, config.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		config.Metadata[incarnationKey] = rand.Text()
+		stream, err = c.JS.CreateStream(ctx, config)
+		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // Another service got there first.
+			stream, err = c.JS.Stream(ctx, config.Name)
+		}
+	}
+	if err != nil {
+		return Stream{}, fmt.Errorf("open stream %s: %w", config.Name, err)
+	}
+	info := stream.CachedInfo()
+	return Stream{
+		Name:        config.Name,
+		Incarnation: info.Config.Metadata[incarnationKey],
+		Prefix:      info.Config.Metadata[prefixKey],
+		FirstSeq:    info.State.FirstSeq,
+		LastSeq:     info.State.LastSeq,
+		JS:          stream,
+	}, nil
+}

@@ -1,0 +1,90 @@
+// Package bus is Truefill's use of NATS: subjects, streams and connections.
+package bus
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// Any is the reserved subject token: every strategy, or the account as a whole.
+const Any = "_"
+
+// DefaultStrategy is the strategy of an intent that names none.
+const DefaultStrategy = "default"
+
+// Verb is one call of the request/reply API. Bodies are protobuf.
+type Verb string
+
+const (
+	// Place sends an Intent to ingest, for an OrderReply.
+	Place Verb = "place"
+	// Cancel sends an OrderRef to ingest, for an OrderReply.
+	Cancel Verb = "cancel"
+	// Resolve sends a Resolution to ingest, for an OrderReply.
+	Resolve Verb = "resolve"
+	// Get sends an OrderRef to the fsm, for an OrderReply.
+	Get Verb = "get"
+	// Explain sends an ExplainRequest to the fsm, for an OrderReply.
+	Explain Verb = "explain"
+	// List sends a ListRequest to the fsm, for a ListReply.
+	List Verb = "list"
+	// Status sends nothing to the fsm, for an AccountStatus.
+	Status Verb = "status"
+	// Ping sends nothing to ingest, for an empty reply.
+	Ping Verb = "ping"
+	// Projection sends nothing to the projector, for a ProjectionStatus.
+	Projection Verb = "projection"
+)
+
+// Subject is where the call goes. The subject, not the body, says whose request
+// it is, so that permissions can enforce it. An empty strategy means any.
+func (v Verb) Subject(account, strategy string) string {
+	if strategy == "" {
+		strategy = Any
+	}
+	return "truefill." + string(v) + "." + account + "." + strategy
+}
+
+// Caller splits the subject of a call. The strategy is empty for any.
+func Caller(subject string) (verb Verb, account, strategy string) {
+	name, rest, _ := strings.Cut(strings.TrimPrefix(subject, "truefill."), ".")
+	account, strategy, _ = strings.Cut(rest, ".")
+	if strategy == Any {
+		strategy = ""
+	}
+	return Verb(name), account, strategy
+}
+
+// SafeReply reports whether a caller's reply subject may be answered. NATS does
+// not check it against the caller's rights, so it could name one of our streams.
+func SafeReply(subject string) bool {
+	return strings.HasPrefix(subject, "_INBOX.") && len(subject) <= 256 && !strings.ContainsAny(subject, "*> \t\r\n")
+}
+
+// InboxSubject carries an Envelope for one order, or for the account with Any.
+func InboxSubject(account, orderID string) string { return "inbox." + account + "." + orderID }
+
+// FeedSubject carries the Updates of one order, or of the account with Any for both.
+func FeedSubject(account, strategy, orderID string) string {
+	return "orders." + account + "." + strategy + "." + orderID
+}
+
+// LedgerSubject carries an account's records. Those that change the stream's
+// state have a subject apart, so that ingest can follow just them.
+func LedgerSubject(account string, changesStream bool) string {
+	if changesStream {
+		return "ledger." + account + ".stream"
+	}
+	return "ledger." + account + ".events"
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+// CheckName refuses an account or strategy name that cannot be a subject token.
+func CheckName(name string) error {
+	if !namePattern.MatchString(name) {
+		return fmt.Errorf("%.80q must be 1 to 64 letters, digits, - or _, and start with a letter or digit", name)
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+// Package dec reads the exact decimals that every amount is held in.
+package dec
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/quagmt/udecimal"
+)
+
+// D is an exact decimal. Its zero value is 0, and String gives plain digits
+// with no trailing zeros. Compare with Cmp or Equal, never ==.
+type D = udecimal.Decimal
+
+// An amount fits ClickHouse's Decimal(38, 18).
+const (
+	MaxPlaces      = 18
+	MaxWholeDigits = 20
+)
+
+const maxLength = 64
+
+var (
+	limit  = udecimal.MustParse("1" + strings.Repeat("0", MaxWholeDigits))
+	number = regexp.MustCompile(`^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,3}))?$`)
+)
+
+// Parse reads an amount as people and venues write it: 0.50, .5 or 1e-5. It
+// never rounds: what cannot be held exactly is an error.
+func Parse(text string) (D, error) {
+	if len(text) > maxLength {
+		return D{}, fmt.Errorf("a number has at most %d characters", maxLength)
+	}
+	if d, err := udecimal.Parse(text); err == nil && d.Prec() <= MaxPlaces && d.Abs().LessThan(limit) {
+		return d, nil
+	}
+	return parseUnusual(strings.TrimSpace(text))
+}
+
+func parseUnusual(text string) (D, error) {
+	parts := number.FindStringSubmatch(text)
+	if parts == nil || parts[2]+parts[3] == "" {
+		return D{}, fmt.Errorf("%q is not a number: use digits and a decimal point, with no separators", text)
+	}
+	exponent, _ := strconv.Atoi(parts[4]) // Digits by the pattern, or absent and so 0.
+	digits := parts[2] + parts[3]
+	point := len(parts[2]) + exponent
+	digits = strings.Repeat("0", max(0, -point)) + digits + strings.Repeat("0", max(0, point-len(digits)))
+	point = max(0, point)
+	whole, fraction := strings.TrimLeft(digits[:point], "0"), strings.TrimRight(digits[point:], "0")
+	if len(fraction) > MaxPlaces {
+		return D{}, fmt.Errorf("%q has more than %d decimal places", text, MaxPlaces)
+	}
+	if len(whole) > MaxWholeDigits {
+		return D{}, fmt.Errorf("%q has more than %d digits before the point", text, MaxWholeDigits)
+	}
+	return udecimal.Parse(strings.TrimSuffix(parts[1]+"0"+whole+"."+fraction, "."))
+}
+
+// Of reads an amount that was checked before it was stored. An absent one is 0.
+// Anything else is a broken invariant, and panics.
+func Of(text string) D {
+	if text == "" {
+		return D{}
+	}
+	return udecimal.MustParse(text)
+}
+
+// Max returns the larger of a and b.
+func Max(a, b D) D {
+	if a.LessThan(b) {
+		return b
+	}
+	return a
+}
+
+// MultipleOf reports whether d is a whole number of steps. A step of 0 allows anything.
+func MultipleOf(d, step D) bool {
+	rest, err := d.Mod(step)
+	return err != nil || rest.IsZero()
+}

@@ -1,0 +1,170 @@
+// Package venue is what the services know of an exchange. Adapters implement
+// it, and nothing above it names one.
+package venue
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Venue is one account at one exchange. Each service uses one of its parts.
+type Venue interface {
+	Trader
+	Streamer
+	Reader
+}
+
+// Market is what any part can ask.
+type Market interface {
+	// Now is the venue's clock, as last measured. It never blocks.
+	Now() time.Time
+	// Instruments reads the current trading rules by symbol, and measures the clock.
+	Instruments(ctx context.Context) (map[string]Instrument, error)
+}
+
+// Trader sends orders. It never sends one request twice.
+type Trader interface {
+	Market
+	// Trade keeps the order connection up, and passes one Answer for each
+	// request to answer, from any goroutine, until ctx ends.
+	Trade(ctx context.Context, answer func(Answer))
+	// Send queues requests and returns without blocking. Cancels leave before
+	// places. At most MaxInFlight requests may be awaiting their answers.
+	Send(requests ...*Request)
+}
+
+// MaxInFlight bounds the requests given to a Trader and not yet answered.
+const MaxInFlight = 16384
+
+// Request is one attempt to place or to cancel.
+type Request struct {
+	Cancel  bool
+	OrderID string
+	Leg     uint32
+	Attempt uint32
+
+	ClientOrderID string
+	// VenueOrderID is set on a cancel, if known.
+	VenueOrderID string
+	// Terms are normalised: the type and time in force are explicit, and amounts are plain.
+	Terms *pb.Intent
+	// The request is signed with these, by the venue's clock, and with no later ones.
+	SignedAt, Deadline time.Time
+	// SendBy is by our clock, and zero for a cancel. A request past it, or
+	// withdrawn, when its turn at the wire comes is answered Failed instead.
+	SendBy    time.Time
+	Withdrawn atomic.Bool
+}
+
+// Outcome is what an answer proves about its own request, and no earlier one.
+type Outcome int
+
+const (
+	// Unknown means that the venue may or may not have acted.
+	Unknown Outcome = iota
+	// Done means that the venue acted.
+	Done
+	// Failed means that the venue certainly did not act, and never will.
+	Failed
+)
+
+// Answer is the end of one Request.
+type Answer struct {
+	Request *Request
+	Outcome Outcome
+	// Report is set when Done.
+	Report *pb.Report
+	// Refusal says what happened when Failed or Unknown.
+	Refusal *pb.Refusal
+	// RetryAt is the earliest time, by our clock, that another attempt can succeed. It may be zero.
+	RetryAt time.Time
+}
+
+// Streamer follows the account's user stream.
+type Streamer interface {
+	Market
+	// Stream subscribes and delivers events until ctx ends or events may have
+	// been lost, and returns why. Planned reconnections that lose nothing
+	// happen inside it, and may repeat events.
+	Stream(ctx context.Context, to StreamHandler) error
+}
+
+// StreamHandler receives a user stream. Its methods are never called concurrently.
+type StreamHandler interface {
+	// Subscribed is called once, when the venue has confirmed the subscription.
+	Subscribed()
+	// Reports delivers, in order, the events that had arrived together. The
+	// slice is valid until it returns; the reports are the handler's to keep.
+	Reports(reports []*pb.Report)
+	Unreadable(message *pb.Unreadable)
+}
+
+// Reader queries the venue's records, which may lag. It never waits for the
+// rate budget: a call without room fails with a *BudgetError. Rows that cannot
+// be read are returned beside those that can.
+type Reader interface {
+	Market
+	// OpenOrders is the complete list for the account, or an error.
+	OpenOrders(ctx context.Context) (Orders, error)
+	// Order looks one order up, or fails with ErrNotFound.
+	Order(ctx context.Context, priority Priority, ref OrderRef) (*pb.Report, error)
+	// OrderHistory lists every order on symbol from the one with this venue id
+	// on, up to and including the one with the id `through`.
+	OrderHistory(ctx context.Context, symbol, from, through string) (Orders, error)
+	// OrdersSince lists every order on symbol that changed at or after since.
+	OrdersSince(ctx context.Context, symbol string, since time.Time) (Orders, error)
+	// OrderTrades lists every trade of one order.
+	OrderTrades(ctx context.Context, symbol, venueOrderID string) (Trades, error)
+	// Trades reads the page of a symbol's trades that follows cursor, oldest
+	// first. An empty cursor starts at since.
+	Trades(ctx context.Context, symbol, cursor string, since time.Time) (Trades, error)
+	Balances(ctx context.Context) (Balances, error)
+}
+
+var (
+	// ErrNotFound means that the venue's records lack the order. They may only be lagging.
+	ErrNotFound = errors.New("the venue does not know the order")
+	// ErrUnknownSymbol means that the venue does not list the symbol, or no longer does.
+	ErrUnknownSymbol = errors.New("the venue does not list the symbol")
+)
+
+// UnreadableError is the error for a single order whose row cannot be read.
+type UnreadableError struct{ Row *pb.Unreadable }
+
+func (e *UnreadableError) Error() string { return "unreadable row: " + e.Row.GetProblem() }
+
+// OrderRef names a venue order by its venue id or, without one, by its client id.
+type OrderRef struct{ Symbol, VenueOrderID, ClientOrderID string }
+
+// Orders is a listing of orders.
+type Orders struct {
+	Reports    []*pb.Report
+	Unreadable []*pb.Unreadable
+}
+
+// Trades is a listing of trades.
+type Trades struct {
+	Rows       []TradeRow
+	Unreadable []*pb.Unreadable
+	// Next is the cursor after this page, and More says that it is worth reading now.
+	Next string
+	More bool
+}
+
+// TradeRow is a trade, its order, and the cursor that resumes just after it.
+type TradeRow struct {
+	VenueOrderID string
+	Trade        *pb.Trade
+	Cursor       string
+}
+
+// Balances holds the account's non-zero balances.
+type Balances struct {
+	Assets []*pb.Balance
+	// UpdatedAt is the account's newest activity in this view, by the venue's clock.
+	UpdatedAt time.Time
+}
