@@ -17,8 +17,10 @@ type Outbox struct {
 	mu              sync.Mutex
 	cancels, places []*Request
 	placing         int
-	limits          []orderLimit
-	heldUntil       time.Time
+	// alone says that the one place that is out has overlapped no other.
+	alone     bool
+	limits    []orderLimit
+	heldUntil time.Time
 }
 
 // OrderCount is the venue's figure for one window of new orders.
@@ -73,6 +75,7 @@ func (o *Outbox) Next(cancelsOnly bool) *Request {
 	if cancelsOnly || len(o.places) == 0 || !o.roomToPlace() {
 		return nil
 	}
+	o.alone = o.placing == 0
 	o.placing++
 	return shift(&o.places)
 }
@@ -109,7 +112,8 @@ func (o *Outbox) Finish(r *Request, counted bool, counts []OrderCount) {
 			o.limits[i].count++
 		}
 	}
-	o.observe(counts)
+	// Replies can overtake each other, so only a lone one may lower the count.
+	o.observe(counts, o.alone)
 	waiting := len(o.places) > 0
 	o.mu.Unlock()
 	if waiting {
@@ -121,10 +125,10 @@ func (o *Outbox) Finish(r *Request, counted bool, counts []OrderCount) {
 func (o *Outbox) Observe(counts []OrderCount) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.observe(counts)
+	o.observe(counts, false)
 }
 
-func (o *Outbox) observe(counts []OrderCount) {
+func (o *Outbox) observe(counts []OrderCount, mayLower bool) {
 	for _, c := range counts {
 		i := slices.IndexFunc(o.limits, func(l orderLimit) bool { return l.window == c.Window })
 		if i < 0 {
@@ -136,7 +140,7 @@ func (o *Outbox) observe(counts []OrderCount) {
 		if c.Limit > 0 {
 			o.limits[i].limit = c.Limit
 		}
-		if c.Count >= 0 {
+		if c.Count > o.limits[i].count || mayLower && c.Count >= 0 {
 			o.limits[i].count = c.Count
 		}
 	}

@@ -24,7 +24,7 @@ func TestOrderLimitHoldsBackOnlyPlaces(t *testing.T) {
 	o.Finish(first, true, nil)
 	o.Add(cancel)
 	expect("the window is full", cancel)
-	o.Finish(second, true, nil)
+	o.Finish(second, true, []OrderCount{{Window: time.Second, Count: 0}}) // It may be out of date.
 	expect("one place finds out whether it still is", third)
 	o.Finish(third, true, []OrderCount{{Window: time.Second, Count: 1}})
 	o.Add(first)

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/sim"
 	"github.com/truefill/truefill/pkg/venue"
 )
 
@@ -27,6 +28,25 @@ func BenchmarkPlaceAndReply(b *testing.B) {
 		l.calls[2] = call{request: r, ticket: ticket}
 		t.framer.order(2, r, t.symbols.theirs(r.Terms.GetSymbol()), false)
 		t.receive(l, &f, reply)
+	}
+}
+
+// BenchmarkFilledOrders goes over a real socket, and so includes the simulator's work.
+func BenchmarkFilledOrders(b *testing.B) {
+	server, err := sim.Start(sim.Options{})
+	check(b, err)
+	b.Cleanup(func() { _ = server.Close() })
+	credentials := server.Credentials()
+	c, err := New(Config{RESTURL: server.URL(), WSURL: server.WebSocketURL(), APIKey: credentials.APIKey, Secret: credentials.APISecret})
+	check(b, err)
+	d := trade(b, c).connected()
+	const inFlight = 512
+	for range inFlight {
+		d.Send(d.buy("0.001", ""))
+	}
+	for b.Loop() {
+		equal(b, (<-d.answers).Outcome, venue.Done)
+		d.Send(d.buy("0.001", ""))
 	}
 }
 

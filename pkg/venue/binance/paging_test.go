@@ -92,6 +92,21 @@ func TestAFailedPageVoidsTheListing(t *testing.T) {
 	equal(t, err != nil && len(orders.Reports) == 0, true)
 }
 
+func TestLookupTriesTheCancelsName(t *testing.T) {
+	s := newScript(t)
+	s.HandleFunc("/api/v3/order", func(w http.ResponseWriter, r *http.Request) {
+		body := strings.Replace(filledOrder, ourID, ourID+"-c", 1)
+		if r.FormValue("origClientOrderId") != ourID+"-c" {
+			w.WriteHeader(http.StatusBadRequest)
+			body = errorBody(codeNoSuchOrder, "Order does not exist.")
+		}
+		_, _ = w.Write([]byte(body))
+	})
+	report, err := s.client.Order(t.Context(), venue.Doubt, venue.OrderRef{Symbol: "BTC-USDT", ClientOrderID: ourID})
+	check(t, err)
+	equal(t, report.GetClientOrderId(), ourID)
+}
+
 func readOn(t *testing.T, c *Client, cursor string, since time.Time) (rows []venue.TradeRow, after string) {
 	t.Helper()
 	for range 100 {
