@@ -1,0 +1,36 @@
+package natsd
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+)
+
+// logger passes the server's log to slog, and keeps the error that stopped its start.
+type logger struct {
+	to      *slog.Logger
+	started atomic.Bool
+	fatal   atomic.Pointer[string]
+}
+
+func (l *logger) Fatalf(format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	if l.started.Load() {
+		l.to.Error(message)
+		return
+	}
+	l.fatal.CompareAndSwap(nil, &message)
+}
+
+func (l *logger) Warnf(format string, args ...any) {
+	// The passwords are random and kept in the data folder, so hashing them would protect nothing.
+	if !strings.HasPrefix(format, "Plaintext passwords") {
+		l.to.Warn(fmt.Sprintf(format, args...))
+	}
+}
+
+func (l *logger) Errorf(format string, args ...any)  { l.to.Error(fmt.Sprintf(format, args...)) }
+func (l *logger) Noticef(format string, args ...any) { l.to.Debug(fmt.Sprintf(format, args...)) }
+func (*logger) Debugf(string, ...any)                {}
+func (*logger) Tracef(string, ...any)                {}
