@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/creack/pty"
@@ -32,23 +33,23 @@ func RunIfChild() {
 	// Linux keeps a priority for each thread; the group, which is this process alone, covers them all.
 	// It fails only where the priority is already lower.
 	_ = syscall.Setpriority(syscall.PRIO_PGRP, 0, niceness)
-	fmt.Fprintln(os.Stderr, runClickHouse(library, os.Args))
-	die()
+	die(runClickHouse(library, os.Args))
 }
 
 func dieWithParent() {
 	_, _ = io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline"))
-	die()
+	die(errors.New("the parent has gone"))
 }
 
 // die skips the library's exit handlers, which wait for its threads.
-func die() {
+func die(reason error) {
+	fmt.Fprintln(os.Stderr, reason)
 	_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 	select {}
 }
 
-// attachTerminal makes standard input a terminal that nobody types on, for as
-// long as the returned file is open. Unless it is interactive, this release
+// attachTerminal makes standard input a terminal, for as long as the returned
+// file is open. Unless it is interactive, this release
 // aborts when any client hangs up mid-query or fails to log in
 // (https://github.com/ClickHouse/ClickHouse/issues/115666).
 func attachTerminal() (*os.File, error) {
@@ -56,7 +57,37 @@ func attachTerminal() (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return keyboard, errors.Join(unix.Dup2(int(terminal.Fd()), syscall.Stdin), terminal.Close())
+	// The prompt comes only if the queries fail, and the supervisor must see that as an exit.
+	_, err = keyboard.WriteString("exit\n")
+	return keyboard, errors.Join(err, unix.Dup2(int(terminal.Fd()), syscall.Stdin), terminal.Close())
+}
+
+// scriptWithoutFileAccess returns the path of the queries that open the ports.
+//
+// In `clickhouse local` the scalar function file() checks no grant, so the analyst
+// could read the installation's keys. It does resolve the working directory first,
+// and fails if that is gone. Start-up needs the directory, so the script is a named
+// pipe: when ClickHouse opens it, start-up is over and no port is open yet.
+func scriptWithoutFileAccess() (string, error) {
+	dir, err := filepath.Abs("starting")
+	if err != nil {
+		return "", err
+	}
+	script := filepath.Join(dir, "script")
+	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700), unix.Mkfifo(script, 0o600), os.Chdir(dir)); err != nil {
+		return "", err
+	}
+	go func() {
+		pipe, err := os.OpenFile(script, os.O_WRONLY, 0)
+		if err = errors.Join(err, os.Remove(script), os.Remove(dir)); err != nil {
+			die(err)
+		}
+		if _, err := pipe.WriteString(serveForever); err != nil {
+			die(err)
+		}
+		_ = pipe.Close()
+	}()
+	return script, nil
 }
 
 // runClickHouse runs `clickhouse local` with args, and returns why it stopped.
@@ -66,6 +97,12 @@ func runClickHouse(library string, args []string) error {
 		return fmt.Errorf("open a pseudo-terminal: %w", err)
 	}
 	defer func() { _ = terminal.Close() }()
+	script, err := scriptWithoutFileAccess()
+	if err != nil {
+		return err
+	}
+	args = append(args, "--queries-file", script)
+
 	handle, err := purego.Dlopen(library, purego.RTLD_LAZY|purego.RTLD_GLOBAL)
 	if err != nil {
 		return fmt.Errorf("load the engine library: %w", err)

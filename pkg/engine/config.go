@@ -56,6 +56,5 @@ func (o Options) arguments() []string {
 		"--tcp_port", strconv.Itoa(o.TCPPort),
 		"--http_port", strconv.Itoa(o.HTTPPort),
 		"--interactive", "--progress=off", "--progress-table=off", "--disable_suggestion",
-		"--query", serveForever,
 	}
 }

@@ -26,5 +26,9 @@
     <number_of_free_entries_in_pool_to_lower_max_size_of_merge>2</number_of_free_entries_in_pool_to_lower_max_size_of_merge>
     <number_of_free_entries_in_pool_to_execute_mutation>2</number_of_free_entries_in_pool_to_execute_mutation>
     <number_of_free_entries_in_pool_to_execute_optimize_entire_partition>2</number_of_free_entries_in_pool_to_execute_optimize_entire_partition>
+    <!-- Column statistics would cost more than all the rest of an insert and its merges. -->
+    <auto_statistics_types/>
+    <!-- Wider merges rewrite each row fewer times. -->
+    <min_parts_to_merge_at_once>20</min_parts_to_merge_at_once>
   </merge_tree>
 </clickhouse>

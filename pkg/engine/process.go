@@ -15,13 +15,13 @@ import (
 
 const (
 	startPatience = 2 * time.Minute
-	maxLastWords  = 2000
+	maxOutput     = 1000
 )
 
 // process is one run of the engine.
 type process struct {
 	cmd    *exec.Cmd
-	output lastWords
+	output output
 	exited chan struct{}
 }
 
@@ -50,7 +50,7 @@ func spawn(o Options, lock *os.File) (*process, error) {
 	}
 	defer func() { _ = watched.Close() }()
 
-	p := &process{exited: make(chan struct{}), output: lastWords{logger: o.Logger}}
+	p := &process{exited: make(chan struct{}), output: output{logger: o.Logger}}
 	p.cmd = &exec.Cmd{
 		Path: self,
 		Args: append([]string{"truefill-clickhouse"}, o.arguments()...),
@@ -116,16 +116,17 @@ func (p *process) failure() error {
 	return fmt.Errorf("the engine ended: %s, after saying: %s", p.cmd.ProcessState, p.output.text)
 }
 
-// lastWords logs what the engine prints, and keeps the latest of it.
-type lastWords struct {
+// output logs what the engine prints, which is only ever trouble. It keeps the start, which has the cause.
+type output struct {
 	logger *slog.Logger
 	text   string
 }
 
-func (w *lastWords) Write(output []byte) (int, error) {
-	if text := strings.TrimSpace(string(output[:min(len(output), maxLastWords)])); text != "" {
-		w.text = text
-		w.logger.Warn("embedded ClickHouse", "output", text)
+func (o *output) Write(printed []byte) (int, error) {
+	if text := strings.TrimSpace(string(printed[:min(len(printed), maxOutput)])); text != "" {
+		o.logger.Warn("embedded ClickHouse", "output", text)
+		o.text = strings.TrimSpace(o.text + " " + text)
+		o.text = o.text[:min(len(o.text), maxOutput)]
 	}
-	return len(output), nil
+	return len(printed), nil
 }

@@ -93,7 +93,12 @@ func (s server) explain(err error) error {
 	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok {
 		message, _, _ := strings.Cut(exception.Message, "Stack trace")
 		message = strings.TrimPrefix(strings.TrimSpace(message), "DB::Exception: ")
-		return fmt.Errorf("%s (ClickHouse error %d)", message, exception.Code)
+		// It may quote a stored value.
+		lines := strings.Split(message, "\n")
+		for i, line := range lines {
+			lines[i] = harmless(line)
+		}
+		return fmt.Errorf("%s (ClickHouse error %d)", strings.Join(lines, "\n"), exception.Code)
 	}
 	if _, network := errors.AsType[*net.OpError](err); network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("%w at %s: %s", ErrUnreachable, strings.Join(s.options.Addr, ", "), innermost(err))

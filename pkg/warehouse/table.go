@@ -8,6 +8,7 @@ import (
 
 	chproto "github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/column"
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
@@ -18,7 +19,10 @@ type table struct {
 	columns []cells
 	rows    int
 	cursor  row
-	wire    chproto.Buffer
+
+	wire   chproto.Buffer
+	source bytes.Reader
+	reader *chproto.Reader
 }
 
 // cells holds one column: texts for text and amounts, numbers for all else. It
@@ -117,20 +121,32 @@ func (t *table) insert(ctx context.Context, conn clickhouse.Conn) error {
 	}
 	defer func() { _ = insert.Abort() }() // Nothing, once sent.
 
-	// The driver's appenders take a big.Int for each amount and reflection for each
-	// repeated string. Its decoders take the wire format, which is far cheaper to make.
-	columns := insert.Columns()
-	t.wire.Reset()
-	for i, column := range columns {
-		if err := used[i].encode(&t.wire, string(column.Type())); err != nil {
-			return fmt.Errorf("column %s: %w", column.Name(), err)
-		}
-	}
-	reader := chproto.NewReader(bytes.NewReader(t.wire.Buf))
-	for _, column := range columns {
-		if err := column.Decode(reader, t.rows); err != nil {
-			return fmt.Errorf("column %s: %w", column.Name(), err)
+	for i, to := range insert.Columns() {
+		if err := t.fill(to, used[i]); err != nil {
+			return fmt.Errorf("column %s: %w", to.Name(), err)
 		}
 	}
 	return insert.Send()
+}
+
+// fill hands a column to the driver. Its appenders take a big.Int for each amount and
+// reflection for each repeated string; its decoders take the wire format, which is far cheaper to make.
+func (t *table) fill(to column.Interface, from *cells) error {
+	if to.Type() == "String" {
+		_, err := to.Append(from.texts)
+		return err
+	}
+	t.wire.Reset()
+	if err := from.encode(&t.wire, string(to.Type())); err != nil {
+		return err
+	}
+	t.source.Reset(t.wire.Buf)
+	if t.reader == nil {
+		t.reader = chproto.NewReader(&t.source)
+	}
+	if err := to.Decode(t.reader, t.rows); err != nil {
+		t.reader = nil // It may hold unread bytes.
+		return err
+	}
+	return nil
 }

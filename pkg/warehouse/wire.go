@@ -12,10 +12,6 @@ import (
 // encode appends the column in ClickHouse's Native format.
 func (c *cells) encode(out *chproto.Buffer, columnType string) error {
 	switch columnType {
-	case "String":
-		for _, text := range c.texts {
-			out.PutString(text)
-		}
 	case "LowCardinality(String)":
 		putDictionary(out, c.texts)
 	case "Nullable(Decimal(38, 18))":
