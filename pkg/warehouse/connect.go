@@ -101,7 +101,7 @@ func (s server) explain(err error) error {
 		return fmt.Errorf("%s (ClickHouse error %d)", strings.Join(lines, "\n"), exception.Code)
 	}
 	if _, network := errors.AsType[*net.OpError](err); network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("%w at %s: %s", ErrUnreachable, strings.Join(s.options.Addr, ", "), innermost(err))
+		return fmt.Errorf("%w at %s: %w", ErrUnreachable, strings.Join(s.options.Addr, ", "), innermost(err))
 	}
 	return err
 }
