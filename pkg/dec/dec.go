@@ -33,10 +33,19 @@ func Parse(text string) (D, error) {
 	if len(text) > maxLength {
 		return D{}, fmt.Errorf("a number has at most %d characters", maxLength)
 	}
-	if d, err := udecimal.Parse(text); err == nil && d.Prec() <= MaxPlaces && d.Abs().LessThan(limit) {
+	if d, plain := Plain(text); plain {
 		return d, nil
 	}
 	return parseUnusual(strings.TrimSpace(text))
+}
+
+// Plain reads an amount in the form that is stored, and reports whether text is one.
+func Plain(text string) (D, bool) {
+	d, err := udecimal.Parse(text)
+	if err != nil || d.Prec() > MaxPlaces || !d.Abs().LessThan(limit) {
+		return D{}, false
+	}
+	return d, true
 }
 
 func parseUnusual(text string) (D, error) {

@@ -432,14 +432,13 @@ func (x *Report) GetReading() *Reading {
 // Reading says how much weight a REST report can bear.
 type Reading struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// When the query began, by our clock and by the venue's.
-	AskedAt      *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=asked_at,json=askedAt,proto3" json:"asked_at,omitempty"`
-	VenueAskedAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=venue_asked_at,json=venueAskedAt,proto3" json:"venue_asked_at,omitempty"`
+	// When the query began, by our clock.
+	AskedAt *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=asked_at,json=askedAt,proto3" json:"asked_at,omitempty"`
 	// The report lists every trade that the venue has for the order.
-	AllTrades bool `protobuf:"varint,3,opt,name=all_trades,json=allTrades,proto3" json:"all_trades,omitempty"`
+	AllTrades bool `protobuf:"varint,2,opt,name=all_trades,json=allTrades,proto3" json:"all_trades,omitempty"`
 	// The newest account activity that REST showed before this query: evidence
 	// that REST has caught up to that moment.
-	VenueActivityAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=venue_activity_at,json=venueActivityAt,proto3" json:"venue_activity_at,omitempty"`
+	VenueActivityAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=venue_activity_at,json=venueActivityAt,proto3" json:"venue_activity_at,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -477,13 +476,6 @@ func (*Reading) Descriptor() ([]byte, []int) {
 func (x *Reading) GetAskedAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.AskedAt
-	}
-	return nil
-}
-
-func (x *Reading) GetVenueAskedAt() *timestamppb.Timestamp {
-	if x != nil {
-		return x.VenueAskedAt
 	}
 	return nil
 }
@@ -874,13 +866,12 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\tpost_only\x18\x0f \x01(\bR\bpostOnly\x12\x10\n" +
 	"\x03qty\x18\x10 \x01(\tR\x03qty\x12\x14\n" +
 	"\x05price\x18\x11 \x01(\tR\x05price\x12.\n" +
-	"\areading\x18\x12 \x01(\v2\x14.truefill.v1.ReadingR\areading\"\xe9\x01\n" +
+	"\areading\x18\x12 \x01(\v2\x14.truefill.v1.ReadingR\areading\"\xa7\x01\n" +
 	"\aReading\x125\n" +
-	"\basked_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\aaskedAt\x12@\n" +
-	"\x0evenue_asked_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\fvenueAskedAt\x12\x1d\n" +
+	"\basked_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\aaskedAt\x12\x1d\n" +
 	"\n" +
-	"all_trades\x18\x03 \x01(\bR\tallTrades\x12F\n" +
-	"\x11venue_activity_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x0fvenueActivityAt\"Q\n" +
+	"all_trades\x18\x02 \x01(\bR\tallTrades\x12F\n" +
+	"\x11venue_activity_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x0fvenueActivityAt\"Q\n" +
 	"\aAbsence\x12\x10\n" +
 	"\x03leg\x18\x01 \x01(\rR\x03leg\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\rR\aattempt\x12\x1a\n" +
@@ -972,17 +963,16 @@ var file_truefill_v1_observation_proto_depIdxs = []int32{
 	14, // 7: truefill.v1.Report.time_in_force:type_name -> truefill.v1.TimeInForce
 	4,  // 8: truefill.v1.Report.reading:type_name -> truefill.v1.Reading
 	11, // 9: truefill.v1.Reading.asked_at:type_name -> google.protobuf.Timestamp
-	11, // 10: truefill.v1.Reading.venue_asked_at:type_name -> google.protobuf.Timestamp
-	11, // 11: truefill.v1.Reading.venue_activity_at:type_name -> google.protobuf.Timestamp
-	1,  // 12: truefill.v1.Unreadable.source:type_name -> truefill.v1.Source
-	11, // 13: truefill.v1.Verification.started_at:type_name -> google.protobuf.Timestamp
-	10, // 14: truefill.v1.Verification.cursors:type_name -> truefill.v1.Verification.CursorsEntry
-	8,  // 15: truefill.v1.Verification.balances:type_name -> truefill.v1.Balance
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	11, // 10: truefill.v1.Reading.venue_activity_at:type_name -> google.protobuf.Timestamp
+	1,  // 11: truefill.v1.Unreadable.source:type_name -> truefill.v1.Source
+	11, // 12: truefill.v1.Verification.started_at:type_name -> google.protobuf.Timestamp
+	10, // 13: truefill.v1.Verification.cursors:type_name -> truefill.v1.Verification.CursorsEntry
+	8,  // 14: truefill.v1.Verification.balances:type_name -> truefill.v1.Balance
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_observation_proto_init() }

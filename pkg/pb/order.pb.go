@@ -135,6 +135,7 @@ type Order struct {
 	Legs            []*Leg                  `protobuf:"bytes,38,rep,name=legs,proto3" json:"legs,omitempty"`
 	// Facts that REST found first and the stream may yet deliver.
 	RestLeads     []*RestLead `protobuf:"bytes,39,rep,name=rest_leads,json=restLeads,proto3" json:"rest_leads,omitempty"`
+	Traceparent   string      `protobuf:"bytes,40,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -442,6 +443,13 @@ func (x *Order) GetRestLeads() []*RestLead {
 	return nil
 }
 
+func (x *Order) GetTraceparent() string {
+	if x != nil {
+		return x.Traceparent
+	}
+	return ""
+}
+
 // Leg is one venue order. Only a cancel-and-replace adds a second.
 type Leg struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -587,8 +595,10 @@ type Call struct {
 	// By the venue's clock.
 	Deadline *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=deadline,proto3" json:"deadline,omitempty"`
 	RetryAt  *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=retry_at,json=retryAt,proto3" json:"retry_at,omitempty"`
-	// Why it failed, or why its outcome is unknown.
-	Detail        string `protobuf:"bytes,6,opt,name=detail,proto3" json:"detail,omitempty"`
+	// Why the last attempt failed.
+	Failure string `protobuf:"bytes,6,opt,name=failure,proto3" json:"failure,omitempty"`
+	// Why the outcome of this attempt, or of an earlier cancel, is unknown.
+	Doubt         string `protobuf:"bytes,7,opt,name=doubt,proto3" json:"doubt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -658,9 +668,16 @@ func (x *Call) GetRetryAt() *timestamppb.Timestamp {
 	return nil
 }
 
-func (x *Call) GetDetail() string {
+func (x *Call) GetFailure() string {
 	if x != nil {
-		return x.Detail
+		return x.Failure
+	}
+	return ""
+}
+
+func (x *Call) GetDoubt() string {
+	if x != nil {
+		return x.Doubt
 	}
 	return ""
 }
@@ -838,7 +855,7 @@ var File_truefill_v1_order_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_order_proto_rawDesc = "" +
 	"\n" +
-	"\x17truefill/v1/order.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1egoogle/protobuf/wrappers.proto\x1a\x17truefill/v1/event.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\x87\r\n" +
+	"\x17truefill/v1/order.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1egoogle/protobuf/wrappers.proto\x1a\x17truefill/v1/event.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xa9\r\n" +
 	"\x05Order\x12\x19\n" +
 	"\border_id\x18\x01 \x01(\tR\aorderId\x12\x18\n" +
 	"\aaccount\x18\x02 \x01(\tR\aaccount\x12\x1a\n" +
@@ -886,7 +903,8 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\x10cancel_requested\x18% \x01(\bR\x0fcancelRequested\x12$\n" +
 	"\x04legs\x18& \x03(\v2\x10.truefill.v1.LegR\x04legs\x124\n" +
 	"\n" +
-	"rest_leads\x18' \x03(\v2\x15.truefill.v1.RestLeadR\trestLeads\x1a7\n" +
+	"rest_leads\x18' \x03(\v2\x15.truefill.v1.RestLeadR\trestLeads\x12 \n" +
+	"\vtraceparent\x18( \x01(\tR\vtraceparent\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf9\x03\n" +
@@ -904,15 +922,16 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\x10fact_recorded_at\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\x0efactRecordedAt\x12'\n" +
 	"\x05place\x18\v \x01(\v2\x11.truefill.v1.CallR\x05place\x12)\n" +
-	"\x06cancel\x18\f \x01(\v2\x11.truefill.v1.CallR\x06cancel\"\xe3\x02\n" +
+	"\x06cancel\x18\f \x01(\v2\x11.truefill.v1.CallR\x06cancel\"\xfb\x02\n" +
 	"\x04Call\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\rR\aattempt\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.truefill.v1.Call.StateR\x05state\x129\n" +
 	"\n" +
 	"started_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x126\n" +
 	"\bdeadline\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x125\n" +
-	"\bretry_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\aretryAt\x12\x16\n" +
-	"\x06detail\x18\x06 \x01(\tR\x06detail\"P\n" +
+	"\bretry_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\aretryAt\x12\x18\n" +
+	"\afailure\x18\x06 \x01(\tR\afailure\x12\x14\n" +
+	"\x05doubt\x18\a \x01(\tR\x05doubt\"P\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tIN_FLIGHT\x10\x01\x12\n" +

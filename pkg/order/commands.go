@@ -1,0 +1,109 @@
+package order
+
+import (
+	"strings"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Place asks for an order. Its intent has been through Normalize.
+type Place struct{ *pb.Accepted }
+
+func (in Place) decide(d *decision) *pb.Refusal {
+	if d.Exists() {
+		return conflict(&d.Order, in.GetIntent())
+	}
+	if sendBy := pb.Time(in.GetIntent().GetSendBy()); d.env.Now.After(sendBy) {
+		return pb.Refuse(pb.CodeSendByPassed, "the send-by time, %s, passed before the order could be accepted",
+			sendBy.Format(time.RFC3339Nano))
+	}
+	d.move(OnIntent, none, &pb.Event{Kind: &pb.Event_Accepted{Accepted: in.Accepted}})
+	return nil
+}
+
+// conflict refuses a repeat of o's key whose terms differ, naming each difference.
+func conflict(o *Order, repeat *pb.Intent) *pb.Refusal {
+	var differences []string
+	original, repeated := terms(o.Intent), terms(repeat)
+	for i, name := range termNames {
+		if original[i] != repeated[i] {
+			differences = append(differences, name+" was "+orNone(original[i])+", now "+orNone(repeated[i]))
+		}
+	}
+	if differences == nil {
+		return nil
+	}
+	return pb.Refuse(pb.CodeKeyConflict, "key %q already names order %s, which has other terms: %s",
+		repeat.GetKey(), o.ID, strings.Join(differences, "; "))
+}
+
+var termNames = [...]string{"symbol", "side", "type", "time in force", "post-only", "qty", "price"}
+
+func terms(intent *pb.Intent) [len(termNames)]string {
+	timeInForce, postOnly := "", "off"
+	if intent.GetType() != pb.OrderType_MARKET {
+		timeInForce = intent.GetTimeInForce().String()
+	}
+	if intent.GetPostOnly() {
+		postOnly = "on"
+	}
+	return [...]string{
+		intent.GetSymbol(), intent.GetSide().String(), intent.GetType().String(),
+		timeInForce, postOnly, intent.GetQty(), intent.GetPrice(),
+	}
+}
+
+func orNone(text string) string {
+	if text == "" {
+		return "none"
+	}
+	return text
+}
+
+// Cancel asks for the order to be cancelled. The wish lasts until the order ends.
+type Cancel struct{ *pb.CancelRequested }
+
+func (in Cancel) decide(d *decision) *pb.Refusal {
+	switch {
+	case !d.Exists():
+		return d.notFound()
+	case d.External:
+		return pb.Refuse(pb.CodeExternalOrder, "Truefill did not place order %s, and does not cancel it", d.ID)
+	case !d.Status.Final() && d.Status != cancelRequested:
+		d.move(OnCancelRequest, none, &pb.Event{Kind: &pb.Event_CancelRequested{CancelRequested: in.CancelRequested}})
+	}
+	return nil
+}
+
+// renewCancel restores a wish to cancel after an order that had ended turns out to be open.
+func (d *decision) renewCancel() {
+	if d.CancelRequested {
+		Cancel{&pb.CancelRequested{}}.decide(d)
+	}
+}
+
+// Resolve is an operator's verdict that an order in doubt was never placed.
+type Resolve struct{ Reason string }
+
+func (in Resolve) decide(d *decision) *pb.Refusal {
+	if !d.Exists() {
+		return d.notFound()
+	}
+	switch leg := d.LiveLeg(); {
+	case d.EndReason.GetCode() == pb.CodeNeverPlaced:
+		return nil
+	case leg.Known():
+		return pb.Refuse(pb.CodeNotInDoubt, "the venue has shown order %s as %s, so it was placed, and only the venue can end it",
+			d.ID, leg.VenueOrderID)
+	case leg.Place.Doubt == "":
+		return pb.Refuse(pb.CodeNotInDoubt, "order %s is %s, and not in doubt", d.ID, d.Status)
+	case !d.env.VenueNow.After(leg.Place.Deadline):
+		return pb.Refuse(pb.CodeDeadlineOpen, "the venue may still accept order %s until %s",
+			d.ID, leg.Place.Deadline.Format(time.RFC3339)).ForNow()
+	}
+	verdict := pb.Refuse(pb.CodeNeverPlaced, "never placed, says an operator: %s", in.Reason)
+	verdict.By = pb.ByOperator
+	d.endUnplaced(OnNeverPlaced, verdict)
+	return nil
+}

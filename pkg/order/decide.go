@@ -1,0 +1,105 @@
+package order
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Env is all that a decision knows of the world beyond its order.
+type Env struct {
+	// Now is by our clock, and VenueNow by the venue's.
+	Now, VenueNow time.Time
+	// LagAllowance is how long REST may trail before its word counts against ours.
+	LagAllowance time.Duration
+	// WatchedSince is when the account was opened, by the venue's clock. The
+	// stream cannot be blamed for missing anything earlier.
+	WatchedSince time.Time
+}
+
+// Input is something that happens to an order.
+type Input interface{ decide(d *decision) *pb.Refusal }
+
+// Decide returns the events that in gives rise to, or why it is refused. No
+// events and no refusal means "already so". It leaves o untouched, and o must
+// keep its history.
+func Decide(o *Order, in Input, env Env) ([]*pb.Event, *pb.Refusal) {
+	d := decision{Order: *o, before: o.past, env: env}
+	d.past, d.Legs, d.RestLeads = nil, slices.Clone(o.Legs), slices.Clone(o.RestLeads)
+	if refusal := in.decide(&d); refusal != nil {
+		return nil, refusal
+	}
+	if d.Exists() {
+		d.advance()
+	}
+	return d.events, nil
+}
+
+// decision is a scratch copy of an order, kept current as events are emitted.
+type decision struct {
+	Order
+	before *past
+	env    Env
+	stamp  *timestamppb.Timestamp
+	events []*pb.Event
+}
+
+// note emits an event that leaves the status alone.
+func (d *decision) note(e *pb.Event) {
+	e.Status = d.Status
+	d.emit(e)
+}
+
+// move emits an event by the transition for its trigger. Callers ask only for
+// what the table allows, so a missing row is a broken invariant.
+func (d *decision) move(on Trigger, target pb.Status, e *pb.Event) {
+	t := transitionFor(d.Status, on, target)
+	if t == nil {
+		panic(fmt.Sprintf("order %s: no transition from %s when %s", d.ID, d.Status, on))
+	}
+	e.Transition, e.Status = t.Name, t.To
+	if t.To == none {
+		e.Status = d.Status
+	}
+	d.emit(e)
+}
+
+func (d *decision) emit(e *pb.Event) {
+	if d.stamp == nil {
+		d.stamp = pb.At(d.env.Now)
+	}
+	e.OrderId, e.Version, e.RecordedAt = d.ID, d.Version+1, d.stamp
+	d.Apply(e)
+	d.events = append(d.events, e)
+}
+
+// Anomaly kinds.
+const (
+	AnomalyOverfill       = "OVERFILL"
+	AnomalyUnknownStatus  = "UNKNOWN_STATUS"
+	AnomalyConflictingEnd = "CONFLICTING_END"
+	AnomalyTradeChanged   = "TRADE_CHANGED"
+	AnomalyRejectedFill   = "FILL_ON_REJECTED_ORDER"
+	AnomalyRefusedButLive = "REFUSED_BUT_PLACED"
+	AnomalySecondOrder    = "SECOND_VENUE_ORDER"
+	AnomalyUnreadable     = "UNREADABLE"
+)
+
+// anomaly records a venue fact that fits no rule, once however often it is reported.
+func (d *decision) anomaly(kind string, source pb.Source, raw, format string, args ...any) {
+	anomaly := &pb.Anomaly{Kind: kind, Detail: fmt.Sprintf(format, args...), Source: source, Raw: raw}
+	same := func(e *pb.Event) bool {
+		return e.GetAnomaly().GetKind() == kind && e.GetAnomaly().GetDetail() == anomaly.GetDetail()
+	}
+	if d.Anomalies == 0 || (!slices.ContainsFunc(d.before.events, same) && !slices.ContainsFunc(d.events, same)) {
+		d.note(&pb.Event{Kind: &pb.Event_Anomaly{Anomaly: anomaly}})
+	}
+}
+
+func (d *decision) notFound() *pb.Refusal {
+	return pb.Refuse(pb.CodeNotFound, "there is no order %s", d.ID)
+}

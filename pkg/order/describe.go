@@ -1,0 +1,95 @@
+package order
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Describe says in one sentence what an order's event records.
+func Describe(e *pb.Event) string {
+	switch kind := e.GetKind().(type) {
+	case *pb.Event_Accepted:
+		return "accepted: " + describeTerms(kind.Accepted.GetIntent())
+	case *pb.Event_ExternalSeen:
+		return "placed outside Truefill: " + describeTerms(kind.ExternalSeen)
+	case *pb.Event_PlaceStarted:
+		return fmt.Sprintf("sending to the venue, attempt %d", kind.PlaceStarted.GetAttempt())
+	case *pb.Event_PlaceFailed:
+		return fmt.Sprintf("attempt %d was not placed: %s", kind.PlaceFailed.GetAttempt(), describeRefusal(kind.PlaceFailed.GetRefusal()))
+	case *pb.Event_PlaceInDoubt:
+		return "in doubt: " + kind.PlaceInDoubt.GetReason()
+	case *pb.Event_CancelRequested:
+		return "cancel requested"
+	case *pb.Event_CancelStarted:
+		return fmt.Sprintf("sending the cancel, attempt %d", kind.CancelStarted.GetAttempt())
+	case *pb.Event_CancelFailed:
+		return fmt.Sprintf("cancel attempt %d did nothing: %s", kind.CancelFailed.GetAttempt(), describeRefusal(kind.CancelFailed.GetRefusal()))
+	case *pb.Event_CancelInDoubt:
+		return "in doubt: " + kind.CancelInDoubt.GetReason()
+	case *pb.Event_Unplaced:
+		return "ended unplaced: " + describeRefusal(kind.Unplaced)
+	case *pb.Event_Reported, *pb.Event_Traded:
+		return describeFact(e.Fact())
+	case *pb.Event_RestAhead:
+		return "REST was ahead of the stream with " + kind.RestAhead.GetDivergence().GetTheirs()
+	case *pb.Event_StreamCaughtUp:
+		return "the stream caught up with REST: " + kind.StreamCaughtUp
+	case *pb.Event_Disputed:
+		return "disputed: REST shows less than we have booked"
+	case *pb.Event_DisputeEnded:
+		return "REST agrees again"
+	case *pb.Event_Corrected:
+		return fmt.Sprintf("corrected to %s, %s executed%s",
+			kind.Corrected.GetVenueStatus(), kind.Corrected.GetCumQty(), without(kind.Corrected.GetVoided()))
+	case *pb.Event_Anomaly:
+		return fmt.Sprintf("anomaly %s: %s", kind.Anomaly.GetKind(), kind.Anomaly.GetDetail())
+	case *pb.Event_Diverged:
+		d := kind.Diverged
+		return fmt.Sprintf("divergence %s: ours: %s; theirs: %s; %s", d.GetKind(), d.GetOurs(), d.GetTheirs(), d.GetResolution())
+	}
+	return strings.ReplaceAll(e.KindName(), "_", " ")
+}
+
+func describeTerms(intent *pb.Intent) string {
+	text := fmt.Sprintf("%s %s %s at ", strings.ToLower(intent.GetSide().String()), intent.GetQty(), intent.GetSymbol())
+	switch {
+	case intent.GetPrice() == "":
+		return text + "market"
+	case intent.GetPostOnly():
+		return text + intent.GetPrice() + ", post-only"
+	}
+	return text + intent.GetPrice() + ", " + intent.GetTimeInForce().String()
+}
+
+func describeRefusal(refusal *pb.Refusal) string {
+	if words := refusal.GetVenueMessage(); !strings.Contains(refusal.GetMessage(), words) {
+		return refusal.GetMessage() + ": " + words
+	}
+	return refusal.GetMessage()
+}
+
+func describeFact(fact *pb.VenueFact) string {
+	var parts []string
+	if trade := fact.GetTrade(); trade != nil {
+		parts = append(parts, fmt.Sprintf("trade %s, %s at %s", trade.GetTradeId(), trade.GetQty(), trade.GetPrice()))
+		if trade.GetFeeAsset() != "" {
+			parts = append(parts, "fee "+trade.GetFee()+" "+trade.GetFeeAsset())
+		}
+	}
+	state := "venue order " + fact.GetVenueOrderId()
+	if fact.GetVenueStatus() != none {
+		state += " is " + fact.GetVenueStatus().String()
+	}
+	parts = append(parts, state)
+	if fact.GetCumQty() != "" {
+		parts = append(parts, fact.GetCumQty()+" executed")
+	}
+	if fact.GetReason() != "" {
+		parts = append(parts, fact.GetReason())
+	}
+	return sourceNames[fact.GetSource()] + ": " + strings.Join(parts, ", ")
+}
+
+var sourceNames = map[pb.Source]string{pb.Source_REPLY: "the venue's reply", pb.Source_STREAM: "the stream", pb.Source_REST: "REST"}

@@ -1,0 +1,184 @@
+package order
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// RaceWindow is how far apart the stream and REST may be in an ordinary race.
+const RaceWindow = 2 * time.Second
+
+// Divergence kinds.
+const (
+	DivergenceMissedOrder = "MISSED_ORDER"
+	DivergenceMissedFill  = "MISSED_FILL"
+	DivergenceMissedEnd   = "MISSED_END"
+	DivergenceRestBehind  = "REST_BEHIND"
+	DivergenceCorrected   = "CORRECTED"
+	DivergenceReinstated  = "TRADE_REINSTATED"
+	DivergenceFound       = "FOUND_AFTER_ALL"
+)
+
+const (
+	orderLeadKey = "order"
+	endLeadKey   = "end"
+	// maxLeads bounds the list. So many facts at once are no race.
+	maxLeads = 64
+)
+
+func tradeLeadKey(trade *pb.Trade) string { return "trade " + trade.GetTradeId() }
+
+func (d *decision) diverge(divergence *pb.Divergence) {
+	d.note(&pb.Event{Kind: &pb.Event_Diverged{Diverged: divergence}})
+}
+
+// noteLeads gives the stream one race window to deliver what REST just found.
+func (d *decision) noteLeads(in Report, was Leg, trades []*pb.Trade) {
+	lead := func(happened time.Time, key, kind, ours, theirs string) {
+		divergence := &pb.Divergence{Key: key, Kind: kind, Ours: ours, Theirs: theirs, Resolution: "booked from REST"}
+		switch {
+		case happened.Before(d.env.WatchedSince):
+		case len(d.RestLeads) >= maxLeads:
+			d.diverge(divergence)
+		default:
+			d.note(&pb.Event{Kind: &pb.Event_RestAhead{RestAhead: &pb.RestLead{
+				DueAt: pb.At(d.env.Now.Add(RaceWindow)), Divergence: divergence,
+			}}})
+		}
+	}
+	reportedAt := pb.Time(in.GetVenueTime())
+	if !was.Known() {
+		lead(reportedAt, orderLeadKey, DivergenceMissedOrder, "no word of the order", "order "+in.GetVenueOrderId()+" exists")
+	}
+	for _, trade := range trades {
+		theirs := fmt.Sprintf("trade %s: %s at %s", trade.GetTradeId(), trade.GetQty(), trade.GetPrice())
+		if d.before.trades[tradeKey{in.Leg, trade.GetTradeId()}].voided {
+			d.diverge(&pb.Divergence{Kind: DivergenceReinstated, Ours: "the trade was voided", Theirs: theirs, Resolution: "booked it again"})
+			continue
+		}
+		lead(pb.Time(trade.GetVenueTime()), tradeLeadKey(trade), DivergenceMissedFill, "no such trade", theirs)
+	}
+	// The end of a filled order comes with its last trade.
+	if status := in.GetStatus(); was.Known() && !was.VenueStatus.Final() && status.Final() && status != filled {
+		lead(reportedAt, endLeadKey, DivergenceMissedEnd, "open", status.String())
+	}
+}
+
+// catchUp drops the leads whose facts this pushed report delivers.
+func (d *decision) catchUp(in Report) {
+	for _, lead := range slices.Clone(d.RestLeads) {
+		key := lead.GetDivergence().GetKey()
+		if key == orderLeadKey || (key == endLeadKey && in.GetStatus().Final()) ||
+			slices.ContainsFunc(in.GetTrades(), func(trade *pb.Trade) bool { return tradeLeadKey(trade) == key }) {
+			d.note(&pb.Event{Kind: &pb.Event_StreamCaughtUp{StreamCaughtUp: key}})
+		}
+	}
+}
+
+// settleLeads turns the leads that the stream never caught up with into divergences.
+func (d *decision) settleLeads() {
+	for len(d.RestLeads) > 0 && !d.env.Now.Before(pb.Time(d.RestLeads[0].GetDueAt())) {
+		d.diverge(d.RestLeads[0].GetDivergence())
+	}
+}
+
+// weigh judges a REST report that shows less than we have booked. REST may only
+// be lagging, so it first opens a dispute, and wins only past the lag allowance
+// and once it shows activity later than what it denies.
+func (d *decision) weigh(in Report) {
+	leg, reading := &d.Legs[in.Leg], in.GetReading()
+	if in.GetStatus() == none || in.GetCumQty() == "" {
+		return
+	}
+	cum, denied := dec.Of(in.GetCumQty()), d.deniedTrades(in)
+	if !cum.LessThan(leg.Executed()) && len(denied) == 0 && (!leg.VenueStatus.Final() || leg.VenueStatus == in.GetStatus()) {
+		if d.Disputed() && reading.GetAllTrades() {
+			d.note(&pb.Event{Kind: &pb.Event_DisputeEnded{DisputeEnded: &pb.Dispute{Leg: in.Leg}}})
+		}
+		return
+	}
+
+	askedAt := pb.Time(reading.GetAskedAt())
+	divergence := &pb.Divergence{
+		Ours:   fmt.Sprintf("%s, %s executed", d.Status, leg.Executed()),
+		Theirs: fmt.Sprintf("%s, %s executed%s", in.GetStatus(), cum, without(denied)),
+	}
+	switch {
+	case askedAt.Sub(leg.FactRecordedAt) < RaceWindow:
+	case !d.Disputed():
+		d.note(&pb.Event{Kind: &pb.Event_Disputed{Disputed: &pb.Dispute{Leg: in.Leg}}})
+		divergence.Kind, divergence.Resolution = DivergenceRestBehind, "kept ours, and reading again"
+		d.diverge(divergence)
+	case askedAt.Sub(later(d.DisputedSince, leg.FactRecordedAt)) >= d.env.LagAllowance &&
+		pb.Time(reading.GetVenueActivityAt()).After(leg.FactVenueTime) && in.addsUp():
+		d.correct(in, denied)
+		divergence.Kind, divergence.Resolution = DivergenceCorrected, "corrected to the venue's record"
+		d.diverge(divergence)
+	}
+}
+
+// deniedTrades lists the booked trades that a complete listing lacks, in booking order.
+func (d *decision) deniedTrades(in Report) []*pb.Trade {
+	if !in.GetReading().GetAllTrades() {
+		return nil
+	}
+	accounted := make(map[string]bool, len(in.GetTrades()))
+	for _, trade := range in.GetTrades() {
+		accounted[trade.GetTradeId()] = true
+	}
+	var denied []*pb.Trade
+	for _, e := range d.before.events {
+		fact := e.GetTraded()
+		id := fact.GetTrade().GetTradeId()
+		if fact == nil || fact.GetLeg() != in.Leg || accounted[id] {
+			continue
+		}
+		accounted[id] = true
+		if booked := d.before.trades[tradeKey{in.Leg, id}]; !booked.voided {
+			denied = append(denied, booked.trade)
+		}
+	}
+	return denied
+}
+
+// addsUp reports whether REST's order and trade records agree with each other.
+func (in Report) addsUp() bool {
+	var sum dec.D
+	for _, trade := range in.GetTrades() {
+		sum = sum.Add(dec.Of(trade.GetQty()))
+	}
+	return in.GetReading().GetAllTrades() && sum.Equal(dec.Of(in.GetCumQty()))
+}
+
+func (d *decision) correct(in Report, voided []*pb.Trade) {
+	target := in.GetStatus()
+	if !target.Final() {
+		if target = working; dec.Of(in.GetCumQty()).IsPos() {
+			target = partiallyFilled
+		}
+	}
+	d.move(OnCorrection, target, &pb.Event{Kind: &pb.Event_Corrected{Corrected: &pb.Correction{
+		Leg: in.Leg, Voided: voided, VenueStatus: in.GetStatus(), CumQty: in.GetCumQty(), CumQuote: in.GetCumQuote(),
+	}}})
+	d.renewCancel()
+}
+
+func without(trades []*pb.Trade) string {
+	const shown = 5
+	if len(trades) == 0 {
+		return ""
+	}
+	var names []string
+	for _, trade := range trades[:min(len(trades), shown)] {
+		names = append(names, trade.GetTradeId())
+	}
+	if len(trades) > shown {
+		names = append(names, fmt.Sprintf("and %d more", len(trades)-shown))
+	}
+	return ", without trade " + strings.Join(names, ", ")
+}

@@ -1,0 +1,192 @@
+// Package order holds the rules of one order. It knows no bus, database,
+// network or clock: Decide turns an input into events, and Apply folds a
+// recorded event into the state.
+package order
+
+import (
+	"time"
+
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Order is the state that an order's events add up to.
+type Order struct {
+	ID string
+	// Intent never changes, and may be shared.
+	Intent   *pb.Intent
+	Qty      dec.D
+	External bool
+
+	Status          pb.Status
+	Version         uint32
+	CancelRequested bool
+	EndReason       *pb.Refusal
+	Anomalies       uint32
+	Legs            []Leg
+	RestLeads       []*pb.RestLead
+
+	CreatedAt, UpdatedAt, LastVerifiedAt, DisputedSince time.Time
+
+	// past is nil in a summary.
+	past *past
+}
+
+// Leg is one venue order.
+type Leg struct {
+	// VenueOrderID is empty until the venue has shown that the leg exists.
+	VenueOrderID string
+	VenueStatus  pb.Status
+	// The venue's cumulative figures, and the sums of known trades.
+	CumQty, CumQuote, TradedQty, TradedQuote dec.D
+	FactVenueTime, FactRecordedAt            time.Time
+	Place, Cancel                            Call
+}
+
+// Call is the newest attempt to place or to cancel a leg.
+type Call struct {
+	Attempt                      uint32
+	State                        pb.Call_State
+	StartedAt, Deadline, RetryAt time.Time
+	Failure, Doubt               string
+}
+
+// past is what only Decide and a timeline need.
+type past struct {
+	events []*pb.Event
+	trades map[tradeKey]booking
+}
+
+type tradeKey struct {
+	leg uint32
+	id  string
+}
+
+type booking struct {
+	trade  *pb.Trade
+	voided bool
+}
+
+// New returns an order with no events yet, which will keep its history.
+func New(id string) *Order { return &Order{ID: id, past: &past{}} }
+
+// NewSummary returns an order that can follow events, but keeps no history and
+// so cannot be decided on.
+func NewSummary(id string) *Order { return &Order{ID: id} }
+
+// FromHistory rebuilds an order from all its events.
+func FromHistory(events []*pb.Event) *Order {
+	o := New(events[0].GetOrderId())
+	for _, event := range events {
+		o.Apply(event)
+	}
+	return o
+}
+
+// History returns the order's events. Later events never alter the slice.
+func (o *Order) History() []*pb.Event { return o.past.events }
+
+// Exists reports whether the order has any event.
+func (o *Order) Exists() bool { return o.Version > 0 }
+
+// LiveLeg is the newest leg: the only one that can be open.
+func (o *Order) LiveLeg() *Leg { return &o.Legs[len(o.Legs)-1] }
+
+// LiveLegNumber is the number of LiveLeg.
+func (o *Order) LiveLegNumber() uint32 { return uint32(len(o.Legs) - 1) }
+
+// Known reports whether the venue has shown that the leg exists.
+func (l *Leg) Known() bool { return l.VenueOrderID != "" }
+
+// Executed is the larger of the venue's cumulative quantity and the known trades.
+func (l *Leg) Executed() dec.D { return dec.Max(l.CumQty, l.TradedQty) }
+
+// FillsComplete reports whether known trades account for all that was executed.
+func (l *Leg) FillsComplete() bool { return !l.TradedQty.LessThan(l.CumQty) }
+
+// Executed is the quantity executed over all legs.
+func (o *Order) Executed() dec.D {
+	var sum dec.D
+	for i := range o.Legs {
+		sum = sum.Add(o.Legs[i].Executed())
+	}
+	return sum
+}
+
+// Remaining is what can still trade.
+func (o *Order) Remaining() dec.D {
+	if o.Status.Final() {
+		return dec.D{}
+	}
+	return dec.Max(o.Qty.Sub(o.Executed()), dec.D{})
+}
+
+// Overfilled reports whether the venue executed more than was asked for.
+func (o *Order) Overfilled() bool { return o.Qty.IsPos() && o.Executed().GreaterThan(o.Qty) }
+
+// AvgPrice is the volume-weighted price of all that was executed. It is unknown
+// with nothing executed, or while missing trades have no cumulative value.
+func (o *Order) AvgPrice() (price dec.D, known bool) {
+	var quote dec.D
+	for i := range o.Legs {
+		switch leg := &o.Legs[i]; {
+		case leg.FillsComplete():
+			quote = quote.Add(leg.TradedQuote)
+		case leg.CumQuote.IsPos():
+			quote = quote.Add(leg.CumQuote)
+		default:
+			return dec.D{}, false
+		}
+	}
+	price, err := quote.Div(o.Executed())
+	return price.RoundBank(dec.MaxPlaces), err == nil
+}
+
+// FillsComplete reports whether every leg's trades are known.
+func (o *Order) FillsComplete() bool {
+	for i := range o.Legs {
+		if !o.Legs[i].FillsComplete() {
+			return false
+		}
+	}
+	return true
+}
+
+// Doubt says which outcome is unknown, and is empty when none is.
+func (o *Order) Doubt() string {
+	leg := o.LiveLeg()
+	if leg.Place.Doubt != "" {
+		return leg.Place.Doubt
+	}
+	return leg.Cancel.Doubt
+}
+
+// Disputed reports whether REST shows less than we have booked.
+func (o *Order) Disputed() bool { return !o.DisputedSince.IsZero() }
+
+// Concluded reports whether the order has ended, with figures that are whole and uncontested.
+func (o *Order) Concluded() bool { return o.Status.Final() && o.FillsComplete() && !o.Disputed() }
+
+// Settled reports whether nothing more is expected, so the order may leave memory.
+func (o *Order) Settled() bool { return o.Concluded() && len(o.RestLeads) == 0 }
+
+// Verifiable reports whether finding the order unchanged among the venue's open
+// orders confirms all that we say of it.
+func (o *Order) Verifiable() bool {
+	return !o.Status.Final() && o.LiveLeg().Known() && !o.Disputed() && o.Doubt() == ""
+}
+
+// Stale reports whether the order can still change with nothing recent to vouch for it.
+func (o *Order) Stale(now time.Time, after time.Duration, streamLive bool) bool {
+	if o.Concluded() {
+		return false
+	}
+	return !streamLive || o.Disputed() || now.Sub(later(o.LastVerifiedAt, o.CreatedAt)) > after
+}
+
+func later(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,183 @@
+package order
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Report is what the venue said about one leg. It has passed CheckReport. For
+// an order with no events it books an external order.
+type Report struct {
+	Leg uint32
+	*pb.Report
+}
+
+// CheckReport refuses a report that could not be booked exactly.
+func CheckReport(report *pb.Report) error {
+	if report.GetVenueOrderId() == "" || report.GetSymbol() == "" {
+		return errors.New("the report names no venue order")
+	}
+	if status := report.GetStatus(); status != none && status != working && status != partiallyFilled && !status.Final() {
+		return fmt.Errorf("%s is not a venue's status", status)
+	}
+	for _, amount := range [...]string{report.GetCumQty(), report.GetCumQuote(), report.GetQty(), report.GetPrice()} {
+		if d, plain := dec.Plain(amount); amount != "" && (!plain || d.IsNeg()) {
+			return fmt.Errorf("%.40q is not an amount", amount)
+		}
+	}
+	for _, trade := range report.GetTrades() {
+		qty, _ := dec.Plain(trade.GetQty())
+		price, pricePlain := dec.Plain(trade.GetPrice())
+		_, feePlain := dec.Plain(trade.GetFee())
+		if trade.GetTradeId() == "" || !qty.IsPos() || !pricePlain || price.IsNeg() || (!feePlain && trade.GetFee() != "") {
+			return fmt.Errorf("trade %.40q lacks an id, a positive quantity, a price or a readable fee", trade.GetTradeId())
+		}
+	}
+	return nil
+}
+
+func (in Report) decide(d *decision) *pb.Refusal {
+	if !d.Exists() {
+		d.move(OnSighting, none, &pb.Event{Kind: &pb.Event_ExternalSeen{ExternalSeen: in.terms()}})
+	}
+	leg := &d.Legs[in.Leg]
+	if leg.Known() && leg.VenueOrderID != in.GetVenueOrderId() {
+		d.anomaly(AnomalySecondOrder, in.GetSource(), "", "the venue shows a second order, %s, under this order's client id; it is booked as external",
+			in.GetVenueOrderId())
+		return nil
+	}
+	trades, current := d.unseenTrades(in)
+	if !current {
+		return nil
+	}
+	was := *leg
+	wasOverfilled := d.Overfilled()
+	if d.Status.Final() && !leg.Known() {
+		d.foundAfterAll(in)
+	}
+	d.book(in, trades)
+
+	if raw := in.GetRawStatus(); raw != "" {
+		d.anomaly(AnomalyUnknownStatus, in.GetSource(), raw, "the venue shows the status %q, which Truefill does not know", raw)
+	}
+	if status := in.GetStatus(); status.Final() && status != leg.VenueStatus {
+		d.anomaly(AnomalyConflictingEnd, in.GetSource(), in.GetReason(), "the venue ended the order as %s, and then as %s", leg.VenueStatus, status)
+	}
+	if leg.VenueStatus == rejected && leg.Executed().IsPos() {
+		d.anomaly(AnomalyRejectedFill, in.GetSource(), "", "the venue rejected the order, yet shows it executed")
+	}
+	if d.Overfilled() && !wasOverfilled {
+		d.anomaly(AnomalyOverfill, in.GetSource(), "", "the venue executed %s of an order for %s", d.Executed(), d.Qty)
+	}
+
+	if in.GetSource() == pb.Source_REST {
+		d.noteLeads(in, was, trades)
+		d.weigh(in)
+	} else {
+		d.catchUp(in)
+	}
+	return nil
+}
+
+func (in Report) terms() *pb.Intent {
+	return &pb.Intent{
+		Symbol: in.GetSymbol(), Side: in.GetSide(), Type: in.GetType(), TimeInForce: in.GetTimeInForce(),
+		PostOnly: in.GetPostOnly(), Qty: in.GetQty(), Price: in.GetPrice(),
+	}
+}
+
+// unseenTrades picks the trades to book. A pushed report that repeats a voided
+// trade predates the correction, and is not current; only REST can reverse one.
+func (d *decision) unseenTrades(in Report) (unseen []*pb.Trade, current bool) {
+	var listed map[string]bool
+	if len(in.GetTrades()) > 1 {
+		listed = make(map[string]bool, len(in.GetTrades()))
+	}
+	for _, trade := range in.GetTrades() {
+		id := trade.GetTradeId()
+		booked, known := d.before.trades[tradeKey{in.Leg, id}]
+		switch {
+		case listed[id]:
+		case booked.voided && in.GetSource() != pb.Source_REST:
+			return nil, false
+		case !known || booked.voided:
+			unseen = append(unseen, trade)
+		case !dec.Of(trade.GetQty()).Equal(dec.Of(booked.trade.GetQty())) || !dec.Of(trade.GetPrice()).Equal(dec.Of(booked.trade.GetPrice())):
+			d.anomaly(AnomalyTradeChanged, in.GetSource(), "", "trade %s was booked as %s at %s, and is now shown as %s at %s",
+				id, booked.trade.GetQty(), booked.trade.GetPrice(), trade.GetQty(), trade.GetPrice())
+		}
+		if listed != nil {
+			listed[id] = true
+		}
+	}
+	return unseen, true
+}
+
+func (d *decision) foundAfterAll(in Report) {
+	ours := fmt.Sprintf("%s: %s", d.Status, d.EndReason.GetCode())
+	d.move(OnFound, none, &pb.Event{Kind: &pb.Event_Reported{Reported: in.fact(nil)}})
+	d.diverge(&pb.Divergence{
+		Kind: DivergenceFound, Ours: ours, Theirs: "order " + in.GetVenueOrderId() + " exists",
+		Resolution: "booked the venue's order",
+	})
+	if !in.GetStatus().Final() {
+		d.renewCancel()
+	}
+}
+
+func (in Report) fact(trade *pb.Trade) *pb.VenueFact {
+	fact := &pb.VenueFact{Leg: in.Leg, Source: in.GetSource(), VenueOrderId: in.GetVenueOrderId(), VenueTime: in.GetVenueTime(), Trade: trade}
+	if trade != nil {
+		fact.VenueTime = trade.GetVenueTime()
+	}
+	return fact
+}
+
+// book emits one event for each trade, and the status and cumulative figures
+// with the last, or alone where they are the only news.
+func (d *decision) book(in Report, trades []*pb.Trade) {
+	var last *pb.Trade
+	for i, trade := range trades {
+		if last = trade; i < len(trades)-1 {
+			d.emitFact(in.fact(trade), true)
+		}
+	}
+	leg := &d.Legs[in.Leg]
+	cum := dec.Of(in.GetCumQty())
+	ends := in.GetStatus().Final() && !leg.VenueStatus.Final()
+	executes := last != nil || cum.GreaterThan(leg.Executed())
+	if !ends && !executes && leg.Known() {
+		return
+	}
+	fact := in.fact(last)
+	if !cum.LessThan(leg.CumQty) {
+		fact.CumQty, fact.CumQuote = in.GetCumQty(), in.GetCumQuote()
+	}
+	if ends || (!leg.VenueStatus.Final() && !cum.LessThan(leg.Executed())) { // Otherwise the status is stale.
+		fact.VenueStatus, fact.Reason = in.GetStatus(), in.GetReason()
+	}
+	if ends {
+		fact.VenueTime = in.GetVenueTime()
+	}
+	d.emitFact(fact, executes)
+}
+
+func (d *decision) emitFact(fact *pb.VenueFact, executes bool) {
+	e := &pb.Event{Kind: &pb.Event_Reported{Reported: fact}}
+	if fact.GetTrade() != nil {
+		e.Kind = &pb.Event_Traded{Traded: fact}
+	}
+	switch {
+	case fact.GetVenueStatus().Final():
+		d.move(endTrigger(fact.GetVenueStatus()), none, e)
+	case d.Status == rejected:
+		d.note(e) // Booked all the same. The caller records the anomaly.
+	case executes:
+		d.move(OnFill, none, e)
+	default:
+		d.move(OnAck, none, e)
+	}
+}

@@ -1,0 +1,115 @@
+package order
+
+import (
+	"slices"
+
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Trigger is a kind of happening that may move an order's status.
+type Trigger string
+
+// The triggers, worded for the docs.
+const (
+	noTrigger       Trigger = ""
+	OnIntent        Trigger = "an intent is accepted"
+	OnSighting      Trigger = "the venue shows an order that we did not place"
+	OnAck           Trigger = "the venue shows the order open"
+	OnFill          Trigger = "the venue shows more executed"
+	OnFilled        Trigger = "the venue shows it filled"
+	OnCanceled      Trigger = "the venue shows it cancelled"
+	OnExpired       Trigger = "the venue shows it expired"
+	OnRejected      Trigger = "the venue refuses it"
+	OnCancelRequest Trigger = "a cancel is accepted"
+	OnCancelUnsent  Trigger = "a cancel finds that no attempt reached the venue"
+	OnSendByPassed  Trigger = "the send-by time passes and no attempt reached the venue"
+	OnNeverPlaced   Trigger = "evidence, or an operator, says that it was never placed"
+	OnFound         Trigger = "the venue shows an order that we had ended as unplaced"
+	OnCorrection    Trigger = "REST contradicts us past the lag allowance"
+)
+
+// Transition is one named way for a status to change, or to stay.
+type Transition struct {
+	Name string
+	On   Trigger
+	From []pb.Status
+	// To is unspecified where the status stays as it is.
+	To pb.Status
+}
+
+const (
+	none            = pb.Status_STATUS_UNSPECIFIED
+	pendingNew      = pb.Status_PENDING_NEW
+	working         = pb.Status_WORKING
+	partiallyFilled = pb.Status_PARTIALLY_FILLED
+	filled          = pb.Status_FILLED
+	cancelRequested = pb.Status_CANCEL_REQUESTED
+	canceled        = pb.Status_CANCELED
+	rejected        = pb.Status_REJECTED
+	expired         = pb.Status_EXPIRED
+)
+
+func from(statuses ...pb.Status) []pb.Status { return statuses }
+
+var (
+	anyOpen  = from(pendingNew, working, partiallyFilled, cancelRequested)
+	anyKnown = from(working, partiallyFilled, cancelRequested, filled, canceled, rejected, expired)
+)
+
+// Transitions is the whole state machine. No status changes in any other way.
+var Transitions = []Transition{
+	{"accept", OnIntent, from(none), pendingNew},
+	{"sight_external", OnSighting, from(none), pendingNew},
+	{"ack", OnAck, from(pendingNew), working},
+	{"ack_while_canceling", OnAck, from(cancelRequested), none},
+
+	{"fill_before_ack", OnFill, from(pendingNew), partiallyFilled},
+	{"partial_fill", OnFill, from(working, partiallyFilled), partiallyFilled},
+	{"fill_while_canceling", OnFill, from(cancelRequested), none},
+	{"late_fill", OnFill, from(filled, canceled, expired), none},
+	{"complete_before_ack", OnFilled, from(pendingNew), filled},
+	{"complete", OnFilled, from(working, partiallyFilled), filled},
+	{"cancel_too_late", OnFilled, from(cancelRequested), filled},
+
+	{"request_cancel", OnCancelRequest, from(pendingNew, working, partiallyFilled), cancelRequested},
+	{"confirm_cancel", OnCanceled, from(cancelRequested), canceled},
+	{"cancel_at_venue", OnCanceled, from(pendingNew, working, partiallyFilled), canceled},
+	{"cancel_unsent", OnCancelUnsent, from(cancelRequested), canceled},
+
+	{"expire", OnExpired, anyOpen, expired},
+	{"expire_unsent", OnSendByPassed, from(pendingNew), expired},
+	{"reject", OnRejected, anyOpen, rejected},
+	{"never_placed", OnNeverPlaced, from(pendingNew, cancelRequested), rejected},
+	{"found_after_all", OnFound, from(canceled, rejected, expired), working},
+
+	{"correct_to_working", OnCorrection, anyKnown, working},
+	{"correct_to_partially_filled", OnCorrection, anyKnown, partiallyFilled},
+	{"correct_to_filled", OnCorrection, anyKnown, filled},
+	{"correct_to_canceled", OnCorrection, anyKnown, canceled},
+	{"correct_to_rejected", OnCorrection, anyKnown, rejected},
+	{"correct_to_expired", OnCorrection, anyKnown, expired},
+}
+
+// transitionFor finds the row for a trigger. Only a correction names its target.
+func transitionFor(status pb.Status, on Trigger, target pb.Status) *Transition {
+	for i := range Transitions {
+		t := &Transitions[i]
+		if t.On == on && slices.Contains(t.From, status) && (target == none || t.To == target) {
+			return t
+		}
+	}
+	return nil
+}
+
+func endTrigger(venueStatus pb.Status) Trigger {
+	switch venueStatus {
+	case filled:
+		return OnFilled
+	case canceled:
+		return OnCanceled
+	case expired:
+		return OnExpired
+	default:
+		return OnRejected
+	}
+}
