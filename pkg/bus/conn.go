@@ -16,12 +16,13 @@ type Conn struct {
 	NATS *nats.Conn
 	JS   jetstream.JetStream
 
+	log    *slog.Logger
 	breaks atomic.Uint64
 }
 
 // Connect dials NATS, and from then on reconnects for ever. The options carry credentials.
 func Connect(url, name string, log *slog.Logger, options ...nats.Option) (*Conn, error) {
-	conn := &Conn{}
+	conn := &Conn{log: log}
 	nc, err := nats.Connect(url, append([]nats.Option{
 		nats.Name("truefill-" + name),
 		nats.MaxReconnects(-1),

@@ -27,6 +27,8 @@ type Stream struct {
 	// FirstSeq and LastSeq are as of the call that returned the stream.
 	FirstSeq, LastSeq uint64
 	JS                jetstream.Stream
+
+	breaks uint64
 }
 
 // Ledger opens an account's ledger, creating it if need be.
@@ -70,6 +72,7 @@ func (c *Conn) Feed(ctx context.Context, account string) (Stream, error) {
 func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
+	breaks := c.Breaks()
 	stream, err := c.JS.Stream(ctx, config.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		config.Metadata[incarnationKey] = rand.Text()
@@ -89,5 +92,6 @@ func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream,
 		FirstSeq:    info.State.FirstSeq,
 		LastSeq:     info.State.LastSeq,
 		JS:          stream,
+		breaks:      breaks,
 	}, nil
 }

@@ -134,8 +134,10 @@ type Order struct {
 	CancelRequested bool                    `protobuf:"varint,37,opt,name=cancel_requested,json=cancelRequested,proto3" json:"cancel_requested,omitempty"`
 	Legs            []*Leg                  `protobuf:"bytes,38,rep,name=legs,proto3" json:"legs,omitempty"`
 	// Facts that REST found first and the stream may yet deliver.
-	RestLeads     []*RestLead `protobuf:"bytes,39,rep,name=rest_leads,json=restLeads,proto3" json:"rest_leads,omitempty"`
-	Traceparent   string      `protobuf:"bytes,40,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	RestLeads   []*RestLead `protobuf:"bytes,39,rep,name=rest_leads,json=restLeads,proto3" json:"rest_leads,omitempty"`
+	Traceparent string      `protobuf:"bytes,40,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	// The account's user stream, when this view was made.
+	Stream        StreamState `protobuf:"varint,41,opt,name=stream,proto3,enum=truefill.v1.StreamState" json:"stream,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -448,6 +450,13 @@ func (x *Order) GetTraceparent() string {
 		return x.Traceparent
 	}
 	return ""
+}
+
+func (x *Order) GetStream() StreamState {
+	if x != nil {
+		return x.Stream
+	}
+	return StreamState_STREAM_STATE_UNSPECIFIED
 }
 
 // Leg is one venue order. Only a cancel-and-replace adds a second.
@@ -855,7 +864,7 @@ var File_truefill_v1_order_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_order_proto_rawDesc = "" +
 	"\n" +
-	"\x17truefill/v1/order.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1egoogle/protobuf/wrappers.proto\x1a\x17truefill/v1/event.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xa9\r\n" +
+	"\x17truefill/v1/order.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1egoogle/protobuf/wrappers.proto\x1a\x17truefill/v1/event.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xdb\r\n" +
 	"\x05Order\x12\x19\n" +
 	"\border_id\x18\x01 \x01(\tR\aorderId\x12\x18\n" +
 	"\aaccount\x18\x02 \x01(\tR\aaccount\x12\x1a\n" +
@@ -904,7 +913,8 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\x04legs\x18& \x03(\v2\x10.truefill.v1.LegR\x04legs\x124\n" +
 	"\n" +
 	"rest_leads\x18' \x03(\v2\x15.truefill.v1.RestLeadR\trestLeads\x12 \n" +
-	"\vtraceparent\x18( \x01(\tR\vtraceparent\x1a7\n" +
+	"\vtraceparent\x18( \x01(\tR\vtraceparent\x120\n" +
+	"\x06stream\x18) \x01(\x0e2\x18.truefill.v1.StreamStateR\x06stream\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf9\x03\n" +
@@ -998,10 +1008,11 @@ var file_truefill_v1_order_proto_goTypes = []any{
 	(*Refusal)(nil),                // 14: truefill.v1.Refusal
 	(*Quote)(nil),                  // 15: truefill.v1.Quote
 	(*RestLead)(nil),               // 16: truefill.v1.RestLead
-	(*AccountOpened)(nil),          // 17: truefill.v1.AccountOpened
-	(*StreamChanged)(nil),          // 18: truefill.v1.StreamChanged
-	(*Parked)(nil),                 // 19: truefill.v1.Parked
-	(*Balance)(nil),                // 20: truefill.v1.Balance
+	(StreamState)(0),               // 17: truefill.v1.StreamState
+	(*AccountOpened)(nil),          // 18: truefill.v1.AccountOpened
+	(*StreamChanged)(nil),          // 19: truefill.v1.StreamChanged
+	(*Parked)(nil),                 // 20: truefill.v1.Parked
+	(*Balance)(nil),                // 21: truefill.v1.Balance
 }
 var file_truefill_v1_order_proto_depIdxs = []int32{
 	8,  // 0: truefill.v1.Order.side:type_name -> truefill.v1.Side
@@ -1022,30 +1033,31 @@ var file_truefill_v1_order_proto_depIdxs = []int32{
 	5,  // 15: truefill.v1.Order.tags:type_name -> truefill.v1.Order.TagsEntry
 	2,  // 16: truefill.v1.Order.legs:type_name -> truefill.v1.Leg
 	16, // 17: truefill.v1.Order.rest_leads:type_name -> truefill.v1.RestLead
-	12, // 18: truefill.v1.Leg.venue_status:type_name -> truefill.v1.Status
-	13, // 19: truefill.v1.Leg.fact_venue_time:type_name -> google.protobuf.Timestamp
-	13, // 20: truefill.v1.Leg.fact_recorded_at:type_name -> google.protobuf.Timestamp
-	3,  // 21: truefill.v1.Leg.place:type_name -> truefill.v1.Call
-	3,  // 22: truefill.v1.Leg.cancel:type_name -> truefill.v1.Call
-	0,  // 23: truefill.v1.Call.state:type_name -> truefill.v1.Call.State
-	13, // 24: truefill.v1.Call.started_at:type_name -> google.protobuf.Timestamp
-	13, // 25: truefill.v1.Call.deadline:type_name -> google.protobuf.Timestamp
-	13, // 26: truefill.v1.Call.retry_at:type_name -> google.protobuf.Timestamp
-	17, // 27: truefill.v1.Account.opened:type_name -> truefill.v1.AccountOpened
-	13, // 28: truefill.v1.Account.opened_at:type_name -> google.protobuf.Timestamp
-	18, // 29: truefill.v1.Account.stream:type_name -> truefill.v1.StreamChanged
-	13, // 30: truefill.v1.Account.stream_changed_at:type_name -> google.protobuf.Timestamp
-	13, // 31: truefill.v1.Account.stream_silent_at:type_name -> google.protobuf.Timestamp
-	13, // 32: truefill.v1.Account.last_verified_at:type_name -> google.protobuf.Timestamp
-	6,  // 33: truefill.v1.Account.cursors:type_name -> truefill.v1.Account.CursorsEntry
-	7,  // 34: truefill.v1.Account.balances:type_name -> truefill.v1.Account.BalancesEntry
-	19, // 35: truefill.v1.Account.recently_parked:type_name -> truefill.v1.Parked
-	20, // 36: truefill.v1.Account.BalancesEntry.value:type_name -> truefill.v1.Balance
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	17, // 18: truefill.v1.Order.stream:type_name -> truefill.v1.StreamState
+	12, // 19: truefill.v1.Leg.venue_status:type_name -> truefill.v1.Status
+	13, // 20: truefill.v1.Leg.fact_venue_time:type_name -> google.protobuf.Timestamp
+	13, // 21: truefill.v1.Leg.fact_recorded_at:type_name -> google.protobuf.Timestamp
+	3,  // 22: truefill.v1.Leg.place:type_name -> truefill.v1.Call
+	3,  // 23: truefill.v1.Leg.cancel:type_name -> truefill.v1.Call
+	0,  // 24: truefill.v1.Call.state:type_name -> truefill.v1.Call.State
+	13, // 25: truefill.v1.Call.started_at:type_name -> google.protobuf.Timestamp
+	13, // 26: truefill.v1.Call.deadline:type_name -> google.protobuf.Timestamp
+	13, // 27: truefill.v1.Call.retry_at:type_name -> google.protobuf.Timestamp
+	18, // 28: truefill.v1.Account.opened:type_name -> truefill.v1.AccountOpened
+	13, // 29: truefill.v1.Account.opened_at:type_name -> google.protobuf.Timestamp
+	19, // 30: truefill.v1.Account.stream:type_name -> truefill.v1.StreamChanged
+	13, // 31: truefill.v1.Account.stream_changed_at:type_name -> google.protobuf.Timestamp
+	13, // 32: truefill.v1.Account.stream_silent_at:type_name -> google.protobuf.Timestamp
+	13, // 33: truefill.v1.Account.last_verified_at:type_name -> google.protobuf.Timestamp
+	6,  // 34: truefill.v1.Account.cursors:type_name -> truefill.v1.Account.CursorsEntry
+	7,  // 35: truefill.v1.Account.balances:type_name -> truefill.v1.Account.BalancesEntry
+	20, // 36: truefill.v1.Account.recently_parked:type_name -> truefill.v1.Parked
+	21, // 37: truefill.v1.Account.BalancesEntry.value:type_name -> truefill.v1.Balance
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_order_proto_init() }

@@ -1,0 +1,76 @@
+package book
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+const recentlyParked = 10
+
+func (b *Book) applyToAccount(e *pb.Event) {
+	account := b.Account
+	switch kind := e.GetKind().(type) {
+	case *pb.Event_AccountOpened:
+		account.Opened, account.OpenedAt = kind.AccountOpened, e.GetRecordedAt()
+	case *pb.Event_StreamChanged:
+		account.Stream, account.StreamChangedAt = kind.StreamChanged, e.GetRecordedAt()
+		if kind.StreamChanged.GetSilent() {
+			account.StreamSilentAt = e.GetRecordedAt()
+		}
+	case *pb.Event_Verified:
+		b.applyVerification(kind.Verified)
+	case *pb.Event_Parked:
+		account.Parked++
+		kept := account.GetRecentlyParked()
+		account.RecentlyParked = append(slices.Clone(kept[max(0, len(kept)+1-recentlyParked):]), kind.Parked)
+	}
+	b.count(e, nil)
+}
+
+// count keeps the account's tallies and lists, for an event of an order or of the account.
+func (b *Book) count(e *pb.Event, entry *Entry) {
+	switch e.GetKind().(type) {
+	case *pb.Event_Anomaly:
+		b.Account.Anomalies++
+	case *pb.Event_Diverged:
+		b.Account.Divergences++
+	case *pb.Event_Accepted, *pb.Event_ExternalSeen:
+		b.Account.Symbols = including(b.Account.GetSymbols(), entry.Intent.GetSymbol())
+		b.Account.Strategies = including(b.Account.GetStrategies(), entry.Intent.GetStrategy())
+	}
+}
+
+func including(sorted []string, name string) []string {
+	if i, found := slices.BinarySearch(sorted, name); !found && name != "" {
+		return slices.Insert(sorted, i, name)
+	}
+	return sorted
+}
+
+func (b *Book) applyVerification(pass *pb.Verification) {
+	account := b.Account
+	account.LastVerifiedAt, account.Problems = pass.GetStartedAt(), pass.GetProblems()
+	if account.Cursors == nil {
+		account.Cursors = map[string]string{}
+	}
+	maps.Copy(account.Cursors, pass.GetCursors())
+	if account.Balances == nil {
+		account.Balances = map[string]*pb.Balance{}
+	}
+	for _, balance := range pass.GetBalances() {
+		account.Balances[balance.GetAsset()] = balance
+	}
+
+	unverified := make(map[string]bool, len(pass.GetUnverified()))
+	for _, orderID := range pass.GetUnverified() {
+		unverified[orderID] = true
+	}
+	startedAt := pb.Time(pass.GetStartedAt())
+	for _, entry := range b.orders {
+		if entry.ChangedSeq <= pass.GetLedgerSeq() && entry.Verifiable() && !unverified[entry.ID] && startedAt.After(entry.LastVerifiedAt) {
+			entry.LastVerifiedAt = startedAt
+		}
+	}
+}

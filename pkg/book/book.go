@@ -1,0 +1,158 @@
+// Package book is an account's state as its ledger gives it: the account's own
+// facts, and the orders that have not settled.
+package book
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"time"
+
+	"github.com/truefill/truefill/pkg/order"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Book follows one ledger. It is not safe for concurrent use.
+type Book struct {
+	Account *pb.Account
+	// Position is the last record applied, and Inbox how far that record had read.
+	Position, Inbox *pb.Position
+
+	orders  map[string]*Entry
+	archive Archive
+	changes Changes
+}
+
+// Entry is an order and its place in the ledger.
+type Entry struct {
+	*order.Order
+	// Rank orders entries by when they began. Only a book with an Archive keeps it.
+	Rank uint64
+	// ChangedSeq is the record with the order's latest event.
+	ChangedSeq uint64
+
+	changeIndex int
+}
+
+// Changes is what one record did.
+type Changes struct {
+	Orders []Change
+	// Account holds the account events, and refusals.
+	Account []*pb.Event
+}
+
+// Change is one order's events in a record, and the order after them.
+type Change struct {
+	*Entry
+	Events []*pb.Event
+}
+
+// Archive holds settled orders with their histories.
+type Archive interface {
+	// Entry returns nil for an order that it does not hold.
+	Entry(orderID string) (*Entry, error)
+}
+
+// New returns an empty book. With an archive its orders keep their histories,
+// and can be decided on. With nil they are summaries.
+func New(account string, start *pb.Position, archive Archive) *Book {
+	return &Book{Account: &pb.Account{Name: account}, Position: start, orders: map[string]*Entry{}, archive: archive}
+}
+
+// Get returns an unsettled order, or nil.
+func (b *Book) Get(orderID string) *Entry { return b.orders[orderID] }
+
+// Unsettled yields the orders in memory, in no particular order.
+func (b *Book) Unsettled() iter.Seq[*Entry] { return maps.Values(b.orders) }
+
+// Len counts the orders in memory.
+func (b *Book) Len() int { return len(b.orders) }
+
+// Hold puts an order in memory, where it stays until a record leaves it settled.
+func (b *Book) Hold(entry *Entry) { b.orders[entry.ID] = entry }
+
+// Opened reports whether the ledger has its first event.
+func (b *Book) Opened() bool { return b.Account.GetOpened() != nil }
+
+// StreamLive reports whether the user stream is subscribed and verified.
+func (b *Book) StreamLive() bool { return b.Account.GetStream().GetState() == pb.StreamState_LIVE }
+
+// View is an order as callers see it at now, marked if it is stale.
+func (b *Book) View(o *order.Order, now time.Time, staleAfter time.Duration) *pb.Order {
+	view := o.View(b.Account.GetName())
+	view.Stale, view.Stream = o.Stale(now, staleAfter, b.StreamLive()), b.Account.GetStream().GetState()
+	return view
+}
+
+// ApplyRecord folds in the next record. The changes are valid until the next event.
+func (b *Book) ApplyRecord(record *pb.Record, at *pb.Position) (Changes, error) {
+	for _, view := range record.GetRecalled() {
+		if err := b.recall(view); err != nil {
+			return Changes{}, fmt.Errorf("record %d: %w", at.GetSeq(), err)
+		}
+	}
+	for _, e := range record.GetEvents() {
+		if err := b.Apply(e); err != nil {
+			return Changes{}, fmt.Errorf("record %d: %w", at.GetSeq(), err)
+		}
+	}
+	return b.EndRecord(at, record.GetInbox()), nil
+}
+
+func (b *Book) recall(view *pb.Order) error {
+	if b.archive == nil {
+		b.Hold(&Entry{Order: order.FromView(view)})
+		return nil
+	}
+	entry, err := b.archive.Entry(view.GetOrderId())
+	if entry != nil {
+		b.Hold(entry)
+	}
+	return err
+}
+
+const rankBits = 20
+
+// Apply folds in one event of the record that follows Position.
+func (b *Book) Apply(e *pb.Event) error {
+	if e.GetVersion() == 0 {
+		b.applyToAccount(e)
+		b.changes.Account = append(b.changes.Account, e)
+		return nil
+	}
+	seq := b.Position.GetSeq() + 1
+	entry := b.orders[e.GetOrderId()]
+	if entry == nil && e.GetVersion() == 1 {
+		entry = &Entry{Order: order.NewSummary(e.GetOrderId())}
+		if b.archive != nil {
+			entry.Order, entry.Rank = order.New(e.GetOrderId()), seq<<rankBits|uint64(len(b.changes.Orders))
+		}
+		b.Hold(entry)
+	}
+	if entry == nil || entry.Version+1 != e.GetVersion() {
+		return fmt.Errorf("event %d of order %s does not follow the events before it", e.GetVersion(), e.GetOrderId())
+	}
+	entry.Apply(e)
+	b.count(e, entry)
+
+	if entry.ChangedSeq != seq {
+		entry.ChangedSeq, entry.changeIndex = seq, len(b.changes.Orders)
+		b.changes.Orders = append(b.changes.Orders, Change{Entry: entry})
+	}
+	change := &b.changes.Orders[entry.changeIndex]
+	change.Events = append(change.Events, e)
+	return nil
+}
+
+// EndRecord closes the record at a position, and drops the orders that it left
+// settled. The changes are valid until the next event.
+func (b *Book) EndRecord(at, inbox *pb.Position) Changes {
+	changes := b.changes
+	for _, change := range changes.Orders {
+		if change.Settled() {
+			delete(b.orders, change.ID)
+		}
+	}
+	b.Position, b.Inbox, b.changes = at, inbox, Changes{Orders: changes.Orders[:0]}
+	return changes
+}

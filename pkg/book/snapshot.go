@@ -1,0 +1,102 @@
+package book
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/order"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Snapshot copies the book as it stands between two records.
+func (b *Book) Snapshot() *pb.Snapshot {
+	snapshot := b.AccountSnapshot()
+	for _, entry := range b.orders {
+		snapshot.Orders = append(snapshot.Orders, entry.View(b.Account.GetName()))
+		snapshot.ChangedSeqs = append(snapshot.ChangedSeqs, entry.ChangedSeq)
+	}
+	return snapshot
+}
+
+// AccountSnapshot is Snapshot without the orders.
+func (b *Book) AccountSnapshot() *pb.Snapshot {
+	return &pb.Snapshot{Position: b.Position, Inbox: b.Inbox, Account: proto.CloneOf(b.Account)}
+}
+
+// Restore returns the book that a snapshot was taken of.
+func Restore(snapshot *pb.Snapshot, archive Archive) *Book {
+	b := New("", snapshot.GetPosition(), archive)
+	b.Account, b.Inbox = proto.CloneOf(snapshot.GetAccount()), snapshot.GetInbox()
+	for i, view := range snapshot.GetOrders() {
+		b.Hold(&Entry{Order: order.FromView(view), ChangedSeq: snapshot.GetChangedSeqs()[i]})
+	}
+	return b
+}
+
+// Save writes a snapshot to a file, in place of any earlier one.
+func Save(path string, snapshot *pb.Snapshot) error {
+	data, err := snapshot.MarshalVT()
+	if err != nil {
+		return err
+	}
+	sum := sha256.Sum256(data)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path+".new", append(data, sum[:]...), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// Load returns a book of summaries from the snapshot at path, if that is whole,
+// of this ledger and no later than the record notAfter. Otherwise the book is empty.
+func Load(ctx context.Context, path, account string, from *ledger.Ledger, notAfter uint64) (*Book, error) {
+	snapshot, err := read(path)
+	if err == nil && snapshot.GetPosition().GetSeq() <= notAfter {
+		held, err := from.Holds(ctx, snapshot.GetPosition())
+		if err != nil {
+			return nil, err
+		}
+		if held {
+			return Restore(snapshot, nil), nil
+		}
+	}
+	return New(account, from.Start(), nil), nil
+}
+
+func read(path string) (*pb.Snapshot, error) {
+	file, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	data := file[:max(0, len(file)-sha256.Size)]
+	if sum := sha256.Sum256(data); !bytes.Equal(sum[:], file[len(data):]) {
+		return nil, errors.New("the snapshot is damaged")
+	}
+	snapshot := &pb.Snapshot{}
+	return snapshot, snapshot.UnmarshalVT(data)
+}
+
+// Replay rebuilds an account's state from its whole ledger, and counts the events.
+func Replay(ctx context.Context, conn *bus.Conn, account string) (events int, err error) {
+	from, err := ledger.Connect(ctx, conn, account)
+	if err != nil {
+		return 0, err
+	}
+	b := New(account, from.Start(), nil)
+	err = from.CatchUp(ctx, b.Position, func(record *pb.Record, at *pb.Position) error {
+		events += len(record.GetEvents())
+		_, err := b.ApplyRecord(record, at)
+		return err
+	})
+	return events, err
+}

@@ -1,0 +1,87 @@
+package bus
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/truefill/truefill/pkg/retry"
+)
+
+// Pauser is a rate budget that a venue can tell to wait.
+type Pauser interface {
+	Pause(until time.Time)
+	PausedUntil() time.Time
+	OnPause(func(until time.Time))
+}
+
+// SharePauses makes a venue's Retry-After hold for every process on this bus,
+// and across restarts. It returns once any stored pause is in force, and goes
+// on in the background until ctx ends.
+func (c *Conn) SharePauses(ctx context.Context, venueHost string, budget Pauser) error {
+	paused, loaded := make(chan struct{}, 1), make(chan struct{}, 1)
+	budget.OnPause(func(time.Time) { signal(paused) })
+	go func() {
+		_ = retry.Forever(ctx, c.log, "sharing the venue's Retry-After", func(ctx context.Context) error {
+			return c.sharePauses(ctx, hex.EncodeToString([]byte(venueHost)), budget, paused, loaded)
+		})
+	}()
+	select {
+	case <-loaded:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *Conn) sharePauses(ctx context.Context, key string, budget Pauser, paused, loaded chan struct{}) error {
+	breaks := c.Breaks()
+	pauses, err := c.bucket(ctx, jetstream.KeyValueConfig{Bucket: "VENUE_PAUSES", Storage: jetstream.FileStorage})
+	if err != nil {
+		return err
+	}
+	watcher, err := pauses.Watch(ctx, key, jetstream.IgnoreDeletes())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = watcher.Stop() }()
+
+	var stored time.Time
+	check := time.NewTicker(time.Second)
+	defer check.Stop()
+	for c.Breaks() == breaks {
+		select {
+		case <-ctx.Done():
+			return nil
+		case entry, open := <-watcher.Updates():
+			switch {
+			case !open:
+				return errors.New("the watch ended")
+			case entry == nil: // Everything stored has been delivered.
+				signal(loaded)
+			case stored.UnmarshalText(entry.Value()) == nil:
+				budget.Pause(stored)
+			}
+		case <-paused:
+		case <-check.C:
+		}
+		// If a shorter pause overwrote ours, this puts ours back.
+		if until := budget.PausedUntil(); until.After(stored) {
+			if _, err := pauses.PutString(ctx, key, until.Format(time.RFC3339Nano)); err != nil {
+				return err
+			}
+			stored = until
+		}
+	}
+	return ErrInterrupted
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

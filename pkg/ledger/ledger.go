@@ -1,0 +1,150 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
+)
+
+// Ledger is an account's stream, as it stood when it was connected to.
+type Ledger struct {
+	bus.Stream
+	conn    *bus.Conn
+	account string
+}
+
+// Connect opens an account's ledger, creating it if need be.
+func Connect(ctx context.Context, conn *bus.Conn, account string) (*Ledger, error) {
+	stream, err := conn.Ledger(ctx, account)
+	if err != nil {
+		return nil, err
+	}
+	return &Ledger{Stream: stream, conn: conn, account: account}, nil
+}
+
+// Start is the position before the first record.
+func (l *Ledger) Start() *pb.Position { return &pb.Position{Incarnation: l.Incarnation} }
+
+// Holds reports whether position is in this ledger, and not in a lost or different one.
+func (l *Ledger) Holds(ctx context.Context, position *pb.Position) (bool, error) {
+	if position.GetIncarnation() != l.Incarnation || position.GetSeq() == 0 {
+		return false, nil
+	}
+	stored, err := l.JS.GetMsg(ctx, position.GetSeq())
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return false, nil
+	}
+	return err == nil && bytes.Equal(hash(stored.Data), position.GetHash()), err
+}
+
+// Handler receives a record and its position.
+type Handler func(record *pb.Record, at *pb.Position) error
+
+// Follow passes every record after from to handle, checking the chain, until
+// ctx ends, the connection breaks or handle fails.
+func (l *Ledger) Follow(ctx context.Context, from *pb.Position, handle Handler) error {
+	return l.conn.Consume(ctx, l.Stream, "", from.GetSeq(), func(message bus.Message) error {
+		record, at, err := Open(message.Data, from)
+		if err != nil {
+			return fmt.Errorf("account %s: %w", l.account, err)
+		}
+		from = at
+		return handle(record, at)
+	})
+}
+
+var errAtTail = errors.New("at the tail")
+
+// CatchUp is Follow as far as the record that was last at Connect.
+func (l *Ledger) CatchUp(ctx context.Context, from *pb.Position, handle Handler) error {
+	if from.GetSeq() >= l.LastSeq {
+		return nil
+	}
+	return reachedTail(l.Follow(ctx, from, func(record *pb.Record, at *pb.Position) error {
+		return l.stopAtTail(at.GetSeq(), handle(record, at))
+	}))
+}
+
+// Read passes the bytes of every record to handle, unchecked, as far as the present tail.
+func Read(ctx context.Context, conn *bus.Conn, account string, handle func(raw []byte) error) error {
+	l, err := Connect(ctx, conn, account)
+	if err != nil || l.LastSeq == 0 {
+		return err
+	}
+	return reachedTail(conn.Consume(ctx, l.Stream, "", 0, func(message bus.Message) error {
+		return l.stopAtTail(message.Seq, handle(message.Data))
+	}))
+}
+
+func (l *Ledger) stopAtTail(seq uint64, err error) error {
+	if err == nil && seq >= l.LastSeq {
+		return errAtTail
+	}
+	return err
+}
+
+func reachedTail(err error) error {
+	if errors.Is(err, errAtTail) {
+		return nil
+	}
+	return err
+}
+
+// ErrFenced means that another writer has appended. The one that gets it must
+// stop: its state no longer follows from the ledger.
+var ErrFenced = errors.New("another writer has appended to the ledger")
+
+const (
+	appendTimeout  = 2 * time.Second
+	appendAttempts = 5
+
+	// A replicated stream reports a wrong last sequence under its own code.
+	errCodeWrongLastSequenceReplicated jetstream.ErrorCode = 10164
+)
+
+// Append stores record as the successor of previous, and returns its position
+// once it is on disk. Only one append may be in flight, or the fence would not
+// hold. After any other error than ErrFenced the record may have been stored.
+func (l *Ledger) Append(ctx context.Context, record *pb.Record, previous *pb.Position) (*pb.Position, error) {
+	raw, at, err := Seal(record, previous)
+	if err != nil {
+		return nil, err
+	}
+	subject := bus.LedgerSubject(l.account, slices.ContainsFunc(record.GetEvents(), func(e *pb.Event) bool {
+		return e.GetStreamChanged() != nil
+	}))
+	for attempt := 1; ; attempt++ {
+		if err = l.publish(ctx, subject, raw, at, attempt > 1); err == nil {
+			return at, nil
+		}
+		if errors.Is(err, ErrFenced) || attempt == appendAttempts || !retry.Sleep(ctx, 100*time.Millisecond) {
+			return nil, fmt.Errorf("append record %d of account %s: %w", at.GetSeq(), l.account, err)
+		}
+	}
+}
+
+func (l *Ledger) publish(ctx context.Context, subject string, raw []byte, at *pb.Position, repeated bool) error {
+	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
+	defer cancel()
+	_, err := l.conn.JS.Publish(ctx, subject, raw, jetstream.WithExpectLastSequence(at.GetSeq()-1), jetstream.WithRetryAttempts(0))
+	var refused *jetstream.APIError
+	if !errors.As(err, &refused) ||
+		(refused.ErrorCode != jetstream.JSErrCodeStreamWrongLastSequence && refused.ErrorCode != errCodeWrongLastSequenceReplicated) {
+		return err
+	}
+	if repeated { // The record in the way may be our own, whose acknowledgement was lost.
+		if ours, err := l.Holds(ctx, at); ours || err != nil {
+			return err
+		}
+	}
+	return ErrFenced
+}

@@ -1,0 +1,57 @@
+// Package ledger appends and reads an account's hash-chained records.
+package ledger
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
+)
+
+// FormatVersion is the newest record format that this build reads, and the one it writes.
+const FormatVersion = 1
+
+var (
+	// ErrBroken means that the ledger is not the unbroken chain that was written.
+	ErrBroken = errors.New("the ledger is damaged")
+	// ErrNewerFormat means that a newer release wrote the ledger.
+	ErrNewerFormat = errors.New("the ledger needs a newer Truefill")
+)
+
+// Seal makes record the successor of previous, and returns its bytes and position.
+func Seal(record *pb.Record, previous *pb.Position) ([]byte, *pb.Position, error) {
+	record.FormatVersion, record.Seq, record.PreviousHash = FormatVersion, previous.GetSeq()+1, previous.GetHash()
+	raw, err := record.MarshalVT()
+	return raw, after(previous, raw), err
+}
+
+// Open decodes the record that follows previous, and returns its position.
+func Open(raw []byte, previous *pb.Position) (*pb.Record, *pb.Position, error) {
+	record, seq := &pb.Record{}, previous.GetSeq()+1
+	var err error
+	switch decodeErr := record.UnmarshalVT(raw); {
+	case record.GetFormatVersion() > FormatVersion:
+		err = fmt.Errorf("%w: record %d has format %d, and this one reads up to %d", ErrNewerFormat, seq, record.GetFormatVersion(), FormatVersion)
+	case decodeErr != nil:
+		err = fmt.Errorf("%w: record %d cannot be read: %w", ErrBroken, seq, decodeErr)
+	case record.GetSeq() != seq:
+		err = fmt.Errorf("%w: record %d stands where record %d should", ErrBroken, record.GetSeq(), seq)
+	case !bytes.Equal(record.GetPreviousHash(), previous.GetHash()):
+		err = fmt.Errorf("%w: record %d is not the one that record %d was written after", ErrBroken, seq-1, seq)
+	default:
+		return record, after(previous, raw), nil
+	}
+	return nil, nil, retry.Fatal(err)
+}
+
+func after(previous *pb.Position, raw []byte) *pb.Position {
+	return &pb.Position{Incarnation: previous.GetIncarnation(), Seq: previous.GetSeq() + 1, Hash: hash(raw)}
+}
+
+func hash(raw []byte) []byte {
+	sum := sha256.Sum256(raw)
+	return sum[:]
+}

@@ -1,0 +1,60 @@
+// Package retry keeps long-running work going through outages.
+package retry
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+)
+
+const (
+	firstPause = 50 * time.Millisecond
+	maxPause   = time.Second
+	// healthyRun is how long work must last for its failure to count as a new one.
+	healthyRun = 5 * time.Second
+)
+
+type fatal struct{ error }
+
+func (f fatal) Unwrap() error { return f.error }
+
+// Fatal marks an error that trying again cannot mend.
+func Fatal(err error) error { return fatal{err} }
+
+// Forever runs work again whenever it fails, at most once a second in the long
+// run. It returns nil when ctx ends or work succeeds, or else a Fatal error.
+func Forever(ctx context.Context, log *slog.Logger, what string, work func(context.Context) error) error {
+	pause, logged := firstPause, ""
+	for {
+		started := time.Now()
+		err := work(ctx)
+		if err == nil || ctx.Err() != nil {
+			return nil
+		}
+		if errors.As(err, new(fatal)) {
+			return err
+		}
+		if time.Since(started) > healthyRun {
+			pause, logged = firstPause, ""
+		}
+		if err.Error() != logged {
+			logged = err.Error()
+			log.Warn(what+" stopped; trying again", "error", err)
+		}
+		if !Sleep(ctx, pause) {
+			return nil
+		}
+		pause = min(2*pause, maxPause)
+	}
+}
+
+// Sleep waits for d, and reports whether ctx is still running.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
