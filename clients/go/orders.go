@@ -1,0 +1,81 @@
+package truefill
+
+import (
+	"cmp"
+	"context"
+	"iter"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Place returns once the order is on disk. A key that was used before, with the
+// same terms, returns its order with Repeated set.
+func (c *Client) Place(ctx context.Context, intent *pb.Intent) (*pb.OrderReply, error) {
+	return call[pb.OrderReply](ctx, c, bus.Place, intent.GetAccount(), cmp.Or(intent.GetStrategy(), bus.DefaultStrategy), intent)
+}
+
+// Cancel returns once the wish to cancel is on disk. The order is CANCELED only
+// when the venue has confirmed it, which Wait waits for.
+func (c *Client) Cancel(ctx context.Context, ref *pb.OrderRef) (*pb.OrderReply, error) {
+	return call[pb.OrderReply](ctx, c, bus.Cancel, ref.GetAccount(), ref.GetStrategy(), ref)
+}
+
+// Resolve records an operator's verdict that an order in doubt was never placed.
+func (c *Client) Resolve(ctx context.Context, ref *pb.OrderRef, reason string) (*pb.OrderReply, error) {
+	return call[pb.OrderReply](ctx, c, bus.Resolve, ref.GetAccount(), ref.GetStrategy(), &pb.Resolution{Order: ref, Reason: reason})
+}
+
+// Get returns an order as it is now.
+func (c *Client) Get(ctx context.Context, ref *pb.OrderRef) (*pb.Order, error) {
+	reply, err := call[pb.OrderReply](ctx, c, bus.Get, ref.GetAccount(), ref.GetStrategy(), ref)
+	return reply.GetOrder(), err
+}
+
+// Explain returns an order and all its events, oldest first.
+func (c *Client) Explain(ctx context.Context, ref *pb.OrderRef) (*pb.Order, []*pb.Event, error) {
+	request := &pb.ExplainRequest{Order: ref}
+	var events []*pb.Event
+	for {
+		page, err := call[pb.OrderReply](ctx, c, bus.Explain, ref.GetAccount(), ref.GetStrategy(), request)
+		if err != nil {
+			return nil, nil, err
+		}
+		events = append(events, page.GetEvents()...)
+		if !page.GetMore() || len(page.GetEvents()) == 0 {
+			return page.GetOrder(), events, nil
+		}
+		request = &pb.ExplainRequest{Order: Ref(page.GetOrder()), AfterVersion: events[len(events)-1].GetVersion()}
+	}
+}
+
+// List yields one account's matching orders, newest first, reading a page at a
+// time. An error ends it.
+func (c *Client) List(ctx context.Context, filter *pb.ListRequest) iter.Seq2[*pb.Order, error] {
+	return func(yield func(*pb.Order, error) bool) {
+		request := &pb.ListRequest{}
+		proto.Merge(request, filter)
+		for {
+			page, err := call[pb.ListReply](ctx, c, bus.List, request.GetAccount(), request.GetStrategy(), request)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, order := range page.GetOrders() {
+				if !yield(order, nil) {
+					return
+				}
+			}
+			if request.Cursor = page.GetNextCursor(); request.Cursor == "" {
+				return
+			}
+		}
+	}
+}
+
+// Ref names an order by its ID.
+func Ref(order *pb.Order) *pb.OrderRef {
+	return &pb.OrderRef{Account: order.GetAccount(), Ref: order.GetOrderId()}
+}

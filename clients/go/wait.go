@@ -1,0 +1,161 @@
+package truefill
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+const (
+	// The feed may be down or may drop an update, so a wait also asks, ever more rarely.
+	firstPoll = 500 * time.Millisecond
+	lastPoll  = 4 * time.Second
+	// An update can beat the reply that names its order. One that nobody waits for
+	// is kept until this many more orders have had one, twice over.
+	recentOrders = 8192
+)
+
+// Wait returns the order once it has ended and all its fills are in. It outlasts
+// outages. If ctx ends first, it returns the order as last seen beside the error.
+func (c *Client) Wait(ctx context.Context, ref *pb.OrderRef) (*pb.Order, error) {
+	feed, err := c.feed(ref.GetAccount())
+	if err != nil {
+		return nil, err
+	}
+	order, err := c.Get(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return c.follow(ctx, feed, order)
+}
+
+// PlaceAndWait is Place and then Wait, with one request fewer. When it returns
+// both a reply and an error, the order was accepted and the wait was cut short.
+func (c *Client) PlaceAndWait(ctx context.Context, intent *pb.Intent) (*pb.OrderReply, error) {
+	feed, err := c.feed(intent.GetAccount())
+	if err != nil {
+		return nil, err
+	}
+	reply, err := c.Place(ctx, intent)
+	if err != nil {
+		return nil, err
+	}
+	reply.Order, err = c.follow(ctx, feed, reply.GetOrder())
+	return reply, err
+}
+
+// follow takes an order that was read after feed was subscribed.
+func (c *Client) follow(ctx context.Context, feed *feed, order *pb.Order) (*pb.Order, error) {
+	if order.Done() {
+		return order, nil
+	}
+	updates := feed.join(order.GetOrderId())
+	defer feed.leave(order.GetOrderId(), updates)
+	interval := firstPoll
+	poll := time.NewTimer(interval)
+	defer poll.Stop()
+	for !order.Done() {
+		var news *pb.Order
+		select {
+		case <-ctx.Done():
+			return order, ctx.Err()
+		case data := <-updates:
+			if update := new(pb.Update); update.UnmarshalVT(data) == nil {
+				news = update.GetOrder()
+			}
+		case <-poll.C:
+			if c.nats.IsClosed() {
+				return order, nats.ErrConnectionClosed
+			}
+			// The order exists, so any failure is a passing one.
+			var reply pb.OrderReply
+			request, _ := Ref(order).MarshalVT()
+			if c.ask(ctx, bus.Get.Subject(order.GetAccount(), ""), request, tryTimeout, &reply) == nil {
+				news = reply.GetOrder()
+			}
+			interval = min(2*interval, lastPoll)
+			poll.Reset(interval)
+		}
+		if news != nil && news.GetVersion() >= order.GetVersion() {
+			order = news
+		}
+	}
+	return order, nil
+}
+
+// feed shares one subscription among all of an account's waits. It decodes nothing.
+type feed struct {
+	mu            sync.Mutex
+	waiters       map[string][]chan []byte
+	recent, older map[string][]byte
+}
+
+func (c *Client) feed(account string) (*feed, error) {
+	account, err := c.account(account, "")
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if f := c.feeds[account]; f != nil {
+		return f, nil
+	}
+	f := &feed{waiters: map[string][]chan []byte{}, recent: map[string][]byte{}, older: map[string][]byte{}}
+	if _, err := c.nats.Subscribe(bus.FeedSubject(account, "*", "*"), f.deliver); err != nil {
+		return nil, err
+	}
+	c.feeds[account] = f
+	return f, nil
+}
+
+func (f *feed) deliver(message *nats.Msg) {
+	orderID := message.Subject[strings.LastIndexByte(message.Subject, '.')+1:]
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	waiters := f.waiters[orderID]
+	for _, waiter := range waiters {
+		select {
+		case <-waiter: // Each update holds the whole order, so only the newest matters.
+		default:
+		}
+		waiter <- message.Data
+	}
+	if len(waiters) > 0 {
+		return
+	}
+	if len(f.recent) >= recentOrders {
+		clear(f.older)
+		f.recent, f.older = f.older, f.recent
+	}
+	f.recent[orderID] = message.Data
+}
+
+func (f *feed) join(orderID string) chan []byte {
+	waiter := make(chan []byte, 1)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if data, ok := f.recent[orderID]; ok {
+		waiter <- data
+	} else if data, ok := f.older[orderID]; ok {
+		waiter <- data
+	}
+	f.waiters[orderID] = append(f.waiters[orderID], waiter)
+	return waiter
+}
+
+func (f *feed) leave(orderID string, waiter chan []byte) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if rest := slices.DeleteFunc(f.waiters[orderID], func(w chan []byte) bool { return w == waiter }); len(rest) > 0 {
+		f.waiters[orderID] = rest
+	} else {
+		delete(f.waiters, orderID)
+	}
+}
