@@ -10,6 +10,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
 )
 
 // ErrOutcomeUnknown means that a request may or may not have been accepted.
@@ -62,7 +63,7 @@ func call[T any, R reply[T]](ctx context.Context, c *Client, verb bus.Verb, acco
 		case refusal.GetCode() != pb.CodeUnavailable:
 			return nil, refusal
 		}
-		if time.Until(deadline) > 2*retryPause && !c.nats.IsClosed() && pause(ctx, retryPause) {
+		if time.Until(deadline) > 2*retryPause && !c.nats.IsClosed() && retry.Sleep(ctx, retryPause) {
 			continue
 		}
 		if mayHaveLanded {

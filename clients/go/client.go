@@ -21,6 +21,7 @@ import (
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/datadir"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
 )
 
 // Options configure a client.
@@ -97,7 +98,7 @@ func Open(ctx context.Context, path string, options Options) (*Client, error) {
 	defer cancel()
 	for {
 		c, err := open(ctx, dir, options)
-		if err == nil || !dir.Running(append(datadir.Services(), datadir.NATS)...) || !pause(ctx, retryPause) {
+		if err == nil || !dir.Running(append(datadir.Services(), datadir.NATS)...) || !retry.Sleep(ctx, retryPause) {
 			return c, err
 		}
 	}
@@ -154,14 +155,4 @@ func (c *Client) account(name, strategy string) (string, error) {
 		return "", pb.Refuse(pb.CodeUnknownAccount, "there is no account %.80q: the accounts are %s", name, strings.Join(c.accounts, ", "))
 	}
 	return name, nil
-}
-
-// pause waits, and reports whether ctx lasted.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

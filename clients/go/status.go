@@ -10,6 +10,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
 )
 
 // Status answers "is what I see true?".
@@ -100,7 +101,7 @@ func (c *Client) awaitProjection(ctx context.Context, account string, seq uint64
 		default:
 			problem = cmp.Or(projection.GetAnalyticsProblem(), fmt.Sprintf("ClickHouse is %d ledger records behind", seq-projection.GetAnalyticsSeq()))
 		}
-		pause(ctx, 20*time.Millisecond)
+		retry.Sleep(ctx, 20*time.Millisecond)
 	}
 }
 

@@ -41,8 +41,11 @@ func Load(path string) (Config, error) {
 func parse(text string) (Config, error) {
 	c := Default()
 	root, err := oneDocument(text)
-	if err != nil || root == nil {
+	if err != nil {
 		return c, err
+	}
+	if root == nil { // More likely a failed export than a wish for the simulator.
+		return c, errors.New("the file holds no settings: for the defaults, name no file")
 	}
 	// Decoding goes first because it refuses aliases that loop or multiply. Its
 	// complaints about types quote values, so checkShape's take their place.

@@ -1,0 +1,216 @@
+package truefill
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/natsd/natsdtest"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// rig is a client on a real server, whose calls the test answers by script.
+type rig struct {
+	*testing.T
+	conn   *bus.Conn
+	client *Client
+}
+
+func newRig(t *testing.T, accounts ...string) rig {
+	t.Parallel()
+	server := natsdtest.Start(t)
+	r := rig{T: t, conn: server.Connect()}
+	var err error
+	for _, account := range accounts {
+		if _, err = r.conn.Ledger(t.Context(), account); err != nil {
+			t.Fatal(err)
+		}
+	}
+	r.client, err = Connect(t.Context(), Options{URL: server.URL(), User: server.Options.User, Password: server.Options.Password})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.client.patience = 2 * tryTimeout
+	t.Cleanup(r.client.Close)
+	return r
+}
+
+// answer has script answer each try of a verb, counted from 0. It leaves one unanswered by returning nil.
+func (r rig) answer(verb bus.Verb, script func(try int, request []byte) bus.Marshaler) {
+	var tries atomic.Int64
+	_, err := r.conn.NATS.Subscribe(verb.Subject("a", "*"), func(m *nats.Msg) {
+		if reply := script(int(tries.Add(1)-1), m.Data); reply != nil {
+			r.conn.Reply(m.Reply, reply)
+		}
+	})
+	if err := errors.Join(err, r.conn.NATS.Flush()); err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r rig) feed(order *pb.Order) {
+	if err := r.conn.Publish(bus.FeedSubject("a", "s", order.GetOrderId()), &pb.Update{Order: order}); err != nil {
+		r.Error(err)
+	}
+}
+
+func at(version uint32, status pb.Status, complete bool) *pb.Order {
+	return &pb.Order{Account: "a", OrderId: "o", Version: version, Status: status, FillsComplete: complete}
+}
+
+func outcome(err error) string {
+	if refusal, ok := errors.AsType[*pb.Refusal](err); ok {
+		return refusal.GetCode()
+	}
+	switch {
+	case err == nil:
+		return "accepted"
+	case errors.Is(err, ErrOutcomeUnknown):
+		return "unknown"
+	}
+	return err.Error()
+}
+
+func TestOutcomeOfAPlace(t *testing.T) {
+	accepted := &pb.OrderReply{Order: at(1, pb.Status_PENDING_NEW, true)}
+	conflict := &pb.OrderReply{Error: &pb.Refusal{Code: pb.CodeKeyConflict}}
+	overloaded := &pb.OrderReply{Error: &pb.Refusal{Code: pb.CodeOverloaded, EarlierAttemptMayBeLive: true}}
+	starting := &pb.OrderReply{Error: &pb.Refusal{Code: pb.CodeUnavailable, EarlierAttemptMayBeLive: true}}
+	for name, c := range map[string]struct {
+		replies []bus.Marshaler // The last one repeats.
+		want    string
+	}{
+		"no service":                   {nil, pb.CodeUnavailable},
+		"silence":                      {[]bus.Marshaler{nil}, "unknown"},
+		"overload":                     {[]bus.Marshaler{overloaded, accepted}, pb.CodeOverloaded},
+		"a service that is starting":   {[]bus.Marshaler{starting, accepted}, "accepted"},
+		"silence, then an answer":      {[]bus.Marshaler{nil, accepted}, "accepted"},
+		"silence, then a looked-up no": {[]bus.Marshaler{nil, conflict}, pb.CodeKeyConflict},
+		"silence, then overload":       {[]bus.Marshaler{nil, overloaded}, "unknown"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, "a")
+			if c.replies != nil {
+				r.answer(bus.Place, func(try int, request []byte) bus.Marshaler {
+					if intent := new(pb.Intent); intent.UnmarshalVT(request) != nil || intent.GetKey() != "k" {
+						t.Errorf("try %d lacks the key", try)
+					}
+					return c.replies[min(try, len(c.replies)-1)]
+				})
+			}
+			if _, err := r.client.Place(t.Context(), &pb.Intent{Key: "k"}); outcome(err) != c.want {
+				t.Errorf("got %v, want %s", err, c.want)
+			}
+		})
+	}
+}
+
+func TestRefusedBeforeSending(t *testing.T) {
+	r := newRig(t, "a", "b")
+	for _, c := range []struct {
+		intent *pb.Intent
+		want   string
+	}{
+		{&pb.Intent{}, "UNKNOWN_ACCOUNT: name an account: there are a, b"},
+		{&pb.Intent{Account: "a.>"}, "the accounts are a, b"},
+		{&pb.Intent{Account: "a", Strategy: "x y"}, pb.CodeInvalidStrategy},
+		{&pb.Intent{Account: "a", Key: strings.Repeat("k", 2<<20)}, pb.CodeTooLarge},
+	} {
+		if _, err := r.client.Place(t.Context(), c.intent); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %s", err, c.want)
+		}
+	}
+}
+
+func TestWaitSeesAFillThatBeatsTheReply(t *testing.T) {
+	r := newRig(t, "a")
+	r.answer(bus.Place, func(int, []byte) bus.Marshaler {
+		r.feed(at(3, pb.Status_FILLED, true))
+		return &pb.OrderReply{Order: at(1, pb.Status_PENDING_NEW, true)}
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if reply, err := r.client.PlaceAndWait(ctx, &pb.Intent{}); err != nil || reply.GetOrder().GetVersion() != 3 {
+		t.Fatalf("got %v, %v", reply, err)
+	}
+}
+
+func TestWaitPollsUntilTheFillsAreIn(t *testing.T) {
+	r := newRig(t, "a")
+	r.answer(bus.Get, func(try int, _ []byte) bus.Marshaler {
+		r.feed(at(2, pb.Status_CANCELED, true)) // Older than the fill that followed the cancel.
+		return &pb.OrderReply{Order: at(uint32(3+try), pb.Status_CANCELED, try > 0)}
+	})
+	if order, err := r.client.Wait(t.Context(), &pb.OrderRef{Ref: "o"}); err != nil || order.GetVersion() < 4 {
+		t.Fatalf("got %v, %v", order, err)
+	}
+}
+
+func TestPagesAreJoined(t *testing.T) {
+	r := newRig(t, "a")
+	r.answer(bus.List, func(_ int, data []byte) bus.Marshaler {
+		request := new(pb.ListRequest)
+		_ = request.UnmarshalVT(data)
+		return map[string]*pb.ListReply{
+			"":      {Orders: []*pb.Order{{Key: "new"}}, NextCursor: "empty"},
+			"empty": {NextCursor: "last"},
+			"last":  {Orders: []*pb.Order{{Key: "old"}}},
+		}[request.GetCursor()]
+	})
+	r.answer(bus.Explain, func(_ int, data []byte) bus.Marshaler {
+		request := new(pb.ExplainRequest)
+		_ = request.UnmarshalVT(data)
+		next := request.GetAfterVersion() + 1
+		return &pb.OrderReply{Order: at(3, pb.Status_FILLED, true), Events: []*pb.Event{{Version: next}}, More: next < 3}
+	})
+	var keys []string
+	for order := range r.client.List(t.Context(), &pb.ListRequest{}) {
+		keys = append(keys, order.GetKey())
+	}
+	if !slices.Equal(keys, []string{"new", "old"}) {
+		t.Errorf("listed %q", keys)
+	}
+	if _, events, err := r.client.Explain(t.Context(), &pb.OrderRef{Ref: "k"}); len(events) != 3 {
+		t.Errorf("explained by %v, %v", events, err)
+	}
+}
+
+func TestASilentServiceIsAReason(t *testing.T) {
+	r := newRig(t, "a")
+	r.answer(bus.Status, func(int, []byte) bus.Marshaler { return &pb.AccountStatus{Reasons: []string{"unverified"}} })
+	r.answer(bus.Ping, func(int, []byte) bus.Marshaler { return nil })
+	want := []string{"a: unverified", "a: ingest did not answer in time", "a: the projector is not running"}
+	if status := r.client.Status(t.Context()); status.Safe() || !slices.Equal(status.Reasons, want) {
+		t.Errorf("the reasons are %q", status.Reasons)
+	}
+}
+
+func TestWatchStartsNow(t *testing.T) {
+	r := newRig(t, "a")
+	if _, err := r.conn.Feed(t.Context(), "a"); err != nil {
+		t.Fatal(err)
+	}
+	store := func(strategy string, seq uint64) {
+		if err := r.conn.Store(t.Context(), bus.FeedSubject("a", strategy, "o"), &pb.Update{LedgerSeq: seq}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	store("mine", 1)
+	watcher, err := r.client.Watch(t.Context(), "", "mine")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer watcher.Close()
+	store("other", 2)
+	store("mine", 3)
+	if update, err := watcher.Next(t.Context()); update.GetLedgerSeq() != 3 {
+		t.Fatalf("got %v, %v", update, err)
+	}
+}
