@@ -24,7 +24,7 @@ const maxLength = 64
 
 var (
 	limit  = udecimal.MustParse("1" + strings.Repeat("0", MaxWholeDigits))
-	number = regexp.MustCompile(`^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,3}))?$`)
+	number = regexp.MustCompile(`^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$`)
 )
 
 // Parse reads an amount as people and venues write it: 0.50, .5 or 1e-5. It
@@ -53,7 +53,9 @@ func parseUnusual(text string) (D, error) {
 	if parts == nil || parts[2]+parts[3] == "" {
 		return D{}, fmt.Errorf("%q is not a number: use digits and a decimal point, with no separators", text)
 	}
-	exponent, _ := strconv.Atoi(parts[4]) // Digits by the pattern, or absent and so 0.
+	exponent, _ := strconv.Atoi(parts[4]) // Digits by the pattern, or absent and so 0. Too many saturate.
+	// Past this every number but 0 is out of range, and padding it would only cost memory.
+	exponent = max(-2*maxLength, min(exponent, 2*maxLength))
 	digits := parts[2] + parts[3]
 	point := len(parts[2]) + exponent
 	digits = strings.Repeat("0", max(0, -point)) + digits + strings.Repeat("0", max(0, point-len(digits)))

@@ -55,12 +55,13 @@ func Client(orderID string, leg uint32) string {
 // ParseClient splits a client order id, if it is one of this installation's.
 func ParseClient(prefix, clientOrderID string) (orderID string, leg uint32, ours bool) {
 	digits := len(clientOrderID) - orderIDLength
-	if digits < 1 || digits > maxLegDigits || !strings.HasPrefix(clientOrderID, prefix) {
+	if digits < 1 || digits > maxLegDigits || prefix == "" || !strings.HasPrefix(clientOrderID, prefix) {
 		return "", 0, false
 	}
 	orderID = clientOrderID[:orderIDLength]
 	number, err := strconv.ParseUint(clientOrderID[orderIDLength:], 36, 32)
-	if err != nil || !IsOrder(orderID) {
+	// ParseUint also takes capitals and leading zeros, which we never write.
+	if err != nil || !IsOrder(orderID) || strconv.FormatUint(number, 36) != clientOrderID[orderIDLength:] {
 		return "", 0, false
 	}
 	return orderID, uint32(number), true

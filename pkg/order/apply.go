@@ -61,7 +61,7 @@ func (o *Order) Apply(e *pb.Event) {
 		o.Anomalies++
 	}
 	if o.past != nil {
-		o.past.remember(e)
+		o.past.remember(e, o.Legs)
 	}
 }
 
@@ -155,15 +155,26 @@ func (c *Call) finish(state pb.Call_State) {
 	}
 }
 
-func (p *past) remember(e *pb.Event) {
+func (p *past) remember(e *pb.Event, legs []Leg) {
 	p.events = append(p.events, e)
-	if fact := e.GetTraded(); fact != nil {
+	switch kind := e.GetKind().(type) {
+	case *pb.Event_Traded:
+		fact := kind.Traded
 		if p.trades == nil {
 			p.trades = map[tradeKey]booking{}
 		}
 		p.trades[tradeKey{fact.GetLeg(), fact.GetTrade().GetTradeId()}] = booking{trade: fact.GetTrade()}
-	}
-	for _, trade := range e.GetCorrected().GetVoided() {
-		p.trades[tradeKey{e.GetCorrected().GetLeg(), trade.GetTradeId()}] = booking{trade: trade, voided: true}
+	case *pb.Event_Disputed, *pb.Event_DisputeEnded:
+		p.weighedAt = pb.Time(e.GetRecordedAt())
+	case *pb.Event_Corrected:
+		leg := kind.Corrected.GetLeg()
+		for _, trade := range kind.Corrected.GetVoided() {
+			p.trades[tradeKey{leg, trade.GetTradeId()}] = booking{trade: trade, voided: true}
+		}
+		if p.corrections == nil {
+			p.corrections = map[uint32]overruling{}
+		}
+		p.weighedAt = pb.Time(e.GetRecordedAt())
+		p.corrections[leg] = overruling{askedUntil: p.weighedAt, happenedUntil: legs[leg].FactVenueTime}
 	}
 }

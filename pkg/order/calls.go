@@ -31,6 +31,9 @@ func (in Answer) decide(d *decision) *pb.Refusal {
 	if !d.Exists() {
 		return d.notFound()
 	}
+	if in.Leg > d.LiveLegNumber() {
+		return nil
+	}
 	leg := &d.Legs[in.Leg]
 	call := &leg.Place
 	if in.Cancel {
@@ -39,8 +42,7 @@ func (in Answer) decide(d *decision) *pb.Refusal {
 	switch {
 	case in.Attempt != call.Attempt: // A later cancel has superseded it.
 	case !in.Cancel && !in.Unknown && leg.Known() && leg.VenueStatus != rejected:
-		d.anomaly(AnomalyRefusedButLive, pb.Source_REPLY, in.Refusal.GetVenueMessage(),
-			"the place was answered %s, yet the venue shows the order", in.Refusal.GetCode())
+		d.refusedButPlaced(in.Attempt, pb.Source_REPLY, describeRefusal(in.Refusal))
 	case !call.awaited():
 	case in.Unknown:
 		if call.State == pb.Call_IN_FLIGHT {
@@ -54,6 +56,10 @@ func (in Answer) decide(d *decision) *pb.Refusal {
 		d.endUnplaced(OnRejected, in.Refusal)
 	}
 	return nil
+}
+
+func (d *decision) refusedButPlaced(attempt uint32, source pb.Source, refusal string) {
+	d.anomaly(AnomalyRefusedButLive, source, refusal, "attempt %d was answered as not placed, yet the venue shows the order", attempt)
 }
 
 func (c *Call) awaited() bool { return c.State == pb.Call_IN_FLIGHT || c.State == pb.Call_UNKNOWN }
@@ -115,6 +121,9 @@ func (Tick) decide(d *decision) *pb.Refusal {
 // NextTick is when time will next act on the order, or zero if it never will.
 func (o *Order) NextTick() time.Time {
 	var next time.Time
+	if !o.Exists() {
+		return next
+	}
 	consider := func(due time.Time) {
 		if !due.IsZero() && (next.IsZero() || due.Before(next)) {
 			next = due

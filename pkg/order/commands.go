@@ -93,6 +93,8 @@ func (in Resolve) decide(d *decision) *pb.Refusal {
 	switch leg := d.LiveLeg(); {
 	case d.EndReason.GetCode() == pb.CodeNeverPlaced:
 		return nil
+	case strings.TrimSpace(in.Reason) == "":
+		return pb.Refuse(pb.CodeMalformed, "a resolution needs a reason")
 	case leg.Known():
 		return pb.Refuse(pb.CodeNotInDoubt, "the venue has shown order %s as %s, so it was placed, and only the venue can end it",
 			d.ID, leg.VenueOrderID)

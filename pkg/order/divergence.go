@@ -92,7 +92,9 @@ func (d *decision) settleLeads() {
 // and once it shows activity later than what it denies.
 func (d *decision) weigh(in Report) {
 	leg, reading := &d.Legs[in.Leg], in.GetReading()
-	if in.GetStatus() == none || in.GetCumQty() == "" {
+	askedAt := pb.Time(reading.GetAskedAt())
+	// A reading from before the last verdict is late or repeated, and cannot overturn it.
+	if in.GetStatus() == none || in.GetCumQty() == "" || !askedAt.After(d.before.weighedAt) {
 		return
 	}
 	cum, denied := dec.Of(in.GetCumQty()), d.deniedTrades(in)
@@ -103,7 +105,6 @@ func (d *decision) weigh(in Report) {
 		return
 	}
 
-	askedAt := pb.Time(reading.GetAskedAt())
 	divergence := &pb.Divergence{
 		Ours:   fmt.Sprintf("%s, %s executed", d.Status, leg.Executed()),
 		Theirs: fmt.Sprintf("%s, %s executed%s", in.GetStatus(), cum, without(denied)),
@@ -122,15 +123,13 @@ func (d *decision) weigh(in Report) {
 	}
 }
 
-// deniedTrades lists the booked trades that a complete listing lacks, in booking order.
+// deniedTrades lists the booked trades that a complete listing lacks, or shows
+// with other figures, in booking order.
 func (d *decision) deniedTrades(in Report) []*pb.Trade {
 	if !in.GetReading().GetAllTrades() {
 		return nil
 	}
-	accounted := make(map[string]bool, len(in.GetTrades()))
-	for _, trade := range in.GetTrades() {
-		accounted[trade.GetTradeId()] = true
-	}
+	listed, accounted := in.tradesByID(), map[string]bool{}
 	var denied []*pb.Trade
 	for _, e := range d.before.events {
 		fact := e.GetTraded()
@@ -139,17 +138,26 @@ func (d *decision) deniedTrades(in Report) []*pb.Trade {
 			continue
 		}
 		accounted[id] = true
-		if booked := d.before.trades[tradeKey{in.Leg, id}]; !booked.voided {
+		if booked := d.before.trades[tradeKey{in.Leg, id}]; !booked.voided && !sameFigures(booked.trade, listed[id]) {
 			denied = append(denied, booked.trade)
 		}
 	}
 	return denied
 }
 
+// tradesByID holds each trade once, though overlapping pages may list it twice.
+func (in Report) tradesByID() map[string]*pb.Trade {
+	trades := make(map[string]*pb.Trade, len(in.GetTrades()))
+	for _, trade := range in.GetTrades() {
+		trades[trade.GetTradeId()] = trade
+	}
+	return trades
+}
+
 // addsUp reports whether REST's order and trade records agree with each other.
 func (in Report) addsUp() bool {
 	var sum dec.D
-	for _, trade := range in.GetTrades() {
+	for _, trade := range in.tradesByID() {
 		sum = sum.Add(dec.Of(trade.GetQty()))
 	}
 	return in.GetReading().GetAllTrades() && sum.Equal(dec.Of(in.GetCumQty()))
@@ -165,6 +173,12 @@ func (d *decision) correct(in Report, voided []*pb.Trade) {
 	d.move(OnCorrection, target, &pb.Event{Kind: &pb.Event_Corrected{Corrected: &pb.Correction{
 		Leg: in.Leg, Voided: voided, VenueStatus: in.GetStatus(), CumQty: in.GetCumQty(), CumQuote: in.GetCumQuote(),
 	}}})
+	listed := in.tradesByID()
+	for _, trade := range voided {
+		if restated := listed[trade.GetTradeId()]; restated != nil {
+			d.emitFact(in.fact(restated), true)
+		}
+	}
 	d.renewCancel()
 }
 

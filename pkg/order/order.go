@@ -55,7 +55,15 @@ type Call struct {
 type past struct {
 	events []*pb.Event
 	trades map[tradeKey]booking
+	// weighedAt is when a dispute last began or ended.
+	weighedAt time.Time
+	// corrections holds each leg's newest.
+	corrections map[uint32]overruling
 }
+
+// overruling says which reports a correction has overruled: readings asked for
+// until askedUntil, by our clock, and events until happenedUntil, by the venue's.
+type overruling struct{ askedUntil, happenedUntil time.Time }
 
 type tradeKey struct {
 	leg uint32
@@ -139,7 +147,8 @@ func (o *Order) AvgPrice() (price dec.D, known bool) {
 		}
 	}
 	price, err := quote.Div(o.Executed())
-	return price.RoundBank(dec.MaxPlaces), err == nil
+	// Div cuts at one place more, so it cannot tell a tie from just above one: only halves up is exact.
+	return price.RoundHAZ(dec.MaxPlaces), err == nil
 }
 
 // FillsComplete reports whether every leg's trades are known.

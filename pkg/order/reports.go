@@ -1,8 +1,10 @@
 package order
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/truefill/truefill/pkg/dec"
 	"github.com/truefill/truefill/pkg/pb"
@@ -22,6 +24,10 @@ func CheckReport(report *pb.Report) error {
 	}
 	if status := report.GetStatus(); status != none && status != working && status != partiallyFilled && !status.Final() {
 		return fmt.Errorf("%s is not a venue's status", status)
+	}
+	// Without the figure, an order would look concluded while its fills are missing.
+	if status := report.GetStatus(); status.Final() && status != rejected && report.GetCumQty() == "" {
+		return fmt.Errorf("the report says %s, but not how much was executed", status)
 	}
 	for _, amount := range [...]string{report.GetCumQty(), report.GetCumQuote(), report.GetQty(), report.GetPrice()} {
 		if d, plain := dec.Plain(amount); amount != "" && (!plain || d.IsNeg()) {
@@ -43,23 +49,31 @@ func (in Report) decide(d *decision) *pb.Refusal {
 	if !d.Exists() {
 		d.move(OnSighting, none, &pb.Event{Kind: &pb.Event_ExternalSeen{ExternalSeen: in.terms()}})
 	}
-	leg := &d.Legs[in.Leg]
-	if leg.Known() && leg.VenueOrderID != in.GetVenueOrderId() {
+	if d.External {
+		in.Leg = 0 // Whatever its client id seems to say.
+	}
+	if in.Leg > d.LiveLegNumber() || (d.Legs[in.Leg].Known() && d.Legs[in.Leg].VenueOrderID != in.GetVenueOrderId()) {
 		d.anomaly(AnomalySecondOrder, in.GetSource(), "", "the venue shows a second order, %s, under this order's client id; it is booked as external",
 			in.GetVenueOrderId())
 		return nil
 	}
-	trades, current := d.unseenTrades(in)
-	if !current {
-		return nil
+	leg := &d.Legs[in.Leg]
+	if !leg.Known() && d.Status == rejected && in.emptyRejection() {
+		return nil // The reply has said so already.
 	}
-	was := *leg
-	wasOverfilled := d.Overfilled()
+	if d.overruled(in) {
+		in = d.newTradesOnly(in)
+	}
+	trades := d.unseenTrades(in)
+	was, wasOverfilled, wasEnded := *leg, d.Overfilled(), d.EndReason
 	if d.Status.Final() && !leg.Known() {
 		d.foundAfterAll(in)
 	}
 	d.book(in, trades)
 
+	if was.Place.State == pb.Call_FAILED && wasEnded.GetCode() != pb.CodeNeverPlaced && leg.VenueStatus != rejected {
+		d.refusedButPlaced(was.Place.Attempt, in.GetSource(), cmp.Or(describeRefusal(wasEnded), was.Place.Failure))
+	}
 	if raw := in.GetRawStatus(); raw != "" {
 		d.anomaly(AnomalyUnknownStatus, in.GetSource(), raw, "the venue shows the status %q, which Truefill does not know", raw)
 	}
@@ -89,9 +103,45 @@ func (in Report) terms() *pb.Intent {
 	}
 }
 
-// unseenTrades picks the trades to book. A pushed report that repeats a voided
-// trade predates the correction, and is not current; only REST can reverse one.
-func (d *decision) unseenTrades(in Report) (unseen []*pb.Trade, current bool) {
+func (in Report) emptyRejection() bool {
+	return in.GetStatus() == rejected && len(in.GetTrades()) == 0 && dec.Of(in.GetCumQty()).IsZero()
+}
+
+// overruled reports whether in predates a correction, and so cannot undo it.
+// Only a later REST reading brings a voided trade back.
+func (d *decision) overruled(in Report) bool {
+	correction, corrected := d.before.corrections[in.Leg]
+	if !corrected {
+		return false
+	}
+	if in.GetSource() == pb.Source_REST {
+		asked := in.GetReading().GetAskedAt()
+		return asked != nil && !pb.Time(asked).After(correction.askedUntil)
+	}
+	if happened := in.GetVenueTime(); happened != nil && !pb.Time(happened).After(correction.happenedUntil) {
+		return true
+	}
+	return slices.ContainsFunc(in.GetTrades(), func(trade *pb.Trade) bool {
+		return d.before.trades[tradeKey{in.Leg, trade.GetTradeId()}].voided
+	})
+}
+
+// newTradesOnly cuts a report down to the trades that were never booked.
+func (d *decision) newTradesOnly(in Report) Report {
+	trades := slices.DeleteFunc(slices.Clone(in.GetTrades()), func(trade *pb.Trade) bool {
+		_, known := d.before.trades[tradeKey{in.Leg, trade.GetTradeId()}]
+		return known
+	})
+	in.Report = &pb.Report{Source: in.GetSource(), VenueOrderId: in.GetVenueOrderId(), VenueTime: in.GetVenueTime(), Trades: trades}
+	return in
+}
+
+func sameFigures(a, b *pb.Trade) bool {
+	return dec.Of(a.GetQty()).Equal(dec.Of(b.GetQty())) && dec.Of(a.GetPrice()).Equal(dec.Of(b.GetPrice()))
+}
+
+// unseenTrades picks the trades to book.
+func (d *decision) unseenTrades(in Report) (unseen []*pb.Trade) {
 	var listed map[string]bool
 	if len(in.GetTrades()) > 1 {
 		listed = make(map[string]bool, len(in.GetTrades()))
@@ -101,11 +151,9 @@ func (d *decision) unseenTrades(in Report) (unseen []*pb.Trade, current bool) {
 		booked, known := d.before.trades[tradeKey{in.Leg, id}]
 		switch {
 		case listed[id]:
-		case booked.voided && in.GetSource() != pb.Source_REST:
-			return nil, false
 		case !known || booked.voided:
 			unseen = append(unseen, trade)
-		case !dec.Of(trade.GetQty()).Equal(dec.Of(booked.trade.GetQty())) || !dec.Of(trade.GetPrice()).Equal(dec.Of(booked.trade.GetPrice())):
+		case !sameFigures(trade, booked.trade):
 			d.anomaly(AnomalyTradeChanged, in.GetSource(), "", "trade %s was booked as %s at %s, and is now shown as %s at %s",
 				id, booked.trade.GetQty(), booked.trade.GetPrice(), trade.GetQty(), trade.GetPrice())
 		}
@@ -113,7 +161,7 @@ func (d *decision) unseenTrades(in Report) (unseen []*pb.Trade, current bool) {
 			listed[id] = true
 		}
 	}
-	return unseen, true
+	return unseen
 }
 
 func (d *decision) foundAfterAll(in Report) {

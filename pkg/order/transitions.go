@@ -52,8 +52,11 @@ const (
 func from(statuses ...pb.Status) []pb.Status { return statuses }
 
 var (
-	anyOpen  = from(pendingNew, working, partiallyFilled, cancelRequested)
-	anyKnown = from(working, partiallyFilled, cancelRequested, filled, canceled, rejected, expired)
+	anyOpen = from(pendingNew, working, partiallyFilled, cancelRequested)
+	// An open order ends by an ordinary row, so only an ended one is corrected to an end.
+	anyEnded = from(filled, canceled, rejected, expired)
+	// A WORKING order has nothing that REST could deny.
+	anyDeniable = from(partiallyFilled, cancelRequested, filled, canceled, rejected, expired)
 )
 
 // Transitions is the whole state machine. No status changes in any other way.
@@ -82,12 +85,12 @@ var Transitions = []Transition{
 	{"never_placed", OnNeverPlaced, from(pendingNew, cancelRequested), rejected},
 	{"found_after_all", OnFound, from(canceled, rejected, expired), working},
 
-	{"correct_to_working", OnCorrection, anyKnown, working},
-	{"correct_to_partially_filled", OnCorrection, anyKnown, partiallyFilled},
-	{"correct_to_filled", OnCorrection, anyKnown, filled},
-	{"correct_to_canceled", OnCorrection, anyKnown, canceled},
-	{"correct_to_rejected", OnCorrection, anyKnown, rejected},
-	{"correct_to_expired", OnCorrection, anyKnown, expired},
+	{"correct_to_working", OnCorrection, anyDeniable, working},
+	{"correct_to_partially_filled", OnCorrection, anyDeniable, partiallyFilled},
+	{"correct_to_filled", OnCorrection, anyEnded, filled},
+	{"correct_to_canceled", OnCorrection, anyEnded, canceled},
+	{"correct_to_rejected", OnCorrection, anyEnded, rejected},
+	{"correct_to_expired", OnCorrection, anyEnded, expired},
 }
 
 // transitionFor finds the row for a trigger. Only a correction names its target.

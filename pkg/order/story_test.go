@@ -1,0 +1,286 @@
+package order_test
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/datadriven"
+
+	"github.com/truefill/truefill/pkg/order"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+const (
+	orderID = "tf00000123456789abcdefghjkmn"
+	// The venue's clock is far from ours, so that mixing them up shows.
+	venueSkew = time.Hour
+)
+
+var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func envAt(elapsed, lagAllowance time.Duration) order.Env {
+	return order.Env{
+		Now: start.Add(elapsed), VenueNow: start.Add(venueSkew + elapsed),
+		LagAllowance: lagAllowance, WatchedSince: start.Add(venueSkew),
+	}
+}
+
+// TestScenarios plays the stories in testdata. Each line is one of these
+// commands, with times counted from the start of the story:
+//
+//	new                      start again with no order
+//	place [qty=1] [price=60000] [send-by=30s]
+//	cancel | takeover | tick | resolve [reason=] | absent [attempt=]
+//	place-answer | cancel-answer CODE [unknown] [retryable] [attempt=] [retry-at=]
+//	reply | stream | rest [STATUS] [cum=] [quote=] [trade=ID:QTY@PRICE]...
+//	    [at=] [id=] [leg=] [raw=] [reason=] [asked=] [all-trades] [activity=]
+//	wait DURATION            let time pass, ticking whenever NextTick says
+//	skip DURATION            let time pass with no tick
+//	stale [stream-down]      is it stale, if 30 s is too old?
+//	explain                  the timeline as people read it
+//	given                    play the lines below it without printing their events
+//
+// The lag allowance is 120 s. After the events, "=>" shows the order.
+func TestScenarios(t *testing.T) {
+	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+		if !strings.HasSuffix(path, ".txt") {
+			return
+		}
+		s := newStory(t)
+		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			s.t, s.lines = t, nil
+			if d.Cmd == "given" {
+				s.play(d.Input)
+				s.lines = nil
+			} else {
+				s.run(d.Cmd, d.CmdArgs)
+				s.play(d.Input)
+			}
+			return strings.Join(append(s.lines, "=> "+s.state()), "\n")
+		})
+	})
+}
+
+type story struct {
+	t       *testing.T
+	order   *order.Order
+	elapsed time.Duration
+	lines   []string
+}
+
+func newStory(t *testing.T) *story { return &story{t: t, order: order.New(orderID)} }
+
+// play runs commands that are separated by line ends or semicolons.
+func (s *story) play(script string) {
+	for _, line := range strings.FieldsFunc(script, func(r rune) bool { return r == '\n' || r == ';' }) {
+		command, args, err := datadriven.ParseLine(line)
+		if err != nil {
+			s.t.Fatal(err)
+		}
+		s.run(command, args)
+	}
+}
+
+func (s *story) run(command string, list []datadriven.CmdArg) {
+	a := &arguments{t: s.t, left: list}
+	switch command {
+	case "new":
+		s.order, s.elapsed = order.New(orderID), 0
+	case "skip":
+		s.elapsed += a.duration(a.word())
+	case "wait":
+		until := s.elapsed + a.duration(a.word())
+		for due := s.order.NextTick(); !due.IsZero() && due.Sub(start) <= until; due = s.order.NextTick() {
+			s.elapsed = max(s.elapsed, due.Sub(start))
+			s.decide(order.Tick{}, fmt.Sprintf("at %s: ", s.elapsed))
+			if s.order.NextTick().Equal(due) {
+				s.t.Fatalf("the tick at %s left itself due", s.elapsed)
+			}
+		}
+		s.elapsed = until
+	case "stale":
+		s.lines = append(s.lines, fmt.Sprint("stale: ", s.order.Stale(start.Add(s.elapsed), 30*time.Second, !a.flag("stream-down"))))
+	case "explain":
+		for _, e := range s.order.History() {
+			s.lines = append(s.lines, order.Describe(e))
+		}
+	default:
+		s.decide(s.input(command, a), "")
+	}
+	if len(a.left) > 0 {
+		s.t.Fatalf("%s does not take %v", command, a.left)
+	}
+}
+
+func (s *story) input(command string, a *arguments) order.Input {
+	var leg order.Leg
+	if s.order.Exists() {
+		leg = *s.order.LiveLeg()
+	}
+	switch command {
+	case "place":
+		intent := &pb.Intent{
+			Key: "k", Symbol: "BTC-USDT", Side: pb.Side_BUY, Qty: a.text("qty", "1"), Price: a.text("price", "60000"),
+			SendBy: pb.At(a.time("send-by", 30*time.Second)),
+		}
+		if refusal := order.Normalize(intent); refusal != nil {
+			s.t.Fatal(refusal)
+		}
+		return order.Place{Accepted: &pb.Accepted{Intent: intent}}
+	case "cancel":
+		return order.Cancel{CancelRequested: &pb.CancelRequested{}}
+	case "takeover":
+		return order.Takeover{}
+	case "tick":
+		return order.Tick{}
+	case "resolve":
+		return order.Resolve{Reason: a.text("reason", "")}
+	case "absent":
+		return order.Absence{Absence: &pb.Absence{Attempt: a.number("attempt", leg.Place.Attempt), Evidence: "not in the history"}}
+	case "place-answer", "cancel-answer":
+		code, call := a.word(), leg.Place
+		if command == "cancel-answer" {
+			call = leg.Cancel
+		}
+		return order.Answer{
+			Cancel: command == "cancel-answer", Leg: a.number("leg", 0), Attempt: a.number("attempt", call.Attempt),
+			Unknown: a.flag("unknown"), RetryAt: a.time("retry-at", 0),
+			Refusal: &pb.Refusal{Code: code, Message: strings.ToLower(code), By: pb.ByVenue, Retryable: a.flag("retryable")},
+		}
+	case "reply", "stream", "rest":
+		return s.report(pb.Source(pb.Source_value[strings.ToUpper(command)]), a)
+	}
+	s.t.Fatalf("unknown command %q", command)
+	return nil
+}
+
+func (s *story) report(source pb.Source, a *arguments) order.Report {
+	report := &pb.Report{
+		Source: source, Symbol: "BTC-USDT", VenueOrderId: a.text("id", "V1"),
+		Side: pb.Side_BUY, Type: pb.OrderType_LIMIT, TimeInForce: pb.TimeInForce_GTC, Qty: "1", Price: "60000",
+		CumQty: a.text("cum", ""), CumQuote: a.text("quote", ""), RawStatus: a.text("raw", ""), Reason: a.text("reason", ""),
+		VenueTime: pb.At(a.time("at", s.elapsed).Add(venueSkew)),
+	}
+	for name, status := range pb.Status_value {
+		if a.flag(name) {
+			report.Status = pb.Status(status)
+		}
+	}
+	for text := a.text("trade", ""); text != ""; text = a.text("trade", "") {
+		id, figures, _ := strings.Cut(text, ":")
+		qty, price, _ := strings.Cut(figures, "@")
+		report.Trades = append(report.Trades, &pb.Trade{TradeId: id, Qty: qty, Price: price, VenueTime: report.GetVenueTime()})
+	}
+	if source == pb.Source_REST {
+		report.Reading = &pb.Reading{
+			AskedAt: pb.At(a.time("asked", s.elapsed)), AllTrades: a.flag("all-trades"),
+			VenueActivityAt: pb.At(a.time("activity", s.elapsed).Add(venueSkew)),
+		}
+	}
+	if err := order.CheckReport(report); err != nil {
+		s.t.Fatal(err)
+	}
+	return order.Report{Leg: a.number("leg", 0), Report: report}
+}
+
+func (s *story) decide(in order.Input, prefix string) {
+	events, refusal := order.Decide(s.order, in, envAt(s.elapsed, 120*time.Second))
+	if refusal != nil {
+		s.lines = append(s.lines, "refused "+refusal.Error())
+	} else if len(events) == 0 {
+		s.lines = append(s.lines, "nothing")
+	}
+	for _, e := range events {
+		s.order.Apply(e)
+		s.lines = append(s.lines, prefix+eventLine(e))
+	}
+}
+
+func eventLine(e *pb.Event) string {
+	var detail string
+	switch started := cmp.Or(e.GetPlaceStarted(), e.GetCancelStarted()); {
+	case started != nil:
+		detail = fmt.Sprint("#", started.GetAttempt())
+	case e.GetCorrected() != nil:
+		for _, trade := range e.GetCorrected().GetVoided() {
+			detail += " void=" + trade.GetTradeId()
+		}
+	default:
+		detail = cmp.Or(e.GetTraded().GetTrade().GetTradeId(), e.GetUnplaced().GetCode(), e.GetAnomaly().GetKind(),
+			e.GetDiverged().GetKind(), e.GetRestAhead().GetDivergence().GetKey(), e.GetStreamCaughtUp())
+	}
+	if e.GetTransition() != "" {
+		detail += " (" + e.GetTransition() + ")"
+	}
+	return strings.Join(strings.Fields(e.KindName()+" "+detail), " ")
+}
+
+func (s *story) state() string {
+	if !s.order.Exists() {
+		return "no order"
+	}
+	view := s.order.View("sim")
+	text := fmt.Sprintf("%s executed=%s remaining=%s", view.GetStatus(), view.GetExecutedQty(), view.GetRemainingQty())
+	add := func(applies bool, word string) {
+		if applies {
+			text += " " + word
+		}
+	}
+	add(view.GetAvgPrice() != nil, "avg="+view.GetAvgPrice().GetValue())
+	add(view.GetEndReason() != nil, "reason="+view.GetEndReason().GetCode())
+	add(!view.GetFillsComplete(), "fills-missing")
+	add(view.GetOverfilled(), "overfilled")
+	add(view.GetInDoubt(), "in-doubt")
+	add(view.GetDisputedSince() != nil, "disputed")
+	add(view.GetExternal(), "external")
+	add(s.order.Settled(), "settled")
+	return text
+}
+
+// arguments hands each argument out once, so that a misspelt one is left over.
+type arguments struct {
+	t    *testing.T
+	left []datadriven.CmdArg
+}
+
+func (a *arguments) word() string {
+	word := a.left[0].Key
+	a.left = a.left[1:]
+	return word
+}
+
+func (a *arguments) text(key, otherwise string) string {
+	for i, arg := range a.left {
+		if arg.Key == key {
+			a.left = append(a.left[:i:i], a.left[i+1:]...)
+			return strings.Join(arg.Vals, ",")
+		}
+	}
+	return otherwise
+}
+
+func (a *arguments) flag(key string) bool { return a.text(key, "absent") == "" }
+
+func (a *arguments) number(key string, otherwise uint32) uint32 {
+	number, err := strconv.ParseUint(a.text(key, fmt.Sprint(otherwise)), 10, 32)
+	if err != nil {
+		a.t.Fatal(err)
+	}
+	return uint32(number)
+}
+
+func (a *arguments) time(key string, otherwise time.Duration) time.Time {
+	return start.Add(a.duration(a.text(key, otherwise.String())))
+}
+
+func (a *arguments) duration(text string) time.Duration {
+	duration, err := time.ParseDuration(text)
+	if err != nil {
+		a.t.Fatal(err)
+	}
+	return duration
+}

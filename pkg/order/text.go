@@ -1,0 +1,69 @@
+package order
+
+import (
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Limits on an intent's text, in bytes.
+const (
+	MaxKey      = 128
+	MaxTags     = 16
+	MaxTagName  = 64
+	MaxTagValue = 256
+	maxField    = 128
+)
+
+var earliest, latest = time.Unix(0, 0), time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// CheckText refuses an intent that is not fit to be recorded, even as refused.
+func CheckText(intent *pb.Intent) *pb.Refusal {
+	key := intent.GetKey()
+	switch {
+	case key == "":
+		return pb.Refuse(pb.CodeInvalidKey, "the intent has no key; give each order its own, and repeat it when you retry")
+	case len(key) > MaxKey:
+		return pb.Refuse(pb.CodeInvalidKey, "the key has %d bytes, and the limit is %d", len(key), MaxKey)
+	case !utf8.ValidString(key) || strings.ContainsFunc(key, unicode.IsControl) || strings.TrimSpace(key) != key:
+		// A stray line end would make a repeat look like a new order.
+		return pb.Refuse(pb.CodeInvalidKey, "the key %q has a control character, or starts or ends with white space", key)
+	case len(intent.GetTags()) > MaxTags:
+		return pb.Refuse(pb.CodeTooLarge, "the intent has %d tags, and the limit is %d", len(intent.GetTags()), MaxTags)
+	}
+
+	var refusal *pb.Refusal
+	text := func(name, value string, limit int) {
+		if len(value) > limit {
+			refusal = pb.Refuse(pb.CodeTooLarge, "%s has %d bytes, and the limit is %d", name, len(value), limit)
+		} else if !utf8.ValidString(value) {
+			refusal = pb.Refuse(pb.CodeMalformed, "%s is not UTF-8", name)
+		}
+	}
+	moment := func(name string, value *timestamppb.Timestamp) {
+		if value != nil && (!value.IsValid() || value.AsTime().Before(earliest) || value.AsTime().After(latest)) {
+			refusal = pb.Refuse(pb.CodeMalformed, "%s is not a time between 1970 and 2200", name)
+		}
+	}
+	text("the strategy", intent.GetStrategy(), maxField)
+	text("the symbol", intent.GetSymbol(), maxField)
+	text("the quantity", intent.GetQty(), maxField)
+	text("the price", intent.GetPrice(), maxField)
+	text("the decision price", intent.GetDecisionPrice(), maxField)
+	text("the arrival bid", intent.GetArrivalQuote().GetBid(), maxField)
+	text("the arrival ask", intent.GetArrivalQuote().GetAsk(), maxField)
+	text("the parent id", intent.GetParentId(), maxField)
+	for name, value := range intent.GetTags() {
+		text("a tag's name", name, MaxTagName)
+		text("a tag's value", value, MaxTagValue)
+	}
+	moment("the send-by time", intent.GetSendBy())
+	moment("the decision time", intent.GetDecidedAt())
+	moment("the arrival quote's time", intent.GetArrivalQuote().GetAt())
+	return refusal
+}
