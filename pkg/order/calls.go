@@ -81,7 +81,7 @@ func (in Absence) decide(d *decision) *pb.Refusal {
 	}
 	place := d.LiveLeg().Place
 	current := in.GetLeg() == d.LiveLegNumber() && in.GetAttempt() == place.Attempt
-	if current && place.Doubt != "" && d.env.VenueNow.After(place.Deadline.Add(d.env.LagAllowance)) {
+	if current && place.awaited() && d.env.VenueNow.After(place.Deadline.Add(d.env.LagAllowance)) {
 		d.endUnplaced(OnNeverPlaced, pb.Refuse(pb.CodeNeverPlaced, "never placed, by our inference: %s", in.GetEvidence()))
 	}
 	return nil

@@ -41,6 +41,7 @@ func envAt(elapsed, lagAllowance time.Duration) order.Env {
 //	wait DURATION            let time pass, ticking whenever NextTick says
 //	skip DURATION            let time pass with no tick
 //	stale [stream-down]      is it stale, if 30 s is too old?
+//	verifiable               would a listing of open orders confirm it?
 //	explain                  the timeline as people read it
 //	given                    play the lines below it without printing their events
 //
@@ -63,6 +64,19 @@ func TestScenarios(t *testing.T) {
 			return strings.Join(append(s.lines, "=> "+s.state()), "\n")
 		})
 	})
+}
+
+func TestLeadsAreBounded(t *testing.T) {
+	s := newStory(t)
+	s.play("place; reply WORKING cum=0")
+	for i := range 100 {
+		s.play(fmt.Sprintf("rest trade=t%d:0.001@60000", i))
+	}
+	waiting := len(s.order.RestLeads)
+	s.play("wait 2s")
+	if missed := strings.Count(strings.Join(s.lines, "\n"), order.DivergenceMissedFill); waiting != 64 || missed != 100 {
+		t.Errorf("%d leads waited and %d fills were recorded as missed; want 64 and 100", waiting, missed)
+	}
 }
 
 type story struct {
@@ -104,6 +118,8 @@ func (s *story) run(command string, list []datadriven.CmdArg) {
 		s.elapsed = until
 	case "stale":
 		s.lines = append(s.lines, fmt.Sprint("stale: ", s.order.Stale(start.Add(s.elapsed), 30*time.Second, !a.flag("stream-down"))))
+	case "verifiable":
+		s.lines = append(s.lines, fmt.Sprint("verifiable: ", s.order.Verifiable()))
 	case "explain":
 		for _, e := range s.order.History() {
 			s.lines = append(s.lines, order.Describe(e))
