@@ -70,16 +70,21 @@ func (in Cancel) decide(d *decision) *pb.Refusal {
 		return d.notFound()
 	case d.External:
 		return pb.Refuse(pb.CodeExternalOrder, "Truefill did not place order %s, and does not cancel it", d.ID)
-	case !d.Status.Final() && d.Status != cancelRequested:
-		d.move(OnCancelRequest, none, &pb.Event{Kind: &pb.Event_CancelRequested{CancelRequested: in.CancelRequested}})
 	}
+	d.requestCancel(in.CancelRequested)
 	return nil
+}
+
+func (d *decision) requestCancel(request *pb.CancelRequested) {
+	if !d.Status.Final() && d.Status != cancelRequested {
+		d.move(OnCancelRequest, none, &pb.Event{Kind: &pb.Event_CancelRequested{CancelRequested: request}})
+	}
 }
 
 // renewCancel restores a wish to cancel after an order that had ended turns out to be open.
 func (d *decision) renewCancel() {
 	if d.CancelRequested {
-		Cancel{&pb.CancelRequested{}}.decide(d)
+		d.requestCancel(&pb.CancelRequested{})
 	}
 }
 

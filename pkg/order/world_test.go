@@ -117,7 +117,7 @@ func (w *world) take(s step) {
 	case "insist":
 		w.insist()
 	case "wait":
-		w.elapsed += []time.Duration{1, 100, 100, 500, 2000, 5000, 16000}[s.A%7] * time.Millisecond
+		w.elapsed += time.Duration([]int{1, 100, 100, 500, 2000, 5000, 16000}[s.A%7]) * time.Millisecond
 	case "tick":
 		w.elapsed = max(w.elapsed, w.order.NextTick().Sub(start))
 		w.give(order.Tick{})
@@ -144,7 +144,10 @@ func (w *world) serve(which, fate int) {
 	r := w.requests[which]
 	w.requests = slices.Delete(w.requests, which, which+1)
 	answer := func(unknown bool, refusal *pb.Refusal) {
-		w.mail = append(w.mail, order.Answer{Cancel: r.cancel, Attempt: r.GetAttempt(), Unknown: unknown, Refusal: refusal})
+		w.mail = append(w.mail, order.Answer{
+			Cancel: r.cancel, Attempt: r.GetAttempt(), Unknown: unknown, Refusal: refusal,
+			RetryAt: w.env().Now.Add(time.Duration(fate%5/3*10) * time.Second),
+		})
 	}
 	if fate%3 == 0 {
 		answer(true, pb.Refuse(pb.CodeVenueUnavailable, "timeout"))
