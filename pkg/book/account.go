@@ -21,6 +21,10 @@ func (b *Book) applyToAccount(e *pb.Event) {
 		}
 	case *pb.Event_Verified:
 		b.applyVerification(kind.Verified)
+	case *pb.Event_Refused:
+		if at := kind.Refused.GetReceivedAt(); pb.Time(at).After(pb.Time(account.GetLastRefusedAt())) {
+			account.LastRefusedAt = at
+		}
 	case *pb.Event_Parked:
 		account.Parked++
 		kept := account.GetRecentlyParked()
@@ -53,7 +57,7 @@ func (b *Book) applyVerification(pass *pb.Verification) {
 	account := b.Account
 	account.LastVerifiedAt, account.Problems = pass.GetStartedAt(), pass.GetProblems()
 	if account.Cursors == nil {
-		account.Cursors = map[string]string{}
+		account.Cursors = map[string]*pb.TradeCursor{}
 	}
 	maps.Copy(account.Cursors, pass.GetCursors())
 	if account.Balances == nil {

@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/truefill/truefill/pkg/retry"
 )
 
 // Message is a stored message.
@@ -63,14 +66,24 @@ func (c *Conn) Consume(ctx context.Context, stream Stream, subject string, after
 		return err
 	}
 
-	check := time.NewTicker(200 * time.Millisecond)
-	defer check.Stop()
-	for c.Breaks() == stream.breaks {
-		select {
-		case <-ctx.Done():
+	for checks := 1; c.Breaks() == stream.breaks; checks++ {
+		if !retry.Sleep(ctx, 200*time.Millisecond) {
 			return context.Cause(ctx)
-		case <-check.C:
+		}
+		if checks%5 == 0 && c.replaced(ctx, stream) {
+			return fmt.Errorf("stream %s was deleted", stream.Name)
 		}
 	}
 	return ErrInterrupted
+}
+
+// replaced reports whether a stream is known to be gone, or to be another of the same name.
+func (c *Conn) replaced(ctx context.Context, stream Stream) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	current, err := c.JS.Stream(ctx, stream.Name)
+	if err != nil {
+		return errors.Is(err, jetstream.ErrStreamNotFound)
+	}
+	return current.CachedInfo().Config.Metadata[incarnationKey] != stream.Incarnation
 }

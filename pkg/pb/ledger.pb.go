@@ -229,9 +229,7 @@ type Snapshot struct {
 	// The unsettled orders.
 	Orders []*Order `protobuf:"bytes,4,rep,name=orders,proto3" json:"orders,omitempty"`
 	// For each of them, the record that last changed it.
-	ChangedSeqs []uint64 `protobuf:"varint,5,rep,packed,name=changed_seqs,json=changedSeqs,proto3" json:"changed_seqs,omitempty"`
-	// Refusals whose requests could still be redelivered before their send-by time.
-	Refusals      []*Refused `protobuf:"bytes,6,rep,name=refusals,proto3" json:"refusals,omitempty"`
+	ChangedSeqs   []uint64 `protobuf:"varint,5,rep,packed,name=changed_seqs,json=changedSeqs,proto3" json:"changed_seqs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -301,13 +299,6 @@ func (x *Snapshot) GetChangedSeqs() []uint64 {
 	return nil
 }
 
-func (x *Snapshot) GetRefusals() []*Refused {
-	if x != nil {
-		return x.Refusals
-	}
-	return nil
-}
-
 // Update is one message of the ORDERS feed.
 type Update struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -318,9 +309,11 @@ type Update struct {
 	// The record's events for one order, or its account events.
 	Events []*Event `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
 	// The whole order after them. Null for account events.
-	Order         *Order `protobuf:"bytes,4,opt,name=order,proto3" json:"order,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Order *Order `protobuf:"bytes,4,opt,name=order,proto3" json:"order,omitempty"`
+	// The ledger that ledger_seq is a place in.
+	LedgerIncarnation string `protobuf:"bytes,5,opt,name=ledger_incarnation,json=ledgerIncarnation,proto3" json:"ledger_incarnation,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Update) Reset() {
@@ -381,6 +374,13 @@ func (x *Update) GetOrder() *Order {
 	return nil
 }
 
+func (x *Update) GetLedgerIncarnation() string {
+	if x != nil {
+		return x.LedgerIncarnation
+	}
+	return ""
+}
+
 var File_truefill_v1_ledger_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_ledger_proto_rawDesc = "" +
@@ -398,20 +398,20 @@ const file_truefill_v1_ledger_proto_rawDesc = "" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12\x12\n" +
 	"\x04hash\x18\x03 \x01(\fR\x04hash\"5\n" +
 	"\aHistory\x12*\n" +
-	"\x06events\x18\x01 \x03(\v2\x12.truefill.v1.EventR\x06events\"\x9b\x02\n" +
+	"\x06events\x18\x01 \x03(\v2\x12.truefill.v1.EventR\x06events\"\xe9\x01\n" +
 	"\bSnapshot\x121\n" +
 	"\bposition\x18\x01 \x01(\v2\x15.truefill.v1.PositionR\bposition\x12+\n" +
 	"\x05inbox\x18\x02 \x01(\v2\x15.truefill.v1.PositionR\x05inbox\x12.\n" +
 	"\aaccount\x18\x03 \x01(\v2\x14.truefill.v1.AccountR\aaccount\x12*\n" +
 	"\x06orders\x18\x04 \x03(\v2\x12.truefill.v1.OrderR\x06orders\x12!\n" +
-	"\fchanged_seqs\x18\x05 \x03(\x04R\vchangedSeqs\x120\n" +
-	"\brefusals\x18\x06 \x03(\v2\x14.truefill.v1.RefusedR\brefusals\"\x93\x01\n" +
+	"\fchanged_seqs\x18\x05 \x03(\x04R\vchangedSeqs\"\xc2\x01\n" +
 	"\x06Update\x12\x1d\n" +
 	"\n" +
 	"ledger_seq\x18\x01 \x01(\x04R\tledgerSeq\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\rR\x05index\x12*\n" +
 	"\x06events\x18\x03 \x03(\v2\x12.truefill.v1.EventR\x06events\x12(\n" +
-	"\x05order\x18\x04 \x01(\v2\x12.truefill.v1.OrderR\x05orderB%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
+	"\x05order\x18\x04 \x01(\v2\x12.truefill.v1.OrderR\x05order\x12-\n" +
+	"\x12ledger_incarnation\x18\x05 \x01(\tR\x11ledgerIncarnationB%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
 
 var (
 	file_truefill_v1_ledger_proto_rawDescOnce sync.Once
@@ -435,7 +435,6 @@ var file_truefill_v1_ledger_proto_goTypes = []any{
 	(*Event)(nil),    // 5: truefill.v1.Event
 	(*Order)(nil),    // 6: truefill.v1.Order
 	(*Account)(nil),  // 7: truefill.v1.Account
-	(*Refused)(nil),  // 8: truefill.v1.Refused
 }
 var file_truefill_v1_ledger_proto_depIdxs = []int32{
 	1,  // 0: truefill.v1.Record.inbox:type_name -> truefill.v1.Position
@@ -446,14 +445,13 @@ var file_truefill_v1_ledger_proto_depIdxs = []int32{
 	1,  // 5: truefill.v1.Snapshot.inbox:type_name -> truefill.v1.Position
 	7,  // 6: truefill.v1.Snapshot.account:type_name -> truefill.v1.Account
 	6,  // 7: truefill.v1.Snapshot.orders:type_name -> truefill.v1.Order
-	8,  // 8: truefill.v1.Snapshot.refusals:type_name -> truefill.v1.Refused
-	5,  // 9: truefill.v1.Update.events:type_name -> truefill.v1.Event
-	6,  // 10: truefill.v1.Update.order:type_name -> truefill.v1.Order
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	5,  // 8: truefill.v1.Update.events:type_name -> truefill.v1.Event
+	6,  // 9: truefill.v1.Update.order:type_name -> truefill.v1.Order
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_ledger_proto_init() }

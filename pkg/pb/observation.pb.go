@@ -497,9 +497,10 @@ func (x *Reading) GetVenueActivityAt() *timestamppb.Timestamp {
 // Absence is the reconciler's evidence that an attempt never became an order.
 type Absence struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Leg           uint32                 `protobuf:"varint,1,opt,name=leg,proto3" json:"leg,omitempty"`
-	Attempt       uint32                 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	Evidence      string                 `protobuf:"bytes,3,opt,name=evidence,proto3" json:"evidence,omitempty"`
+	OrderId       string                 `protobuf:"bytes,1,opt,name=order_id,json=orderId,proto3" json:"order_id,omitempty"`
+	Leg           uint32                 `protobuf:"varint,2,opt,name=leg,proto3" json:"leg,omitempty"`
+	Attempt       uint32                 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Evidence      string                 `protobuf:"bytes,4,opt,name=evidence,proto3" json:"evidence,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -532,6 +533,13 @@ func (x *Absence) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Absence.ProtoReflect.Descriptor instead.
 func (*Absence) Descriptor() ([]byte, []int) {
 	return file_truefill_v1_observation_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Absence) GetOrderId() string {
+	if x != nil {
+		return x.OrderId
+	}
+	return ""
 }
 
 func (x *Absence) GetLeg() uint32 {
@@ -743,11 +751,13 @@ type Verification struct {
 	// Orders open at ledger_seq that the pass could not confirm.
 	Unverified []string `protobuf:"bytes,4,rep,name=unverified,proto3" json:"unverified,omitempty"`
 	// Trade-history cursors that moved, by symbol.
-	Cursors map[string]string `protobuf:"bytes,5,rep,name=cursors,proto3" json:"cursors,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Cursors map[string]*TradeCursor `protobuf:"bytes,5,rep,name=cursors,proto3" json:"cursors,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Balances that changed.
 	Balances []*Balance `protobuf:"bytes,6,rep,name=balances,proto3" json:"balances,omitempty"`
 	// What the pass could not read, for people.
-	Problems      []string `protobuf:"bytes,7,rep,name=problems,proto3" json:"problems,omitempty"`
+	Problems []string `protobuf:"bytes,7,rep,name=problems,proto3" json:"problems,omitempty"`
+	// Some reading was put off, so the pass is not yet the snapshot that a new subscription needs.
+	Partial       bool `protobuf:"varint,8,opt,name=partial,proto3" json:"partial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -810,7 +820,7 @@ func (x *Verification) GetUnverified() []string {
 	return nil
 }
 
-func (x *Verification) GetCursors() map[string]string {
+func (x *Verification) GetCursors() map[string]*TradeCursor {
 	if x != nil {
 		return x.Cursors
 	}
@@ -827,6 +837,69 @@ func (x *Verification) GetBalances() []*Balance {
 func (x *Verification) GetProblems() []string {
 	if x != nil {
 		return x.Problems
+	}
+	return nil
+}
+
+func (x *Verification) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
+}
+
+// TradeCursor says how much of a symbol's trade history has been compared with
+// the ledger for good. It trails the present by the lag allowance.
+type TradeCursor struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The adapter's own. Empty at the start of the account's history.
+	Cursor string `protobuf:"bytes,1,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// Every trade before this time, by the venue's clock, has been compared.
+	Through       *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=through,proto3" json:"through,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TradeCursor) Reset() {
+	*x = TradeCursor{}
+	mi := &file_truefill_v1_observation_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TradeCursor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TradeCursor) ProtoMessage() {}
+
+func (x *TradeCursor) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_observation_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TradeCursor.ProtoReflect.Descriptor instead.
+func (*TradeCursor) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_observation_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *TradeCursor) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *TradeCursor) GetThrough() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Through
 	}
 	return nil
 }
@@ -871,11 +944,12 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\basked_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\aaskedAt\x12\x1d\n" +
 	"\n" +
 	"all_trades\x18\x02 \x01(\bR\tallTrades\x12F\n" +
-	"\x11venue_activity_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x0fvenueActivityAt\"Q\n" +
-	"\aAbsence\x12\x10\n" +
-	"\x03leg\x18\x01 \x01(\rR\x03leg\x12\x18\n" +
-	"\aattempt\x18\x02 \x01(\rR\aattempt\x12\x1a\n" +
-	"\bevidence\x18\x03 \x01(\tR\bevidence\"e\n" +
+	"\x11venue_activity_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x0fvenueActivityAt\"l\n" +
+	"\aAbsence\x12\x19\n" +
+	"\border_id\x18\x01 \x01(\tR\aorderId\x12\x10\n" +
+	"\x03leg\x18\x02 \x01(\rR\x03leg\x12\x18\n" +
+	"\aattempt\x18\x03 \x01(\rR\aattempt\x12\x1a\n" +
+	"\bevidence\x18\x04 \x01(\tR\bevidence\"e\n" +
 	"\n" +
 	"Unreadable\x12+\n" +
 	"\x06source\x18\x01 \x01(\x0e2\x13.truefill.v1.SourceR\x06source\x12\x18\n" +
@@ -887,7 +961,7 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\aBalance\x12\x14\n" +
 	"\x05asset\x18\x01 \x01(\tR\x05asset\x12\x12\n" +
 	"\x04free\x18\x02 \x01(\tR\x04free\x12\x16\n" +
-	"\x06locked\x18\x03 \x01(\tR\x06locked\"\xea\x02\n" +
+	"\x06locked\x18\x03 \x01(\tR\x06locked\"\x9e\x03\n" +
 	"\fVerification\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x129\n" +
 	"\n" +
@@ -899,10 +973,14 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"unverified\x12@\n" +
 	"\acursors\x18\x05 \x03(\v2&.truefill.v1.Verification.CursorsEntryR\acursors\x120\n" +
 	"\bbalances\x18\x06 \x03(\v2\x14.truefill.v1.BalanceR\bbalances\x12\x1a\n" +
-	"\bproblems\x18\a \x03(\tR\bproblems\x1a:\n" +
+	"\bproblems\x18\a \x03(\tR\bproblems\x12\x18\n" +
+	"\apartial\x18\b \x01(\bR\apartial\x1aT\n" +
 	"\fCursorsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01*\x9f\x01\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
+	"\x05value\x18\x02 \x01(\v2\x18.truefill.v1.TradeCursorR\x05value:\x028\x01\"[\n" +
+	"\vTradeCursor\x12\x16\n" +
+	"\x06cursor\x18\x01 \x01(\tR\x06cursor\x124\n" +
+	"\athrough\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\athrough*\x9f\x01\n" +
 	"\x06Status\x12\x16\n" +
 	"\x12STATUS_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vPENDING_NEW\x10\x01\x12\v\n" +
@@ -934,7 +1012,7 @@ func file_truefill_v1_observation_proto_rawDescGZIP() []byte {
 }
 
 var file_truefill_v1_observation_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_truefill_v1_observation_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_truefill_v1_observation_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_truefill_v1_observation_proto_goTypes = []any{
 	(Status)(0),                   // 0: truefill.v1.Status
 	(Source)(0),                   // 1: truefill.v1.Source
@@ -946,33 +1024,36 @@ var file_truefill_v1_observation_proto_goTypes = []any{
 	(*StreamHealth)(nil),          // 7: truefill.v1.StreamHealth
 	(*Balance)(nil),               // 8: truefill.v1.Balance
 	(*Verification)(nil),          // 9: truefill.v1.Verification
-	nil,                           // 10: truefill.v1.Verification.CursorsEntry
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(Side)(0),                     // 12: truefill.v1.Side
-	(OrderType)(0),                // 13: truefill.v1.OrderType
-	(TimeInForce)(0),              // 14: truefill.v1.TimeInForce
+	(*TradeCursor)(nil),           // 10: truefill.v1.TradeCursor
+	nil,                           // 11: truefill.v1.Verification.CursorsEntry
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(Side)(0),                     // 13: truefill.v1.Side
+	(OrderType)(0),                // 14: truefill.v1.OrderType
+	(TimeInForce)(0),              // 15: truefill.v1.TimeInForce
 }
 var file_truefill_v1_observation_proto_depIdxs = []int32{
-	11, // 0: truefill.v1.Trade.venue_time:type_name -> google.protobuf.Timestamp
+	12, // 0: truefill.v1.Trade.venue_time:type_name -> google.protobuf.Timestamp
 	1,  // 1: truefill.v1.Report.source:type_name -> truefill.v1.Source
 	0,  // 2: truefill.v1.Report.status:type_name -> truefill.v1.Status
 	2,  // 3: truefill.v1.Report.trades:type_name -> truefill.v1.Trade
-	11, // 4: truefill.v1.Report.venue_time:type_name -> google.protobuf.Timestamp
-	12, // 5: truefill.v1.Report.side:type_name -> truefill.v1.Side
-	13, // 6: truefill.v1.Report.type:type_name -> truefill.v1.OrderType
-	14, // 7: truefill.v1.Report.time_in_force:type_name -> truefill.v1.TimeInForce
+	12, // 4: truefill.v1.Report.venue_time:type_name -> google.protobuf.Timestamp
+	13, // 5: truefill.v1.Report.side:type_name -> truefill.v1.Side
+	14, // 6: truefill.v1.Report.type:type_name -> truefill.v1.OrderType
+	15, // 7: truefill.v1.Report.time_in_force:type_name -> truefill.v1.TimeInForce
 	4,  // 8: truefill.v1.Report.reading:type_name -> truefill.v1.Reading
-	11, // 9: truefill.v1.Reading.asked_at:type_name -> google.protobuf.Timestamp
-	11, // 10: truefill.v1.Reading.venue_activity_at:type_name -> google.protobuf.Timestamp
+	12, // 9: truefill.v1.Reading.asked_at:type_name -> google.protobuf.Timestamp
+	12, // 10: truefill.v1.Reading.venue_activity_at:type_name -> google.protobuf.Timestamp
 	1,  // 11: truefill.v1.Unreadable.source:type_name -> truefill.v1.Source
-	11, // 12: truefill.v1.Verification.started_at:type_name -> google.protobuf.Timestamp
-	10, // 13: truefill.v1.Verification.cursors:type_name -> truefill.v1.Verification.CursorsEntry
+	12, // 12: truefill.v1.Verification.started_at:type_name -> google.protobuf.Timestamp
+	11, // 13: truefill.v1.Verification.cursors:type_name -> truefill.v1.Verification.CursorsEntry
 	8,  // 14: truefill.v1.Verification.balances:type_name -> truefill.v1.Balance
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	12, // 15: truefill.v1.TradeCursor.through:type_name -> google.protobuf.Timestamp
+	10, // 16: truefill.v1.Verification.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_observation_proto_init() }
@@ -987,7 +1068,7 @@ func file_truefill_v1_observation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_observation_proto_rawDesc), len(file_truefill_v1_observation_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -703,9 +703,9 @@ type Account struct {
 	StreamSilentAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=stream_silent_at,json=streamSilentAt,proto3" json:"stream_silent_at,omitempty"`
 	LastVerifiedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=last_verified_at,json=lastVerifiedAt,proto3" json:"last_verified_at,omitempty"`
 	// What the last verification could not read.
-	Problems []string            `protobuf:"bytes,8,rep,name=problems,proto3" json:"problems,omitempty"`
-	Cursors  map[string]string   `protobuf:"bytes,9,rep,name=cursors,proto3" json:"cursors,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Balances map[string]*Balance `protobuf:"bytes,10,rep,name=balances,proto3" json:"balances,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Problems []string                `protobuf:"bytes,8,rep,name=problems,proto3" json:"problems,omitempty"`
+	Cursors  map[string]*TradeCursor `protobuf:"bytes,9,rep,name=cursors,proto3" json:"cursors,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Balances map[string]*Balance     `protobuf:"bytes,10,rep,name=balances,proto3" json:"balances,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Every symbol and strategy that has had an order.
 	Symbols     []string `protobuf:"bytes,11,rep,name=symbols,proto3" json:"symbols,omitempty"`
 	Strategies  []string `protobuf:"bytes,12,rep,name=strategies,proto3" json:"strategies,omitempty"`
@@ -714,8 +714,10 @@ type Account struct {
 	Parked      uint32   `protobuf:"varint,15,opt,name=parked,proto3" json:"parked,omitempty"`
 	// The most recent parked messages.
 	RecentlyParked []*Parked `protobuf:"bytes,16,rep,name=recently_parked,json=recentlyParked,proto3" json:"recently_parked,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// When the newest refused intent was received. A later request cannot be a redelivery of one.
+	LastRefusedAt *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=last_refused_at,json=lastRefusedAt,proto3" json:"last_refused_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Account) Reset() {
@@ -804,7 +806,7 @@ func (x *Account) GetProblems() []string {
 	return nil
 }
 
-func (x *Account) GetCursors() map[string]string {
+func (x *Account) GetCursors() map[string]*TradeCursor {
 	if x != nil {
 		return x.Cursors
 	}
@@ -856,6 +858,13 @@ func (x *Account) GetParked() uint32 {
 func (x *Account) GetRecentlyParked() []*Parked {
 	if x != nil {
 		return x.RecentlyParked
+	}
+	return nil
+}
+
+func (x *Account) GetLastRefusedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastRefusedAt
 	}
 	return nil
 }
@@ -948,7 +957,7 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\n" +
 	"\x06FAILED\x10\x02\x12\v\n" +
 	"\aUNKNOWN\x10\x03\x12\b\n" +
-	"\x04DONE\x10\x04\"\x8a\a\n" +
+	"\x04DONE\x10\x04\"\xe8\a\n" +
 	"\aAccount\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x122\n" +
 	"\x06opened\x18\x02 \x01(\v2\x1a.truefill.v1.AccountOpenedR\x06opened\x127\n" +
@@ -968,10 +977,11 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\tanomalies\x18\r \x01(\rR\tanomalies\x12 \n" +
 	"\vdivergences\x18\x0e \x01(\rR\vdivergences\x12\x16\n" +
 	"\x06parked\x18\x0f \x01(\rR\x06parked\x12<\n" +
-	"\x0frecently_parked\x18\x10 \x03(\v2\x13.truefill.v1.ParkedR\x0erecentlyParked\x1a:\n" +
+	"\x0frecently_parked\x18\x10 \x03(\v2\x13.truefill.v1.ParkedR\x0erecentlyParked\x12B\n" +
+	"\x0flast_refused_at\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\rlastRefusedAt\x1aT\n" +
 	"\fCursorsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aQ\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
+	"\x05value\x18\x02 \x01(\v2\x18.truefill.v1.TradeCursorR\x05value:\x028\x01\x1aQ\n" +
 	"\rBalancesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.truefill.v1.BalanceR\x05value:\x028\x01B%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
@@ -1012,7 +1022,8 @@ var file_truefill_v1_order_proto_goTypes = []any{
 	(*AccountOpened)(nil),          // 18: truefill.v1.AccountOpened
 	(*StreamChanged)(nil),          // 19: truefill.v1.StreamChanged
 	(*Parked)(nil),                 // 20: truefill.v1.Parked
-	(*Balance)(nil),                // 21: truefill.v1.Balance
+	(*TradeCursor)(nil),            // 21: truefill.v1.TradeCursor
+	(*Balance)(nil),                // 22: truefill.v1.Balance
 }
 var file_truefill_v1_order_proto_depIdxs = []int32{
 	8,  // 0: truefill.v1.Order.side:type_name -> truefill.v1.Side
@@ -1052,12 +1063,14 @@ var file_truefill_v1_order_proto_depIdxs = []int32{
 	6,  // 34: truefill.v1.Account.cursors:type_name -> truefill.v1.Account.CursorsEntry
 	7,  // 35: truefill.v1.Account.balances:type_name -> truefill.v1.Account.BalancesEntry
 	20, // 36: truefill.v1.Account.recently_parked:type_name -> truefill.v1.Parked
-	21, // 37: truefill.v1.Account.BalancesEntry.value:type_name -> truefill.v1.Balance
-	38, // [38:38] is the sub-list for method output_type
-	38, // [38:38] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	13, // 37: truefill.v1.Account.last_refused_at:type_name -> google.protobuf.Timestamp
+	21, // 38: truefill.v1.Account.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
+	22, // 39: truefill.v1.Account.BalancesEntry.value:type_name -> truefill.v1.Balance
+	40, // [40:40] is the sub-list for method output_type
+	40, // [40:40] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_order_proto_init() }

@@ -1,0 +1,55 @@
+package bus
+
+import (
+	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// MaxRequestBytes bounds the body of a call.
+const MaxRequestBytes = 16 << 10
+
+// Serve passes an account's calls of these verbs to handle. Each call goes to
+// one server. Calls of different verbs may be handled at the same time.
+func (c *Conn) Serve(account string, handle nats.MsgHandler, verbs ...Verb) (stop func(), err error) {
+	var subscriptions []*nats.Subscription
+	stop = func() {
+		for _, subscription := range subscriptions {
+			_ = subscription.Unsubscribe() // It fails only on a closed connection, which has none.
+		}
+	}
+	for _, verb := range verbs {
+		subscription, err := c.NATS.QueueSubscribe(verb.Subject(account, "*"), "truefill", handle)
+		if err != nil {
+			stop()
+			return nil, err
+		}
+		subscriptions = append(subscriptions, subscription)
+	}
+	return stop, nil
+}
+
+// Decode reads the body of a call. A field that this release does not know is
+// refused: ignoring it could place another order than the one that was meant.
+func Decode(data []byte, into proto.Message) *pb.Refusal {
+	descriptor := into.ProtoReflect().Descriptor()
+	if len(data) > MaxRequestBytes {
+		return pb.Refuse(pb.CodeTooLarge, "the request has %d bytes, and the limit is %d", len(data), MaxRequestBytes)
+	}
+	if err := proto.Unmarshal(data, into); err != nil {
+		return pb.Refuse(pb.CodeMalformed, "the request is not a protobuf %s: %v", descriptor.FullName(), err)
+	}
+	if len(into.ProtoReflect().GetUnknown()) > 0 {
+		return pb.Refuse(pb.CodeMalformed, "the request has fields that a protobuf %s does not", descriptor.FullName())
+	}
+	return nil
+}
+
+// Scoped confines a reference to the strategy in its call's subject, if that names one.
+func Scoped(ref *pb.OrderRef, strategy string) *pb.OrderRef {
+	if strategy == "" {
+		strategy = ref.GetStrategy()
+	}
+	return &pb.OrderRef{Strategy: strategy, Ref: ref.GetRef()}
+}

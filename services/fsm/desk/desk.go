@@ -1,0 +1,241 @@
+// Package desk makes every decision for one account. It touches no bus, network
+// or clock: its driver feeds it inputs, appends the record that it returns, and
+// only then releases the replies and venue requests.
+package desk
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/truefill/truefill/pkg/account"
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/ids"
+	"github.com/truefill/truefill/pkg/order"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// maxRecordBytes closes a record well short of NATS's 1 MB, leaving room for one more decision.
+const maxRecordBytes = 384 << 10
+
+// Store remembers what the book does not: settled orders, venue ids and refusals.
+type Store interface {
+	book.Archive
+	// Note takes in an event, with its order if it has one.
+	Note(e *pb.Event, entry *book.Entry)
+	// ByVenueID returns the orders with this venue id: one at most, if a symbol is given.
+	ByVenueID(venueOrderID, symbol string) ([]string, error)
+	// Refusal returns the answer that a request was refused with, or nil.
+	Refusal(requestID string) (*pb.Refusal, error)
+}
+
+// Desk is one account's writer. After any error it must be discarded, since its
+// state may be ahead of the ledger. It is not safe for concurrent use.
+type Desk struct {
+	settings    account.Settings
+	book        *book.Book
+	store       Store
+	instruments map[string]venue.Instrument
+
+	env  order.Env
+	room int
+	err  error
+
+	record  *pb.Record
+	bytes   int
+	inbox   *pb.Position
+	replies []pendingReply
+	sends   []*venue.Request
+
+	// placing holds the place requests that may still be withdrawn, by order ID.
+	placing map[string]*venue.Request
+	timers  timers
+	// inherited lists the orders of the last writer that have yet to be taken over.
+	inherited []string
+	// backlog holds reports that did not fit the record.
+	backlog []*pb.Report
+	health  health
+}
+
+// Effects may be carried out once the record is on disk, and not before.
+type Effects struct {
+	Replies []Reply
+	Sends   []*venue.Request
+}
+
+// Reply is an answer to a caller.
+type Reply struct {
+	To string
+	*pb.OrderReply
+}
+
+type pendingReply struct {
+	Reply
+	entry *book.Entry
+}
+
+// New returns the desk for a book that has been replayed to the ledger's tail.
+func New(settings account.Settings, b *book.Book, store Store) *Desk {
+	return &Desk{
+		settings: settings, book: b, store: store, inbox: b.Inbox,
+		record: &pb.Record{}, placing: map[string]*venue.Request{},
+		env: order.Env{LagAllowance: settings.LagAllowance, WatchedSince: pb.Time(b.Account.GetOpened().GetVenueTime())},
+	}
+}
+
+// Replay folds a record of an earlier writer into a book and its store.
+func Replay(b *book.Book, store Store, record *pb.Record, at *pb.Position) error {
+	changes, err := b.ApplyRecord(record, at)
+	for _, change := range changes.Orders {
+		for _, e := range change.Events {
+			store.Note(e, change.Entry)
+		}
+	}
+	for _, e := range changes.Account {
+		store.Note(e, nil)
+	}
+	return err
+}
+
+// SetInstruments gives the desk the venue's trading rules.
+func (d *Desk) SetInstruments(instruments map[string]venue.Instrument) { d.instruments = instruments }
+
+// Begin sets the time for the inputs that follow, by our clock and the venue's,
+// and how many more requests the venue connection can take.
+func (d *Desk) Begin(now, venueNow time.Time, room int) {
+	d.env.Now, d.env.VenueNow, d.room = now.Round(0), venueNow.Round(0), room
+}
+
+// Full reports whether the record should be appended before any more input.
+func (d *Desk) Full() bool { return d.bytes >= maxRecordBytes || len(d.replies) >= 4096 }
+
+// Record returns what has been decided since the last Commit, or nil if that is nothing.
+func (d *Desk) Record() (*pb.Record, error) {
+	if d.err != nil || len(d.record.GetEvents()) == 0 {
+		return nil, d.err
+	}
+	d.record.Inbox = d.inbox
+	return d.record, nil
+}
+
+// Commit says that the record is on disk at a position, or nil if there was no
+// record, and releases what waited for it.
+func (d *Desk) Commit(at *pb.Position) Effects {
+	if at != nil {
+		d.book.EndRecord(at, d.inbox)
+		d.record, d.bytes = &pb.Record{}, 0
+	}
+	for _, request := range d.sends {
+		if place := d.placing[request.OrderID]; request.Cancel && place != nil {
+			place.Withdrawn.Store(true) // Stops it, if it has not left yet.
+		}
+	}
+	effects := Effects{Sends: d.sends, Replies: make([]Reply, len(d.replies))}
+	for i, pending := range d.replies {
+		if pending.entry != nil {
+			pending.Order = d.view(pending.entry.Order)
+		}
+		effects.Replies[i] = pending.Reply
+	}
+	clear(d.replies)
+	d.replies, d.sends = d.replies[:0], nil
+	return effects
+}
+
+func (d *Desk) view(o *order.Order) *pb.Order {
+	return d.book.View(o, d.env.Now, d.settings.StaleAfter())
+}
+
+func (d *Desk) fail(err error) {
+	if d.err == nil {
+		d.err = err
+	}
+}
+
+// find returns an order from memory or the store, or nil.
+func (d *Desk) find(orderID string) *book.Entry {
+	if entry := d.book.Get(orderID); entry != nil {
+		return entry
+	}
+	entry, err := d.store.Entry(orderID)
+	d.fail(err)
+	return entry
+}
+
+// decide runs an input past an order, which is nil if there is none with this
+// ID yet, and records the events. It returns the order, and whether it changed.
+func (d *Desk) decide(orderID string, entry *book.Entry, in order.Input, env order.Env) (*book.Entry, bool, *pb.Refusal) {
+	var current *order.Order
+	if entry != nil {
+		current = entry.Order
+	} else {
+		current = order.New(orderID)
+	}
+	events, refusal := d.decideSafely(current, in, env)
+	if len(events) == 0 {
+		return entry, false, refusal
+	}
+	if entry != nil && d.book.Get(orderID) == nil {
+		recalled := entry.View(d.settings.Name)
+		d.record.Recalled, d.bytes = append(d.record.Recalled, recalled), d.bytes+recalled.SizeVT()
+		d.book.Hold(entry)
+	}
+	for _, e := range events {
+		entry = d.apply(e)
+		d.prepareSend(e, entry)
+	}
+	d.timers.schedule(orderID, entry.NextTick())
+	return entry, true, nil
+}
+
+// decideSafely parks an input that the rules cannot handle. Decide changes
+// nothing, so one bad input need not stop the account.
+func (d *Desk) decideSafely(o *order.Order, in order.Input, env order.Env) (events []*pb.Event, refusal *pb.Refusal) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			d.park(o.ID, fmt.Sprintf("the rules failed on %T: %v", in, fault), fmt.Appendf(nil, "%+v", in))
+			events, refusal = nil, pb.Refuse(pb.CodeMalformed, "the request could not be handled, and has been parked")
+			refusal.EarlierAttemptMayBeLive = true
+		}
+	}()
+	return order.Decide(o, in, env)
+}
+
+func (d *Desk) apply(e *pb.Event) *book.Entry {
+	d.fail(d.book.Apply(e))
+	d.record.Events, d.bytes = append(d.record.Events, e), d.bytes+e.SizeVT()
+	var entry *book.Entry
+	if e.GetVersion() > 0 {
+		entry = d.book.Get(e.GetOrderId())
+	}
+	d.store.Note(e, entry)
+	return entry
+}
+
+// note records an account event.
+func (d *Desk) note(e *pb.Event) {
+	e.RecordedAt = pb.At(d.env.Now)
+	d.apply(e)
+}
+
+func (d *Desk) prepareSend(e *pb.Event, entry *book.Entry) {
+	started, cancel := e.GetPlaceStarted(), false
+	if started == nil {
+		started, cancel = e.GetCancelStarted(), true
+	}
+	if started == nil {
+		return
+	}
+	request := &venue.Request{
+		Cancel: cancel, OrderID: entry.ID, Leg: started.GetLeg(), Attempt: started.GetAttempt(),
+		ClientOrderID: ids.Client(entry.ID, started.GetLeg()), Terms: entry.Intent,
+		SignedAt: pb.Time(started.GetSignedAt()), Deadline: pb.Time(started.GetDeadline()),
+	}
+	if cancel {
+		request.VenueOrderID = entry.Legs[started.GetLeg()].VenueOrderID
+	} else {
+		request.SendBy = pb.Time(entry.Intent.GetSendBy())
+		d.placing[entry.ID] = request
+	}
+	d.sends = append(d.sends, request)
+}

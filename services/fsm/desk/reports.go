@@ -1,0 +1,94 @@
+package desk
+
+import (
+	"slices"
+
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/ids"
+	"github.com/truefill/truefill/pkg/order"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// maxTradesAtOnce keeps the events of one report within a record.
+const maxTradesAtOnce = 256
+
+// Answer handles the end of a request to the venue.
+func (d *Desk) Answer(answer venue.Answer) {
+	request := answer.Request
+	if d.placing[request.OrderID] == request {
+		delete(d.placing, request.OrderID)
+	}
+	if answer.Outcome == venue.Done {
+		d.report(answer.Report)
+		return
+	}
+	d.decide(request.OrderID, d.find(request.OrderID), order.Answer{
+		Cancel: request.Cancel, Leg: request.Leg, Attempt: request.Attempt,
+		Unknown: answer.Outcome != venue.Failed, Refusal: answer.Refusal, RetryAt: answer.RetryAt,
+	}, d.env)
+}
+
+func (d *Desk) report(report *pb.Report) {
+	if report.GetStatus() == pb.Status_REJECTED && report.GetVenueOrderId() == "" {
+		return // It names no order and no attempt. The refusal in the reply does.
+	}
+	if err := order.CheckReport(report); err != nil {
+		payload, _ := report.MarshalVT() // Whatever could be decoded can be encoded.
+		d.park(report.GetSource().String()+" report", err.Error(), payload)
+		return
+	}
+	if len(report.GetTrades()) > maxTradesAtOnce {
+		for trades := range slices.Chunk(report.GetTrades(), maxTradesAtOnce) {
+			d.backlog = append(d.backlog, tradesOnly(report, trades))
+		}
+	}
+	// A backlog lost in a crash is stream loss like any other: the new writer verifies.
+	if len(d.backlog) > 0 || d.Full() {
+		d.backlog = append(d.backlog, report)
+		return
+	}
+	d.route(report)
+}
+
+func tradesOnly(report *pb.Report, trades []*pb.Trade) *pb.Report {
+	return &pb.Report{
+		Source: report.GetSource(), Symbol: report.GetSymbol(), VenueOrderId: report.GetVenueOrderId(),
+		ClientOrderId: report.GetClientOrderId(), VenueTime: report.GetVenueTime(), Trades: trades,
+		Side: report.GetSide(), Type: report.GetType(), TimeInForce: report.GetTimeInForce(),
+		PostOnly: report.GetPostOnly(), Qty: report.GetQty(), Price: report.GetPrice(),
+	}
+}
+
+// route finds a report's order: by our client id, or else by the venue's id,
+// which a cancel by someone else does not rename. Any other order is external.
+func (d *Desk) route(report *pb.Report) {
+	if orderID, leg, ours := ids.ParseClient(d.book.Account.GetOpened().GetPrefix(), report.GetClientOrderId()); ours {
+		entry := d.find(orderID)
+		if entry == nil && leg == 0 { // Ours, yet not in this ledger. Under its own ID, it keeps its key from being placed again.
+			d.decide(orderID, nil, order.Report{Report: report}, d.env)
+			return
+		}
+		if entry != nil && int(leg) < len(entry.Legs) && entry.Intent.GetSymbol() == report.GetSymbol() {
+			d.decide(orderID, entry, order.Report{Leg: leg, Report: report}, d.env)
+			if entry.Legs[leg].VenueOrderID == report.GetVenueOrderId() {
+				return
+			}
+		}
+	}
+	orderID, entry, leg := d.byVenueID(report)
+	d.decide(orderID, entry, order.Report{Leg: leg, Report: report}, d.env)
+}
+
+func (d *Desk) byVenueID(report *pb.Report) (orderID string, entry *book.Entry, leg uint32) {
+	orderIDs, err := d.store.ByVenueID(report.GetVenueOrderId(), report.GetSymbol())
+	d.fail(err)
+	if len(orderIDs) == 0 {
+		return ids.External(d.settings.Name, report.GetSymbol(), report.GetVenueOrderId()), nil, 0
+	}
+	entry = d.find(orderIDs[0])
+	if entry != nil {
+		leg = uint32(slices.IndexFunc(entry.Legs, func(l order.Leg) bool { return l.VenueOrderID == report.GetVenueOrderId() }))
+	}
+	return orderIDs[0], entry, leg
+}

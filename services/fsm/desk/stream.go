@@ -1,0 +1,111 @@
+package desk
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/truefill/truefill/pkg/order"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// heartbeatTimeout is how long ingest may be silent before its stream counts as down.
+const heartbeatTimeout = 3 * time.Second
+
+// health is what the desk knows of its neighbours, and need not outlive it.
+type health struct {
+	heardAt                    time.Time
+	streamProblem, passProblem string
+}
+
+// Claim makes the first record of a new writer, which fences the last. An empty
+// ledger is opened with this prefix.
+func (d *Desk) Claim(writer, prefix string) error {
+	opened := d.book.Account.GetOpened()
+	switch {
+	case opened == nil:
+		d.env.WatchedSince = d.env.VenueNow.Truncate(time.Millisecond)
+		d.note(&pb.Event{Kind: &pb.Event_AccountOpened{AccountOpened: &pb.AccountOpened{
+			Venue: d.settings.Venue, Environment: d.settings.Environment, Prefix: prefix, VenueTime: pb.At(d.env.WatchedSince),
+		}}})
+	case opened.GetVenue() != d.settings.Venue || opened.GetEnvironment() != d.settings.Environment:
+		return fmt.Errorf("the ledger of account %s is for %s %s, but the config says %s %s: give the new account another name",
+			d.settings.Name, opened.GetVenue(), opened.GetEnvironment(), d.settings.Venue, d.settings.Environment)
+	}
+	d.note(&pb.Event{Kind: &pb.Event_Claimed{Claimed: &pb.Claimed{Writer: writer}}})
+	d.changeStream(&pb.StreamChanged{State: pb.StreamState_RECONNECTING, Reason: "the fsm has just started"})
+	d.health.heardAt = d.env.Now
+
+	for entry := range d.book.Unsettled() {
+		d.inherited = append(d.inherited, entry.ID)
+	}
+	slices.Sort(d.inherited)
+	return nil
+}
+
+func (d *Desk) stream() *pb.StreamChanged { return d.book.Account.GetStream() }
+
+func (d *Desk) changeStream(change *pb.StreamChanged) {
+	if change.Epoch = d.stream().GetEpoch(); change.GetState() != pb.StreamState_LIVE {
+		change.Epoch++
+	}
+	d.note(&pb.Event{Kind: &pb.Event_StreamChanged{StreamChanged: change}})
+}
+
+func (d *Desk) heartbeat(beat *pb.StreamHealth) {
+	d.health.heardAt, d.health.streamProblem = d.env.Now, beat.GetReason()
+	switch beat.GetSession() {
+	case d.stream().GetSession():
+	case "":
+		d.changeStream(&pb.StreamChanged{State: pb.StreamState_RECONNECTING, Reason: beat.GetReason()})
+	default:
+		d.changeStream(&pb.StreamChanged{State: pb.StreamState_VERIFYING, Session: beat.GetSession(), Reason: "newly subscribed"})
+	}
+}
+
+func (d *Desk) watchHeartbeat() {
+	if d.env.Now.Sub(d.health.heardAt) <= heartbeatTimeout {
+		return
+	}
+	d.health.streamProblem = "ingest has gone silent"
+	if d.stream().GetSession() != "" {
+		d.changeStream(&pb.StreamChanged{State: pb.StreamState_RECONNECTING, Reason: d.health.streamProblem})
+	}
+}
+
+// distrustStream calls for a new snapshot, because events may have been lost on our side of the socket.
+func (d *Desk) distrustStream(why string) {
+	if d.stream().GetState() != pb.StreamState_RECONNECTING {
+		d.changeStream(&pb.StreamChanged{State: pb.StreamState_VERIFYING, Session: d.stream().GetSession(), Reason: why})
+	}
+}
+
+// noticeSilence condemns a live stream that has failed to deliver what REST found.
+func (d *Desk) noticeSilence(o *order.Order) {
+	if len(o.RestLeads) == 0 || !d.book.StreamLive() {
+		return
+	}
+	due := pb.Time(o.RestLeads[0].GetDueAt())
+	if foundAt := due.Add(-order.RaceWindow); !due.After(d.env.Now) && foundAt.After(pb.Time(d.book.Account.GetStreamChangedAt())) {
+		d.changeStream(&pb.StreamChanged{
+			State: pb.StreamState_RECONNECTING, Session: d.stream().GetSession(), Silent: true,
+			Reason: "the stream is open, but did not deliver what REST found",
+		})
+	}
+}
+
+func (d *Desk) verified(pass *pb.Verification) {
+	redelivered := !pb.Time(pass.GetStartedAt()).After(pb.Time(d.book.Account.GetLastVerifiedAt()))
+	if redelivered || pass.GetLedgerSeq() > d.book.Position.GetSeq() {
+		return
+	}
+	// What a pass of an earlier epoch found may have been lost on its way here.
+	if pass.GetEpoch() != d.stream().GetEpoch() {
+		return
+	}
+	d.health.passProblem = ""
+	d.note(&pb.Event{Kind: &pb.Event_Verified{Verified: pass}})
+	if d.stream().GetState() == pb.StreamState_VERIFYING && !pass.GetPartial() {
+		d.changeStream(&pb.StreamChanged{State: pb.StreamState_LIVE, Session: d.stream().GetSession()})
+	}
+}

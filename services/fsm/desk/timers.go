@@ -1,0 +1,92 @@
+package desk
+
+import (
+	"container/heap"
+	"time"
+
+	"github.com/truefill/truefill/pkg/order"
+)
+
+// Busy reports whether work is left over, which Tick must do before any new input.
+func (d *Desk) Busy() bool { return len(d.inherited) > 0 || len(d.backlog) > 0 }
+
+// Tick does the work that is left over or has come due, until the record is full.
+func (d *Desk) Tick() {
+	for ; len(d.inherited) > 0 && !d.Full(); d.inherited = d.inherited[1:] {
+		entry := d.book.Get(d.inherited[0])
+		d.decide(entry.ID, entry, order.Takeover{}, d.env)
+		d.timers.schedule(entry.ID, entry.NextTick())
+	}
+	for ; len(d.backlog) > 0 && !d.Full(); d.backlog = d.backlog[1:] {
+		d.route(d.backlog[0])
+	}
+	for !d.Full() {
+		orderID, due := d.timers.pop(d.env.Now)
+		if !due {
+			break
+		}
+		if entry := d.book.Get(orderID); entry != nil {
+			d.noticeSilence(entry.Order)
+			if _, _, refusal := d.decide(orderID, entry, order.Tick{}, d.env); refusal == nil {
+				d.timers.schedule(orderID, entry.NextTick())
+			}
+		}
+	}
+	d.watchHeartbeat()
+}
+
+// timers holds at most one live timer for each order: its earliest.
+type timers struct {
+	queue timerHeap
+	due   map[string]int64
+}
+
+type timer struct {
+	due     int64
+	orderID string
+}
+
+func (t *timers) schedule(orderID string, at time.Time) {
+	if at.IsZero() {
+		delete(t.due, orderID)
+		return
+	}
+	if due, set := t.due[orderID]; set && due <= at.UnixNano() {
+		return
+	}
+	if t.due == nil {
+		t.due = map[string]int64{}
+	}
+	t.due[orderID] = at.UnixNano()
+	heap.Push(&t.queue, timer{at.UnixNano(), orderID})
+}
+
+func (t *timers) pop(now time.Time) (orderID string, found bool) {
+	for len(t.queue) > 0 && t.queue[0].due <= now.UnixNano() {
+		if next, _ := heap.Pop(&t.queue).(timer); t.due[next.orderID] == next.due {
+			delete(t.due, next.orderID)
+			return next.orderID, true
+		}
+	}
+	return "", false
+}
+
+type timerHeap []timer
+
+func (h timerHeap) Len() int      { return len(h) }
+func (h timerHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+
+func (h timerHeap) Less(i, j int) bool {
+	return h[i].due < h[j].due || (h[i].due == h[j].due && h[i].orderID < h[j].orderID)
+}
+
+func (h *timerHeap) Push(x any) {
+	next, _ := x.(timer)
+	*h = append(*h, next)
+}
+
+func (h *timerHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

@@ -1,0 +1,87 @@
+// Package fsm is the service that decides. For each account it reads the inbox,
+// appends what it decided to the ledger, and only then replies and calls the venue.
+package fsm
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/truefill/truefill/pkg/account"
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+const (
+	rulesRefresh = time.Minute
+	rulesRetry   = time.Second
+	// rulesWait is how long start-up waits for the rules before it serves without them.
+	rulesWait = 2 * time.Second
+)
+
+// Account is an account and its way to the venue.
+type Account struct {
+	Settings account.Settings
+	Venue    venue.Trader
+}
+
+// Run serves the accounts until ctx ends, with their indexes under dir. It rides
+// out outages, and returns an error only for what no retry can mend.
+func Run(ctx context.Context, conn *bus.Conn, accounts []Account, dir string, log *slog.Logger) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, a := range accounts {
+		w := &worker{
+			Account: a, conn: conn, name: rand.Text(), wire: newWire(a),
+			dir: filepath.Join(dir, a.Settings.Name), log: log.With("account", a.Settings.Name),
+		}
+		rulesKnown := make(chan struct{})
+		group.Go(func() error { w.wire.run(ctx); return nil })
+		group.Go(func() error { w.keepRules(ctx, rulesKnown); return nil })
+		group.Go(func() error {
+			select {
+			case <-rulesKnown:
+			case <-time.After(rulesWait):
+			case <-ctx.Done():
+			}
+			return retry.Forever(ctx, w.log, "the fsm", func(ctx context.Context) error {
+				return conn.WithLease(ctx, "fsm."+a.Settings.Name, w.name, w.serve)
+			})
+		})
+	}
+	return group.Wait()
+}
+
+// worker is what outlives one spell as an account's writer.
+type worker struct {
+	Account
+	conn *bus.Conn
+	name string
+	dir  string
+	log  *slog.Logger
+	wire *wire
+
+	rules atomic.Pointer[map[string]venue.Instrument]
+}
+
+func (w *worker) keepRules(ctx context.Context, known chan<- struct{}) {
+	for pause, failing := time.Duration(0), false; retry.Sleep(ctx, pause); {
+		instruments, err := w.Venue.Instruments(ctx)
+		if err != nil {
+			if !failing && ctx.Err() == nil {
+				w.log.Warn("cannot read the venue's trading rules", "error", err)
+			}
+			pause, failing = rulesRetry, true
+			continue
+		}
+		if w.rules.Swap(&instruments) == nil {
+			close(known)
+		}
+		pause, failing = rulesRefresh, false
+	}
+}

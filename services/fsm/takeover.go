@@ -1,0 +1,81 @@
+package fsm
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/services/fsm/desk"
+	"github.com/truefill/truefill/services/fsm/index"
+)
+
+// serve is one spell as the account's writer: replay to the tail, claim, and
+// decide until something breaks. Nothing in memory outlives it.
+func (w *worker) serve(ctx context.Context) error {
+	dir, lock, err := w.lockIndex()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+
+	l, err := ledger.Connect(ctx, w.conn, w.Settings.Name)
+	if err != nil {
+		return err
+	}
+	x, err := index.Open(dir, w.log)
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(dir))
+	}
+	b, err := replay(ctx, l, x, w.Settings.Name)
+	if err == nil {
+		err = newWriter(w, l, x, b).run(ctx)
+	}
+	if closeErr := x.Close(); closeErr != nil || errors.Is(err, index.ErrDamaged) || errors.Is(err, errOtherLedger) {
+		return errors.Join(err, closeErr, os.RemoveAll(dir))
+	}
+	return err
+}
+
+// lockIndex picks an index that no other process has open. A paused writer on
+// this machine keeps its lock, and must not hold up its successor.
+func (w *worker) lockIndex() (dir string, lock *flock.Flock, err error) {
+	if err := os.MkdirAll(w.dir, 0o700); err != nil {
+		return "", nil, err
+	}
+	for _, name := range []string{"index-1", "index-2", "index-3", "index-4"} {
+		dir = filepath.Join(w.dir, name)
+		lock = flock.New(dir + ".lock")
+		if locked, err := lock.TryLock(); locked || err != nil {
+			return dir, lock, err
+		}
+	}
+	return "", nil, errors.New("other processes hold every index in " + w.dir)
+}
+
+var errOtherLedger = errors.New("the index is of another ledger, and will be rebuilt")
+
+func replay(ctx context.Context, l *ledger.Ledger, x *index.Index, account string) (*book.Book, error) {
+	b, err := x.Load()
+	if err != nil {
+		return nil, err
+	}
+	if b == nil {
+		b = book.New(account, l.Start(), x)
+	} else if held, err := l.Holds(ctx, b.Position); err != nil {
+		return nil, err
+	} else if !held {
+		return nil, errOtherLedger
+	}
+	return b, l.CatchUp(ctx, b.Position, func(record *pb.Record, at *pb.Position) error {
+		if err := desk.Replay(b, x, record, at); err != nil {
+			return errors.Join(index.ErrDamaged, err) // The chain was whole, so the index is at fault.
+		}
+		return x.Maintain(b)
+	})
+}

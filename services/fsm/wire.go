@@ -1,0 +1,60 @@
+package fsm
+
+import (
+	"context"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// wire is the only way from the fsm to the venue. It counts the requests that
+// await answers, so that answers always have room.
+type wire struct {
+	trader    venue.Trader
+	watchOnly bool
+	answers   chan venue.Answer
+	awaited   int
+	// unsent holds the answers to requests that never left.
+	unsent []venue.Answer
+}
+
+func newWire(a Account) *wire {
+	return &wire{trader: a.Venue, watchOnly: a.Settings.WatchOnly, answers: make(chan venue.Answer, venue.MaxInFlight)}
+}
+
+func (w *wire) run(ctx context.Context) {
+	if !w.watchOnly {
+		w.trader.Trade(ctx, func(answer venue.Answer) { w.answers <- answer })
+	}
+}
+
+func (w *wire) room() int { return venue.MaxInFlight - w.awaited }
+
+func (w *wire) send(requests []*venue.Request) {
+	fitting, code, why := min(len(requests), w.room()), pb.CodeOverloaded, "too many requests are awaiting the venue's answer"
+	if w.watchOnly { // Only orders from before the account became watch-only get here.
+		fitting, code, why = 0, pb.CodeWatchOnly, "the account is watch-only"
+	}
+	if fitting > 0 {
+		w.awaited += fitting
+		w.trader.Send(requests[:fitting]...)
+	}
+	for _, request := range requests[fitting:] {
+		w.unsent = append(w.unsent, venue.Answer{Request: request, Outcome: venue.Failed, Refusal: pb.Refuse(code, "%s", why).ForNow()})
+	}
+}
+
+// next returns an answer that is waiting, if one is.
+func (w *wire) next() (answer venue.Answer, found bool) {
+	if len(w.unsent) > 0 {
+		answer, w.unsent = w.unsent[0], w.unsent[1:]
+		return answer, true
+	}
+	select {
+	case answer = <-w.answers:
+		w.awaited--
+		return answer, true
+	default:
+		return answer, false
+	}
+}

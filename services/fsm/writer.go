@@ -1,0 +1,173 @@
+package fsm
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/services/fsm/desk"
+	"github.com/truefill/truefill/services/fsm/index"
+)
+
+const (
+	tickInterval = 50 * time.Millisecond
+	inboxQueue   = 4096
+	queryQueue   = 4096
+)
+
+// writer is the group-commit loop: take whatever is waiting, decide, append, act.
+type writer struct {
+	*worker
+	ledger  *ledger.Ledger
+	index   *index.Index
+	book    *book.Book
+	desk    *desk.Desk
+	metrics metrics
+
+	incarnation string
+	inbox       chan bus.Message
+	queries     chan *nats.Msg
+}
+
+func newWriter(w *worker, l *ledger.Ledger, x *index.Index, b *book.Book) *writer {
+	return &writer{
+		worker: w, ledger: l, index: x, book: b, desk: desk.New(w.Settings, b, x), metrics: newMetrics(w.Settings.Name),
+		inbox: make(chan bus.Message, inboxQueue), queries: make(chan *nats.Msg, queryQueue),
+	}
+}
+
+func (w *writer) run(ctx context.Context) error {
+	inbox, err := w.conn.Inbox(ctx, w.Settings.Name)
+	if err != nil {
+		return err
+	}
+	w.begin()
+	if err := w.desk.Claim(w.name, w.ledger.Prefix); err != nil {
+		return retry.Fatal(err)
+	}
+	if err := w.commit(ctx); err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	w.incarnation = inbox.Incarnation
+	read := w.desk.InboxPosition()
+	go func() { stop(w.readInbox(ctx, inbox, read)) }()
+	unsubscribe, err := w.listenForQueries()
+	if err != nil {
+		return err
+	}
+	defer unsubscribe()
+
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		if err := w.step(ctx, ticker.C); err != nil {
+			return err
+		}
+	}
+	return errors.Join(context.Cause(ctx), w.index.Sync(w.book))
+}
+
+func (w *writer) readInbox(ctx context.Context, inbox bus.Stream, read *pb.Position) error {
+	var after uint64
+	if read.GetIncarnation() == inbox.Incarnation && read.GetSeq() <= inbox.LastSeq {
+		after = read.GetSeq()
+	}
+	return w.conn.Consume(ctx, inbox, "", after, func(message bus.Message) error {
+		select {
+		case w.inbox <- message:
+			return nil
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	})
+}
+
+// step waits for something to do, takes all else that is waiting, and commits.
+func (w *writer) step(ctx context.Context, ticks <-chan time.Time) error {
+	if w.desk.Busy() {
+		w.begin()
+		w.desk.Tick()
+		return w.commit(ctx)
+	}
+	ticked := false
+	select {
+	case <-ctx.Done():
+		return nil
+	case query := <-w.queries:
+		w.begin()
+		return w.answer(query)
+	case answer := <-w.wire.answers:
+		w.wire.awaited--
+		w.begin()
+		w.desk.Answer(answer)
+	case message := <-w.inbox:
+		w.begin()
+		w.take(message)
+	case <-ticks:
+		w.begin()
+		ticked = true
+	}
+	w.takeWaiting()
+	if ticked { // After the input, so that what has arrived is not taken for overdue.
+		w.desk.Tick()
+	}
+	return w.commit(ctx)
+}
+
+func (w *writer) begin() {
+	if rules := w.rules.Load(); rules != nil {
+		w.desk.SetInstruments(*rules)
+	}
+	w.desk.Begin(time.Now(), w.Venue.Now(), w.wire.room())
+}
+
+func (w *writer) take(message bus.Message) {
+	w.desk.Inbox(&pb.Position{Incarnation: w.incarnation, Seq: message.Seq}, message.Subject, message.Data)
+}
+
+func (w *writer) takeWaiting() {
+	hasRoom := func() bool { return !w.desk.Full() && !w.desk.Busy() }
+	for hasRoom() {
+		answer, found := w.wire.next()
+		if !found {
+			break
+		}
+		w.desk.Answer(answer)
+	}
+	for waiting := len(w.inbox); waiting > 0 && hasRoom(); waiting-- {
+		w.take(<-w.inbox)
+	}
+}
+
+// commit appends what has been decided. Only once that is on disk does anything leave.
+func (w *writer) commit(ctx context.Context) error {
+	record, err := w.desk.Record()
+	if err != nil {
+		return err
+	}
+	var at *pb.Position
+	if record != nil {
+		started := time.Now()
+		if at, err = w.ledger.Append(ctx, record, w.book.Position); err != nil {
+			return err
+		}
+		w.metrics.appended(record, time.Since(started))
+	}
+	effects := w.desk.Commit(at)
+	w.wire.send(effects.Sends)
+	for _, reply := range effects.Replies {
+		w.conn.Reply(reply.To, reply.OrderReply)
+	}
+	w.metrics.unsettled.Set(float64(w.book.Len()))
+	return w.index.Maintain(w.book)
+}

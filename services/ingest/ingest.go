@@ -1,0 +1,92 @@
+// Package ingest is the service that listens. It stamps callers' requests and
+// the venue's stream events, and puts them in the inbox. It decides nothing.
+package ingest
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/truefill/truefill/pkg/account"
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// Account is an account and its user stream.
+type Account struct {
+	Settings account.Settings
+	Venue    venue.Streamer
+}
+
+// Run serves the accounts until ctx ends. It rides out outages of NATS and the venue.
+func Run(ctx context.Context, conn *bus.Conn, accounts []Account, log *slog.Logger) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, a := range accounts {
+		w := &worker{Account: a, conn: conn, log: log.With("account", a.Settings.Name)}
+		w.stream = newStream(w)
+		group.Go(func() error { return retry.Forever(ctx, w.log, "ingest", w.serve) })
+		group.Go(func() error { w.stream.follow(ctx); return nil })
+	}
+	return group.Wait()
+}
+
+type worker struct {
+	Account
+	conn   *bus.Conn
+	log    *slog.Logger
+	stream *stream
+	// prefix is the ledger's, once it is known.
+	prefix atomic.Pointer[string]
+}
+
+// serve takes requests and beats for as long as the connection to NATS is unbroken.
+func (w *worker) serve(ctx context.Context) error {
+	l, err := ledger.Connect(ctx, w.conn, w.Settings.Name)
+	if err != nil {
+		return err
+	}
+	if _, err := w.conn.Inbox(ctx, w.Settings.Name); err != nil {
+		return err
+	}
+	w.prefix.Store(&l.Prefix)
+	w.stream.markLoss()
+
+	stop, err := w.conn.Serve(w.Settings.Name, w.request, bus.Place, bus.Cancel, bus.Resolve, bus.Ping)
+	if err != nil {
+		return err
+	}
+	defer stop()
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return w.stream.beat(ctx) })
+	group.Go(func() error {
+		return w.conn.Consume(ctx, l.Stream, bus.LedgerSubject(w.Settings.Name, true), l.LastSeq, w.heedLedger)
+	})
+	return group.Wait()
+}
+
+// heedLedger acts on what the fsm has concluded about the stream.
+func (w *worker) heedLedger(message bus.Message) error {
+	record := &pb.Record{}
+	if err := record.UnmarshalVT(message.Data); err != nil {
+		return errors.Join(ledger.ErrBroken, err)
+	}
+	for _, e := range record.GetEvents() {
+		if change := e.GetStreamChanged(); change.GetSilent() {
+			w.stream.replace(change)
+		} else if e.GetClaimed() != nil {
+			w.stream.beatNow()
+		}
+	}
+	return nil
+}
+
+func (w *worker) toInbox(orderID string, envelope *pb.Envelope) error {
+	return w.conn.Publish(bus.InboxSubject(w.Settings.Name, orderID), envelope)
+}

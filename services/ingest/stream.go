@@ -1,0 +1,143 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/ids"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue/socket"
+)
+
+const (
+	beatInterval = time.Second
+	// maxReportsTogether bounds the reports in one inbox message.
+	maxReportsTogether = 64
+)
+
+// stream forwards the venue's user stream, and tells the fsm whether it is unbroken.
+type stream struct {
+	*worker
+	changed chan struct{}
+
+	mu sync.Mutex
+	// session is empty while there is no subscription, and problem says why.
+	session, problem string
+	hangUp           context.CancelCauseFunc
+}
+
+func newStream(w *worker) *stream {
+	return &stream{worker: w, changed: make(chan struct{}, 1), problem: "not yet subscribed"}
+}
+
+// follow keeps the account subscribed until ctx ends.
+func (s *stream) follow(ctx context.Context) {
+	var backoff socket.Backoff
+	for backoff.Wait(ctx) {
+		subscription, hangUp := context.WithCancelCause(ctx)
+		s.update(func() { s.hangUp = hangUp })
+		err := s.Venue.Stream(subscription, s)
+		if subscription.Err() != nil {
+			err = context.Cause(subscription)
+		}
+		hangUp(nil)
+		s.update(func() {
+			if s.session != "" && ctx.Err() == nil {
+				s.log.Warn("lost the user stream", "error", err)
+			}
+			s.session, s.problem = "", fmt.Sprint(err)
+		})
+	}
+}
+
+func (s *stream) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	s.beatNow()
+}
+
+// markLoss starts a new session on the same subscription, so that the fsm asks for a snapshot.
+func (s *stream) markLoss() {
+	s.update(func() {
+		if s.session != "" {
+			s.session = randomHex(8)
+		}
+	})
+}
+
+// replace drops a subscription that the fsm has found silent.
+func (s *stream) replace(verdict *pb.StreamChanged) {
+	s.update(func() {
+		if s.session == verdict.GetSession() {
+			s.hangUp(errors.New(verdict.GetReason()))
+		}
+	})
+}
+
+func (s *stream) beatNow() {
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}
+
+// beat reports the stream's health. Unlike other messages it waits for the
+// inbox to acknowledge, so a lost inbox is noticed within a beat.
+func (s *stream) beat(ctx context.Context) error {
+	ticker := time.NewTicker(beatInterval)
+	defer ticker.Stop()
+	for {
+		s.mu.Lock()
+		health := &pb.StreamHealth{Session: s.session, Reason: s.problem}
+		s.mu.Unlock()
+		envelope := &pb.Envelope{ReceivedAt: pb.At(time.Now()), Body: &pb.Envelope_StreamHealth{StreamHealth: health}}
+		if err := s.conn.Store(ctx, bus.InboxSubject(s.Settings.Name, bus.Any), envelope); err != nil {
+			return fmt.Errorf("write to the inbox: %w", err)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-ticker.C:
+		case <-s.changed:
+		}
+	}
+}
+
+// Subscribed implements venue.StreamHandler.
+func (s *stream) Subscribed() {
+	s.update(func() { s.session, s.problem = randomHex(8), "" })
+}
+
+// Reports implements venue.StreamHandler. Neighbouring reports on one order share a message.
+func (s *stream) Reports(reports []*pb.Report) {
+	prefix := s.prefix.Load()
+	if prefix == nil {
+		return // There is no inbox yet. The session that first reaches one starts with a snapshot.
+	}
+	for len(reports) > 0 {
+		first, together := reports[0], 1
+		for together < min(len(reports), maxReportsTogether) &&
+			reports[together].GetVenueOrderId() == first.GetVenueOrderId() && reports[together].GetSymbol() == first.GetSymbol() {
+			together++
+		}
+		s.forward(ids.ForVenueOrder(*prefix, s.Settings.Name, first.GetSymbol(), first.GetVenueOrderId(), first.GetClientOrderId()),
+			&pb.Envelope{Body: &pb.Envelope_Reports{Reports: &pb.Reports{Reports: reports[:together]}}})
+		reports = reports[together:]
+	}
+}
+
+// Unreadable implements venue.StreamHandler.
+func (s *stream) Unreadable(message *pb.Unreadable) {
+	s.forward(bus.Any, &pb.Envelope{Body: &pb.Envelope_Unreadable{Unreadable: message}})
+}
+
+func (s *stream) forward(orderID string, envelope *pb.Envelope) {
+	if s.toInbox(orderID, envelope) != nil {
+		s.markLoss()
+	}
+}

@@ -1,0 +1,108 @@
+package projector
+
+import (
+	"context"
+	"time"
+
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/warehouse"
+)
+
+const (
+	// commitGap spaces inserts, which cost about the same however small. With
+	// the insert itself it keeps an order's way to SQL under a second.
+	commitGap     = 250 * time.Millisecond
+	commitTimeout = time.Minute
+	maxBatchRows  = 200_000
+	recordQueue   = 64
+)
+
+type placedRecord struct {
+	*pb.Record
+	at *pb.Position
+}
+
+// analytics writes the ledger to ClickHouse, from the position stored there. It always returns an error.
+func (w *worker) analytics(ctx context.Context) error {
+	house, err := warehouse.Open(ctx, w.clickhouseURL)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = house.Close() }()
+	l, err := ledger.Connect(ctx, w.conn, w.settings.Name)
+	if err != nil {
+		return err
+	}
+	stored, err := w.storedSeq(ctx, house, l)
+	if err != nil {
+		return err
+	}
+	p, err := w.resume(ctx, "analytics", l, stored)
+	if err != nil {
+		return err
+	}
+	w.analyticsSeq.Store(stored)
+	w.analyticsProblem.Store("")
+
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	records, from := make(chan placedRecord, recordQueue), p.book.Position
+	go func() {
+		stop(l.Follow(ctx, from, func(record *pb.Record, at *pb.Position) error {
+			select {
+			case records <- placedRecord{record, at}:
+			case <-ctx.Done():
+			}
+			return context.Cause(ctx)
+		}))
+	}()
+	return p.writeBatches(ctx, house.NewBatch(w.settings.Name), records, stored+1)
+}
+
+// storedSeq is the last record that ClickHouse holds. Rows of another ledger are removed.
+func (w *worker) storedSeq(ctx context.Context, house *warehouse.Warehouse, l *ledger.Ledger) (uint64, error) {
+	position, err := house.Position(ctx, w.settings.Name)
+	if err != nil || position == nil {
+		return 0, err
+	}
+	held, err := l.Holds(ctx, position)
+	if err != nil || held {
+		return position.GetSeq(), err
+	}
+	w.log.Warn("ClickHouse holds the rows of another ledger for this account; projecting this one in their place")
+	return 0, house.Forget(ctx, w.settings.Name)
+}
+
+func (p *projection) writeBatches(ctx context.Context, batch *warehouse.Batch, records <-chan placedRecord, from uint64) error {
+	var due <-chan time.Time
+	var committedAt time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case record := <-records:
+			updates, err := p.apply(record.Record, record.at, from)
+			if err != nil {
+				return err
+			}
+			if batch.Add(updates); due == nil && len(updates) > 0 {
+				due = time.After(time.Until(committedAt.Add(commitGap)))
+			}
+			if batch.Rows() < maxBatchRows {
+				continue
+			}
+		case <-due:
+		}
+
+		committing, cancel := context.WithTimeout(ctx, commitTimeout)
+		err := batch.Commit(committing, p.book.Position)
+		cancel()
+		if err != nil {
+			return err
+		}
+		due, committedAt = nil, time.Now()
+		p.analyticsSeq.Store(p.book.Position.GetSeq())
+		p.stored()
+	}
+}

@@ -1,0 +1,63 @@
+package projector
+
+import (
+	"context"
+	"time"
+
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+const snapshotInterval = 10 * time.Second
+
+// projection is one reader's book, and the snapshot that spares it a full replay.
+type projection struct {
+	*worker
+	book *book.Book
+	path string
+	// waiting is saved one interval late, so that it is still behind a store that lost its tail.
+	waiting *pb.Snapshot
+	takenAt time.Time
+}
+
+// resume returns a projection whose book stands at or before the record notAfter.
+func (w *worker) resume(ctx context.Context, name string, l *ledger.Ledger, notAfter uint64) (*projection, error) {
+	path := w.path + "." + name + ".snapshot"
+	b, err := book.Load(ctx, path, w.settings.Name, l, notAfter)
+	return &projection{worker: w, book: b, path: path, takenAt: time.Now()}, err
+}
+
+// apply folds in a record, and returns its updates unless it is before the record from.
+func (p *projection) apply(record *pb.Record, at *pb.Position, from uint64) ([]*pb.Update, error) {
+	changes, err := p.book.ApplyRecord(record, at)
+	if err != nil || at.GetSeq() < from {
+		return nil, err
+	}
+	updates := make([]*pb.Update, 0, len(changes.Orders)+1)
+	add := func(events []*pb.Event, order *pb.Order) {
+		updates = append(updates, &pb.Update{
+			LedgerIncarnation: at.GetIncarnation(), LedgerSeq: at.GetSeq(), Index: uint32(len(updates)), Events: events, Order: order,
+		})
+	}
+	for _, change := range changes.Orders {
+		add(change.Events, p.book.View(change.Order, change.UpdatedAt, p.settings.StaleAfter()))
+	}
+	if len(changes.Account) > 0 {
+		add(changes.Account, nil)
+	}
+	return updates, nil
+}
+
+// stored says that everything applied so far has reached its store.
+func (p *projection) stored() {
+	if time.Since(p.takenAt) < snapshotInterval {
+		return
+	}
+	if p.waiting != nil {
+		if err := book.Save(p.path, p.waiting); err != nil {
+			p.log.Warn("cannot save the projector's snapshot", "error", err)
+		}
+	}
+	p.waiting, p.takenAt = p.book.Snapshot(), time.Now()
+}

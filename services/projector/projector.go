@@ -1,0 +1,78 @@
+// Package projector turns the ledger into the ORDERS feed and ClickHouse's
+// tables. Each follows the ledger by itself, so neither waits for the other.
+package projector
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"path/filepath"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/truefill/truefill/pkg/account"
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
+)
+
+// Run serves the accounts until ctx ends, with their snapshots under dir. An
+// empty clickhouseURL turns analytics off. It rides out outages, and returns an
+// error only for what no retry can mend.
+func Run(ctx context.Context, conn *bus.Conn, accounts []account.Settings, clickhouseURL, dir string, log *slog.Logger) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, settings := range accounts {
+		w := &worker{
+			settings: settings, conn: conn, clickhouseURL: clickhouseURL,
+			path: filepath.Join(dir, settings.Name), log: log.With("account", settings.Name),
+		}
+		group.Go(func() error {
+			return retry.Forever(ctx, w.log, "the projector", func(ctx context.Context) error {
+				return conn.WithLease(ctx, "projector."+settings.Name, rand.Text(), w.serve)
+			})
+		})
+	}
+	return group.Wait()
+}
+
+type worker struct {
+	settings      account.Settings
+	conn          *bus.Conn
+	clickhouseURL string
+	path          string
+	log           *slog.Logger
+
+	feedSeq, analyticsSeq atomic.Uint64
+	analyticsProblem      atomic.Value
+}
+
+func (w *worker) serve(ctx context.Context) error {
+	stop, err := w.conn.Serve(w.settings.Name, w.status, bus.Projection)
+	if err != nil {
+		return err
+	}
+	defer stop()
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return w.feed(ctx) })
+	if w.clickhouseURL != "" {
+		group.Go(func() error {
+			return retry.Forever(ctx, w.log, "the projection into ClickHouse", func(ctx context.Context) error {
+				err := w.analytics(ctx)
+				w.analyticsProblem.Store(err.Error())
+				return err
+			})
+		})
+	}
+	return group.Wait()
+}
+
+func (w *worker) status(call *nats.Msg) {
+	problem, _ := w.analyticsProblem.Load().(string)
+	w.conn.Reply(call.Reply, &pb.ProjectionStatus{
+		FeedSeq: w.feedSeq.Load(), AnalyticsOn: w.clickhouseURL != "",
+		AnalyticsSeq: w.analyticsSeq.Load(), AnalyticsProblem: problem,
+	})
+}

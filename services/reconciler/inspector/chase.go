@@ -1,0 +1,274 @@
+package inspector
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/ids"
+	"github.com/truefill/truefill/pkg/order"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+const (
+	// streamGrace lets the stream and the ledger catch up before REST is asked or believed to be ahead.
+	streamGrace = 250 * time.Millisecond
+	maxBackoff  = 5 * time.Second
+	// bulkFrom orders of one symbol are cheaper to list than to look up.
+	bulkFrom = 6
+	// listingMargin widens a listing by time, for the two clocks' difference.
+	listingMargin = 10 * time.Second
+)
+
+// chase is the schedule for reading one order between passes.
+type chase struct {
+	due   time.Time
+	tries int
+	// misses counts the lookups in a row that found nothing.
+	misses int
+}
+
+func troubled(entry *book.Entry) bool {
+	return entry.Doubt() != "" || entry.Disputed() || !entry.FillsComplete() ||
+		(!entry.Status.Final() && entry.LiveLeg().Cancel.State == pb.Call_FAILED)
+}
+
+// review starts or ends the chase of an order that has changed.
+func (in *Inspector) review(entry *book.Entry) {
+	switch {
+	case entry.Concluded(), !troubled(entry) && entry.Status != pb.Status_CANCEL_REQUESTED:
+		delete(in.chases, entry.ID)
+	case troubled(entry) && in.chases[entry.ID] == nil:
+		in.chases[entry.ID] = &chase{due: in.world.Now().Add(streamGrace)}
+	}
+}
+
+// target is a copy of what examining an order needs.
+type target struct {
+	venue.OrderRef
+	orderID          string
+	leg              uint32
+	executed, traded dec.D
+	ended            bool
+	disputed, urgent bool
+	// changedSince is the earliest that a change unknown to us can have happened.
+	changedSince time.Time
+	place        order.Call
+	// absentAt is when, by the venue's clock, an unknown order may be called absent.
+	absentAt time.Time
+	chase    chase
+}
+
+func (in *Inspector) target(entry *book.Entry) target {
+	leg := entry.LiveLeg()
+	t := target{
+		OrderRef: venue.OrderRef{Symbol: entry.Intent.GetSymbol(), VenueOrderID: leg.VenueOrderID},
+		orderID:  entry.ID, leg: entry.LiveLegNumber(), executed: leg.Executed(), traded: leg.TradedQty,
+		ended: entry.Status.Final(), disputed: entry.Disputed(), urgent: entry.Doubt() != "",
+		changedSince: entry.LastVerifiedAt, place: leg.Place,
+	}
+	if !entry.External {
+		t.ClientOrderID = ids.Client(entry.ID, t.leg)
+	}
+	if !leg.Known() {
+		t.changedSince, t.absentAt = leg.Place.StartedAt, leg.Place.Deadline.Add(in.settings.LagAllowance)
+		// Only an unbroken stream's silence is evidence. Without it, wait twice as long.
+		if !in.book.StreamLive() || pb.Time(in.book.Account.GetStreamChangedAt()).After(leg.Place.StartedAt) {
+			t.absentAt = t.absentAt.Add(in.settings.LagAllowance)
+		}
+	}
+	if c := in.chases[entry.ID]; c != nil {
+		t.chase = *c
+	}
+	return t
+}
+
+func (r *round) dueChases() []target {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var due []target
+	now := r.world.Now()
+	for orderID, c := range r.chases {
+		if !c.due.After(now) {
+			due = append(due, r.target(r.book.Get(orderID)))
+		}
+	}
+	return due
+}
+
+// examine reads orders and reports them, those in doubt first. It returns those
+// that it found open and just as the ledger has them.
+func (r *round) examine(targets []target) (confirmed []string) {
+	slices.SortFunc(targets, func(a, b target) int {
+		return cmp.Or(a.chase.due.Compare(b.chase.due), strings.Compare(a.orderID, b.orderID))
+	})
+	for _, urgent := range []bool{true, false} {
+		bySymbol := map[string][]target{}
+		for _, t := range targets {
+			if t.urgent == urgent {
+				bySymbol[t.Symbol] = append(bySymbol[t.Symbol], t)
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(bySymbol)) {
+			confirmed = append(confirmed, r.examineSymbol(name, bySymbol[name])...)
+		}
+	}
+	return confirmed
+}
+
+func (r *round) examineSymbol(name string, targets []target) (confirmed []string) {
+	var listed *listing
+	if len(targets) >= bulkFrom {
+		listed = r.list(name, targets)
+	}
+	var tradesWanted bool
+	var absent []target
+	for _, t := range targets {
+		if r.stopped() {
+			return confirmed
+		}
+		report, askedAt, err := r.find(t, listed)
+		found := r.succeeded("orders on "+name, err)
+		r.reschedule(t, errors.Is(err, venue.ErrNotFound))
+		switch {
+		case !found:
+			if errors.Is(err, venue.ErrNotFound) && t.VenueOrderID == "" && t.urgent && t.chase.misses > 0 && r.venue.Now().After(t.absentAt) {
+				absent = append(absent, t)
+			}
+		case t.agrees(report) && !t.disputed && t.traded.Equal(t.executed):
+			confirmed = append(confirmed, t.orderID)
+		case !t.disputed && !dec.Of(report.GetCumQty()).GreaterThan(t.traded):
+			r.report(report, askedAt, false)
+		case listed != nil && !t.disputed && t.chase.tries == 0:
+			r.report(report, askedAt, false)
+			tradesWanted = true // One page of the symbol's trades serves them all.
+		default:
+			r.reportWithTrades(report, askedAt)
+		}
+	}
+	if tradesWanted {
+		r.readNewTrades(name)
+	}
+	r.proveAbsent(name, absent)
+	return confirmed
+}
+
+// agrees reports whether a REST row shows the order open and just as the ledger has it.
+func (t target) agrees(report *pb.Report) bool {
+	open := report.GetStatus() == pb.Status_WORKING || report.GetStatus() == pb.Status_PARTIALLY_FILLED
+	return open && !t.ended && report.GetVenueOrderId() == t.VenueOrderID && dec.Of(report.GetCumQty()).Equal(t.executed)
+}
+
+// find takes an order from the listing if it can, and otherwise looks it up.
+func (r *round) find(t target, listed *listing) (*pb.Report, time.Time, error) {
+	if listed != nil {
+		if report := listed.find(t); report != nil {
+			return report, listed.askedAt, nil
+		}
+		if t.VenueOrderID == "" && listed.whole && !r.venue.Now().After(t.absentAt) {
+			return nil, listed.askedAt, venue.ErrNotFound
+		}
+	}
+	priority := venue.Poll
+	if t.urgent {
+		priority = venue.Doubt
+	}
+	askedAt := r.world.Now()
+	report, err := r.venue.Order(r.ctx, priority, t.OrderRef)
+	return report, askedAt, err
+}
+
+// reschedule backs an order's chase off. An order that the venue denies is
+// chased too, so that the passes need not keep asking.
+func (r *round) reschedule(t target, missed bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	entry := r.book.Get(t.orderID)
+	if entry == nil || entry.Concluded() || (!missed && !troubled(entry)) {
+		delete(r.chases, t.orderID)
+		return
+	}
+	next := chase{tries: t.chase.tries + 1}
+	if missed {
+		next.misses = t.chase.misses + 1
+	}
+	next.due = r.world.Now().Add(min(streamGrace<<min(next.tries, 8), maxBackoff))
+	r.chases[t.orderID] = &next
+}
+
+// reportWithTrades reports an order with all its trades, or without them if they cannot be read.
+func (r *round) reportWithTrades(report *pb.Report, askedAt time.Time) bool {
+	what := "trades on " + report.GetSymbol()
+	trades, err := r.venue.OrderTrades(r.ctx, report.GetSymbol(), report.GetVenueOrderId())
+	read := r.succeeded(what, err)
+	r.reportUnreadable(what, trades.Unreadable...)
+	for _, row := range trades.Rows {
+		report.Trades = append(report.Trades, row.Trade)
+	}
+	r.report(report, askedAt, read && len(trades.Unreadable) == 0)
+	return read
+}
+
+// listing is a symbol's orders that changed since some time.
+type listing struct {
+	askedAt               time.Time
+	byVenueID, byClientID map[string]*pb.Report
+	// whole means that every row could be read.
+	whole bool
+}
+
+func (l *listing) find(t target) *pb.Report {
+	if t.VenueOrderID != "" {
+		return l.byVenueID[t.VenueOrderID]
+	}
+	return l.byClientID[t.ClientOrderID]
+}
+
+func (r *round) list(name string, targets []target) *listing {
+	if r.stopped() {
+		return nil
+	}
+	l := &listing{askedAt: r.world.Now(), byVenueID: map[string]*pb.Report{}, byClientID: map[string]*pb.Report{}}
+	since := slices.MinFunc(targets, func(a, b target) int { return a.changedSince.Compare(b.changedSince) }).changedSince
+	orders, err := r.venue.OrdersSince(r.ctx, name, r.venue.Now().Add(since.Sub(l.askedAt)-listingMargin))
+	if !r.succeeded("orders on "+name, err) {
+		return nil
+	}
+	r.reportUnreadable("orders on "+name, orders.Unreadable...)
+	l.whole = len(orders.Unreadable) == 0
+	for _, report := range orders.Reports {
+		l.byVenueID[report.GetVenueOrderId()], l.byClientID[report.GetClientOrderId()] = report, report
+	}
+	return l
+}
+
+// proveAbsent gathers the rest of the evidence on orders that lookups have
+// denied for longer than REST can lag: the order history must lack them too,
+// and every trade on the symbol must have been accounted for.
+func (r *round) proveAbsent(name string, targets []target) {
+	if len(targets) == 0 || !r.readNewTrades(name) {
+		return
+	}
+	listed := r.list(name, targets)
+	if listed == nil {
+		return
+	}
+	for _, t := range targets {
+		if report := listed.find(t); report != nil {
+			r.reportWithTrades(report, listed.askedAt)
+		} else if listed.whole {
+			r.tell(t.orderID, &pb.Envelope{Body: &pb.Envelope_Absence{Absence: &pb.Absence{
+				OrderId: t.orderID, Leg: t.leg, Attempt: t.place.Attempt,
+				Evidence: fmt.Sprintf("%s after its deadline, %d lookups had not found it, and neither the stream nor the order and trade histories showed it",
+					r.venue.Now().Sub(t.place.Deadline).Round(time.Second), t.chase.misses+1),
+			}}})
+		}
+	}
+}

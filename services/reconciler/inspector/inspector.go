@@ -1,0 +1,218 @@
+// Package inspector compares an account's ledger with the venue's REST records
+// and reports what it sees. It decides nothing, and reaches the world only
+// through the interfaces that it is given.
+package inspector
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/truefill/truefill/pkg/account"
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/ids"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// World is the inspector's clock and its way to the inbox.
+type World interface {
+	Now() time.Time
+	Sleep(ctx context.Context, d time.Duration)
+	// Tell puts a message in the inbox, after every one before it. It does not keep the envelope.
+	Tell(ctx context.Context, orderID string, envelope *pb.Envelope) error
+}
+
+// Inspector follows one account. Apply may run beside Step, but neither beside itself.
+type Inspector struct {
+	settings account.Settings
+	venue    venue.Reader
+	world    World
+
+	// mu guards what the ledger feeds. It is never held across a call to the venue.
+	mu      sync.Mutex
+	book    *book.Book
+	symbols map[string]*symbol
+	chases  map[string]*chase
+
+	// nextPass is when the routine pass is due. No pass begins before notBefore.
+	nextPass, notBefore time.Time
+	lastPass            *pb.Verification
+	failedPasses        int
+	// activityAt is the newest account activity that REST has shown.
+	activityAt    time.Time
+	instruments   map[string]venue.Instrument
+	instrumentsAt time.Time
+	// unreadable holds rows already reported.
+	unreadable map[string]bool
+}
+
+// New returns an inspector that goes on from a book of summaries.
+func New(settings account.Settings, b *book.Book, reader venue.Reader, world World) *Inspector {
+	in := &Inspector{
+		settings: settings, venue: reader, world: world, book: b,
+		symbols: map[string]*symbol{}, chases: map[string]*chase{}, unreadable: map[string]bool{},
+	}
+	for entry := range b.Unsettled() {
+		in.review(entry)
+	}
+	return in
+}
+
+// Apply takes in the ledger's next record.
+func (in *Inspector) Apply(record *pb.Record, at *pb.Position) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	changes, err := in.book.ApplyRecord(record, at)
+	for _, change := range changes.Orders {
+		in.review(change.Entry)
+		for _, e := range change.Events {
+			in.noteTrades(e, change.Entry, at.GetSeq())
+		}
+	}
+	for _, e := range changes.Account {
+		for name, cursor := range e.GetVerified().GetCursors() {
+			in.symbol(name).forgetBefore(pb.Time(cursor.GetThrough()))
+		}
+	}
+	return err
+}
+
+// Snapshot copies the book.
+func (in *Inspector) Snapshot() *pb.Snapshot {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.book.Snapshot()
+}
+
+// Audited reports whether every trade up to a record has been compared for
+// good, so that a restart need not see that record again.
+func (in *Inspector) Audited(seq uint64) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, s := range in.symbols {
+		for _, trade := range s.booked {
+			if trade.seq <= seq {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Step does whatever is due. Its error is the inbox's: the venue's go into the reports.
+func (in *Inspector) Step(ctx context.Context) error {
+	in.mu.Lock()
+	opened, stream := in.book.Opened(), in.book.Account.GetStream()
+	in.mu.Unlock()
+	if !opened {
+		return nil
+	}
+	r := &round{Inspector: in, ctx: ctx}
+	r.examine(r.dueChases())
+	if r.inboxErr != nil {
+		return r.inboxErr
+	}
+
+	now := in.world.Now()
+	wanted := stream.GetState() == pb.StreamState_VERIFYING && (in.lastPass.GetEpoch() != stream.GetEpoch() || in.lastPass.GetPartial())
+	if now.Before(in.notBefore) || (now.Before(in.nextPass) && !wanted) {
+		return nil
+	}
+	r = &round{Inspector: in, ctx: ctx}
+	r.pass()
+	return r.inboxErr
+}
+
+// maxFailures ends a round, since each failure may have cost a timeout.
+const maxFailures = 3
+
+// round is one spell of reading, and what went wrong in it.
+type round struct {
+	*Inspector
+	ctx context.Context
+
+	problems []string
+	// failures counts the reads that may succeed later. retryAt is when the budget next has room.
+	failures int
+	retryAt  time.Time
+	inboxErr error
+}
+
+func (r *round) stopped() bool {
+	return r.failures >= maxFailures || !r.retryAt.IsZero() || r.inboxErr != nil || r.ctx.Err() != nil
+}
+
+// succeeded takes note of a read's error, if it had one.
+func (r *round) succeeded(what string, err error) bool {
+	var budget *venue.BudgetError
+	var row *venue.UnreadableError
+	switch {
+	case err == nil:
+		return true
+	case errors.Is(err, venue.ErrNotFound):
+		return false
+	case errors.As(err, &row):
+		r.reportUnreadable(what, row.Row)
+		return false
+	case errors.As(err, &budget):
+		r.failures, r.retryAt = r.failures+1, budget.Until
+	case !errors.Is(err, venue.ErrUnknownSymbol):
+		r.failures++
+	}
+	r.problem(what + ": " + err.Error())
+	return false
+}
+
+func (r *round) problem(text string) {
+	const maxProblems = 10
+	if len(r.problems) < maxProblems && !slices.Contains(r.problems, text) {
+		r.problems = append(r.problems, text)
+	}
+}
+
+func (r *round) reportUnreadable(what string, rows ...*pb.Unreadable) {
+	const remembered = 1024
+	for _, row := range rows {
+		r.problem(what + ": a row cannot be read")
+		if r.unreadable[row.GetRaw()] {
+			continue
+		}
+		if len(r.unreadable) == remembered {
+			clear(r.unreadable)
+		}
+		r.unreadable[row.GetRaw()] = true
+		r.tell(bus.Any, &pb.Envelope{Body: &pb.Envelope_Unreadable{Unreadable: row}})
+	}
+}
+
+func (r *round) tell(orderID string, envelope *pb.Envelope) {
+	if r.inboxErr == nil {
+		envelope.ReceivedAt = pb.At(r.world.Now())
+		r.inboxErr = r.world.Tell(r.ctx, orderID, envelope)
+	}
+}
+
+// maxTradesInReport keeps a report within one inbox message.
+const maxTradesInReport = 8000
+
+// report passes on what a query that began at askedAt showed.
+func (r *round) report(report *pb.Report, askedAt time.Time, allTrades bool) {
+	r.mu.Lock()
+	prefix := r.book.Account.GetOpened().GetPrefix()
+	r.mu.Unlock()
+	orderID := ids.ForVenueOrder(prefix, r.settings.Name, report.GetSymbol(), report.GetVenueOrderId(), report.GetClientOrderId())
+	trades := report.GetTrades()
+	report.Source = pb.Source_REST
+	report.Reading = &pb.Reading{
+		AskedAt: pb.At(askedAt), AllTrades: allTrades && len(trades) <= maxTradesInReport, VenueActivityAt: pb.At(r.activityAt),
+	}
+	for first := true; first || len(trades) > 0; first = false {
+		part := min(len(trades), maxTradesInReport)
+		report.Trades, trades = trades[:part], trades[part:]
+		r.tell(orderID, &pb.Envelope{Body: &pb.Envelope_Reports{Reports: &pb.Reports{Reports: []*pb.Report{report}}}})
+	}
+}

@@ -1,0 +1,267 @@
+package inspector
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/ids"
+	"github.com/truefill/truefill/pkg/order"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// Each trade is read twice: soon, to find those that the stream missed, and
+// again after the lag allowance, to find those that the venue has taken back.
+// Only the second reading moves the cursor in the ledger.
+
+const (
+	// maxUnbooked rows that the ledger lacks end a reading. The rest waits for the next.
+	maxUnbooked = 100_000
+	// maxBooked trades of a symbol bring its audit forward.
+	maxBooked = 1 << 19
+)
+
+type tradeKey struct{ venueOrderID, tradeID string }
+
+type bookedTrade struct {
+	venueMicros int64
+	seq         uint64
+}
+
+// symbol is the state of one symbol's trade history.
+type symbol struct {
+	// booked holds the ledger's trades that await their audit. The lock guards it and the next field.
+	booked map[tradeKey]bookedTrade
+	// unauditedFrom is no later than the first trade that awaits its audit, or zero.
+	unauditedFrom time.Time
+
+	// head is where the next reading starts. It was passHead when the last pass
+	// ended, and sureHead when the last one known to be in the ledger did.
+	head, passHead, sureHead string
+	readAt, auditedAt        time.Time
+	// suspect means that the balances hint at a trade since readAt.
+	suspect bool
+}
+
+func (in *Inspector) symbol(name string) *symbol {
+	s := in.symbols[name]
+	if s == nil {
+		s = &symbol{booked: map[tradeKey]bookedTrade{}}
+		in.symbols[name] = s
+	}
+	return s
+}
+
+func (in *Inspector) noteTrades(e *pb.Event, entry *book.Entry, seq uint64) {
+	name := entry.Intent.GetSymbol()
+	if fact := e.GetTraded(); fact != nil {
+		s, at := in.symbol(name), pb.Time(fact.GetTrade().GetVenueTime())
+		s.booked[tradeKey{fact.GetVenueOrderId(), fact.GetTrade().GetTradeId()}] = bookedTrade{at.UnixMicro(), seq}
+		s.awaitAudit(at)
+	}
+	for _, trade := range e.GetCorrected().GetVoided() {
+		delete(in.symbol(name).booked, tradeKey{entry.Legs[e.GetCorrected().GetLeg()].VenueOrderID, trade.GetTradeId()})
+	}
+}
+
+func (s *symbol) awaitAudit(at time.Time) {
+	if s.unauditedFrom.IsZero() || at.Before(s.unauditedFrom) {
+		s.unauditedFrom = at
+	}
+}
+
+func (s *symbol) forgetBefore(through time.Time) {
+	if through.IsZero() {
+		return
+	}
+	s.unauditedFrom = time.Time{}
+	maps.DeleteFunc(s.booked, func(_ tradeKey, trade bookedTrade) bool {
+		if trade.venueMicros >= through.UnixMicro() {
+			s.awaitAudit(time.UnixMicro(trade.venueMicros))
+			return false
+		}
+		return true
+	})
+}
+
+// readNewTrades reports the symbol's trades that the ledger lacks, and says whether it read them all.
+func (r *round) readNewTrades(name string) bool {
+	r.mu.Lock()
+	s := r.symbol(name)
+	cursor := cmp.Or(s.head, r.book.Account.GetCursors()[name].GetCursor())
+	r.mu.Unlock()
+
+	startedAt := r.world.Now()
+	cursor, unbooked, whole := r.readTrades(name, cursor, time.Time{}, nil)
+	if !r.reportTrades(name, unbooked) {
+		return false
+	}
+	s.head = cursor
+	if whole {
+		s.readAt, s.suspect = startedAt, false
+	}
+	return whole
+}
+
+// readTrades pages from cursor, up to a time if one is given. It returns the
+// cursor after what it read, the rows that the ledger lacks, and whether it got
+// to the end. It removes every trade that it reads from unlisted.
+func (r *round) readTrades(name, cursor string, before time.Time, unlisted map[tradeKey]bool) (string, []venue.TradeRow, bool) {
+	r.mu.Lock()
+	s, since := r.symbol(name), pb.Time(r.book.Account.GetOpened().GetVenueTime())
+	r.mu.Unlock()
+
+	var unbooked []venue.TradeRow
+	for len(unbooked) < maxUnbooked && !r.stopped() {
+		page, err := r.venue.Trades(r.ctx, name, cursor, since)
+		if errors.Is(err, venue.ErrUnknownSymbol) { // Delisted: there is nothing to compare with.
+			clear(unlisted)
+			return cursor, unbooked, true
+		}
+		if !r.succeeded("trades on "+name, err) {
+			break
+		}
+		r.reportUnreadable("trades on "+name, page.Unreadable...)
+		rows := page.Rows
+		if late := slices.IndexFunc(rows, func(row venue.TradeRow) bool {
+			return !before.IsZero() && !pb.Time(row.Trade.GetVenueTime()).Before(before)
+		}); late >= 0 {
+			if rows, page.Next, page.More = rows[:late], cursor, false; late > 0 {
+				page.Next = rows[late-1].Cursor
+			}
+		}
+
+		r.mu.Lock()
+		for _, row := range rows {
+			key := tradeKey{row.VenueOrderID, row.Trade.GetTradeId()}
+			delete(unlisted, key)
+			if _, booked := s.booked[key]; !booked {
+				unbooked = append(unbooked, row)
+			}
+		}
+		r.mu.Unlock()
+		if len(rows) > 0 {
+			r.noteActivity(pb.Time(rows[len(rows)-1].Trade.GetVenueTime()))
+		}
+		if cursor = page.Next; !page.More {
+			return cursor, unbooked, true
+		}
+	}
+	return cursor, unbooked, false
+}
+
+func (in *Inspector) noteActivity(at time.Time) {
+	if at.After(in.activityAt) {
+		in.activityAt = at
+	}
+}
+
+// reportTrades reports the rows that the ledger still lacks after a moment's
+// grace, and says whether it could report them all.
+func (r *round) reportTrades(name string, rows []venue.TradeRow) bool {
+	if len(rows) == 0 {
+		return true
+	}
+	if newest := pb.Time(rows[len(rows)-1].Trade.GetVenueTime()); r.venue.Now().Sub(newest) < order.RaceWindow {
+		r.world.Sleep(r.ctx, streamGrace)
+	}
+
+	var venueIDs []string
+	trades, known := map[string][]*pb.Trade{}, map[string]*pb.Report{}
+	r.mu.Lock()
+	s := r.symbol(name)
+	for _, row := range rows {
+		if _, booked := s.booked[tradeKey{row.VenueOrderID, row.Trade.GetTradeId()}]; booked {
+			continue
+		}
+		if trades[row.VenueOrderID] == nil {
+			venueIDs = append(venueIDs, row.VenueOrderID)
+		}
+		trades[row.VenueOrderID] = append(trades[row.VenueOrderID], row.Trade)
+	}
+	for entry := range r.book.Unsettled() {
+		if leg := entry.LiveLeg(); trades[leg.VenueOrderID] != nil && entry.Intent.GetSymbol() == name {
+			known[leg.VenueOrderID] = &pb.Report{Symbol: name, VenueOrderId: leg.VenueOrderID, ClientOrderId: ids.Client(entry.ID, entry.LiveLegNumber())}
+		}
+	}
+	r.mu.Unlock()
+
+	// A trade names no client id, so an order that is not open here has to be read first.
+	askedAt := r.world.Now()
+	if len(venueIDs)-len(known) >= bulkFrom {
+		since := askedAt.Add(pb.Time(rows[0].Trade.GetVenueTime()).Sub(r.venue.Now()))
+		if listed := r.list(name, []target{{changedSince: since}}); listed != nil {
+			maps.Copy(known, listed.byVenueID)
+		}
+	}
+	all := true
+	for _, venueID := range venueIDs {
+		report := known[venueID]
+		if report == nil && !r.stopped() {
+			var err error
+			report, err = r.venue.Order(r.ctx, venue.Poll, venue.OrderRef{Symbol: name, VenueOrderID: venueID})
+			r.succeeded("orders on "+name, err)
+		}
+		if report == nil {
+			all = false
+			continue
+		}
+		report.Trades = trades[venueID]
+		r.report(report, askedAt, false)
+	}
+	return all && r.inboxErr == nil
+}
+
+// auditBefore is the time before which REST must by now show every trade.
+func (in *Inspector) auditBefore(s *symbol) time.Time {
+	if len(s.booked) > maxBooked {
+		return in.venue.Now().Add(-order.RaceWindow)
+	}
+	before := in.venue.Now().Add(-in.settings.LagAllowance)
+	if shown := in.activityAt.Add(time.Millisecond); shown.Before(before) {
+		return shown
+	}
+	return before
+}
+
+// audit compares a symbol's older trades with the ledger both ways, and returns
+// the cursor after them, or nil if it could not finish.
+func (r *round) audit(name string) *pb.TradeCursor {
+	r.mu.Lock()
+	s, from := r.symbol(name), r.book.Account.GetCursors()[name]
+	before, unlisted := r.auditBefore(s), map[tradeKey]bool{}
+	for key, trade := range s.booked {
+		if trade.venueMicros < before.UnixMicro() && trade.venueMicros >= pb.Time(from.GetThrough()).UnixMicro() {
+			unlisted[key] = true
+		}
+	}
+	r.mu.Unlock()
+
+	cursor, unbooked, whole := r.readTrades(name, from.GetCursor(), before, unlisted)
+	if !r.reportTrades(name, unbooked) || !whole {
+		return nil
+	}
+	denied := map[string]bool{}
+	for key := range unlisted {
+		denied[key.venueOrderID] = true
+	}
+	for _, venueID := range slices.Sorted(maps.Keys(denied)) {
+		if r.stopped() {
+			return nil
+		}
+		askedAt := r.world.Now()
+		report, err := r.venue.Order(r.ctx, venue.Poll, venue.OrderRef{Symbol: name, VenueOrderID: venueID})
+		if errors.Is(err, venue.ErrNotFound) {
+			r.reportUnreadable("trades on "+name, &pb.Unreadable{
+				Source: pb.Source_REST, Problem: "REST shows neither a booked trade nor its order", Raw: name + " order " + venueID,
+			})
+		} else if !r.succeeded("orders on "+name, err) || !r.reportWithTrades(report, askedAt) {
+			return nil
+		}
+	}
+	return &pb.TradeCursor{Cursor: cursor, Through: pb.At(before)}
+}

@@ -1,0 +1,114 @@
+// Package reconciler is the slow loop. It follows the ledger, reads the venue's
+// REST records on an interval, at start-up and after each reconnect, and puts
+// what it sees in the inbox.
+package reconciler
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"math"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/truefill/truefill/pkg/account"
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/services/reconciler/inspector"
+)
+
+const (
+	stepInterval     = 50 * time.Millisecond
+	snapshotInterval = 30 * time.Second
+)
+
+// Account is an account and its way to the venue's records.
+type Account struct {
+	Settings account.Settings
+	Venue    venue.Reader
+}
+
+// Run serves the accounts until ctx ends, with their snapshots under dir. It
+// rides out outages, and returns an error only for what no retry can mend.
+func Run(ctx context.Context, conn *bus.Conn, accounts []Account, dir string, log *slog.Logger) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, a := range accounts {
+		name := a.Settings.Name
+		w := &worker{Account: a, conn: conn, path: filepath.Join(dir, name+".snapshot"), log: log.With("account", name)}
+		group.Go(func() error {
+			return retry.Forever(ctx, w.log, "the reconciler", func(ctx context.Context) error {
+				return conn.WithLease(ctx, "reconciler."+name, rand.Text(), w.serve)
+			})
+		})
+	}
+	return group.Wait()
+}
+
+type worker struct {
+	Account
+	conn *bus.Conn
+	path string
+	log  *slog.Logger
+}
+
+func (w *worker) serve(ctx context.Context) error {
+	l, err := ledger.Connect(ctx, w.conn, w.Settings.Name)
+	if err != nil {
+		return err
+	}
+	b, err := book.Load(ctx, w.path, w.Settings.Name, l, math.MaxUint64)
+	if err != nil {
+		return err
+	}
+	in := inspector.New(w.Settings, b, w.Venue, w)
+	if err := l.CatchUp(ctx, b.Position, in.Apply); err != nil {
+		return err
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	from := b.Position
+	group.Go(func() error { return l.Follow(ctx, from, in.Apply) })
+	group.Go(func() error { return w.keepSnapshot(ctx, in) })
+	group.Go(func() error {
+		for {
+			if err := in.Step(ctx); err != nil {
+				return err
+			}
+			if !retry.Sleep(ctx, stepInterval) {
+				return context.Cause(ctx)
+			}
+		}
+	})
+	return group.Wait()
+}
+
+// keepSnapshot saves a snapshot only once the trades before it have been
+// audited, so that a restart meets every trade that has not.
+func (w *worker) keepSnapshot(ctx context.Context, in *inspector.Inspector) error {
+	for waiting := in.Snapshot(); retry.Sleep(ctx, snapshotInterval); {
+		if in.Audited(waiting.GetPosition().GetSeq()) {
+			if err := book.Save(w.path, waiting); err != nil {
+				w.log.Warn("cannot save the reconciler's snapshot", "error", err)
+			}
+			waiting = in.Snapshot()
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// Now implements inspector.World.
+func (*worker) Now() time.Time { return time.Now().Round(0) }
+
+// Sleep implements inspector.World.
+func (*worker) Sleep(ctx context.Context, d time.Duration) { retry.Sleep(ctx, d) }
+
+// Tell implements inspector.World.
+func (w *worker) Tell(ctx context.Context, orderID string, envelope *pb.Envelope) error {
+	return w.conn.Store(ctx, bus.InboxSubject(w.Settings.Name, orderID), envelope)
+}
