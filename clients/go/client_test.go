@@ -171,7 +171,10 @@ func TestPagesAreJoined(t *testing.T) {
 		return &pb.OrderReply{Order: at(3, pb.Status_FILLED, true), Events: []*pb.Event{{Version: next}}, More: next < 3}
 	})
 	var keys []string
-	for order := range r.client.List(t.Context(), &pb.ListRequest{}) {
+	for order, err := range r.client.List(t.Context(), &pb.ListRequest{}) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		keys = append(keys, order.GetKey())
 	}
 	if !slices.Equal(keys, []string{"new", "old"}) {

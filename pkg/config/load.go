@@ -67,7 +67,7 @@ func oneDocument(text string) (root *yaml.Node, err error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, err
+			return nil, fmt.Errorf("%w (YAML is indented with spaces and never tabs, and has a plain space after each colon)", err)
 		case isNull(document.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("line %d: a second document starts here, and a configuration is one: remove the ---", document.Line)

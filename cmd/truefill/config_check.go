@@ -1,0 +1,59 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/truefill/truefill/pkg/stack"
+)
+
+func (a *app) configCheckCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "check [FILE]",
+		Short:   "Check a configuration and its secrets, and show how it is read",
+		Long:    "It connects to nothing, and prints no secret.",
+		Example: "  truefill config check truefill.yaml",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: a.run(func(_ context.Context, args []string) error {
+			if len(args) == 1 {
+				a.configPath = args[0]
+			}
+			return a.checkConfig()
+		}),
+	}
+}
+
+func (a *app) checkConfig() error {
+	c, err := a.config()
+	if err != nil {
+		return err
+	}
+	if err := stack.CheckSecrets(c); err != nil {
+		return coded(codeInvalidConfig, err)
+	}
+	if a.json {
+		return a.printJSON(c)
+	}
+	rows := [][]string{{"ACCOUNT", "VENUE", "ENVIRONMENT", "MODE", "SEND WITHIN", "RECONCILE INTERVAL", "LAG ALLOWANCE", "REST URL"}}
+	for _, account := range c.Accounts {
+		mode := "trades"
+		if account.WatchOnly {
+			mode = "watch only"
+		}
+		rows = append(rows, []string{
+			account.Name, account.Venue, account.Environment, mode, time.Duration(account.SendWithin).String(),
+			time.Duration(account.ReconcileInterval).String(), time.Duration(account.LagAllowance).String(), cmp.Or(account.RESTURL, "default"),
+		})
+	}
+	a.say("The configuration is valid.")
+	a.table(rows)
+	clickHouse := cmp.Or(c.ClickHouse.URL, "embedded")
+	if c.ClickHouse.Off {
+		clickHouse = "off"
+	}
+	a.table([][]string{{"NATS", cmp.Or(c.NATS.URL, "embedded")}, {"ClickHouse", clickHouse}})
+	return nil
+}

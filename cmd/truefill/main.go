@@ -1,0 +1,70 @@
+// Truefill is crypto order execution that tells the truth.
+package main
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/truefill/truefill/pkg/engine"
+	"github.com/truefill/truefill/pkg/stack"
+)
+
+func main() {
+	engine.RunIfChild()
+	os.Exit(execute(os.Args[1:]))
+}
+
+func execute(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
+	if os.Getenv(stack.StopWithStdinEnv) != "" {
+		go func() {
+			_, _ = io.Copy(io.Discard, os.Stdin)
+			stop()
+		}()
+	}
+	defer tuneRuntime(ctx)()
+
+	a := &app{out: bufio.NewWriter(os.Stdout)}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil && !a.running {
+		// Parsing stops at the first mistake, which may come before --json.
+		a.json = a.json || slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
+		err = usagef("%v", err)
+	}
+	return a.finish(command, err)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "truefill",
+		Short: "Crypto order execution that tells the truth",
+		Example: `  truefill up --demo
+  truefill order place --key first --symbol BTC-USDT --side buy --qty 0.01 --wait
+  truefill status`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.data, "data", "", "the data `folder` (default: $TRUEFILL_DATA, or ~/.local/share/truefill)")
+	flags.StringVar(&a.configPath, "config", "", "a YAML `file` (default: $TRUEFILL_CONFIG, or one simulated account)")
+	flags.BoolVar(&a.json, "json", false, "print one JSON document")
+	root.AddCommand(
+		a.upCommand(), a.serveCommand(), a.statusCommand(), a.sqlCommand(),
+		a.engineCommand(), a.benchCommand(), a.versionCommand(), a.simCommand(),
+		group("order", "Place, follow and cancel orders",
+			a.placeCommand(), a.getCommand(), a.cancelCommand(), a.listCommand(), a.explainCommand(), a.resolveCommand()),
+		group("config", "Work with the configuration", a.configCheckCommand()),
+	)
+	return root
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	truefill "github.com/truefill/truefill/clients/go"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	filter := &pb.ListRequest{}
+	var limit uint32
+	command := &cobra.Command{
+		Use:     "list",
+		Short:   "List orders, newest first",
+		Example: "  truefill order list --open\n  truefill order list --doubt --json",
+		Args:    cobra.NoArgs,
+		RunE: a.withClient(func(ctx context.Context, client *truefill.Client, _ []string) error {
+			return a.list(ctx, client, filter, int(limit))
+		}),
+	}
+	flags := command.Flags()
+	flags.BoolVar(&filter.Open, "open", false, "only orders that have not ended")
+	flags.BoolVar(&filter.Doubt, "doubt", false, "only orders in doubt")
+	flags.StringVar(&filter.Account, "account", "", "only this account")
+	flags.StringVar(&filter.Strategy, "strategy", "", "only this strategy")
+	flags.StringVar(&filter.Symbol, "symbol", "", "only this symbol")
+	flags.Uint32Var(&limit, "limit", 0, "only the newest `N` (default: all)")
+	return command
+}
+
+func (a *app) list(ctx context.Context, client *truefill.Client, filter *pb.ListRequest, limit int) error {
+	accounts := client.Accounts()
+	if filter.Account != "" {
+		accounts = []string{filter.Account}
+	}
+	var orders []*pb.Order
+	for _, filter.Account = range accounts {
+		before := len(orders)
+		for order, err := range client.List(ctx, filter) {
+			if err != nil {
+				return err
+			}
+			if orders = append(orders, order); len(orders)-before == limit {
+				break
+			}
+		}
+	}
+	if len(accounts) > 1 {
+		slices.SortStableFunc(orders, func(x, y *pb.Order) int { return pb.Time(y.GetCreatedAt()).Compare(pb.Time(x.GetCreatedAt())) })
+	}
+	if limit > 0 {
+		orders = orders[:min(limit, len(orders))]
+	}
+
+	if a.json {
+		messages := make([]message, len(orders))
+		for i, order := range orders {
+			messages[i] = message{order}
+		}
+		return a.printJSON(document{"orders": messages})
+	}
+	if len(orders) == 0 {
+		a.say("No orders.")
+	} else {
+		a.showOrders(orders, len(accounts) > 1)
+	}
+	a.warnOfStreams(ctx, client, accounts...)
+	return nil
+}

@@ -1,0 +1,175 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/truefill/truefill/pkg/sim"
+	"github.com/truefill/truefill/pkg/stack"
+)
+
+func (a *app) simCommand() *cobra.Command {
+	return group("sim", "Run and drive the simulated exchange",
+		a.simServeCommand(), a.simFillCommand(), a.simPlaceCommand(), a.simCancelCommand(), a.simBustCommand(),
+		a.simOrdersCommand(), a.simFaultCommand(), a.simHealCommand())
+}
+
+// withSim makes command act on the data folder's simulator, or the one of --sim-url.
+func (a *app) withSim(command *cobra.Command, body func(ctx context.Context, venue *sim.Client, args []string) error) *cobra.Command {
+	var url string
+	simURLFlag(command, &url)
+	command.RunE = a.run(func(ctx context.Context, args []string) error {
+		venue, err := stack.SimClient(a.dir, url)
+		if err != nil {
+			return err
+		}
+		return body(ctx, venue, args)
+	})
+	return command
+}
+
+// simOrderCommand is a command that changes one of the venue's orders, and prints it.
+func (a *app) simOrderCommand(command *cobra.Command, change func(*sim.Client, context.Context, sim.Ref) (sim.Order, error)) *cobra.Command {
+	var symbol string
+	command.Args = one("an order ID, a client order id or a venue order id")
+	command.Flags().StringVar(&symbol, "symbol", "", "the order's symbol, if a venue order id fits several")
+	return a.withSim(command, func(ctx context.Context, venue *sim.Client, args []string) error {
+		return a.showSimOrder(change(venue, ctx, sim.Ref{Order: args[0], Symbol: symbol}))
+	})
+}
+
+func (a *app) simFillCommand() *cobra.Command {
+	var fill sim.FillRequest
+	command := a.simOrderCommand(&cobra.Command{Use: "fill ORDER_ID --qty Q [--price P]", Short: "Trade part of a resting order"},
+		func(venue *sim.Client, ctx context.Context, ref sim.Ref) (sim.Order, error) {
+			fill.Ref = ref
+			return venue.Fill(ctx, fill)
+		})
+	command.Flags().StringVar(&fill.Qty, "qty", "", "the quantity (default: all that remains)")
+	command.Flags().StringVar(&fill.Price, "price", "", "the price, never worse than the limit (default: the limit)")
+	command.Flags().BoolVar(&fill.Overfill, "overfill", false, "allow more than remains")
+	return command
+}
+
+func (a *app) simCancelCommand() *cobra.Command {
+	return a.simOrderCommand(&cobra.Command{Use: "cancel ORDER_ID", Short: "Cancel an order by hand"}, (*sim.Client).Cancel)
+}
+
+func (a *app) simBustCommand() *cobra.Command {
+	var trade string
+	command := a.simOrderCommand(&cobra.Command{Use: "bust ORDER_ID", Short: "Undo a trade, with no stream event"},
+		func(venue *sim.Client, ctx context.Context, ref sim.Ref) (sim.Order, error) {
+			return venue.Bust(ctx, sim.BustRequest{Ref: ref, TradeID: trade})
+		})
+	command.Flags().StringVar(&trade, "trade", "", "the trade's `id` (default: the order's latest)")
+	return command
+}
+
+func (a *app) simPlaceCommand() *cobra.Command {
+	var place sim.PlaceRequest
+	command := a.withSim(&cobra.Command{
+		Use: "place --symbol S --side buy|sell --qty Q [--price P]", Short: "Place an order by hand, as on the exchange's website", Args: cobra.NoArgs,
+	}, func(ctx context.Context, venue *sim.Client, _ []string) error {
+		return a.showSimOrder(venue.Place(ctx, place))
+	})
+	flags := command.Flags()
+	flags.StringVar(&place.Symbol, "symbol", "", "BASE-QUOTE, such as BTC-USDT")
+	flags.StringVar(&place.Side, "side", "", "buy or sell")
+	flags.StringVar(&place.Qty, "qty", "", "the quantity, in the base asset")
+	flags.StringVar(&place.Price, "price", "", "the limit price (default: a market order)")
+	flags.StringVar(&place.ClientOrderID, "client-order-id", "", "the `id` to place it under (default: one that starts with web_)")
+	require(command, "symbol", "side", "qty")
+	return command
+}
+
+func (a *app) simOrdersCommand() *cobra.Command {
+	return a.withSim(&cobra.Command{Use: "orders", Short: "List the venue's own record, oldest first", Args: cobra.NoArgs},
+		func(ctx context.Context, venue *sim.Client, _ []string) error {
+			orders, err := venue.Orders(ctx)
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.printJSON(document{"orders": append([]sim.Order{}, orders...)})
+			case len(orders) == 0:
+				a.say("No orders.")
+			default:
+				a.showSimOrders(orders...)
+			}
+			return nil
+		})
+}
+
+func (a *app) showSimOrder(order sim.Order, err error) error {
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return a.printJSON(order)
+	}
+	a.showSimOrders(order)
+	return nil
+}
+
+func (a *app) showSimOrders(orders ...sim.Order) {
+	rows := [][]string{{"CLIENT ORDER ID", "VENUE ID", "SYMBOL", "SIDE", "TYPE", "QTY", "PRICE", "STATUS", "EXECUTED", "TRADES"}}
+	for _, o := range orders {
+		rows = append(rows, []string{
+			o.ClientOrderID, o.VenueOrderID, o.Symbol, o.Side, o.Type, o.Qty, o.Price, o.Status, o.ExecutedQty, fmt.Sprint(len(o.Trades)),
+		})
+	}
+	a.table(rows)
+}
+
+func (a *app) simFaultCommand() *cobra.Command {
+	help := "Starts a fault, which lasts until `truefill sim heal` unless it has a --duration. The venue:\n"
+	var names []string
+	for _, fault := range sim.Faults() {
+		names = append(names, fault.Name)
+		help += fmt.Sprintf("\n  %-17s %s (--%s)", fault.Name, fault.Description, strings.Join(fault.Parameters, ", --"))
+	}
+	var fault sim.Fault
+	command := a.withSim(&cobra.Command{
+		Use: "fault NAME", Short: "Start a fault", Long: help, Args: one("the name of a fault"), ValidArgs: names,
+		Example: "  truefill sim fault lose-replies\n  truefill sim fault mute-stream --probability 0.5 --duration 30s",
+	}, func(ctx context.Context, venue *sim.Client, args []string) error {
+		fault.Name = args[0]
+		if err := venue.Fault(ctx, fault); err != nil {
+			return err
+		}
+		return a.showFaults(ctx, venue)
+	})
+	flags := command.Flags()
+	flags.Float64Var(&fault.Probability, "probability", 0, "the share of occasions that it strikes (default: all)")
+	flags.StringVar(&fault.Symbol, "symbol", "", "confine it to one symbol")
+	flags.DurationVar(&fault.Duration, "duration", 0, "end it after this long")
+	flags.DurationVar(&fault.Delay, "delay", 0, "the lag, the clock's offset or the Retry-After")
+	flags.StringVar(&fault.Qty, "qty", "", "the depth of each level of a thin book")
+	return command
+}
+
+func (a *app) simHealCommand() *cobra.Command {
+	return a.withSim(&cobra.Command{Use: "heal", Short: "End all faults", Args: cobra.NoArgs},
+		func(ctx context.Context, venue *sim.Client, _ []string) error {
+			if err := venue.Heal(ctx); err != nil {
+				return err
+			}
+			return a.showFaults(ctx, venue)
+		})
+}
+
+func (a *app) showFaults(ctx context.Context, venue *sim.Client) error {
+	stats, err := venue.Stats(ctx)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return a.printJSON(document{"faults": append([]string{}, stats.Faults...)})
+	}
+	a.say("Faults in force: %s", cmp.Or(strings.Join(stats.Faults, ", "), "none"))
+	return nil
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/sim"
+	"github.com/truefill/truefill/pkg/stack"
+)
+
+func (a *app) simServeCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "serve",
+		Short:   "Run the simulator alone",
+		Long:    "It keeps its record in the data folder, which it may share with `up` or the `serve` commands.",
+		Example: "  truefill sim serve --listen 127.0.0.1:9100",
+	}
+	var simulator sim.Options
+	var venue string
+	flags := command.Flags()
+	flags.StringVar(&simulator.Listen, "listen", "", "a loopback `address` (default: 127.0.0.1, and as --ports says)")
+	flags.StringVar(&venue, "venue", "binance", "the exchange whose protocol it speaks")
+	flags.BoolVar(&simulator.Demo, "demo", false, "move the market")
+	flags.Uint64Var(&simulator.Seed, "seed", 0, "drives the market, and the faults that have a probability")
+	flags.BoolVar(&simulator.RealLimits, "real-limits", false, "enforce the exchange's rate limits")
+	flags.IntVar(&simulator.ExtraSymbols, "extra-symbols", 0, "list `N` more symbols: X001-USDT and so on")
+	flags.DurationVar(&simulator.RESTLag, "rest-lag", 0, "how far queries trail the matching engine")
+	return a.processCommand(command, func(ctx context.Context, options stack.Options) error {
+		if !strings.EqualFold(venue, "binance") {
+			return usagef("--venue is %q, and the simulator speaks only binance", venue)
+		}
+		options.Sim = simulator
+		options.Started = func(context.Context) { a.announce(datadir.Sim, options) }
+		return stack.Serve(ctx, options, datadir.Sim)
+	})
+}

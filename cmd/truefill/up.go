@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/quagmt/udecimal"
+	"github.com/spf13/cobra"
+
+	"github.com/truefill/truefill/pkg/config"
+	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/stack"
+)
+
+// How long `up` waits before it says why it is not safe yet.
+const quietStart = 5 * time.Second
+
+func (a *app) upCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "up",
+		Short: "Run everything on this machine",
+		Long: "Runs NATS, ClickHouse, the simulator and the four services, less any that the configuration finds elsewhere.\n" +
+			"A first Ctrl-C stops it gracefully, and a second at once. Neither loses an accepted order.",
+		Example: "  truefill up --demo\n  truefill up --config truefill.yaml --data /var/lib/truefill",
+	}
+	var demo bool
+	var simURL string
+	command.Flags().BoolVar(&demo, "demo", false, "move the simulator's market, and place sample orders on it")
+	simURLFlag(command, &simURL)
+	return a.processCommand(command, func(ctx context.Context, options stack.Options) error {
+		if demo && playground(options.Config) == "" {
+			return usagef("--demo places orders only on the simulator, and the configuration has no account that trades there")
+		}
+		options.SimURL, options.Sim.Demo = simURL, demo
+		options.Started = func(ctx context.Context) { a.greet(ctx, options, demo) }
+		return stack.Up(ctx, options)
+	})
+}
+
+// playground is the account on which orders may be placed or suggested unasked, if there is one.
+func playground(c config.Config) string {
+	if i := slices.IndexFunc(c.Accounts, func(a config.Account) bool { return a.UsesInstanceSim() && !a.WatchOnly }); i >= 0 {
+		return c.Accounts[i].Name
+	}
+	return ""
+}
+
+// greet waits until the instance is safe, and says what to do next.
+func (a *app) greet(ctx context.Context, options stack.Options, demo bool) {
+	defer func() { _ = a.out.Flush() }()
+	r, ok := a.awaitSafe(ctx, options)
+	if !ok {
+		return
+	}
+	var samples []*pb.Order
+	if demo {
+		var err error
+		if samples, err = a.placeSamples(ctx, playground(options.Config)); err != nil && ctx.Err() == nil {
+			options.Logger.Warn("not every sample order was placed", "error", err)
+		}
+		r = a.status(ctx, options.Config)
+	}
+	if ctx.Err() != nil || a.showStatus(r) != nil || a.json {
+		return
+	}
+	if len(samples) > 0 {
+		a.say("")
+		a.showOrders(samples, false)
+	}
+	a.say("")
+	a.say("Truefill is running, until Ctrl-C. In another terminal, try:")
+	program := shellWord(os.Args[0])
+	if usual, _ := datadir.Default(); a.dir != usual {
+		program += " --data " + shellWord(cmp.Or(a.data, string(a.dir)))
+	}
+	for _, args := range suggestions(options.Config, r, samples) {
+		a.say("  %s %s", program, args)
+	}
+}
+
+func (a *app) awaitSafe(ctx context.Context, options stack.Options) (report, bool) {
+	started, told := time.Now(), false
+	for wait := 20 * time.Millisecond; ; wait = min(wait+wait/4, time.Second) {
+		r := a.status(ctx, options.Config)
+		if ctx.Err() != nil || r.State == stateSafe {
+			return r, ctx.Err() == nil
+		}
+		if !told && time.Since(started) > quietStart {
+			told = true
+			options.Logger.Warn("running, but not safe yet", "reasons", strings.Join(r.Reasons, "; "))
+		}
+		retry.Sleep(ctx, wait)
+	}
+}
+
+func suggestions(c config.Config, r report, samples []*pb.Order) []string {
+	lines := []string{"status"}
+	if account := playground(c); account != "" {
+		var on string
+		if len(c.Accounts) > 1 {
+			on = " --account " + account
+		}
+		lines = append(lines, "order place --key my-first --symbol BTC-USDT --side buy --qty 0.01 --wait"+on)
+		if i := slices.IndexFunc(samples, func(o *pb.Order) bool { return o.GetKey() == restingSample }); i >= 0 && !samples[i].GetStatus().Final() {
+			qty := udecimal.Min(dec.Of("0.3"), dec.Of(samples[i].GetRemainingQty()))
+			lines = append(lines, fmt.Sprintf("sim fill %s --qty %s", samples[i].GetOrderId(), qty), "order explain "+restingSample+on)
+		} else {
+			lines = append(lines, "order explain my-first"+on)
+		}
+	}
+	lines = append(lines, "order list")
+	if r.Analytics.State != "OFF" {
+		lines = append(lines, "sql 'SELECT symbol, side, sum(qty), count() FROM fills GROUP BY symbol, side'")
+	}
+	return lines
+}

@@ -1,0 +1,179 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/truefill/truefill/pkg/access"
+	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/engine"
+	"github.com/truefill/truefill/pkg/natsd"
+	"github.com/truefill/truefill/pkg/sim"
+)
+
+// The embedded NATS server's users.
+const (
+	natsUser       = "truefill"
+	natsSystemUser = "system"
+)
+
+const clickHousePatience = time.Minute
+
+// password returns a generated password, and where it is kept.
+func (p *process) password(name string) (string, access.Secret, error) {
+	secret, err := p.Dir.Password(name)
+	if err != nil {
+		return "", secret, err
+	}
+	text, err := secret.Read()
+	return text, secret, err
+}
+
+func (p *process) startNATS() error {
+	password, secret, userErr := p.password("nats-" + natsUser)
+	systemPassword, _, systemErr := p.password("nats-" + natsSystemUser)
+	dir, dirErr := p.Dir.Make("nats")
+	if err := errors.Join(userErr, systemErr, dirErr); err != nil {
+		return err
+	}
+	server, err := natsd.Start(natsd.Options{
+		Dir: dir, Port: p.ports[string(datadir.NATS)], Logger: p.Logger.With("part", datadir.NATS),
+		User: natsUser, Password: password, SystemUser: natsSystemUser, SystemPassword: systemPassword,
+	})
+	if err != nil {
+		return err
+	}
+	p.onStop(server.Close)
+	return p.Dir.Update(func(i *datadir.Instance) {
+		i.NATS, i.EmbeddedNATS = access.NATS{URL: server.URL(), User: natsUser, Password: secret}, true
+		i.Ports[string(datadir.NATS)] = server.Port()
+		if len(i.Accounts) == 0 { // The services know better.
+			i.Accounts = p.Config.AccountNames()
+		}
+	})
+}
+
+func (p *process) startSim() (err error) {
+	options := p.Sim
+	if options.Dir, err = p.Dir.Make(string(datadir.Sim)); err != nil {
+		return err
+	}
+	if options.Listen == "" {
+		options.Listen = loopback(p.ports[string(datadir.Sim)])
+	}
+	options.Logger = p.Logger.With("part", datadir.Sim)
+	server, err := sim.Start(options)
+	if err != nil {
+		return err
+	}
+	p.onStop(func() {
+		if err := server.Close(); err != nil {
+			options.Logger.Warn("the simulator did not stop cleanly", "error", err)
+		}
+	})
+	inUse := p.Dir.Running(datadir.Services()...)
+	return p.Dir.Update(func(i *datadir.Instance) {
+		i.OwnSim, i.Ports[string(datadir.Sim)] = server.URL(), portOf(server.URL())
+		if !inUse {
+			i.RemoteSim = ""
+		}
+	})
+}
+
+// wantsClickHouse reports whether `up` should run the embedded server. If it is wanted but not installed, it records that.
+func (p *process) wantsClickHouse() (bool, error) {
+	if p.Config.ClickHouse.Off || p.Config.ClickHouse.URL != "" {
+		return false, nil
+	}
+	if _, err := engine.Find(); err != nil {
+		return false, p.noAnalytics(fmt.Sprintf("%v, and then restart Truefill; or set clickhouse.url in the configuration", err))
+	}
+	return true, nil
+}
+
+func (p *process) noAnalytics(why string) error {
+	return p.Dir.Update(func(i *datadir.Instance) {
+		i.Analyst, i.EmbeddedClickHouse, i.AnalyticsOff = access.ClickHouse{}, false, why
+	})
+}
+
+func (p *process) startClickHouse(ctx context.Context) error {
+	writerPassword, _, writerErr := p.password(clickHousePassword(engine.WriterUser))
+	analystPassword, analyst, analystErr := p.password(clickHousePassword(engine.AnalystUser))
+	if err := errors.Join(writerErr, analystErr); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, clickHousePatience)
+	defer cancel()
+	server, err := engine.Start(ctx, engine.Options{
+		Dir: p.Dir.Path(string(datadir.ClickHouse)), Logger: p.Logger.With("part", datadir.ClickHouse),
+		TCPPort: p.ports[string(datadir.ClickHouse)], HTTPPort: p.ports[clickHouseHTTPListener],
+		WriterPassword: writerPassword, AnalystPassword: analystPassword,
+	})
+	if err != nil {
+		return err
+	}
+	p.onStop(func() { _ = server.Close() })
+	return p.Dir.Update(func(i *datadir.Instance) {
+		i.Analyst = access.ClickHouse{URL: clickHouseURL(engine.AnalystUser, server.TCPAddr()), Password: analyst}
+		i.EmbeddedClickHouse, i.AnalyticsOff = true, ""
+		i.Ports[string(datadir.ClickHouse)], i.Ports[clickHouseHTTPListener] = portOf(server.TCPAddr()), portOf(server.HTTPAddr())
+	})
+}
+
+func clickHousePassword(user string) string { return "clickhouse-" + user }
+
+func clickHouseURL(user, address string) string {
+	return (&url.URL{Scheme: "clickhouse", User: url.User(user), Host: address, Path: engine.Database}).String()
+}
+
+// writerDSN is where the projector writes now, or "" for nowhere.
+func (p *process) writerDSN() (string, error) {
+	if p.Config.ClickHouse.Off || p.Config.ClickHouse.URL != "" {
+		return p.Config.ClickHouse.Writer().DSN()
+	}
+	instance, err := p.Dir.Instance()
+	if err != nil || !instance.EmbeddedClickHouse {
+		return "", err
+	}
+	password, err := p.Dir.Password(clickHousePassword(engine.WriterUser))
+	if err != nil {
+		return "", err
+	}
+	address := instance.Address(string(datadir.ClickHouse))
+	return access.ClickHouse{URL: clickHouseURL(engine.WriterUser, address), Password: password}.DSN()
+}
+
+// SimClient returns a client of the simulator at url or, with none, of the one that the folder's instance uses.
+func SimClient(dir datadir.Dir, url string) (*sim.Client, error) {
+	url, credentials, err := findSim(dir, url)
+	if err != nil {
+		return nil, err
+	}
+	return sim.NewClient(url, credentials.ControlToken)
+}
+
+// findSim knows the folder's own simulator while it is down too, so that services can start without it.
+func findSim(dir datadir.Dir, url string) (string, sim.Credentials, error) {
+	instance, err := dir.Instance()
+	if err != nil {
+		return "", sim.Credentials{}, err
+	}
+	if url == "" && instance.SimURL() == "" {
+		return "", sim.Credentials{}, fmt.Errorf("%w in %s: start one with `truefill up` or `truefill sim serve`, or name one with --sim-url",
+			sim.ErrNotRunning, dir)
+	}
+	if url != "" || instance.RemoteSim != "" {
+		url = cmp.Or(url, instance.RemoteSim)
+		credentials, err := sim.CredentialsFor(url)
+		if !errors.Is(err, sim.ErrNotRunning) || url != instance.OwnSim {
+			return url, credentials, err
+		}
+	}
+	credentials, err := sim.LoadOrCreateCredentials(dir.Path(string(datadir.Sim)))
+	return instance.OwnSim, credentials, err
+}

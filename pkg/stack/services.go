@@ -1,0 +1,229 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"github.com/truefill/truefill/pkg/account"
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/config"
+	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/sim"
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/binance"
+	"github.com/truefill/truefill/services/fsm"
+	"github.com/truefill/truefill/services/ingest"
+	"github.com/truefill/truefill/services/projector"
+	"github.com/truefill/truefill/services/reconciler"
+)
+
+// services are those of the four that one process runs.
+type services struct {
+	*process
+	each map[datadir.Part]*service
+	// shared is the connection for what belongs to no one service.
+	shared *bus.Conn
+
+	mu      sync.Mutex
+	budgets map[string]*venue.Budget // By host.
+}
+
+type service struct {
+	part datadir.Part
+	log  *slog.Logger
+	conn *bus.Conn
+	// configured has an entry for each account, except for the projector, which loads no key.
+	configured []binance.Config
+}
+
+// wiring is what a service is connected to, beside NATS. It changes when a
+// simulator or embedded ClickHouse appears, or comes back on another port.
+type wiring struct {
+	venues     []binance.Config
+	clickHouse string
+}
+
+// prepare finds every mistake that needs no connection, and then records the configuration for clients.
+func (p *process) prepare(parts ...datadir.Part) (*services, error) {
+	if err := checkNATS(p.Config.NATS); err != nil {
+		return nil, err
+	}
+	if p.SimURL != "" {
+		if !slices.ContainsFunc(p.Config.Accounts, config.Account.UsesInstanceSim) {
+			return nil, errors.New("no account would use --sim-url: it is for one with `environment: sim` and no rest_url")
+		}
+		if _, err := sim.CredentialsFor(p.SimURL); err != nil && !errors.Is(err, sim.ErrNotRunning) {
+			return nil, err
+		}
+	}
+	s := &services{process: p, each: map[datadir.Part]*service{}, budgets: map[string]*venue.Budget{}}
+	for _, part := range parts {
+		s.each[part] = &service{part: part, log: p.Logger.With("part", part)}
+		if part == datadir.Projector {
+			if _, err := p.Config.ClickHouse.Writer().DSN(); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		for _, a := range p.Config.Accounts {
+			c, err := configuredVenue(a, part == datadir.FSM)
+			if err != nil {
+				return nil, err
+			}
+			s.each[part].configured = append(s.each[part].configured, c)
+		}
+	}
+	return s, p.Dir.Update(s.describe)
+}
+
+func checkNATS(n config.NATS) error {
+	system, ok := n.SystemLogin()
+	if n.URL != "" && !ok && n.MonitorURL == "" {
+		return errors.New(howToCheckSync)
+	}
+	_, userErr := n.Login().Options()
+	_, systemErr := system.Options()
+	return cmp.Or(userErr, systemErr)
+}
+
+func (s *services) describe(i *datadir.Instance) {
+	i.Accounts = s.Config.AccountNames()
+	i.RemoteSim = cmp.Or(s.SimURL, i.RemoteSim)
+	if s.Config.NATS.URL != "" {
+		i.NATS, i.EmbeddedNATS = s.Config.NATS.Login(), false
+	}
+	if s.each[datadir.Projector] == nil {
+		return
+	}
+	switch clickHouse := s.Config.ClickHouse; {
+	case clickHouse.URL != "":
+		i.Analyst, i.EmbeddedClickHouse, i.AnalyticsOff = clickHouse.Analyst(), false, ""
+	case clickHouse.Off:
+		i.Analyst, i.EmbeddedClickHouse = clickHouse.Analyst(), false
+		i.AnalyticsOff = "the configuration says `clickhouse: off`: remove that line, and then restart Truefill"
+	case !i.EmbeddedClickHouse:
+		i.Analyst = clickHouse.Analyst()
+		i.AnalyticsOff = "no ClickHouse has been started: run `truefill serve clickhouse`, or set clickhouse.url in the configuration"
+	}
+}
+
+// connect waits for NATS, refuses one that could lose an order, and gives each service a connection.
+func (s *services) connect(ctx context.Context) (err error) {
+	if s.shared, err = s.dial(ctx, "process"); err != nil {
+		return err
+	}
+	if s.Config.NATS.URL != "" {
+		checked := s.shared.Breaks()
+		if err := s.checkSync(ctx, s.shared); err != nil {
+			return err
+		}
+		s.running.Go(func() { s.watchSync(ctx, s.shared, checked) })
+	}
+	for part, service := range s.each {
+		if service.conn, err = s.dial(ctx, string(part)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *services) start(ctx context.Context, parts ...datadir.Part) {
+	for _, part := range parts {
+		s.running.Go(func() {
+			for ctx.Err() == nil {
+				if err := s.runWired(ctx, s.each[part]); err != nil && ctx.Err() == nil {
+					s.fail(fmt.Errorf("%s: %w", part, err))
+				}
+			}
+		})
+	}
+}
+
+// runWired runs a service until ctx ends or its wiring changes.
+func (s *services) runWired(ctx context.Context, service *service) error {
+	var wired wiring
+	if err := await(ctx, service.log, "the simulator", func() (_ bool, err error) {
+		wired, err = s.wiring(service)
+		return errors.Is(err, sim.ErrNotRunning), err
+	}); err != nil {
+		return err
+	}
+	venues := make([]venue.Venue, len(wired.venues))
+	for i, c := range wired.venues {
+		var err error
+		if venues[i], err = s.openVenue(ctx, c, service.log.With("account", s.Config.Accounts[i].Name)); err != nil {
+			return fmt.Errorf("account %s: %w", s.Config.Accounts[i].Name, err)
+		}
+	}
+
+	ctx, rewire := context.WithCancel(ctx)
+	defer rewire()
+	s.running.Go(func() {
+		for retry.Sleep(ctx, watchInterval) {
+			if now, err := s.wiring(service); err == nil && (now.clickHouse != wired.clickHouse || !slices.Equal(now.venues, wired.venues)) {
+				service.log.Info("restarting, as the simulator or ClickHouse has a new address or login")
+				rewire()
+			}
+		}
+	})
+	err := s.runService(ctx, service, venues, wired.clickHouse)
+	if ctx.Err() != nil {
+		return nil
+	}
+	return cmp.Or(err, errors.New("it stopped without being asked to"))
+}
+
+func (s *services) wiring(service *service) (w wiring, err error) {
+	if service.part == datadir.Projector {
+		w.clickHouse, err = s.writerDSN()
+		return w, err
+	}
+	w.venues = slices.Clone(service.configured)
+	for i, a := range s.Config.Accounts {
+		if a.Environment == config.Sim {
+			if w.venues[i], err = s.simulatedVenue(a, w.venues[i], service.part == datadir.FSM); err != nil {
+				return w, err
+			}
+		}
+	}
+	return w, nil
+}
+
+func (s *services) runService(ctx context.Context, service *service, venues []venue.Venue, clickHouse string) error {
+	if service.part == datadir.Ingest {
+		return ingest.Run(ctx, service.conn, each(s.Config.Accounts, func(i int, settings account.Settings) ingest.Account {
+			return ingest.Account{Settings: settings, Venue: venues[i]}
+		}), service.log)
+	}
+	cache, err := s.Dir.Make("cache", string(service.part))
+	if err != nil {
+		return err
+	}
+	switch service.part {
+	case datadir.FSM:
+		return fsm.Run(ctx, service.conn, each(s.Config.Accounts, func(i int, settings account.Settings) fsm.Account {
+			return fsm.Account{Settings: settings, Venue: venues[i]}
+		}), cache, service.log)
+	case datadir.Reconciler:
+		return reconciler.Run(ctx, service.conn, each(s.Config.Accounts, func(i int, settings account.Settings) reconciler.Account {
+			return reconciler.Account{Settings: settings, Venue: venues[i]}
+		}), cache, service.log)
+	}
+	return projector.Run(ctx, service.conn, each(s.Config.Accounts, func(_ int, settings account.Settings) account.Settings {
+		return settings
+	}), clickHouse, cache, service.log)
+}
+
+func each[T any](accounts []config.Account, convert func(int, account.Settings) T) []T {
+	converted := make([]T, len(accounts))
+	for i, a := range accounts {
+		converted[i] = convert(i, a.Settings())
+	}
+	return converted
+}
