@@ -57,6 +57,7 @@ func tradesOnly(report *pb.Report, trades []*pb.Trade) *pb.Report {
 		ClientOrderId: report.GetClientOrderId(), VenueTime: report.GetVenueTime(), Trades: trades,
 		Side: report.GetSide(), Type: report.GetType(), TimeInForce: report.GetTimeInForce(),
 		PostOnly: report.GetPostOnly(), Qty: report.GetQty(), Price: report.GetPrice(),
+		Reading: &pb.Reading{AskedAt: report.GetReading().GetAskedAt()},
 	}
 }
 
