@@ -1,0 +1,21 @@
+package planted
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestEveryFaultCanBePlanted(t *testing.T) {
+	for _, fault := range Faults {
+		if _, err := fault.Overlay(t.TempDir()); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestAFaultWhoseTextIsGoneIsAnError(t *testing.T) {
+	_, err := Fault{Name: "gone", File: "pkg/order/order.go", Old: "no such text"}.Overlay(t.TempDir())
+	if err == nil || !strings.Contains(err.Error(), "holds this text 0 times") {
+		t.Errorf("got %v", err)
+	}
+}
