@@ -49,5 +49,5 @@ func (a *app) cancel(ctx context.Context, client *truefill.Client, ref *pb.Order
 	case status == pb.Status_CANCELED:
 		headline = "Cancelled."
 	}
-	return a.showOrder(ctx, client, order, headline, document{"repeated": reply.GetRepeated(), "too_late": tooLate})
+	return a.showOrder(order, headline, document{"repeated": reply.GetRepeated(), "too_late": tooLate})
 }

@@ -31,7 +31,7 @@ func (a *app) explain(ctx context.Context, client *truefill.Client, ref *pb.Orde
 		}
 		return a.printJSON(extended{found, document{"events": described}})
 	}
-	if err := a.showOrder(ctx, client, found, "", nil); err != nil {
+	if err := a.showOrder(found, "", nil); err != nil {
 		return err
 	}
 	rows := [][]string{{"#", "RECORDED (UTC)", "STATUS", "WHAT HAPPENED"}}

@@ -19,6 +19,6 @@ func (a *app) getCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.showOrder(ctx, client, order, "", nil)
+		return a.showOrder(order, "", nil)
 	})
 }

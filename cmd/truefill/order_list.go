@@ -68,6 +68,5 @@ func (a *app) list(ctx context.Context, client *truefill.Client, filter *pb.List
 	} else {
 		a.showOrders(orders, len(accounts) > 1)
 	}
-	a.warnOfStreams(ctx, client, accounts...)
 	return nil
 }

@@ -132,10 +132,10 @@ func (a *app) place(ctx context.Context, client *truefill.Client, f *placeFlags)
 		headline = "This key already has its order, so nothing new was placed."
 	}
 	if failure == nil {
-		return a.showOrder(ctx, client, order, headline, more)
+		return a.showOrder(order, headline, more)
 	}
 	more["error"] = message{failure}
-	return cmp.Or[error](a.showOrder(ctx, client, order, "", more), failure)
+	return cmp.Or[error](a.showOrder(order, "", more), failure)
 }
 
 // refresh reads an order again after a wait was cut short. If it cannot, it marks what it has as stale.

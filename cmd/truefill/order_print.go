@@ -2,25 +2,18 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	truefill "github.com/truefill/truefill/clients/go"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
-const (
-	verifyingText = "reconnecting, verifying orders"
-	// A service that hangs must not hold up an order that is already in hand.
-	streamPatience = 500 * time.Millisecond
-)
+const verifyingText = "reconnecting, verifying orders"
 
 // showOrder prints an order: with more beside its fields for scripts, or under a headline for people.
-func (a *app) showOrder(ctx context.Context, client *truefill.Client, order *pb.Order, headline string, more document) error {
+func (a *app) showOrder(order *pb.Order, headline string, more document) error {
 	if a.json {
 		return a.printJSON(extended{order, more})
 	}
@@ -49,7 +42,7 @@ func (a *app) showOrder(ctx context.Context, client *truefill.Client, order *pb.
 		rows = append(rows, []string{m.name, m.meaning})
 	}
 	a.table(slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
-	a.warnOfStreams(ctx, client, order.GetAccount())
+	a.warnOfStreams(order)
 	return nil
 }
 
@@ -75,6 +68,7 @@ func (a *app) showOrders(orders []*pb.Order, withAccount bool) {
 		}
 	}
 	a.table(rows)
+	a.warnOfStreams(orders...)
 }
 
 func terms(order *pb.Order) string {
@@ -112,13 +106,13 @@ func marks(order *pb.Order) []mark {
 	}, func(m mark) bool { return !m.applies })
 }
 
-// warnOfStreams tells people which of the accounts may be missing news.
-func (a *app) warnOfStreams(ctx context.Context, client *truefill.Client, accounts ...string) {
-	ctx, cancel := context.WithTimeout(ctx, streamPatience)
-	defer cancel()
-	for _, account := range client.Status(ctx).Accounts {
-		if account.Books != nil && account.Books.GetStream() != pb.StreamState_LIVE && slices.Contains(accounts, account.Name) {
-			a.say("Account %s is %s: these figures may be out of date.", account.Name, verifyingText)
+// warnOfStreams tells people which of the orders' accounts may be missing news.
+func (a *app) warnOfStreams(orders ...*pb.Order) {
+	warned := map[string]bool{}
+	for _, order := range orders {
+		if stream := order.GetStream(); (stream == pb.StreamState_RECONNECTING || stream == pb.StreamState_VERIFYING) && !warned[order.GetAccount()] {
+			warned[order.GetAccount()] = true
+			a.say("Account %s is %s: these figures may be out of date.", order.GetAccount(), verifyingText)
 		}
 	}
 }

@@ -21,7 +21,7 @@ func (a *app) resolveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.showOrder(ctx, client, reply.GetOrder(), "Recorded as never placed.", document{"repeated": reply.GetRepeated()})
+		return a.showOrder(reply.GetOrder(), "Recorded as never placed.", document{"repeated": reply.GetRepeated()})
 	})
 	command.Flags().StringVar(&reason, "reason", "", "how you know; kept in the ledger")
 	require(command, "reason")

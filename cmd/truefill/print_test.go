@@ -32,11 +32,12 @@ func TestPeopleSeeDoubtAndNoControlCharacters(t *testing.T) {
 	a := &app{out: bufio.NewWriter(&out)}
 	a.showOrders([]*pb.Order{{
 		Key: "a\x1b[2J\n\tb\u202e", InDoubt: true, DoubtReason: "no reply", Stale: true, DisputedSince: pb.At(time.Now()),
+		Stream: pb.StreamState_VERIFYING,
 	}}, false)
 	if err := a.out.Flush(); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{`a\x1b[2J\n\tb\u202e`, "IN DOUBT: no reply; STALE; DISPUTED; FILLS INCOMPLETE"} {
+	for _, want := range []string{`a\x1b[2J\n\tb\u202e`, "IN DOUBT: no reply; STALE; DISPUTED; FILLS INCOMPLETE", "reconnecting, verifying orders"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("%s is missing from\n%s", want, &out)
 		}

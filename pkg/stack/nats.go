@@ -22,7 +22,7 @@ const (
 	watchInterval = 500 * time.Millisecond
 )
 
-const howToCheckSync = "Truefill must know that NATS runs with `sync_interval: always`, which an ordinary client cannot see: " +
+const howToCheckSync = "an external NATS must run with `sync_interval: always`, which an ordinary client cannot see: " +
 	"configure nats.system_user and nats.system_password (or nats.system_creds_file) or, for a single server, nats.monitor_url"
 
 // await repeats try until it succeeds, ctx ends, or it fails in a way that waiting will not mend.
@@ -75,7 +75,7 @@ func (p *process) natsLogin() (string, []nats.Option, error) {
 func (p *process) checkSync(ctx context.Context, conn *bus.Conn) error {
 	err := p.askAboutSync(ctx, conn.NATS.ConnectedServerId())
 	if err != nil && !errors.Is(err, natsd.ErrUnsynced) {
-		return fmt.Errorf("check NATS: %w. %s", err, howToCheckSync)
+		return fmt.Errorf("check NATS: %w; %s", err, howToCheckSync)
 	}
 	return err
 }
