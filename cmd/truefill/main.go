@@ -61,7 +61,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.BoolVar(&a.json, "json", false, "print one JSON document")
 	root.AddCommand(
 		a.upCommand(), a.serveCommand(), a.statusCommand(), a.sqlCommand(),
-		a.engineCommand(), a.benchCommand(), a.versionCommand(), a.simCommand(),
+		a.engineCommand(), a.benchCommand(), a.drillCommand(), a.versionCommand(), a.simCommand(),
 		group("order", "Place, follow and cancel orders",
 			a.placeCommand(), a.getCommand(), a.cancelCommand(), a.listCommand(), a.explainCommand(), a.resolveCommand()),
 		group("config", "Work with the configuration", a.configCheckCommand()),

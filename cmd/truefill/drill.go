@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/truefill/truefill/pkg/drill"
+)
+
+func (a *app) drillCommand() *cobra.Command {
+	var options drill.Options
+	command := &cobra.Command{
+		Use:   "drill",
+		Short: "Trade through venue faults and kill -9, on a throwaway instance",
+		Long: "Runs every part as a child process, places orders while the simulator misbehaves, and kills the parts.\n" +
+			"It fails if the books then differ from the simulator's record. It touches no other instance.",
+		Example: "  truefill drill\n  truefill drill --seed 7 --orders 100000 --kills 100 --json",
+		Args:    cobra.NoArgs,
+		PreRunE: func(command *cobra.Command, _ []string) error {
+			switch {
+			case options.Orders < 1 || options.Orders > drill.MaxOrders:
+				return fmt.Errorf("--orders must be 1 to %d", drill.MaxOrders)
+			case options.Kills < 0 || options.Kills > drill.MaxKills:
+				return fmt.Errorf("--kills must be 0 to %d", drill.MaxKills)
+			case !command.Flag("seed").Changed:
+				options.Seed = rand.Uint64N(1_000_000)
+			}
+			return nil
+		},
+		RunE: a.run(func(ctx context.Context, _ []string) error { return a.drill(ctx, options) }),
+	}
+	flags := command.Flags()
+	flags.Uint64Var(&options.Seed, "seed", 0, "draw the orders, faults and kills from `N` (default: a random one)")
+	flags.IntVar(&options.Orders, "orders", drill.DefaultOrders, "place `N` orders")
+	flags.IntVar(&options.Kills, "kills", drill.DefaultKills, "kill a process `N` times; 6 reach every part")
+	flags.StringVar(&options.Parent, "dir", "", "the `folder` to make the throwaway one in (default: the user's cache)")
+	return command
+}
+
+func (a *app) drill(ctx context.Context, options drill.Options) (err error) {
+	if options.Binary, err = os.Executable(); err != nil {
+		return err
+	}
+	var erase func()
+	options.Progress, erase = drillProgress(options.Orders)
+	r, err := drill.Run(ctx, options)
+	erase()
+	if err != nil {
+		return err
+	}
+	if a.json {
+		err = a.printJSON(r)
+	} else {
+		a.printDrill(r)
+	}
+	if err == nil && !r.Passed {
+		return errShown
+	}
+	return err
+}
+
+// drillProgress draws a bar on a terminal, and elsewhere prints a line for each stage.
+func drillProgress(orders int) (show func(doing string, orders int), erase func()) {
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		last := ""
+		return func(doing string, _ int) {
+			if doing != last {
+				last = doing
+				fmt.Fprintln(os.Stderr, doing)
+			}
+		}, func() {}
+	}
+	// The bar stops drawing once it is full, so the verdict is its last step.
+	bar := progressbar.NewOptions(orders+1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetPredictTime(false))
+	return func(doing string, orders int) {
+		bar.Describe(fmt.Sprintf("%-34s", doing))
+		_ = bar.Set(orders)
+	}, func() { _ = bar.Clear() }
+}
+
+func (a *app) printDrill(r drill.Result) {
+	kills := []string{strconv.Itoa(r.Kills) + " in all"}
+	for _, part := range slices.Sorted(maps.Keys(r.Killed)) {
+		kills = append(kills, fmt.Sprintf("%s %d", part, r.Killed[part]))
+	}
+	stores := "the ledger; ClickHouse is off until `truefill engine` has fetched it"
+	if r.ClickHouse {
+		stores = "the ledger and ClickHouse"
+	}
+	a.table([][]string{
+		{"Orders", fmt.Sprintf("%d, of which the venue took %d", r.Orders, r.VenueOrders)},
+		{"Fills", fmt.Sprintf("%d, compared with %s", r.VenueFills, stores)},
+		{"Venue faults", strconv.Itoa(r.Faults)},
+		{"Kills", strings.Join(kills, ", ")},
+		{"Duplicate orders", strconv.Itoa(r.DuplicateOrders)},
+		{"Lost fills", strconv.Itoa(r.LostFills)},
+		{"Phantom fills", strconv.Itoa(r.PhantomFills)},
+		{"Wrong states", strconv.Itoa(r.WrongStates)},
+		{"Unsettled", strconv.Itoa(r.Unsettled)},
+	})
+	a.say("")
+	if r.Passed {
+		a.say("PASSED in %d s, with seed %d.", r.Seconds, r.Seed)
+		return
+	}
+	a.say("FAILED in %d s, with seed %d. The first offenders:", r.Seconds, r.Seed)
+	for _, offender := range r.Offenders {
+		a.say("  %s", offender)
+	}
+	a.say("The data folder and the logs are kept in %s", r.Folder)
+}

@@ -1,0 +1,92 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/rig"
+	"github.com/truefill/truefill/pkg/sim"
+	"github.com/truefill/truefill/pkg/warehouse"
+)
+
+const analyticsPatience = 2 * time.Minute
+
+// Run judges a rig that nobody is trading on, given the answers to all its intents.
+func Run(ctx context.Context, r *rig.Rig, answers []Answer) (Verdict, error) {
+	j := newJudge(answers)
+	if err := r.Sim.EachOrder(ctx, func(order sim.Order) error { j.venueOrder(order); return nil }); err != nil {
+		return Verdict{}, err
+	}
+	for order, err := range r.Client.List(ctx, &pb.ListRequest{}) {
+		if err != nil {
+			return Verdict{}, fmt.Errorf("list the orders: %w", err)
+		}
+		j.ourOrder(order)
+	}
+	j.endOrders()
+
+	fills, err := ledgerFills(ctx, r)
+	if err != nil {
+		return Verdict{}, err
+	}
+	j.store("the ledger", fills)
+
+	analyst, err := r.Analyst()
+	if err != nil || analyst == "" {
+		return j.Verdict, err
+	}
+	if fills, err = clickHouseFills(ctx, r, analyst); err != nil {
+		return Verdict{}, fmt.Errorf("read ClickHouse: %w", err)
+	}
+	j.store("ClickHouse", fills)
+	j.ClickHouse = true
+	return j.Verdict, nil
+}
+
+// ledgerFills reads the whole ledger, and so checks its chain too.
+func ledgerFills(ctx context.Context, r *rig.Rig) (map[fill]int, error) {
+	l, err := ledger.Connect(ctx, r.Conn, rig.Account)
+	if err != nil {
+		return nil, err
+	}
+	fills := map[fill]int{}
+	count := func(orderID string, t *pb.Trade, times int) {
+		fills[newFill(orderID, t.GetTradeId(), t.GetQty(), t.GetPrice(), t.GetFee(), t.GetFeeAsset())] += times
+	}
+	return fills, l.CatchUp(ctx, l.Start(), func(record *pb.Record, _ *pb.Position) error {
+		for _, e := range record.GetEvents() {
+			if trade := e.GetTraded().GetTrade(); trade != nil {
+				count(e.GetOrderId(), trade, 1)
+			}
+			for _, trade := range e.GetCorrected().GetVoided() {
+				count(e.GetOrderId(), trade, -1)
+			}
+		}
+		return nil
+	})
+}
+
+func clickHouseFills(ctx context.Context, r *rig.Rig, analyst string) (map[fill]int, error) {
+	waiting, cancel := context.WithTimeout(ctx, analyticsPatience)
+	defer cancel()
+	if err := r.Client.AwaitAnalytics(waiting); err != nil {
+		return nil, err
+	}
+	var rows strings.Builder
+	if err := warehouse.Query(ctx, analyst, "SELECT order_id, trade_id, qty, price, fee, fee_asset FROM fills", &rows, warehouse.TSV); err != nil {
+		return nil, err
+	}
+	fills := map[fill]int{}
+	for row := range strings.Lines(rows.String()) {
+		cells := strings.Split(strings.TrimSuffix(row, "\n"), "\t")
+		if len(cells) != 6 {
+			return nil, fmt.Errorf("%q is not a row of fills", row)
+		}
+		fills[newFill(cells[0], cells[1], cells[2], cells[3], cells[4], cells[5])]++
+	}
+	return fills, nil
+}

@@ -1,0 +1,238 @@
+package audit
+
+import (
+	"fmt"
+	"math/big"
+	"strings"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/sim"
+)
+
+// Answer is the definite answer that the caller of an intent was given.
+type Answer struct {
+	Intent *pb.Intent
+	// OrderID is empty if the intent was refused.
+	OrderID string
+	// Canceled means that a cancel was acknowledged too.
+	Canceled bool
+}
+
+// fill is one trade of one of our orders, with its amounts in a form that can be compared.
+type fill struct{ orderID, tradeID, qty, price, fee, feeAsset string }
+
+func newFill(orderID, tradeID, qty, price, fee, feeAsset string) fill {
+	return fill{orderID, tradeID, plain(qty), plain(price), plain(fee), feeAsset}
+}
+
+func (f fill) String() string {
+	return fmt.Sprintf("trade %s of order %s (%s at %s, fee %s %s)", f.tradeID, f.orderID, f.qty, f.price, f.fee, f.feeAsset)
+}
+
+type venueKey struct{ symbol, id string }
+
+// judge is shown the venue's orders, then ours, then each store's fills.
+type judge struct {
+	Verdict
+	// answers holds, by key, those whose order has not been seen yet.
+	answers   map[string]Answer
+	unclaimed map[venueKey]*sim.Order
+	clientIDs map[string]bool
+	fills     []fill
+}
+
+func newJudge(answers []Answer) *judge {
+	j := &judge{
+		Verdict: Verdict{Offenders: []string{}},
+		answers: map[string]Answer{}, unclaimed: map[venueKey]*sim.Order{}, clientIDs: map[string]bool{},
+	}
+	for _, answer := range answers {
+		j.answers[answer.Intent.GetKey()] = answer
+	}
+	return j
+}
+
+func (j *judge) venueOrder(order sim.Order) {
+	if j.clientIDs[order.ClientOrderID] {
+		j.blame(&j.DuplicateOrders, "duplicate order", "the venue took %s again, as %s order %s", order.ClientOrderID, order.Symbol, order.VenueOrderID)
+	}
+	j.clientIDs[order.ClientOrderID], j.unclaimed[venueKey{order.Symbol, order.VenueOrderID}] = true, &order
+	j.VenueOrders, j.VenueFills = j.VenueOrders+1, j.VenueFills+len(order.Trades)
+}
+
+func (j *judge) ourOrder(order *pb.Order) {
+	key := venueKey{order.GetSymbol(), order.GetVenueOrderId()}
+	theirs := j.unclaimed[key]
+	delete(j.unclaimed, key)
+	if theirs != nil {
+		j.expectFills(order.GetOrderId(), theirs)
+	}
+	answer, asked := j.answers[order.GetKey()]
+	delete(j.answers, order.GetKey())
+
+	name := fmt.Sprintf("order %s (key %q)", order.GetOrderId(), order.GetKey())
+	if why := Unsettled(order); why != "" {
+		j.blame(&j.Unsettled, "unsettled", "%s %s", name, why)
+	} else if !asked {
+		j.wrong("%s was asked for by nobody", name)
+	} else if problem := againstAnswer(order, answer); problem != "" {
+		j.wrong("%s %s", name, problem)
+	} else if problem := againstVenue(order, theirs); problem != "" {
+		j.wrong("%s %s", name, problem)
+	}
+}
+
+func (j *judge) expectFills(orderID string, theirs *sim.Order) {
+	for _, t := range theirs.Trades {
+		j.fills = append(j.fills, newFill(orderID, t.TradeID, t.Qty, t.Price, t.Fee, t.FeeAsset))
+	}
+}
+
+// endOrders blames whatever none of our orders accounted for.
+func (j *judge) endOrders() {
+	for key, answer := range j.answers {
+		if answer.OrderID != "" {
+			j.wrong("order %s (key %q) was acknowledged, and is gone", answer.OrderID, key)
+		}
+	}
+	for _, theirs := range j.unclaimed {
+		j.wrong("%s order %s (%s) is %s at the venue, and none of ours is it", theirs.Symbol, theirs.VenueOrderID, theirs.ClientOrderID, theirs.Status)
+		j.expectFills(theirs.ClientOrderID, theirs)
+	}
+}
+
+// store compares how often a store holds each fill with the venue's trades. It uses held up.
+func (j *judge) store(name string, held map[fill]int) {
+	for _, f := range j.fills {
+		if held[f]--; held[f] < 0 {
+			j.blame(&j.LostFills, "lost fill", "%s lacks %s", name, f)
+		}
+	}
+	for f, extra := range held {
+		for range extra {
+			j.blame(&j.PhantomFills, "phantom fill", "%s has %s, beyond the venue's record", name, f)
+		}
+	}
+}
+
+// Unsettled says why an order does not yet claim to be the truth, or nothing if it does.
+func Unsettled(order *pb.Order) string {
+	switch status := order.GetStatus(); {
+	case order.GetInDoubt():
+		return "is in doubt: " + order.GetDoubtReason()
+	case status == pb.Status_PENDING_NEW, status == pb.Status_CANCEL_REQUESTED:
+		return "is still " + status.String()
+	case order.GetDisputedSince() != nil:
+		return "is disputed"
+	case !order.GetFillsComplete():
+		return "is short of trades"
+	case order.GetStale():
+		return "is stale"
+	}
+	return ""
+}
+
+func resting(order *pb.Order) bool {
+	return order.GetStatus() == pb.Status_WORKING || order.GetStatus() == pb.Status_PARTIALLY_FILLED
+}
+
+func againstAnswer(order *pb.Order, answer Answer) string {
+	intent := answer.Intent
+	switch {
+	case answer.OrderID == "":
+		return "exists, though its intent was refused"
+	case answer.OrderID != order.GetOrderId():
+		return "was acknowledged as " + answer.OrderID
+	case order.GetExternal():
+		return "is booked as placed by someone else"
+	case answer.Canceled && resting(order):
+		return "still rests, though its cancel was acknowledged"
+	}
+	return differ("in its intent",
+		terms(order.GetSymbol(), order.GetSide().String(), order.GetQty(), order.GetPrice().GetValue(), order.GetPostOnly()),
+		terms(intent.GetSymbol(), intent.GetSide().String(), intent.GetQty(), intent.GetPrice(), intent.GetPostOnly()))
+}
+
+func againstVenue(order *pb.Order, theirs *sim.Order) string {
+	status, executed, remaining := order.GetStatus().String(), number(order.GetExecutedQty()), number(order.GetRemainingQty())
+	if theirs == nil {
+		unplaced := order.GetStatus() == pb.Status_REJECTED || order.GetStatus() == pb.Status_CANCELED || order.GetStatus() == pb.Status_EXPIRED
+		if !unplaced || order.GetVenueOrderId() != "" || executed.Sign() != 0 || remaining.Sign() != 0 {
+			return fmt.Sprintf("is %s with %s executed, and the venue has no such order", status, order.GetExecutedQty())
+		}
+		return ""
+	}
+	if !strings.HasPrefix(theirs.ClientOrderID, order.GetOrderId()) {
+		return "is booked as the venue's order " + theirs.ClientOrderID
+	}
+	if problem := differ("at the venue",
+		terms(order.GetSymbol(), order.GetSide().String(), order.GetQty(), order.GetPrice().GetValue(), order.GetPostOnly()),
+		terms(theirs.Symbol, theirs.Side, theirs.Qty, theirs.Price, theirs.Type == "POST_ONLY")); problem != "" {
+		return problem
+	}
+
+	theirStatus, left := strings.Replace(theirs.Status, "NEW", "WORKING", 1), new(big.Rat)
+	if theirs.Status == "NEW" || theirs.Status == "PARTIALLY_FILLED" {
+		left.Sub(number(theirs.Qty), number(theirs.ExecutedQty))
+	}
+	const state = "%s with %s executed and %s left"
+	if problem := differ("at the venue",
+		fmt.Sprintf(state, status, decimal(executed), decimal(remaining)),
+		fmt.Sprintf(state, theirStatus, plain(theirs.ExecutedQty), decimal(left))); problem != "" {
+		return problem
+	}
+	return againstAverage(number(order.GetAvgPrice().GetValue()), theirs.Trades)
+}
+
+// lastPlace is the unit of an average price's last decimal place.
+var lastPlace = big.NewRat(1, 1e18)
+
+func againstAverage(ours *big.Rat, trades []sim.Trade) string {
+	qty, average := new(big.Rat), new(big.Rat)
+	for _, trade := range trades {
+		qty.Add(qty, number(trade.Qty))
+		average.Add(average, new(big.Rat).Mul(number(trade.Qty), number(trade.Price)))
+	}
+	if qty.Sign() > 0 {
+		average.Quo(average, qty)
+	}
+	if gap := new(big.Rat).Sub(ours, average); gap.Abs(gap).Cmp(lastPlace) >= 0 {
+		return fmt.Sprintf("has the average price %s, and the venue's trades give %s", decimal(ours), decimal(average))
+	}
+	return ""
+}
+
+func terms(symbol, side, qty, price string, postOnly bool) string {
+	return fmt.Sprintf("%s %s %s at %s (post-only: %t)", side, plain(qty), symbol, plain(price), postOnly)
+}
+
+func differ(where, ours, theirs string) string {
+	if ours == theirs {
+		return ""
+	}
+	return fmt.Sprintf("is %s, but %s %s", ours, theirs, where)
+}
+
+// number reads an amount. An absent one is 0, and an unreadable one -1, which no true figure equals.
+func number(text string) *big.Rat {
+	if text == "" {
+		return new(big.Rat)
+	}
+	if n, ok := new(big.Rat).SetString(text); ok {
+		return n
+	}
+	return big.NewRat(-1, 1)
+}
+
+func decimal(n *big.Rat) string { return plain(n.FloatString(20)) }
+
+// plain drops the zeros that end an amount's fraction.
+func plain(text string) string {
+	if strings.Contains(text, ".") {
+		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+	}
+	if text == "" {
+		return "0"
+	}
+	return text
+}

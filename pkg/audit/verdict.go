@@ -1,0 +1,52 @@
+// Package audit judges an instance's books against the simulator's own record.
+// It uses none of the product's rules or arithmetic, so that one mistake cannot hide in both.
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// maxOffenders is how many of each kind a verdict names.
+const maxOffenders = 5
+
+// Verdict counts what is wrong. All must be 0.
+type Verdict struct {
+	// Venue orders beyond the first under one client order id.
+	DuplicateOrders int `json:"duplicate_orders"`
+	// Venue trades that the ledger or ClickHouse lacks.
+	LostFills int `json:"lost_fills"`
+	// Trades in either that the venue never made, or that are there twice.
+	PhantomFills int `json:"phantom_fills"`
+	// Orders that differ from the venue's record, or from what their caller was told.
+	WrongStates int `json:"wrong_states"`
+	// Orders that are still pending, in doubt, disputed, stale or short of trades.
+	Unsettled int `json:"unsettled"`
+	// Offenders describes the first few of each kind.
+	Offenders []string `json:"offenders"`
+
+	// What was compared.
+	VenueOrders int  `json:"venue_orders"`
+	VenueFills  int  `json:"venue_fills"`
+	ClickHouse  bool `json:"clickhouse"`
+}
+
+// Err is nil if nothing is wrong.
+func (v Verdict) Err() error {
+	if len(v.Offenders) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the books differ from the simulator's record: %s", strings.Join(v.Offenders, "; "))
+}
+
+func (v *Verdict) blame(count *int, kind, format string, args ...any) {
+	if *count++; *count <= maxOffenders {
+		v.Offenders = append(v.Offenders, kind+": "+fmt.Sprintf(format, args...))
+		slices.Sort(v.Offenders)
+	}
+}
+
+func (v *Verdict) wrong(format string, args ...any) {
+	v.blame(&v.WrongStates, "wrong state", format, args...)
+}

@@ -1,0 +1,175 @@
+// Package drill trades on a throwaway instance while its venue misbehaves and
+// its processes are killed, and then judges the books against the venue's record.
+package drill
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/truefill/truefill/pkg/audit"
+	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/engine"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/rig"
+)
+
+// The defaults and limits of a drill.
+const (
+	DefaultOrders = 5000
+	DefaultKills  = 20
+	MaxOrders     = 1_000_000
+	MaxKills      = 10_000
+)
+
+const settlePatience = 90 * time.Second
+
+// Options configure a drill.
+type Options struct {
+	// Binary is the truefill program.
+	Binary string
+	// Parent is where the throwaway data folder is made: by default, in the user's cache.
+	Parent string
+	// Seed fixes the orders, the faults and the kills, but not the machine's timing.
+	Seed          uint64
+	Orders, Kills int
+	// Progress hears what the drill is doing, and how many orders have been answered.
+	Progress func(doing string, orders int)
+}
+
+// Result is what a drill did and found.
+type Result struct {
+	Seed   uint64 `json:"seed"`
+	Orders int    `json:"orders"`
+	Faults int    `json:"faults"`
+	Kills  int    `json:"kills"`
+	// Killed counts the kills of each part.
+	Killed map[datadir.Part]int `json:"killed"`
+	audit.Verdict
+	Passed  bool `json:"passed"`
+	Seconds int  `json:"seconds"`
+	// Folder is the data folder of a drill that failed, with each part's log.
+	Folder string `json:"folder,omitempty"`
+}
+
+type drill struct {
+	Options
+	*rig.Rig
+	children map[datadir.Part]*rig.Child
+	traders  *traders
+	result   Result
+}
+
+// Run runs a drill. Its folder is kept if it fails, unless ctx ended it. No process is left.
+func Run(ctx context.Context, options Options) (Result, error) {
+	started := time.Now()
+	running, r, err := rig.New(ctx, options.Binary, options.Parent, "drill")
+	if err != nil {
+		return Result{}, err
+	}
+	d := &drill{
+		Options: options, Rig: r, children: map[datadir.Part]*rig.Child{},
+		result: Result{Seed: options.Seed, Orders: options.Orders, Killed: map[datadir.Part]int{}},
+	}
+	err = d.run(running)
+	err = cmp.Or(context.Cause(running), err)
+	r.Stop()
+
+	d.result.Passed, d.result.Seconds = err == nil && d.result.Err() == nil, int(time.Since(started).Seconds())
+	switch {
+	case d.result.Passed || ctx.Err() != nil:
+		return d.result, cmp.Or(ctx.Err(), r.Remove())
+	case err != nil:
+		return Result{}, fmt.Errorf("the drill with seed %d broke off, and its folder and logs are kept in %s: %w", options.Seed, r.Dir, err)
+	}
+	d.result.Folder = string(r.Dir)
+	return d.result, nil
+}
+
+func (d *drill) run(ctx context.Context) error {
+	parts := append([]datadir.Part{datadir.NATS}, datadir.Services()...)
+	config := fmt.Sprintf("accounts:\n  - {name: %s, venue: binance, environment: sim, lag_allowance: %s}\n", rig.Account, LagAllowance)
+	if _, err := engine.Find(); err == nil {
+		parts = append(parts, datadir.ClickHouse)
+	} else {
+		config += "clickhouse: off\n"
+	}
+	d.Progress("Starting", 0)
+	if err := d.Configure(config); err != nil {
+		return err
+	}
+	if err := d.start(append([]datadir.Part{datadir.Sim}, parts...)...); err != nil {
+		return err
+	}
+	if err := d.Connect(ctx); err != nil {
+		return err
+	}
+	if err := d.trade(ctx, plan(d.Options, parts)); err != nil {
+		return err
+	}
+	d.Progress("Waiting for every order to settle", d.Orders)
+	if err := d.settle(ctx); err != nil {
+		return err
+	}
+	d.Progress("Comparing with the venue's record", d.Orders)
+	var err error
+	d.result.Verdict, err = audit.Run(ctx, d.Rig, d.traders.answers)
+	return err
+}
+
+// trade plays the rounds, and lets every order's story end.
+func (d *drill) trade(ctx context.Context, rounds []round) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(maxTraders + 1)
+	d.traders = &traders{Rig: d.Rig, seed: d.Seed, group: group, answers: make([]audit.Answer, d.Orders)}
+	group.Go(func() error {
+		for _, r := range rounds {
+			d.Progress("Trading through faults and kills", int(d.traders.answered.Load()))
+			if err := d.play(ctx, r); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// settle heals the venue, and waits until the instance claims that all it shows is true. That
+// claim is then judged once. If it never comes, the judge finds the orders that hold it up.
+func (d *drill) settle(ctx context.Context) error {
+	if err := d.Sim.Heal(ctx); err != nil {
+		return err
+	}
+	healed := time.Now()
+	for retry.Sleep(ctx, 500*time.Millisecond) {
+		status := d.Client.Status(ctx)
+		claimed := status.Safe() && pb.Time(status.Accounts[0].Books.GetLastVerifiedAt()).After(healed)
+		late := time.Since(healed) > settlePatience
+		if !claimed && !late {
+			continue
+		}
+		unsettled, err := d.anyUnsettled(ctx)
+		switch {
+		case err != nil:
+			return err
+		case claimed && !unsettled, late && unsettled:
+			return nil
+		case late:
+			return fmt.Errorf("the instance was not safe %s after the last fault: %q", settlePatience, status.Reasons)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (d *drill) anyUnsettled(ctx context.Context) (bool, error) {
+	for order, err := range d.Client.List(ctx, &pb.ListRequest{}) {
+		if err != nil || audit.Unsettled(order) != "" {
+			return true, err
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,172 @@
+package drill
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	truefill "github.com/truefill/truefill/clients/go"
+	"github.com/truefill/truefill/pkg/audit"
+	"github.com/truefill/truefill/pkg/ids"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/rig"
+	"github.com/truefill/truefill/pkg/sim"
+)
+
+const (
+	// maxTraders bounds the orders whose stories are under way.
+	maxTraders = 4096
+	// answerPatience is how long a request may go without a definite answer before the drill fails.
+	answerPatience = 2 * time.Minute
+	// A resting order is looked for at the venue this often, as it may never arrive.
+	fillTries = 6
+)
+
+// markets holds the simulator's standing prices, in cents.
+var markets = []struct {
+	symbol string
+	cents  int
+}{{"BTC-USDT", 6_000_000}, {"ETH-USDT", 300_000}, {"SOL-USDT", 15_000}}
+
+// traders play every order's story: as the strategy that owns it, and as the market that fills it.
+type traders struct {
+	*rig.Rig
+	seed    uint64
+	group   *errgroup.Group
+	started int
+	// answers has a place for each order, which only its own trader writes.
+	answers  []audit.Answer
+	answered atomic.Int64
+}
+
+// start begins count more stories, evenly over a span of time.
+func (t *traders) start(ctx context.Context, count int, span time.Duration) {
+	began := time.Now()
+	for i := range count {
+		if wait := time.Until(began.Add(span * time.Duration(i) / time.Duration(count))); wait > time.Millisecond {
+			retry.Sleep(ctx, wait)
+		}
+		n := t.started
+		t.started++
+		t.group.Go(func() error { return t.play(ctx, n) })
+	}
+	retry.Sleep(ctx, time.Until(began.Add(span)))
+}
+
+// drawIntent returns an order of some hundredths of a coin, and whether it is meant to rest.
+func drawIntent(random *rand.Rand, n, size int) (intent *pb.Intent, rests bool) {
+	market := markets[random.IntN(len(markets))]
+	intent = &pb.Intent{Key: "drill-" + strconv.Itoa(n), Symbol: market.symbol, Side: pb.Side_BUY, Qty: hundredths(size)}
+	away := -(10 + random.IntN(500))
+	if random.IntN(2) == 0 {
+		intent.Side, away = pb.Side_SELL, -away
+	}
+	passive, crossing := hundredths(market.cents+away), hundredths(market.cents-away)
+	switch kind := random.IntN(100); {
+	case kind < 35: // A market order.
+	case kind < 45:
+		intent.Price, intent.TimeInForce = crossing, pb.TimeInForce_IOC
+	case kind < 50: // It expires.
+		intent.Price, intent.TimeInForce = passive, pb.TimeInForce_IOC
+	case kind < 53: // The venue rejects it.
+		intent.Price, intent.PostOnly = crossing, true
+	case kind < 54: // Truefill refuses it.
+		intent.Price = passive + "5"
+	default:
+		intent.Price, intent.PostOnly, rests = passive, kind < 70, true
+	}
+	return intent, rests
+}
+
+func hundredths(n int) string { return fmt.Sprintf("%d.%02d", n/100, n%100) }
+
+func (t *traders) play(ctx context.Context, n int) error {
+	random := rand.New(rand.NewPCG(t.seed, uint64(n)+1))
+	size := 4 + random.IntN(60)
+	intent, rests := drawIntent(random, n, size)
+	place := func() (*pb.OrderReply, error) { return t.Client.Place(ctx, intent) }
+	order, err := insist(ctx, "placing "+intent.Key, place)
+	if err != nil {
+		return err
+	}
+	answer := &t.answers[n]
+	*answer = audit.Answer{Intent: intent, OrderID: order.GetOrderId()}
+	t.answered.Add(1)
+	if order == nil {
+		return nil
+	}
+
+	pause := func() { retry.Sleep(ctx, between(random, 0, 400*time.Millisecond)) }
+	if random.IntN(20) == 0 { // A strategy that has forgotten the answer.
+		pause()
+		if _, err := insist(ctx, "repeating "+intent.Key, place); err != nil {
+			return err
+		}
+	}
+	cancel := func() error {
+		order, err := insist(ctx, "cancelling "+intent.Key, func() (*pb.OrderReply, error) { return t.Client.Cancel(ctx, truefill.Ref(order)) })
+		answer.Canceled = order != nil
+		return err
+	}
+	if random.IntN(20) == 0 { // The cancel races the order itself.
+		return cancel()
+	}
+	if !rests {
+		return nil
+	}
+	for range random.IntN(3) {
+		pause()
+		if err := t.fill(ctx, order, hundredths(1+random.IntN(size/3))); err != nil {
+			return err
+		}
+	}
+	pause()
+	switch ending := random.IntN(10); {
+	case ending < 3:
+		return t.fill(ctx, order, "")
+	case ending < 7:
+		return cancel()
+	case ending < 9: // The cancel races the last fill.
+		if err := cancel(); err != nil {
+			return err
+		}
+		return t.fill(ctx, order, "")
+	}
+	return nil // It stays open.
+}
+
+// fill trades some of an order at the venue, or all that is left, if the order gets there and is still open.
+func (t *traders) fill(ctx context.Context, order *pb.Order, qty string) error {
+	for range fillTries {
+		_, err := t.Sim.Fill(ctx, sim.FillRequest{Ref: sim.Ref{Order: ids.Client(order.GetOrderId(), 0), Symbol: order.GetSymbol()}, Qty: qty})
+		refusal, refused := errors.AsType[*sim.Error](err)
+		if !refused {
+			return err
+		}
+		if refusal.Code != "UNKNOWN_ORDER" || !retry.Sleep(ctx, 300*time.Millisecond) {
+			break
+		}
+	}
+	return nil
+}
+
+// insist repeats a request until its answer is definite. The order is nil if that is a refusal.
+func insist(ctx context.Context, what string, request func() (*pb.OrderReply, error)) (*pb.Order, error) {
+	for deadline := time.Now().Add(answerPatience); ; {
+		reply, err := request()
+		refusal, refused := errors.AsType[*pb.Refusal](err)
+		if err == nil || (refused && !refusal.GetRetryable() && !refusal.GetEarlierAttemptMayBeLive()) {
+			return reply.GetOrder(), nil
+		}
+		if time.Now().After(deadline) || !retry.Sleep(ctx, 200*time.Millisecond) {
+			return nil, fmt.Errorf("%s got no definite answer in %s: %w", what, answerPatience, err)
+		}
+	}
+}

@@ -1,0 +1,130 @@
+// Package rig runs a throwaway instance: a temporary data folder, child
+// processes that cannot outlive their parent, and connections to them.
+package rig
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	truefill "github.com/truefill/truefill/clients/go"
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/sim"
+	"github.com/truefill/truefill/pkg/stack"
+)
+
+// Account is the one simulated account of a rig.
+const Account = "sim"
+
+const startPatience = time.Minute
+
+// Rig is a throwaway instance. One goroutine starts and stops its children.
+type Rig struct {
+	Dir datadir.Dir
+	// Connect sets these.
+	Client *truefill.Client
+	Conn   *bus.Conn
+	Sim    *sim.Client
+
+	binary, config string
+	children       []*Child
+	fail           context.CancelCauseFunc
+}
+
+// New makes a data folder whose name starts with name, under parent or else in the
+// user's cache. The context that it returns ends if a child stops unasked.
+func New(ctx context.Context, binary, parent, name string) (context.Context, *Rig, error) {
+	if parent == "" {
+		// The temporary folder is often in memory, where an fsync is free.
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return nil, nil, fmt.Errorf("name a folder with --dir: %w", err)
+		}
+		parent = filepath.Join(cache, "truefill")
+	}
+	parent, err := filepath.Abs(parent)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return nil, nil, err
+	}
+	dir, err := os.MkdirTemp(parent, name+"-")
+	if err != nil {
+		return nil, nil, err
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	return ctx, &Rig{Dir: datadir.Dir(dir), binary: binary, fail: fail}, nil
+}
+
+// Configure gives later children this YAML in place of the default settings.
+func (r *Rig) Configure(yaml string) error {
+	r.config = r.Dir.Path("truefill.yaml")
+	return os.WriteFile(r.config, []byte(yaml), 0o600)
+}
+
+// Connect waits until the instance is safe, and connects to it.
+func (r *Rig) Connect(ctx context.Context) (err error) {
+	waiting, cancel := context.WithTimeout(ctx, startPatience)
+	defer cancel()
+	for {
+		if r.Client == nil {
+			r.Client, err = truefill.Open(waiting, string(r.Dir), truefill.Options{})
+		}
+		if r.Client != nil {
+			status := r.Client.Status(waiting)
+			if status.Safe() {
+				break
+			}
+			err = fmt.Errorf("the instance did not become safe: %s", strings.Join(status.Reasons, "; "))
+		}
+		if !retry.Sleep(waiting, 50*time.Millisecond) {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+	}
+	url, login, err := r.Dir.NATSLogin()
+	if err != nil {
+		return err
+	}
+	if r.Conn, err = bus.Connect(url, "rig", slog.New(slog.DiscardHandler), login...); err != nil {
+		return err
+	}
+	r.Sim, err = stack.SimClient(r.Dir, "")
+	return err
+}
+
+// Analyst is where ClickHouse can be read now, or "" if the instance has none.
+func (r *Rig) Analyst() (string, error) {
+	instance, err := r.Dir.Instance()
+	if err != nil {
+		return "", err
+	}
+	return instance.Analyst.DSN()
+}
+
+// Stop closes the connections, and returns once every child has gone.
+func (r *Rig) Stop() {
+	if r.Client != nil {
+		r.Client.Close()
+	}
+	if r.Conn != nil {
+		r.Conn.Close()
+	}
+	var stopping sync.WaitGroup
+	for _, child := range r.children {
+		stopping.Go(child.stop)
+	}
+	stopping.Wait()
+	r.fail(nil)
+}
+
+// Remove deletes the folder of a rig that has stopped.
+func (r *Rig) Remove() error { return os.RemoveAll(string(r.Dir)) }
