@@ -163,8 +163,8 @@ func (d *Desk) find(orderID string) *book.Entry {
 }
 
 // decide runs an input past an order, which is nil if there is none with this
-// ID yet, and records the events. It returns the order, and whether it changed.
-func (d *Desk) decide(orderID string, entry *book.Entry, in order.Input, env order.Env) (*book.Entry, bool, *pb.Refusal) {
+// ID yet, and records the events. It returns the order.
+func (d *Desk) decide(orderID string, entry *book.Entry, in order.Input, env order.Env) (*book.Entry, *pb.Refusal) {
 	var current *order.Order
 	if entry != nil {
 		current = entry.Order
@@ -173,7 +173,7 @@ func (d *Desk) decide(orderID string, entry *book.Entry, in order.Input, env ord
 	}
 	events, refusal := d.decideSafely(current, in, env)
 	if len(events) == 0 {
-		return entry, false, refusal
+		return entry, refusal
 	}
 	if entry != nil && d.book.Get(orderID) == nil {
 		recalled := entry.View(d.settings.Name)
@@ -185,7 +185,13 @@ func (d *Desk) decide(orderID string, entry *book.Entry, in order.Input, env ord
 		d.prepareSend(e, entry)
 	}
 	d.timers.schedule(orderID, entry.NextTick())
-	return entry, true, nil
+	return entry, nil
+}
+
+// inform is decide for an input that no caller awaits. Such an input is refused
+// only when it names no order, or has been parked.
+func (d *Desk) inform(orderID string, entry *book.Entry, in order.Input) {
+	_, _ = d.decide(orderID, entry, in, d.env)
 }
 
 // decideSafely parks an input that the rules cannot handle. Decide changes

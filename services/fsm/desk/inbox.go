@@ -50,7 +50,7 @@ func (d *Desk) handle(envelope *pb.Envelope) (problem string) {
 		}
 	case *pb.Envelope_Absence:
 		orderID := body.Absence.GetOrderId()
-		d.decide(orderID, d.find(orderID), order.Absence{Absence: body.Absence}, d.env)
+		d.inform(orderID, d.find(orderID), order.Absence{Absence: body.Absence})
 	case *pb.Envelope_Unreadable:
 		d.note(&pb.Event{Kind: &pb.Event_Anomaly{Anomaly: &pb.Anomaly{
 			Kind: order.AnomalyUnreadable, Detail: body.Unreadable.GetProblem(),

@@ -23,10 +23,10 @@ func (d *Desk) Answer(answer venue.Answer) {
 		d.report(answer.Report)
 		return
 	}
-	d.decide(request.OrderID, d.find(request.OrderID), order.Answer{
+	d.inform(request.OrderID, d.find(request.OrderID), order.Answer{
 		Cancel: request.Cancel, Leg: request.Leg, Attempt: request.Attempt,
 		Unknown: answer.Outcome != venue.Failed, Refusal: answer.Refusal, RetryAt: answer.RetryAt,
-	}, d.env)
+	})
 }
 
 func (d *Desk) report(report *pb.Report) {
@@ -67,18 +67,18 @@ func (d *Desk) route(report *pb.Report) {
 	if orderID, leg, ours := ids.ParseClient(d.book.Account.GetOpened().GetPrefix(), report.GetClientOrderId()); ours {
 		entry := d.find(orderID)
 		if entry == nil && leg == 0 { // Ours, yet not in this ledger. Under its own ID, it keeps its key from being placed again.
-			d.decide(orderID, nil, order.Report{Report: report}, d.env)
+			d.inform(orderID, nil, order.Report{Report: report})
 			return
 		}
 		if entry != nil && int(leg) < len(entry.Legs) && entry.Intent.GetSymbol() == report.GetSymbol() {
-			d.decide(orderID, entry, order.Report{Leg: leg, Report: report}, d.env)
+			d.inform(orderID, entry, order.Report{Leg: leg, Report: report})
 			if entry.Legs[leg].VenueOrderID == report.GetVenueOrderId() {
 				return
 			}
 		}
 	}
 	orderID, entry, leg := d.byVenueID(report)
-	d.decide(orderID, entry, order.Report{Leg: leg, Report: report}, d.env)
+	d.inform(orderID, entry, order.Report{Leg: leg, Report: report})
 }
 
 func (d *Desk) byVenueID(report *pb.Report) (orderID string, entry *book.Entry, leg uint32) {

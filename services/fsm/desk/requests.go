@@ -39,7 +39,7 @@ func (d *Desk) place(envelope *pb.Envelope, intent *pb.Intent) {
 	}
 	repeated := entry != nil
 	if refusal == nil {
-		entry, _, refusal = d.decide(orderID, entry, order.Place{Accepted: &pb.Accepted{
+		entry, refusal = d.decide(orderID, entry, order.Place{Accepted: &pb.Accepted{
 			Intent: intent, RequestId: envelope.GetRequestId(), ReceivedAt: envelope.GetReceivedAt(),
 		}}, d.env)
 	}
@@ -127,7 +127,7 @@ func (d *Desk) resolve(envelope *pb.Envelope, resolution *pb.Resolution) {
 }
 
 func (d *Desk) command(envelope *pb.Envelope, entry *book.Entry, success *pb.OrderReply, env order.Env, in order.Input) {
-	if _, _, refusal := d.decide(entry.ID, entry, in, env); refusal != nil {
+	if _, refusal := d.decide(entry.ID, entry, in, env); refusal != nil {
 		d.reply(envelope, nil, &pb.OrderReply{Error: refusal})
 		return
 	}

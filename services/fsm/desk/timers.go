@@ -14,7 +14,7 @@ func (d *Desk) Busy() bool { return len(d.inherited) > 0 || len(d.backlog) > 0 }
 func (d *Desk) Tick() {
 	for ; len(d.inherited) > 0 && !d.Full(); d.inherited = d.inherited[1:] {
 		entry := d.book.Get(d.inherited[0])
-		d.decide(entry.ID, entry, order.Takeover{}, d.env)
+		d.inform(entry.ID, entry, order.Takeover{})
 		d.timers.schedule(entry.ID, entry.NextTick())
 	}
 	for ; len(d.backlog) > 0 && !d.Full(); d.backlog = d.backlog[1:] {
@@ -27,7 +27,7 @@ func (d *Desk) Tick() {
 		}
 		if entry := d.book.Get(orderID); entry != nil {
 			d.noticeSilence(entry.Order)
-			if _, _, refusal := d.decide(orderID, entry, order.Tick{}, d.env); refusal == nil {
+			if _, refusal := d.decide(orderID, entry, order.Tick{}, d.env); refusal == nil {
 				d.timers.schedule(orderID, entry.NextTick())
 			}
 		}
