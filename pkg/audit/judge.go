@@ -71,7 +71,7 @@ func (j *judge) ourOrder(order *pb.Order) {
 	delete(j.answers, order.GetKey())
 
 	name := fmt.Sprintf("order %s (key %q)", order.GetOrderId(), order.GetKey())
-	if why := Unsettled(order); why != "" {
+	if why := whyUnsettled(order); why != "" {
 		j.blame(&j.Unsettled, "unsettled", "%s %s", name, why)
 	} else if !asked {
 		j.wrong("%s was asked for by nobody", name)
@@ -115,8 +115,8 @@ func (j *judge) store(name string, held map[fill]int) {
 	}
 }
 
-// Unsettled says why an order does not yet claim to be the truth, or nothing if it does.
-func Unsettled(order *pb.Order) string {
+// whyUnsettled says why an order does not yet claim to be the truth, or nothing if it does.
+func whyUnsettled(order *pb.Order) string {
 	switch status := order.GetStatus(); {
 	case order.GetInDoubt():
 		return "is in doubt: " + order.GetDoubtReason()

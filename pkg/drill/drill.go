@@ -13,8 +13,6 @@ import (
 	"github.com/truefill/truefill/pkg/audit"
 	"github.com/truefill/truefill/pkg/datadir"
 	"github.com/truefill/truefill/pkg/engine"
-	"github.com/truefill/truefill/pkg/pb"
-	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/rig"
 )
 
@@ -25,8 +23,6 @@ const (
 	MaxOrders     = 1_000_000
 	MaxKills      = 10_000
 )
-
-const settlePatience = 90 * time.Second
 
 // Options configure a drill.
 type Options struct {
@@ -112,7 +108,7 @@ func (d *drill) run(ctx context.Context) error {
 		return err
 	}
 	d.Progress("Waiting for every order to settle", d.Orders)
-	if err := d.settle(ctx); err != nil {
+	if err := audit.Settle(ctx, d.Rig); err != nil {
 		return err
 	}
 	d.Progress("Comparing with the venue's record", d.Orders)
@@ -136,40 +132,4 @@ func (d *drill) trade(ctx context.Context, rounds []round) error {
 		return nil
 	})
 	return group.Wait()
-}
-
-// settle heals the venue, and waits until the instance claims that all it shows is true. That
-// claim is then judged once. If it never comes, the judge finds the orders that hold it up.
-func (d *drill) settle(ctx context.Context) error {
-	if err := d.Sim.Heal(ctx); err != nil {
-		return err
-	}
-	healed := time.Now()
-	for retry.Sleep(ctx, 500*time.Millisecond) {
-		status := d.Client.Status(ctx)
-		claimed := status.Safe() && pb.Time(status.Accounts[0].Books.GetLastVerifiedAt()).After(healed)
-		late := time.Since(healed) > settlePatience
-		if !claimed && !late {
-			continue
-		}
-		unsettled, err := d.anyUnsettled(ctx)
-		switch {
-		case err != nil:
-			return err
-		case claimed && !unsettled, late && unsettled:
-			return nil
-		case late:
-			return fmt.Errorf("the instance was not safe %s after the last fault: %q", settlePatience, status.Reasons)
-		}
-	}
-	return context.Cause(ctx)
-}
-
-func (d *drill) anyUnsettled(ctx context.Context) (bool, error) {
-	for order, err := range d.Client.List(ctx, &pb.ListRequest{}) {
-		if err != nil || audit.Unsettled(order) != "" {
-			return true, err
-		}
-	}
-	return false, nil
 }

@@ -65,6 +65,12 @@ func New(ctx context.Context, binary, parent, name string) (context.Context, *Ri
 	return ctx, &Rig{Dir: datadir.Dir(dir), binary: binary, fail: fail}, nil
 }
 
+// Attach connects to an instance whose processes and folder are the caller's.
+func Attach(ctx context.Context, dir datadir.Dir) (*Rig, error) {
+	r := &Rig{Dir: dir, fail: func(error) {}}
+	return r, r.Connect(ctx)
+}
+
 // Configure gives later children this YAML in place of the default settings.
 func (r *Rig) Configure(yaml string) error {
 	r.config = r.Dir.Path("truefill.yaml")

@@ -1,0 +1,49 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/rig"
+)
+
+const settlePatience = 90 * time.Second
+
+// Settle heals the venue, and waits until the instance claims that all it shows is true. That
+// is the claim to judge. If some orders never settle, it leaves them for Run to name.
+func Settle(ctx context.Context, r *rig.Rig) error {
+	if err := r.Sim.Heal(ctx); err != nil {
+		return err
+	}
+	healed := time.Now()
+	for retry.Sleep(ctx, 250*time.Millisecond) {
+		status := r.Client.Status(ctx)
+		claimed := status.Safe() && pb.Time(status.Accounts[0].Books.GetLastVerifiedAt()).After(healed)
+		late := time.Since(healed) > settlePatience
+		if !claimed && !late {
+			continue
+		}
+		unsettled, err := anyUnsettled(ctx, r)
+		switch {
+		case err != nil:
+			return err
+		case claimed && !unsettled, late && unsettled:
+			return nil
+		case late:
+			return fmt.Errorf("the instance was not safe %s after the last fault: %q", settlePatience, status.Reasons)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func anyUnsettled(ctx context.Context, r *rig.Rig) (bool, error) {
+	for order, err := range r.Client.List(ctx, &pb.ListRequest{}) {
+		if err != nil || whyUnsettled(order) != "" {
+			return true, err
+		}
+	}
+	return false, nil
+}
