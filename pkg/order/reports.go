@@ -22,6 +22,9 @@ func CheckReport(report *pb.Report) error {
 	if report.GetVenueOrderId() == "" || report.GetSymbol() == "" {
 		return errors.New("the report names no venue order")
 	}
+	if !recordable(report) {
+		return errors.New("the report holds an impossible time, or text that is too long or is not UTF-8")
+	}
 	if status := report.GetStatus(); status != none && status != working && status != partiallyFilled && !status.Final() {
 		return fmt.Errorf("%s is not a venue's status", status)
 	}

@@ -1,6 +1,7 @@
 package order
 
 import (
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -66,4 +67,20 @@ func CheckText(intent *pb.Intent) *pb.Refusal {
 	moment("the decision time", intent.GetDecidedAt())
 	moment("the arrival quote's time", intent.GetArrivalQuote().GetAt())
 	return refusal
+}
+
+// maxReason bounds a venue's words for an order's end, in bytes.
+const maxReason = 1024
+
+// recordable reports whether a report's text and times can be recorded and shown.
+func recordable(r *pb.Report) bool {
+	fits := func(limit int, texts ...string) bool {
+		return !slices.ContainsFunc(texts, func(text string) bool { return len(text) > limit || !utf8.ValidString(text) })
+	}
+	valid := func(at *timestamppb.Timestamp) bool { return at == nil || at.IsValid() }
+	unfit := func(t *pb.Trade) bool {
+		return !fits(maxField, t.GetTradeId(), t.GetFeeAsset()) || !valid(t.GetVenueTime())
+	}
+	return fits(maxField, r.GetSymbol(), r.GetVenueOrderId(), r.GetClientOrderId(), r.GetRawStatus()) && fits(maxReason, r.GetReason()) &&
+		valid(r.GetVenueTime()) && !slices.ContainsFunc(r.GetTrades(), unfit)
 }

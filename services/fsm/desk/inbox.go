@@ -2,7 +2,11 @@ package desk
 
 import (
 	"strings"
+	"unicode/utf8"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
 )
@@ -31,8 +35,8 @@ func (d *Desk) Inbox(at *pb.Position, subject string, data []byte) {
 
 // handle returns what is wrong with an envelope, if anything is.
 func (d *Desk) handle(envelope *pb.Envelope) (problem string) {
-	if envelope.SizeVT() > maxRecordBytes && envelope.GetReports() == nil {
-		return "too large to record"
+	if problem := unfit(envelope); problem != "" {
+		return problem
 	}
 	switch body := envelope.GetBody().(type) {
 	case *pb.Envelope_Place:
@@ -67,6 +71,26 @@ func (d *Desk) handle(envelope *pb.Envelope) (problem string) {
 		d.health.passProblem = body.VerificationFailed
 	default:
 		return "the envelope holds nothing that this release knows"
+	}
+	return ""
+}
+
+// unfit says why the ledger, or those who read it, could not take an envelope. Reports are checked one by one.
+func unfit(envelope *pb.Envelope) (problem string) {
+	switch intent := envelope.GetPlace(); {
+	case envelope.GetReports() != nil:
+	case envelope.SizeVT() > maxRecordBytes:
+		return "too large to record"
+	case !utf8.ValidString(envelope.GetRequestId()):
+		return "the request id is not UTF-8"
+	case intent != nil: // CheckText does the rest, without reflection.
+		if err := bus.CheckName(intent.GetStrategy()); err != nil {
+			return "the strategy " + err.Error()
+		}
+	default:
+		if _, err := proto.Marshal(envelope); err != nil { // Unlike the generated code, it checks UTF-8.
+			return err.Error()
+		}
 	}
 	return ""
 }

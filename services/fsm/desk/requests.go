@@ -97,7 +97,7 @@ func (d *Desk) unknownSymbol(symbol string) *pb.Refusal {
 }
 
 func (d *Desk) cancel(envelope *pb.Envelope, ref *pb.OrderRef) {
-	entry, refusal := d.lookUp(ref)
+	entry, refusal := d.target(envelope, ref)
 	if refusal == nil && d.settings.WatchOnly && !entry.External && !entry.Status.Final() {
 		refusal = pb.Refuse(pb.CodeWatchOnly, "account %s is watch-only, and sends nothing", d.settings.Name)
 	}
@@ -115,7 +115,7 @@ func (d *Desk) cancel(envelope *pb.Envelope, ref *pb.OrderRef) {
 }
 
 func (d *Desk) resolve(envelope *pb.Envelope, resolution *pb.Resolution) {
-	entry, refusal := d.lookUp(resolution.GetOrder())
+	entry, refusal := d.target(envelope, resolution.GetOrder())
 	if refusal != nil {
 		d.reply(envelope, nil, &pb.OrderReply{Error: refusal})
 		return
@@ -132,6 +132,21 @@ func (d *Desk) command(envelope *pb.Envelope, entry *book.Entry, success *pb.Ord
 		return
 	}
 	d.reply(envelope, entry, success)
+}
+
+// target finds the order of a cancel or a resolution. A refusal is recorded, or a
+// redelivery would act on an order that has taken the key since.
+func (d *Desk) target(envelope *pb.Envelope, ref *pb.OrderRef) (*book.Entry, *pb.Refusal) {
+	if refusal := d.earlierRefusal(envelope); refusal != nil {
+		return nil, refusal
+	}
+	entry, refusal := d.lookUp(ref)
+	if refusal != nil {
+		d.note(&pb.Event{Kind: &pb.Event_Refused{Refused: &pb.Refused{
+			RequestId: envelope.GetRequestId(), ReceivedAt: envelope.GetReceivedAt(), Refusal: refusal,
+		}}})
+	}
+	return entry, refusal
 }
 
 // lookUp reads a reference as an order ID, then as a key, then as a venue order id.
