@@ -1,0 +1,148 @@
+package simulation
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"math/big"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/order"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/sim/exchange"
+	"github.com/truefill/truefill/services/fsm/desk"
+)
+
+// unrest says what is still going on, and is empty if nothing is.
+func (w *world) unrest() string {
+	switch {
+	case w.fsm.desk == nil || w.elapsed < w.fsm.pausedUntil || w.reconciler.inspector == nil:
+		return "a service is down"
+	case w.clients.pending > 0:
+		return "clients are waiting"
+	case !w.checker.live:
+		return "the stream is not LIVE"
+	}
+	var restless []string
+	for entry := range w.fsm.book.Unsettled() {
+		if !entry.Verifiable() || !entry.FillsComplete() || entry.Status == pb.Status_CANCEL_REQUESTED {
+			restless = append(restless, entry.ID)
+		}
+	}
+	if len(restless) > 0 {
+		return fmt.Sprintf("%d orders are unresolved, such as %s", len(restless), brief(w.fsm.book.Get(slices.Min(restless)).View(accountName)))
+	}
+	if w.elapsed-w.checker.busyAt < w.plan.reconcileInterval {
+		return "the ledger keeps growing"
+	}
+	return ""
+}
+
+// compare holds what the fsm answers against the venue's own record.
+func (w *world) compare() {
+	w.fsm.begin()
+	if reasons := w.fsm.desk.Status().GetReasons(); len(reasons) > 0 {
+		w.fail("not trusted after healing: %s", strings.Join(reasons, "; "))
+	}
+	for _, wish := range w.clients.wishes {
+		s := w.checker.byKey[wish.intent.GetKey()]
+		switch {
+		case s == nil && wish.orderID != "":
+			w.fail("lost intent: %s was acknowledged, and the ledger lacks it", wish.orderID)
+		case s == nil:
+		case wish.cancelConfirmed && !s.status.Final():
+			w.fail("lost cancel: %s is still %s", s.id, s.status)
+		case s.truth == nil && !s.status.Final():
+			w.fail("wrong state: %s is %s, and tied to no venue order", s.id, s.status)
+		}
+	}
+	for o := range w.venue.x.Accepted(0) {
+		w.compareOrder(o)
+	}
+	for _, m := range w.venue.x.Markets() {
+		for i, t := range w.checker.record(m.Name).trades {
+			if t.booked == t.busted {
+				w.fail("wrong trades: trade %d of %s %s/%d has booked=%t and busted=%t", i+1, t.order.clientID, m.Name, t.order.id, t.booked, t.busted)
+			}
+		}
+	}
+}
+
+func (w *world) compareOrder(o exchange.Order) {
+	s := nth(w.checker.record(o.Market.Name).orders, o.ID).shown
+	if s == nil {
+		// A person's order that came and went in a gap, with no trade, leaves nothing for a pass to find.
+		if len(w.plan.faults) == 0 || !byHand(o.ClientID) || o.Status.Open() || o.Executed > 0 {
+			w.fail("lost order: the venue has %s %s/%d as %s with %s executed, and the ledger lacks it", o.ClientID, o.Market.Name, o.ID, o.Status, o.Executed)
+		}
+		return
+	}
+	entry := w.fsm.store.entries[s.id]
+	average := ""
+	if price, known := entry.AvgPrice(); known {
+		average = price.String()
+	}
+	if entry.Status != statuses[o.Status] || !entry.Executed().Equal(o.Executed.Dec()) || average != averagePrice(o) ||
+		!entry.FillsComplete() || entry.External != byHand(o.ClientID) {
+		w.fail("wrong state: the venue has %s/%d as %s with %s executed at %q, and we show %s",
+			o.Market.Name, o.ID, o.Status, o.Executed, averagePrice(o), brief(entry.View(accountName)))
+	}
+}
+
+// averagePrice works out the mean of the venue's trades to 18 places, with no decimal library.
+func averagePrice(o exchange.Order) string {
+	trades := o.Market.AppendTrades(nil, o.ID, exchange.Latest)
+	if len(trades) == 0 {
+		return ""
+	}
+	if !slices.ContainsFunc(trades, func(t exchange.Trade) bool { return t.Price != trades[0].Price }) {
+		return trades[0].Price.String()
+	}
+	var value, qty big.Int
+	for _, t := range trades {
+		value.Add(&value, new(big.Int).Mul(big.NewInt(int64(t.Qty)), big.NewInt(int64(t.Price))))
+		qty.Add(&qty, big.NewInt(int64(t.Qty)))
+	}
+	mean := new(big.Rat).SetFrac(&value, qty.Mul(&qty, big.NewInt(int64(exchange.Unit))))
+	return strings.TrimSuffix(strings.TrimRight(mean.FloatString(18), "0"), ".")
+}
+
+// compareReplays checks that the ledger's bytes alone give the live state, with histories and without.
+func (w *world) compareReplays() {
+	store := newMemoryStore(len(w.ledger.summaries))
+	replayed := book.New(accountName, ledgerStart, store)
+	for _, stored := range w.ledger.records {
+		record, at, err := ledger.Open(stored.raw, replayed.Position)
+		w.must(err)
+		w.must(desk.Replay(replayed, store, record, at))
+	}
+	live := w.fsm.book
+	for _, other := range []*book.Book{replayed, w.ledger.summary} {
+		if !proto.Equal(other.Snapshot(), live.Snapshot()) {
+			w.fail("replay differs: the account is %s, and replays as %s", brief(live.Snapshot()), brief(other.Snapshot()))
+		}
+	}
+	if len(store.entries) != len(w.fsm.store.entries) {
+		w.fail("replay differs: there are %d orders, and a replay has %d", len(w.fsm.store.entries), len(store.entries))
+	}
+	for _, id := range slices.Sorted(maps.Keys(store.entries)) {
+		entry := w.fsm.store.entries[id]
+		want := w.encodeView(entry.Order)
+		for _, other := range []*order.Order{store.entries[id].Order, w.ledger.summaries[id]} {
+			if !bytes.Equal(w.encodeView(other), want) {
+				w.fail("replay differs: %s replays as %s", brief(entry.View(accountName)), brief(other.View(accountName)))
+			}
+		}
+	}
+}
+
+func (w *world) encodeView(o *order.Order) []byte {
+	data, err := o.View(accountName).MarshalVT()
+	w.must(err)
+	return data
+}

@@ -1,0 +1,248 @@
+package simulation
+
+import (
+	"time"
+
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/services/fsm/desk"
+)
+
+const (
+	tickInterval = 50 * time.Millisecond
+	// leaseTime is the most that a successor waits for a paused writer.
+	leaseTime = 6 * time.Second
+)
+
+// point is a place in a commit where a trap can spring.
+type point int
+
+const (
+	beforeAppend point = iota
+	appendInFlight
+	beforeSends
+	beforeReplies
+	atTheWire // Past the last check of the request's times.
+	points
+)
+
+type trap struct {
+	at     point
+	spring func()
+}
+
+// fsmProcess drives a desk as the fsm's writer does. Its venue connection
+// outlives each spell as the writer.
+type fsmProcess struct {
+	*world
+	dead        bool
+	pausedUntil time.Duration
+	trap        trap
+	answers     []venue.Answer
+	awaited     int
+
+	// desk is nil between spells.
+	desk  *desk.Desk
+	book  *book.Book
+	store *memoryStore
+	// read is how many messages of this incarnation of the inbox have been taken.
+	read, incarnation int
+	tickDue, busy     bool
+}
+
+func (w *world) startFSM(wait time.Duration) {
+	p := &fsmProcess{world: w}
+	w.fsm = p
+	p.later(wait, p.takeOver)
+	var tick func()
+	tick = func() {
+		p.tickDue = true
+		p.wake()
+		p.later(tickInterval, tick)
+	}
+	p.later(wait+tickInterval, tick)
+}
+
+// later runs something in this process: never once it is dead, and not while it is paused.
+func (p *fsmProcess) later(delay time.Duration, run func()) {
+	p.after(delay, func() { p.resume(run) })
+}
+
+func (p *fsmProcess) resume(run func()) {
+	switch {
+	case p.dead:
+	case p.elapsed < p.pausedUntil:
+		p.later(p.pausedUntil-p.elapsed, run)
+	default:
+		run()
+	}
+}
+
+// pass goes by a point, where a trap may crash, pause or interrupt the process.
+func (p *fsmProcess) pass(at point, run func()) {
+	if trapped := p.trap; trapped.spring != nil && trapped.at == at {
+		p.tracef("fsm trapped at point %d", at)
+		p.trap = trap{}
+		trapped.spring()
+	}
+	p.resume(run)
+}
+
+// inSpell wraps what must not outlive the present desk.
+func (p *fsmProcess) inSpell(run func()) func() {
+	current := p.desk
+	return func() {
+		if p.desk == current {
+			run()
+		}
+	}
+}
+
+func (p *fsmProcess) crash(down time.Duration) {
+	p.totals.Crashes++
+	p.dead = true
+	if p == p.fsm {
+		p.startFSM(down)
+	}
+}
+
+// pause freezes the process. A successor may take over before it wakes.
+func (p *fsmProcess) pause(lasting time.Duration) {
+	p.pausedUntil = p.elapsed + lasting
+	if lease := p.between(0, leaseTime); lease < lasting && p == p.fsm {
+		p.totals.Crashes++
+		p.startFSM(lease)
+	}
+}
+
+// startOver ends a spell after an error. A process that has lost its lease gets no other.
+func (p *fsmProcess) startOver(wait time.Duration) {
+	if p.desk == nil {
+		return
+	}
+	p.desk = nil
+	if p == p.fsm {
+		p.totals.Crashes++
+		p.later(wait, p.takeOver)
+	}
+}
+
+func (p *fsmProcess) takeOver() {
+	if p != p.fsm {
+		return
+	}
+	p.tracef("fsm replays %d records", len(p.ledger.records))
+	p.store = newMemoryStore(len(p.ledger.summaries))
+	p.book = book.New(accountName, ledgerStart, p.store)
+	for _, stored := range p.ledger.records {
+		p.must(desk.Replay(p.book, p.store, stored.record, stored.at))
+	}
+	p.desk, p.busy = desk.New(p.settings, p.book, p.store), true
+	p.desk.SetInstruments(p.venue.instruments)
+	p.read, p.incarnation = 0, p.inbox.incarnation
+	if at := p.desk.InboxPosition(); at.GetIncarnation() == p.inbox.name() {
+		p.read = int(at.GetSeq())
+	}
+	p.begin()
+	p.must(p.desk.Claim("writer", prefix))
+	p.commit()
+}
+
+// rewind has the inbox deliver again what has been read.
+func (p *fsmProcess) rewind() { p.read = max(0, p.read-1-p.IntN(1<<p.IntN(10))) }
+
+func (p *fsmProcess) begin() {
+	p.desk.Begin(p.Now(), p.venue.measuredNow(), venue.MaxInFlight-p.awaited)
+}
+
+// idle reports whether the process can answer a query.
+func (p *fsmProcess) idle() bool {
+	return p.desk != nil && !p.busy && !p.dead && p.elapsed >= p.pausedUntil
+}
+
+// wake takes whatever is waiting, decides and commits.
+func (p *fsmProcess) wake() {
+	if !p.idle() {
+		return
+	}
+	if p.incarnation != p.inbox.incarnation {
+		p.read, p.incarnation = 0, p.inbox.incarnation
+	}
+	leftOver := p.desk.Busy()
+	if !leftOver && !p.tickDue && len(p.answers) == 0 && p.read >= p.inbox.delivered {
+		return
+	}
+	p.busy = true
+	p.begin()
+	if !leftOver {
+		p.takeWaiting()
+	}
+	if leftOver || p.tickDue {
+		p.tickDue = false
+		p.desk.Tick()
+	}
+	p.commit()
+}
+
+func (p *fsmProcess) takeWaiting() {
+	hasRoom := func() bool { return !p.desk.Full() && !p.desk.Busy() }
+	for ; len(p.answers) > 0 && hasRoom(); p.answers = p.answers[1:] {
+		p.awaited--
+		p.desk.Answer(p.answers[0])
+	}
+	for ; p.read < p.inbox.delivered && hasRoom(); p.read++ {
+		if data := p.inbox.messages[p.read]; data != nil {
+			p.desk.Inbox(&pb.Position{Incarnation: p.inbox.name(), Seq: uint64(p.read) + 1}, "inbox", data)
+		}
+	}
+}
+
+func (p *fsmProcess) commit() {
+	record, err := p.desk.Record()
+	p.must(err)
+	if record == nil {
+		p.release(nil)
+		return
+	}
+	raw, expected := p.ledger.seal(record, p.book.Position), p.book.Position.GetSeq()
+	p.pass(beforeAppend, p.inSpell(func() {
+		var at *pb.Position
+		acknowledged := p.inSpell(func() {
+			if at == nil {
+				p.tracef("fsm fenced")
+				p.startOver(p.onBus())
+				return
+			}
+			p.release(at)
+		})
+		// The append is out of the process's hands, and may land after its death.
+		p.after(p.onBus()+p.delay(p.weather.slowLedger), func() {
+			at = p.ledger.store(raw, expected)
+			p.later(p.onBus(), acknowledged)
+		})
+		p.pass(appendInFlight, func() {})
+	}))
+}
+
+func (p *fsmProcess) release(at *pb.Position) {
+	effects := p.desk.Commit(at)
+	finish := func() {
+		for _, reply := range effects.Replies {
+			p.clients.answer(reply)
+		}
+		p.busy = false
+		p.wake()
+	}
+	if len(effects.Sends) == 0 {
+		finish()
+		return
+	}
+	finish = p.inSpell(finish)
+	p.pass(beforeSends, p.inSpell(func() {
+		for _, request := range effects.Sends {
+			p.send(request)
+		}
+		p.pass(beforeReplies, finish)
+	}))
+}

@@ -1,0 +1,107 @@
+package simulation
+
+import (
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/sim/exchange"
+)
+
+// beginTrading starts the rest of the market, and a person who uses the account by hand.
+func (v *venueModel) beginTrading() {
+	v.trading = true
+	v.must(v.x.Inject(exchange.Fault{Kind: exchange.ThinBook, Probability: 0.15}))
+	for range v.IntN(6) {
+		v.whileTrading(v.between(0, v.plan.duration), v.x.Walk)
+	}
+	for range v.plan.orders {
+		if v.chance(v.plan.byHand) {
+			v.whileTrading(v.between(0, v.plan.duration), v.placeByHand)
+		}
+	}
+}
+
+func (v *venueModel) whileTrading(delay time.Duration, act func()) {
+	v.after(delay, func() {
+		if v.trading {
+			act()
+			v.flush()
+		}
+	})
+}
+
+// drawIntent makes up an order of any kind. Some are ones that the venue refuses.
+func (v *venueModel) drawIntent() *pb.Intent {
+	m := oneOf(v.dice, v.x.Markets()...)
+	intent := &pb.Intent{Symbol: m.Name, Side: oneOf(v.dice, pb.Side_BUY, pb.Side_SELL), Qty: (m.Lot * exchange.Amount(9+v.IntN(200))).String()}
+	away := m.Tick * exchange.Amount(v.IntN(40)-8) // Less than 1 crosses the market.
+	if intent.GetSide() == pb.Side_BUY {
+		away = -away
+	}
+	switch v.IntN(8) {
+	case 0, 1:
+		return intent
+	case 2:
+		intent.TimeInForce, away = oneOf(v.dice, pb.TimeInForce_IOC, pb.TimeInForce_FOK), oneOf(v.dice, away, -away)
+	case 3:
+		intent.PostOnly = true
+	}
+	intent.Price = (m.Price + away).String()
+	return intent
+}
+
+func (v *venueModel) placeByHand() {
+	intent := v.drawIntent()
+	if o, err := v.x.Place(v.market(intent.GetSymbol()), exchange.NewOrder{Terms: v.terms(intent), ClientID: "web-" + v.x.NewClientID()}); err == nil {
+		v.letRest(o)
+	}
+}
+
+// letRest schedules the next thing that happens to an order, if it is open.
+func (v *venueModel) letRest(o exchange.Order) {
+	if !o.Status.Open() || v.chance(0.2) {
+		return
+	}
+	v.whileTrading(v.upTo(v.plan.duration), func() {
+		m := o.Market
+		o, _ = v.x.Order(m, o.ID, exchange.Latest)
+		var err error
+		switch {
+		case !o.Status.Open():
+			return
+		case v.chance(0.03):
+			o, err = v.x.Expire(m, o.ID, exchange.SelfTrade)
+		// No evidence can tie a renamed order to its key, so a person cancels only those that are tied already.
+		case v.chance(0.1) && (!v.plan.renameCanceled || v.checker.tied(m, o.ID)):
+			o, err = v.x.Cancel(m, o.ID, "")
+		default:
+			part := m.Lot * exchange.Amount(1+v.Int64N(int64(o.Remaining()/m.Lot)))
+			o, err = v.x.Fill(m, o.ID, exchange.Fill{Qty: oneOf(v.dice, part, o.Remaining())})
+		}
+		v.must(err)
+		v.letRest(o)
+	})
+}
+
+// mayBust has the venue take a trade back soon, if that is the weather.
+func (v *venueModel) mayBust(m *exchange.Market, tradeID int64) {
+	if v.strikes(v.weather.busts) && v.chance(0.3) {
+		v.whileTrading(v.upTo(v.weather.busts.most), func() {
+			_, err := v.x.Bust(m, tradeID)
+			v.must(err)
+		})
+	}
+}
+
+// cancelByHand has the person cancel their own open orders.
+func (v *venueModel) cancelByHand() {
+	for _, m := range v.x.Markets() {
+		for _, o := range v.x.OpenOrders(m, exchange.Latest) {
+			if byHand(o.ClientID) {
+				_, err := v.x.Cancel(m, o.ID, "")
+				v.must(err)
+				v.flush()
+			}
+		}
+	}
+}

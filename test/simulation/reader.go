@@ -1,0 +1,162 @@
+package simulation
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/sim/exchange"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// reader is the venue's REST interface.
+type reader struct{ *venueModel }
+
+// query runs the event loop for a request's way there and back, and has read
+// look at the records in between.
+func (r reader) query(ctx context.Context, what string, read func(asOf exchange.Time)) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	r.advance(r.toVenue() + r.delay(r.weather.slowReads)/2)
+	var err error
+	switch met := r.x.Gate(exchange.QueryCall, nil); {
+	case met == exchange.RateLimit || met == exchange.Ban:
+		err = &venue.BudgetError{Until: r.Now().Add(r.x.Delay(met)), Paused: true}
+	case met.Silent():
+		r.advance(readTimeout)
+		err = context.DeadlineExceeded
+	case met != exchange.NoFault || r.strikes(r.weather.failedReads):
+		err = errors.New("the venue answered 503")
+	default:
+		asOf := r.x.QueryMoment(nil)
+		lag := max(0, time.Duration(r.x.Now()-min(asOf, r.x.Now()))*time.Microsecond)
+		r.worstLag = max(r.worstLag, lag)
+		if r.trace != nil {
+			r.tracef("REST %s, %s behind", what, lag)
+		}
+		read(asOf)
+	}
+	r.advance(r.toVenue() + r.delay(r.weather.slowReads)/2)
+	return cmp.Or(ctx.Err(), err)
+}
+
+func (r reader) Now() time.Time { return r.measuredNow() }
+
+func (r reader) Instruments(ctx context.Context) (map[string]venue.Instrument, error) {
+	return r.instruments, r.query(ctx, "instruments", func(exchange.Time) {})
+}
+
+func (r reader) row(o exchange.Order) *pb.Report {
+	report := r.report(pb.Source_REST, o)
+	report.ClientOrderId = strings.TrimSuffix(r.x.ShownClientID(o), cancelSuffix)
+	return report
+}
+
+func (r reader) list(into *venue.Orders, orders []exchange.Order) {
+	for _, o := range orders {
+		into.Reports = append(into.Reports, r.row(o))
+	}
+}
+
+func (r reader) OpenOrders(ctx context.Context) (orders venue.Orders, err error) {
+	err = r.query(ctx, "open orders", func(asOf exchange.Time) {
+		r.checker.listedAt = r.world.Now()
+		for _, m := range r.x.Markets() {
+			r.list(&orders, r.x.OpenOrders(m, asOf))
+		}
+	})
+	return orders, err
+}
+
+func (r reader) Order(ctx context.Context, _ venue.Priority, ref venue.OrderRef) (*pb.Report, error) {
+	var report *pb.Report
+	err := r.query(ctx, "order", func(asOf exchange.Time) {
+		m := r.market(ref.Symbol)
+		id := r.number(ref.VenueOrderID)
+		if id == 0 {
+			// The adapter also asks under the name that our own cancel gives an order.
+			if o, found := r.x.OrderByClientID(m, ref.ClientOrderID, asOf); found || o.CancelID == ref.ClientOrderID+cancelSuffix {
+				id = o.ID
+			}
+		}
+		if o, found := r.x.Order(m, id, asOf); found {
+			report = r.row(o)
+		}
+	})
+	if err != nil || report == nil {
+		return nil, cmp.Or(err, venue.ErrNotFound)
+	}
+	return report, nil
+}
+
+func (r reader) OrderHistory(ctx context.Context, symbol, from, through string) (orders venue.Orders, err error) {
+	first, last := max(1, r.number(from)), cmp.Or(r.number(through), math.MaxInt32)
+	err = r.query(ctx, "order history", func(asOf exchange.Time) {
+		r.list(&orders, r.x.Orders(r.market(symbol), exchange.Page{FromID: first, Limit: int(last - first + 1)}, asOf))
+	})
+	return orders, err
+}
+
+func (r reader) OrdersSince(ctx context.Context, symbol string, since time.Time) (orders venue.Orders, err error) {
+	err = r.query(ctx, "orders since", func(asOf exchange.Time) {
+		r.list(&orders, r.x.Orders(r.market(symbol), exchange.Page{Start: exchange.Time(since.UnixMicro()), Limit: math.MaxInt}, asOf))
+	})
+	return orders, err
+}
+
+func (r reader) tradeRows(m *exchange.Market, trades []exchange.Trade) []venue.TradeRow {
+	rows := make([]venue.TradeRow, len(trades))
+	for i, t := range trades {
+		rows[i] = venue.TradeRow{VenueOrderID: strconv.FormatInt(t.OrderID, 10), Trade: r.trade(m, t), Cursor: strconv.FormatInt(t.ID+1, 10)}
+	}
+	return rows
+}
+
+func (r reader) OrderTrades(ctx context.Context, symbol, venueOrderID string) (trades venue.Trades, err error) {
+	err = r.query(ctx, "order trades", func(asOf exchange.Time) {
+		m := r.market(symbol)
+		trades.Rows = r.tradeRows(m, m.AppendTrades(nil, r.number(venueOrderID), asOf))
+	})
+	return trades, err
+}
+
+func (r reader) Trades(ctx context.Context, symbol, cursor string, since time.Time) (trades venue.Trades, err error) {
+	page := exchange.Page{FromID: r.number(cursor), Limit: r.plan.pageSize}
+	if cursor == "" {
+		page.Start = exchange.Time(since.UnixMicro())
+	}
+	err = r.query(ctx, "trades on "+symbol+" from "+cursor, func(asOf exchange.Time) {
+		m := r.market(symbol)
+		rows := r.tradeRows(m, m.Trades(0, page, asOf))
+		if trades = (venue.Trades{Rows: rows, Next: cursor, More: len(rows) == page.Limit}); len(rows) > 0 {
+			trades.Next = rows[len(rows)-1].Cursor
+		}
+	})
+	return trades, err
+}
+
+func (r reader) Balances(ctx context.Context) (balances venue.Balances, err error) {
+	err = r.query(ctx, "balances", func(asOf exchange.Time) {
+		held, updated := r.x.Balances(asOf)
+		for _, b := range held {
+			balances.Assets = append(balances.Assets, &pb.Balance{Asset: b.Asset, Free: b.Free.String(), Locked: b.Locked.String()})
+		}
+		if updated > 0 {
+			balances.UpdatedAt = pb.Time(r.stamp(updated))
+		}
+	})
+	return balances, err
+}
+
+// number reads one of the venue's ids. An absent one is 0.
+func (w *world) number(id string) int64 {
+	n, err := strconv.ParseInt(cmp.Or(id, "0"), 10, 64)
+	w.must(err)
+	return n
+}

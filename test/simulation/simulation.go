@@ -1,0 +1,186 @@
+// Package simulation runs the real desk and inspector against the exchange
+// simulator's core, on one thread, with a fake clock and network. One seed
+// decides everything, so a failure replays exactly.
+//
+// A run has three parts: orders under faults, healing until all is quiet, and
+// winding up the orders left open. A checker watches throughout, and the books
+// are compared with the venue's own record after each quiet spell.
+package simulation
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"runtime/debug"
+	"time"
+
+	"github.com/truefill/truefill/pkg/account"
+)
+
+const (
+	accountName = "sim"
+	prefix      = "tfs1m0"
+	strategy    = "s"
+)
+
+// Totals counts what runs have done.
+type Totals struct {
+	Seeds, Orders, ExternalOrders, Trades, Records int
+	// Faults counts spells of faults, and Crashes the fsm's, ingest's and the reconciler's.
+	Faults, Crashes                               int
+	Doubts, NeverPlaced, Divergences, Corrections int
+	Simulated                                     time.Duration
+}
+
+// Add adds other to t.
+func (t *Totals) Add(other Totals) {
+	t.Seeds += other.Seeds
+	t.Orders += other.Orders
+	t.ExternalOrders += other.ExternalOrders
+	t.Trades += other.Trades
+	t.Records += other.Records
+	t.Faults += other.Faults
+	t.Crashes += other.Crashes
+	t.Doubts += other.Doubts
+	t.NeverPlaced += other.NeverPlaced
+	t.Divergences += other.Divergences
+	t.Corrections += other.Corrections
+	t.Simulated += other.Simulated
+}
+
+func (t Totals) String() string {
+	return fmt.Sprintf("%d orders, %d seeds, %d faults, %d crashes; %d external orders, %d trades, %d ledger records, "+
+		"%d doubts, %d never placed, %d divergences, %d corrections; %s simulated",
+		t.Orders, t.Seeds, t.Faults, t.Crashes, t.ExternalOrders, t.Trades, t.Records,
+		t.Doubts, t.NeverPlaced, t.Divergences, t.Corrections, t.Simulated.Round(time.Second))
+}
+
+// Result is the end of one run.
+type Result struct {
+	Totals
+	// LedgerHash is the last record's, and so stands for the whole ledger.
+	LedgerHash []byte
+}
+
+// world is one run.
+type world struct {
+	clock
+	dice
+	plan     plan
+	settings account.Settings
+	trace    io.Writer
+	totals   Totals
+
+	weather    weather
+	venue      *venueModel
+	ledger     *ledgerModel
+	inbox      *inboxModel
+	ingest     *ingestModel
+	reconciler *reconcilerModel
+	clients    *clients
+	checker    *checker
+	// fsm is the newest process. It may be down, and a paused one may live on beside it.
+	fsm *fsmProcess
+}
+
+// violation is a broken promise. It ends the run as a panic, from however deep in the event loop.
+type violation string
+
+func (w *world) fail(format string, args ...any) { panic(violation(fmt.Sprintf(format, args...))) }
+
+// must fails the run on an error that no fault explains.
+func (w *world) must(err error) {
+	if err != nil {
+		w.fail("unexpected error: %v", err)
+	}
+}
+
+func (w *world) tracef(format string, args ...any) {
+	if w.trace != nil {
+		fmt.Fprintf(w.trace, "%11.6f %s\n", w.elapsed.Seconds(), fmt.Sprintf(format, args...))
+	}
+}
+
+// Run runs one seed, and writes all that happens to trace unless that is nil.
+func Run(seed uint64, trace io.Writer) (result Result, err error) {
+	w := &world{dice: dice{rand.New(rand.NewPCG(seed, 0))}, trace: trace, totals: Totals{Seeds: 1}}
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case violation:
+			err = fmt.Errorf("seed %d, at %.6f s: %s\n%s", seed, w.elapsed.Seconds(), cause, w.plan)
+		default:
+			err = fmt.Errorf("seed %d, at %.6f s: panic: %v\n%s", seed, w.elapsed.Seconds(), cause, debug.Stack())
+		}
+		w.totals.Simulated = w.elapsed
+		result.Totals = w.totals
+	}()
+	w.start()
+	w.run()
+	return Result{LedgerHash: w.ledger.tail().GetHash()}, nil
+}
+
+func (w *world) start() {
+	w.plan = drawPlan(w.dice)
+	w.tracef("%s", w.plan)
+	w.settings = account.Defaults(accountName)
+	w.settings.Venue, w.settings.Environment = "binance", "sim"
+	w.settings.LagAllowance, w.settings.ReconcileInterval = w.plan.lagAllowance, w.plan.reconcileInterval
+
+	w.checker = newChecker(w)
+	w.venue = newVenue(w)
+	w.ledger = newLedger(w)
+	w.inbox = &inboxModel{world: w}
+	w.clients = &clients{world: w}
+	w.ingest = &ingestModel{world: w}
+	w.reconciler = &reconcilerModel{world: w}
+	w.ingest.start()
+	w.startFSM(0)
+}
+
+func (w *world) run() {
+	w.runUntil("opened", func() bool { return w.checker.live || (len(w.plan.faults) > 0 && len(w.ledger.records) > 0) })
+
+	healAt := w.elapsed + w.plan.duration
+	w.clients.begin()
+	w.venue.beginTrading()
+	w.scheduleFaults()
+	w.after(w.plan.duration, w.heal)
+	w.runUntil("healed", func() bool { return w.elapsed >= healAt })
+
+	// A busted trade shows nothing until its audit, a lag allowance later.
+	w.runUntilQuiet(w.plan.lagAllowance + 10*w.plan.reconcileInterval)
+	w.compare()
+
+	w.tracef("winding up")
+	w.clients.cancelTheRest()
+	w.venue.cancelByHand()
+	w.runUntilQuiet(2 * w.plan.reconcileInterval)
+	w.compare()
+	w.compareReplays()
+	if open := w.fsm.book.Len(); open > 0 {
+		w.fail("not settled: %d orders are still in memory", open)
+	}
+}
+
+// runUntil drives the reconciler, whose every wait runs the rest of the world.
+func (w *world) runUntil(what string, done func() bool) {
+	for giveUp := w.elapsed + time.Hour; !done(); w.reconciler.step() {
+		if w.elapsed > giveUp {
+			w.fail("never %s: %s", what, w.unrest())
+		}
+	}
+}
+
+func (w *world) runUntilQuiet(spell time.Duration) {
+	began := w.elapsed
+	w.runUntil("quiet", func() bool {
+		if w.elapsed-max(began, w.checker.busyAt) < spell {
+			return false
+		}
+		if w.unrest() != "" {
+			began = w.elapsed
+		}
+		return began != w.elapsed && w.fsm.idle()
+	})
+}

@@ -1,0 +1,105 @@
+package simulation
+
+import (
+	"bufio"
+	"bytes"
+	"flag"
+	"io"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"testing"
+	"time"
+)
+
+var (
+	seedFlag     = flag.Uint64("seed", 0, "run this one seed")
+	traceFlag    = flag.Bool("trace-events", false, "with -seed, print all that happens")
+	ordersFlag   = flag.Int("orders", 100_000, "run seeds, on all cores, until they have made this many orders")
+	fromFlag     = flag.Uint64("from", 1, "the first seed")
+	failuresFlag = flag.Int("failures", 1, "stop after this many seeds have failed")
+)
+
+func TestMain(m *testing.M) {
+	// A run's heap is small and short-lived, so the default would collect all the time.
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(int64(runtime.GOMAXPROCS(0)) * 256 << 20)
+	os.Exit(m.Run())
+}
+
+func report(t *testing.T, seed uint64, err error) {
+	t.Errorf("%v\nreplay: go test ./test/simulation -run TestSeeds -seed %d -trace-events", err, seed)
+}
+
+func TestSeeds(t *testing.T) {
+	if *seedFlag != 0 {
+		runOne(t, *seedFlag)
+		return
+	}
+	var (
+		mu       sync.Mutex
+		workers  sync.WaitGroup
+		totals   Totals
+		failures int
+	)
+	next, began := *fromFlag, time.Now()
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			mu.Lock()
+			defer mu.Unlock()
+			for totals.Orders < *ordersFlag && failures < *failuresFlag {
+				seed := next
+				next++
+				mu.Unlock()
+				result, err := Run(seed, nil)
+				mu.Lock()
+				if totals.Add(result.Totals); err != nil {
+					failures++
+					report(t, seed, err)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	took := time.Since(began)
+	t.Logf("%s\nseeds %d to %d, %d failed, in %s on %d cores: %.0f orders a second",
+		totals, *fromFlag, next-1, failures, took.Round(time.Millisecond), runtime.GOMAXPROCS(0), float64(totals.Orders)/took.Seconds())
+}
+
+func runOne(t *testing.T, seed uint64) {
+	var trace io.Writer
+	if *traceFlag {
+		out := bufio.NewWriter(os.Stdout)
+		defer func() { _ = out.Flush() }()
+		trace = out
+	}
+	result, err := Run(seed, trace)
+	if err != nil {
+		report(t, seed, err)
+	}
+	t.Logf("%s; ledger hash %x", result.Totals, result.LedgerHash)
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	hashes := map[string]bool{}
+	const seeds = 20
+	for seed := uint64(1); seed <= seeds; seed++ {
+		first, err := Run(seed, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		// Tracing must not change a run either. It is slow, so only small runs are traced.
+		var trace io.Writer
+		if first.Orders < 100 {
+			trace = io.Discard
+		}
+		if second, err := Run(seed, trace); err != nil || first.Totals != second.Totals || !bytes.Equal(first.LedgerHash, second.LedgerHash) {
+			t.Errorf("seed %d gave %x, and then %x (%v)", seed, first.LedgerHash, second.LedgerHash, err)
+		}
+		hashes[string(first.LedgerHash)] = true
+	}
+	if len(hashes) != seeds {
+		t.Errorf("%d seeds gave only %d ledgers", seeds, len(hashes))
+	}
+}

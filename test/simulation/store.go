@@ -1,0 +1,49 @@
+package simulation
+
+import (
+	"slices"
+
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// memoryStore is the desk's index, kept in memory.
+type memoryStore struct {
+	entries  map[string]*book.Entry
+	venueIDs map[string][]*book.Entry
+	refusals map[string]*pb.Refusal
+}
+
+func newMemoryStore(size int) *memoryStore {
+	return &memoryStore{make(map[string]*book.Entry, size), make(map[string][]*book.Entry, size), map[string]*pb.Refusal{}}
+}
+
+func (s *memoryStore) Note(e *pb.Event, entry *book.Entry) {
+	if refused := e.GetRefused(); refused != nil {
+		s.refusals[refused.GetRequestId()] = refused.GetRefusal()
+	}
+	if entry == nil {
+		return
+	}
+	if e.GetVersion() == 1 {
+		s.entries[entry.ID] = entry
+	}
+	if id := e.Fact().GetVenueOrderId(); id != "" && !slices.Contains(s.venueIDs[id], entry) {
+		s.venueIDs[id] = append(s.venueIDs[id], entry)
+	}
+}
+
+func (s *memoryStore) Entry(orderID string) (*book.Entry, error) { return s.entries[orderID], nil }
+
+func (s *memoryStore) Refusal(requestID string) (*pb.Refusal, error) {
+	return s.refusals[requestID], nil
+}
+
+func (s *memoryStore) ByVenueID(venueOrderID, symbol string) (orderIDs []string, err error) {
+	for _, entry := range s.venueIDs[venueOrderID] {
+		if symbol == "" || symbol == entry.Intent.GetSymbol() {
+			orderIDs = append(orderIDs, entry.ID)
+		}
+	}
+	return orderIDs, nil
+}
