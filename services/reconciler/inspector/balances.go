@@ -27,8 +27,9 @@ func (r *round) compareBalances(pass *pb.Verification, verifying bool) {
 
 	r.mu.Lock()
 	ours, known := maps.Clone(r.book.Account.GetBalances()), r.knownSymbols()
+	// The first reading is only a baseline, unless the account has been active since it was opened.
+	first := len(ours) == 0 && theirs.UpdatedAt.Before(pb.Time(r.book.Account.GetOpened().GetVenueTime()))
 	r.mu.Unlock()
-	first := len(ours) == 0
 	changed, moved := changes(ours, theirs.Assets)
 
 	unexplained := maps.Clone(moved)
