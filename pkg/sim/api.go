@@ -41,6 +41,8 @@ type Balance struct {
 // Stats are the simulator's counters. Orders covers its whole record; the rest start at 0 with the process.
 type Stats struct {
 	Requests    int64    `json:"requests"`     // Venue calls over REST and WebSocket, answered or not.
+	TradeCalls  int64    `json:"trade_calls"`  // Those that were orders or cancels.
+	Weight      int64    `json:"weight"`       // The request weight charged, over all minutes.
 	RateLimited int64    `json:"rate_limited"` // Answers with status 429.
 	Banned      int64    `json:"banned"`       // Answers with status 418.
 	Subscribers int      `json:"subscribers"`  // User streams that are subscribed now.

@@ -131,7 +131,10 @@ func (s *Server) balances(*http.Request) (any, error) {
 
 func (s *Server) stats(*http.Request) (any, error) {
 	served := s.venue.Stats()
-	stats := Stats{Requests: served.Requests, RateLimited: served.RateLimited, Banned: served.Banned, Subscribers: served.Subscribers, Faults: []string{}}
+	stats := Stats{
+		Requests: served.Requests, TradeCalls: served.TradeCalls, Weight: served.Weight,
+		RateLimited: served.RateLimited, Banned: served.Banned, Subscribers: served.Subscribers, Faults: []string{},
+	}
 	s.venue.Do(func(x *exchange.Exchange) {
 		stats.Orders, stats.OpenOrders = x.Count()
 		for _, info := range exchange.Catalog() {

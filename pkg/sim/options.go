@@ -7,6 +7,8 @@ package sim
 import (
 	"log/slog"
 	"time"
+
+	"github.com/truefill/truefill/pkg/sim/exchange"
 )
 
 // Options configure Start. The zero value is a still market, held in memory, on a free port.
@@ -23,6 +25,8 @@ type Options struct {
 	RealLimits bool
 	// ExtraSymbols lists that many more symbols: X001-USDT, X002-USDT and so on.
 	ExtraSymbols int
+	// Listings are further symbols, with rules of their own.
+	Listings []exchange.Symbol
 	// RESTLag makes queries trail the matching engine, also when healed.
 	RESTLag time.Duration
 	// RenameCanceled makes queries show a cancelled order under its cancel's client id.

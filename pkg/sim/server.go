@@ -119,7 +119,7 @@ func (s *Server) open(options Options) (err error) {
 		return err
 	}
 	core := exchange.Config{
-		Now: time.Now, Seed: options.Seed, Symbols: exchange.DefaultSymbols(options.ExtraSymbols),
+		Now: time.Now, Seed: options.Seed, Symbols: append(exchange.DefaultSymbols(options.ExtraSymbols), options.Listings...),
 		RESTLag: options.RESTLag, RenameCanceled: options.RenameCanceled,
 	}
 	dialect := binance.Config{RealLimits: options.RealLimits, Logger: s.logger, Keys: []binance.Key{

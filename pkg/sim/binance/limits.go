@@ -98,6 +98,7 @@ func (s *Server) limit(r *request, fault exchange.FaultKind) *failure {
 		case r.method == connecting && !l.connections.spend(now, 1):
 			l.retryAt = l.connections.windowEnd()
 		default:
+			s.stats.Weight += r.weight()
 			return nil
 		}
 		l.warnedAt = now

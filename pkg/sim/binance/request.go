@@ -21,9 +21,16 @@ type request struct {
 	respond func(r *request, result out)
 }
 
+func (r *request) trades() bool {
+	return r.method.call == exchange.PlaceCall || r.method.call == exchange.CancelCall
+}
+
 // serve decides a request's fate, and reports whether an answer has been or will be given. It needs the lock.
 func (s *Server) serve(r *request) (answered bool) {
 	s.stats.Requests++
+	if r.trades() {
+		s.stats.TradeCalls++
+	}
 	if m := s.markets[r.values[pSymbol]]; m != nil && s.x.Listed(m) {
 		r.market = m
 	}
@@ -77,7 +84,8 @@ func (s *Server) check(r *request) {
 
 func (s *Server) execute(r *request) out {
 	s.result = r.method.run(s, r, s.result[:0])
-	if r.failed == nil && (r.method.call == exchange.PlaceCall || r.method.call == exchange.CancelCall) {
+	if r.failed == nil && r.trades() {
+		s.stats.Weight -= r.weight()
 		s.limits.weight.refund(r.weight())
 	}
 	return s.result

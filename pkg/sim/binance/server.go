@@ -33,6 +33,8 @@ type Config struct {
 // Stats count what a Server has served.
 type Stats struct {
 	Requests    int64
+	TradeCalls  int64 // Orders and cancels, executed or not.
+	Weight      int64 // Charged, over all windows.
 	RateLimited int64 // Answers with status 429.
 	Banned      int64 // Answers with status 418.
 	Subscribers int
