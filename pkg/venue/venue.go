@@ -112,9 +112,6 @@ type Reader interface {
 	OpenOrders(ctx context.Context) (Orders, error)
 	// Order looks one order up, or fails with ErrNotFound.
 	Order(ctx context.Context, priority Priority, ref OrderRef) (*pb.Report, error)
-	// OrderHistory lists every order on symbol from the one with this venue id
-	// on, up to and including the one with the id `through`.
-	OrderHistory(ctx context.Context, symbol, from, through string) (Orders, error)
 	// OrdersSince lists every order on symbol that changed at or after since.
 	OrdersSince(ctx context.Context, symbol string, since time.Time) (Orders, error)
 	// OrderTrades lists every trade of one order.

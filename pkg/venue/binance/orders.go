@@ -1,11 +1,9 @@
 package binance
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -149,11 +147,10 @@ func readOrder(body []byte, symbolOf func(value) string) (*pb.Report, error) {
 // history is one listing of a symbol's orders. An order read twice keeps its later row.
 type history struct {
 	*Client
-	priority venue.Priority
-	symbol   string
-	pages    int
-	rows     []listedOrder
-	index    map[int64]int
+	symbol string
+	pages  int
+	rows   []listedOrder
+	index  map[int64]int
 }
 
 func (h *history) page(ctx context.Context, query form) ([]listedOrder, error) {
@@ -163,7 +160,7 @@ func (h *history) page(ctx context.Context, query form) ([]listedOrder, error) {
 	theirs := h.symbols.theirs(h.symbol)
 	query.text("symbol", theirs)
 	query.number("limit", pageSize)
-	body, err := h.get(ctx, h.priority, getAllOrders, query)
+	body, err := h.get(ctx, venue.Doubt, getAllOrders, query)
 	if err != nil {
 		return nil, err
 	}
@@ -179,9 +176,9 @@ func (h *history) keep(row listedOrder) {
 	h.rows = append(h.rows, row)
 }
 
-// byID reads the orders with ids from..through, and keeps those that changed at or after since.
-func (h *history) byID(ctx context.Context, from, through, since int64) error {
-	for from <= through {
+// byID reads the orders with ids from this one on, and keeps those that changed at or after since.
+func (h *history) byID(ctx context.Context, from, since int64) error {
+	for {
 		var query form
 		query.number("orderId", from)
 		rows, err := h.page(ctx, query)
@@ -191,19 +188,18 @@ func (h *history) byID(ctx context.Context, from, through, since int64) error {
 		next := from
 		for _, row := range rows {
 			next = max(next, row.id+1)
-			if row.id <= through && (row.changedAt >= since || row.changedAt == 0) {
+			if row.changedAt >= since || row.changedAt == 0 {
 				h.keep(row)
 			}
 		}
 		if len(rows) < pageSize {
-			break
+			return nil
 		}
 		if next == from {
 			return errStuck
 		}
 		from = next
 	}
-	return nil
 }
 
 // byTime reads the orders that last changed in start..end. Binance filters by
@@ -236,7 +232,7 @@ func (h *history) byTime(ctx context.Context, start, end int64) error {
 			start = split
 		default:
 			// One millisecond cannot be split, and within it only ids give an order.
-			err = h.byID(ctx, lastID+1, math.MaxInt64, start)
+			err = h.byID(ctx, lastID+1, start)
 			start++
 		}
 		if err != nil {
@@ -255,20 +251,6 @@ func splitTime(times []int64) int64 {
 	return times[len(times)/2]
 }
 
-// OrderHistory lists a symbol's orders with venue ids from..through. An empty bound is open.
-func (c *Client) OrderHistory(ctx context.Context, symbol, from, through string) (venue.Orders, error) {
-	first, firstErr := parseID("order id", cmp.Or(from, "0"))
-	last, lastErr := parseID("order id", cmp.Or(through, strconv.FormatInt(math.MaxInt64, 10)))
-	if err := errors.Join(firstErr, lastErr); err != nil {
-		return venue.Orders{}, err
-	}
-	h := history{Client: c, priority: venue.Poll, symbol: symbol, index: map[int64]int{}}
-	if err := h.byID(ctx, first, last, 0); err != nil {
-		return venue.Orders{}, err
-	}
-	return collect(h.rows), nil
-}
-
 // OrdersSince lists every order on symbol that changed at or after since.
 func (c *Client) OrdersSince(ctx context.Context, symbol string, since time.Time) (venue.Orders, error) {
 	if err := c.freshenClock(ctx, venue.Doubt); err != nil {
@@ -277,7 +259,7 @@ func (c *Client) OrdersSince(ctx context.Context, symbol string, since time.Time
 	if (c.Now().UnixMilli()-since.UnixMilli())/windowMillis >= maxPages {
 		return venue.Orders{}, errTooLong
 	}
-	h := history{Client: c, priority: venue.Doubt, symbol: symbol, index: map[int64]int{}}
+	h := history{Client: c, symbol: symbol, index: map[int64]int{}}
 	// Oldest first, so that an order that changes meanwhile moves into a span yet to be read.
 	for start := since.UnixMilli(); start <= c.Now().Add(clockMargin).UnixMilli(); start += windowMillis {
 		if err := h.byTime(ctx, start, start+windowMillis-1); err != nil {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -73,23 +74,20 @@ func TestOrderListingsAreComplete(t *testing.T) {
 		orders, err := s.client.OrdersSince(t.Context(), "BTC-USDT", since)
 		check(t, err)
 		equal(t, fmt.Sprint(len(orders.Reports), len(orders.Unreadable)), "3499 1")
-
-		orders, err = s.client.OrderHistory(t.Context(), "BTC-USDT", "5", "2500")
-		check(t, err)
-		equal(t, fmt.Sprintln(len(orders.Reports), len(orders.Unreadable), orders.Reports[0].GetVenueOrderId(), orders.Reports[2494].GetVenueOrderId()), "2495 1 5 2500\n")
 	}
 }
 
 func TestAFailedPageVoidsTheListing(t *testing.T) {
 	s := newScript(t)
-	s.answer("/api/v3/allOrders", func(r *http.Request) string {
-		if r.FormValue("orderId") != "1" {
+	var pages atomic.Int32
+	s.answer("/api/v3/allOrders", func(*http.Request) string {
+		if pages.Add(1) > 1 {
 			return "["
 		}
 		return "[" + strings.Repeat(filledOrder+",", pageSize-1) + filledOrder + "]"
 	})
-	orders, err := s.client.OrderHistory(t.Context(), "BTC-USDT", "1", "9999")
-	equal(t, err != nil && len(orders.Reports) == 0, true)
+	orders, err := s.client.OrdersSince(t.Context(), "BTC-USDT", time.Now().Add(-time.Hour))
+	equal(t, err != nil && len(orders.Reports) == 0 && pages.Load() == 2, true)
 }
 
 func TestLookupTriesTheCancelsName(t *testing.T) {

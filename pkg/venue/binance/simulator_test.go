@@ -107,12 +107,9 @@ func orderLife(t *testing.T, m *market, transport string) {
 	contains(t, verdict(d.do(d.cancel(place, id))), canceled)
 	l.await(t, canceled)
 	equal(t, verdict(d.do(d.cancel(place, ""))), "failed NOT_OPEN retryable")
-	history, err := m.OrderHistory(ctx, "BTC-USDT", "", id)
-	check(t, err)
-	contains(t, show(history.Reports...), canceled)
 	changed, err := m.OrdersSince(ctx, "BTC-USDT", began)
 	check(t, err)
-	equal(t, show(changed.Reports...), show(history.Reports...))
+	contains(t, show(changed.Reports...), canceled)
 
 	filled := d.do(d.buy("0.5", ""))
 	contains(t, verdict(filled), " FILLED 0.5/30000 BUY MARKET 0.5@ ")
