@@ -120,7 +120,6 @@ func (d *drill) run(ctx context.Context) error {
 // trade plays the rounds, and lets every order's story end.
 func (d *drill) trade(ctx context.Context, rounds []round) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(maxTraders + 1)
 	d.traders = &traders{Rig: d.Rig, seed: d.Seed, group: group, answers: make([]audit.Answer, d.Orders)}
 	group.Go(func() error {
 		for _, r := range rounds {

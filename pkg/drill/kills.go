@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -26,7 +27,7 @@ func (d *drill) start(parts ...datadir.Part) error {
 		return err
 	}
 	for _, part := range parts {
-		log, err := os.OpenFile(logs+"/"+string(part)+".log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		log, err := os.OpenFile(filepath.Join(logs, string(part)+".log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		if err != nil {
 			return err
 		}
@@ -46,6 +47,11 @@ func (d *drill) start(parts ...datadir.Part) error {
 
 // play runs one round.
 func (d *drill) play(ctx context.Context, r round) error {
+	for d.traders.active.Load() > maxTraders {
+		if !retry.Sleep(ctx, 20*time.Millisecond) {
+			return context.Cause(ctx)
+		}
+	}
 	before, burst, during := r.orders, 0, 0
 	if len(r.victims) > 0 {
 		during = r.orders / 10
@@ -80,10 +86,8 @@ func (d *drill) kill(ctx context.Context, victims []datadir.Part, burst int) {
 	if slices.Contains(victims, datadir.NATS) {
 		// The worst moment: the fsm has decided on orders whose append will never land.
 		fsm.Pause()
-		wake := time.AfterFunc(burstPatience, fsm.Resume) // Traders may be waiting for room.
 		d.traders.start(ctx, burst, 0)
 		retry.Sleep(ctx, stall)
-		wake.Stop()
 		nats.Pause()
 		fsm.Resume()
 		retry.Sleep(ctx, stall)

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// maxTraders bounds the orders whose stories are under way.
-	maxTraders = 4096
+	// A round waits while more stories than maxTraders are under way.
+	maxTraders = 2048
 	// answerPatience is how long a request may go without a definite answer before the drill fails.
 	answerPatience = 2 * time.Minute
 	// A resting order is looked for at the venue this often, as it may never arrive.
@@ -42,8 +42,8 @@ type traders struct {
 	group   *errgroup.Group
 	started int
 	// answers has a place for each order, which only its own trader writes.
-	answers  []audit.Answer
-	answered atomic.Int64
+	answers          []audit.Answer
+	active, answered atomic.Int64
 }
 
 // start begins count more stories, evenly over a span of time.
@@ -55,7 +55,11 @@ func (t *traders) start(ctx context.Context, count int, span time.Duration) {
 		}
 		n := t.started
 		t.started++
-		t.group.Go(func() error { return t.play(ctx, n) })
+		t.active.Add(1)
+		t.group.Go(func() error {
+			defer t.active.Add(-1)
+			return t.play(ctx, n)
+		})
 	}
 	retry.Sleep(ctx, time.Until(began.Add(span)))
 }

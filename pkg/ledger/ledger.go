@@ -69,6 +69,9 @@ func (l *Ledger) CatchUp(ctx context.Context, from *pb.Position, handle Handler)
 	if from.GetSeq() >= l.LastSeq {
 		return nil
 	}
+	if err := l.checkTail(ctx); err != nil {
+		return err
+	}
 	return reachedTail(l.Follow(ctx, from, func(record *pb.Record, at *pb.Position) error {
 		return l.stopAtTail(at.GetSeq(), handle(record, at))
 	}))
@@ -80,9 +83,21 @@ func Read(ctx context.Context, conn *bus.Conn, account string, handle func(raw [
 	if err != nil || l.LastSeq == 0 {
 		return err
 	}
+	if err := l.checkTail(ctx); err != nil {
+		return err
+	}
 	return reachedTail(conn.Consume(ctx, l.Stream, "", 0, func(message bus.Message) error {
 		return l.stopAtTail(message.Seq, handle(message.Data))
 	}))
+}
+
+// checkTail keeps a reader from waiting for ever for a last record that has been removed.
+func (l *Ledger) checkTail(ctx context.Context) error {
+	_, err := l.JS.GetMsg(ctx, l.LastSeq)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return retry.Fatal(fmt.Errorf("account %s: %w: record %d is gone", l.account, ErrBroken, l.LastSeq))
+	}
+	return err
 }
 
 func (l *Ledger) stopAtTail(seq uint64, err error) error {
@@ -122,11 +137,18 @@ func (l *Ledger) Append(ctx context.Context, record *pb.Record, previous *pb.Pos
 	subject := bus.LedgerSubject(l.account, slices.ContainsFunc(record.GetEvents(), func(e *pb.Event) bool {
 		return e.GetStreamChanged() != nil
 	}))
+	breaks := l.conn.Breaks()
 	for attempt := 1; ; attempt++ {
-		if err = l.publish(ctx, subject, raw, at, attempt > 1); err == nil {
+		err = l.publish(ctx, subject, raw, at, attempt > 1)
+		// A server that died between its write and its fsync shows the record all the same.
+		interrupted := l.conn.Breaks() != breaks
+		if err == nil && interrupted && attempt > 1 {
+			err = bus.ErrInterrupted
+		}
+		if err == nil {
 			return at, nil
 		}
-		if errors.Is(err, ErrFenced) || attempt == appendAttempts || !retry.Sleep(ctx, 100*time.Millisecond) {
+		if errors.Is(err, ErrFenced) || interrupted || attempt == appendAttempts || !retry.Sleep(ctx, 100*time.Millisecond) {
 			return nil, fmt.Errorf("append record %d of account %s: %w", at.GetSeq(), l.account, err)
 		}
 	}

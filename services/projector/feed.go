@@ -3,6 +3,7 @@ package projector
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -59,12 +60,15 @@ func (w *worker) feed(ctx context.Context) error {
 }
 
 // lastUpdate returns the feed's newest update of this ledger, or nil. A feed of
-// another ledger, or one ahead of this, is emptied.
+// another ledger, one ahead of this, or one that lacks its last message, is emptied.
 func lastUpdate(ctx context.Context, stream bus.Stream, l *ledger.Ledger) (*pb.Update, error) {
 	if stream.LastSeq == 0 || stream.FirstSeq > stream.LastSeq {
 		return nil, nil
 	}
 	stored, err := stream.JS.GetMsg(ctx, stream.LastSeq)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, stream.JS.Purge(ctx)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read the end of %s: %w", stream.Name, err)
 	}

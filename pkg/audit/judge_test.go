@@ -1,0 +1,116 @@
+package audit
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/sim"
+)
+
+// world is all that the judge is shown: a partly filled order, one that never reached the venue, and a refusal.
+type world struct {
+	answers []Answer
+	venue   []sim.Order
+	orders  []*pb.Order
+	// The two stores of fills.
+	ledger, clickHouse map[fill]int
+}
+
+var first = newFill("A", "7", "0.30", "59000.00", "0.0003", "BTC")
+
+func truthful() *world {
+	intent := func(key string) *pb.Intent {
+		return &pb.Intent{Key: key, Symbol: "BTC-USDT", Side: pb.Side_BUY, Qty: "1.0", Price: "59000"}
+	}
+	order := func(id, key string, status pb.Status) *pb.Order {
+		return &pb.Order{
+			OrderId: id, Key: key, Symbol: "BTC-USDT", Side: pb.Side_BUY, Qty: "1", Price: wrapperspb.String("59000"),
+			Status: status, ExecutedQty: "0", RemainingQty: "0", FillsComplete: true,
+		}
+	}
+	partial := order("A", "a", pb.Status_PARTIALLY_FILLED)
+	partial.VenueOrderId, partial.ExecutedQty, partial.RemainingQty, partial.AvgPrice = "1", "0.7", "0.3", wrapperspb.String("58960")
+	fills := map[fill]int{first: 1, newFill("A", "8", "0.4", "58930", "0.0004", "BTC"): 1}
+	return &world{
+		answers: []Answer{{Intent: intent("a"), OrderID: "A"}, {Intent: intent("b"), OrderID: "B"}, {Intent: intent("c")}},
+		orders:  []*pb.Order{partial, order("B", "b", pb.Status_REJECTED)},
+		venue: []sim.Order{{
+			ClientOrderID: "A0", VenueOrderID: "1", Symbol: "BTC-USDT", Side: "BUY", Type: "LIMIT", Status: "PARTIALLY_FILLED",
+			Qty: "1.00000000", Price: "59000.00000000", ExecutedQty: "0.70000000", Trades: []sim.Trade{
+				{TradeID: "7", Qty: "0.3", Price: "59000", Fee: "0.00030", FeeAsset: "BTC"},
+				{TradeID: "8", Qty: "0.4", Price: "58930", Fee: "0.0004", FeeAsset: "BTC"},
+			},
+		}},
+		ledger: fills, clickHouse: maps.Clone(fills),
+	}
+}
+
+func (w *world) verdict() Verdict {
+	j := newJudge(w.answers)
+	for _, order := range w.venue {
+		j.venueOrder(order)
+	}
+	for _, order := range w.orders {
+		j.ourOrder(order)
+	}
+	j.endOrders()
+	j.store("the ledger", w.ledger)
+	j.store("ClickHouse", w.clickHouse)
+	return j.Verdict
+}
+
+func TestTheJudgeCatchesEachDiscrepancy(t *testing.T) {
+	type counts struct{ duplicate, lost, phantom, wrong, unsettled int }
+	atVenue := func(w *world, clientID string) {
+		w.venue = append(w.venue, sim.Order{ClientOrderID: clientID, VenueOrderID: "2", Symbol: "BTC-USDT", Status: "NEW"})
+	}
+	for name, test := range map[string]struct {
+		plant func(*world)
+		want  counts
+		says  string
+	}{
+		"nothing":                {func(*world) {}, counts{}, ""},
+		"an order placed twice":  {func(w *world) { atVenue(w, "A0") }, counts{duplicate: 1, wrong: 1}, "took A0 again"},
+		"rejected, yet live":     {func(w *world) { atVenue(w, "B0") }, counts{wrong: 1}, "none of ours"},
+		"a fill not booked":      {func(w *world) { delete(w.ledger, first) }, counts{lost: 1}, "the ledger lacks trade 7"},
+		"a fill not projected":   {func(w *world) { delete(w.clickHouse, first) }, counts{lost: 1}, "ClickHouse lacks trade 7"},
+		"a fill booked twice":    {func(w *world) { w.ledger[first]++ }, counts{phantom: 1}, "the ledger has trade 7"},
+		"a fill projected twice": {func(w *world) { w.clickHouse[first]++ }, counts{phantom: 1}, "ClickHouse has trade 7"},
+		"an invented fill":       {func(w *world) { w.ledger[newFill("B", "9", "1", "1", "0", "BTC")]++ }, counts{phantom: 1}, "trade 9"},
+		"a fill with another fee": {func(w *world) { w.venue[0].Trades[0].Fee = "0.00031" },
+			counts{lost: 2, phantom: 2}, "fee 0.00031"},
+		"another status":         {func(w *world) { w.orders[0].Status = pb.Status_CANCELED }, counts{wrong: 1}, "is CANCELED"},
+		"another quantity":       {func(w *world) { w.orders[0].ExecutedQty = "0.70000001" }, counts{wrong: 1}, "0.70000001 executed"},
+		"another remainder":      {func(w *world) { w.orders[0].RemainingQty = "0.4" }, counts{wrong: 1}, "0.4 left"},
+		"another average":        {func(w *world) { w.orders[0].AvgPrice.Value = "58960.000000000000000001" }, counts{wrong: 1}, "average price"},
+		"another side sent":      {func(w *world) { w.venue[0].Side = "SELL" }, counts{wrong: 1}, "SELL"},
+		"another price booked":   {func(w *world) { w.answers[0].Intent.Price = "5900" }, counts{wrong: 1}, "in its intent"},
+		"another's venue order":  {func(w *world) { w.venue[0].ClientOrderID = "B0" }, counts{wrong: 1}, "venue's order B0"},
+		"filled, yet not placed": {func(w *world) { w.orders[1].Status = pb.Status_FILLED }, counts{wrong: 1}, "no such order"},
+		"acknowledged, and gone": {func(w *world) { w.orders = w.orders[:1] }, counts{wrong: 1}, "acknowledged, and is gone"},
+		"gone with its fills":    {func(w *world) { w.orders, w.ledger, w.clickHouse = w.orders[1:], map[fill]int{}, map[fill]int{} }, counts{lost: 4, wrong: 2}, "is gone"},
+		"refused, yet an order":  {func(w *world) { w.answers[1].OrderID = "" }, counts{wrong: 1}, "was refused"},
+		"a key with two orders":  {func(w *world) { w.orders = append(w.orders, w.orders[1]) }, counts{wrong: 1}, "by nobody"},
+		"another ID":             {func(w *world) { w.answers[1].OrderID = "Z" }, counts{wrong: 1}, "acknowledged as Z"},
+		"ours, booked external":  {func(w *world) { w.orders[0].External = true }, counts{wrong: 1}, "someone else"},
+		"a forgotten cancel":     {func(w *world) { w.answers[0].Canceled = true }, counts{wrong: 1}, "still rests"},
+		"doubt":                  {func(w *world) { w.orders[1].InDoubt = true }, counts{unsettled: 1}, "in doubt"},
+		"still pending":          {func(w *world) { w.orders[1].Status = pb.Status_PENDING_NEW }, counts{unsettled: 1}, "PENDING_NEW"},
+		"a dispute":              {func(w *world) { w.orders[0].DisputedSince = timestamppb.Now() }, counts{unsettled: 1}, "disputed"},
+		"missing trades":         {func(w *world) { w.orders[0].FillsComplete = false }, counts{unsettled: 1}, "short of trades"},
+		"staleness":              {func(w *world) { w.orders[0].Stale = true }, counts{unsettled: 1}, "stale"},
+	} {
+		w := truthful()
+		test.plant(w)
+		v := w.verdict()
+		got := counts{v.DuplicateOrders, v.LostFills, v.PhantomFills, v.WrongStates, v.Unsettled}
+		if got != test.want || (v.Err() == nil) != (got == counts{}) || !strings.Contains(strings.Join(v.Offenders, "\n"), test.says) {
+			t.Errorf("%s: got %+v, want %+v and %q: %v", name, got, test.want, test.says, v.Err())
+		}
+	}
+}

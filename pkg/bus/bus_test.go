@@ -1,0 +1,216 @@
+package bus_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/natsd/natsdtest"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+const patience = 30 * time.Second
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func receive[T any](t *testing.T, from <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-from:
+	case <-time.After(patience):
+		t.Fatal("nothing came")
+	}
+	return value
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("it never happened that " + what)
+		}
+	}
+}
+
+// holder asks for the lease, and keeps it until it is told to stop or loses it.
+type holder struct {
+	began chan struct{}
+	ended chan error
+	stop  context.CancelFunc
+}
+
+func hold(t *testing.T, conn *bus.Conn, name string) holder {
+	ctx, stop := context.WithCancel(t.Context())
+	h := holder{make(chan struct{}), make(chan error, 1), stop}
+	go func() {
+		h.ended <- conn.WithLease(ctx, "fsm.main", name, func(ctx context.Context) error {
+			close(h.began)
+			<-ctx.Done()
+			return context.Cause(ctx)
+		})
+	}()
+	return h
+}
+
+func TestALeaseHasOneHolderAtATime(t *testing.T) {
+	t.Parallel()
+	server := natsdtest.Start(t)
+	first := hold(t, server.Connect(), "first")
+	receive(t, first.began)
+	dying := server.Connect()
+	second := hold(t, dying, "second")
+	select {
+	case <-second.began:
+		t.Fatal("two hold the lease")
+	case <-time.After(3 * time.Second): // Longer than it lasts unrenewed.
+	}
+	first.stop()
+	receive(t, second.began)
+
+	third := hold(t, server.Connect(), "third")
+	dying.Close()
+	if err := receive(t, second.ended); !errors.Is(err, bus.ErrLeaseLost) {
+		t.Errorf("a holder that cannot renew ended with %v", err)
+	}
+	receive(t, third.began)
+}
+
+func TestAHolderLeavesALeaseThatAnotherHasTaken(t *testing.T) {
+	t.Parallel()
+	conn := natsdtest.Start(t).Connect()
+	h := hold(t, conn, "stalled")
+	receive(t, h.began)
+	leases, err := conn.JS.KeyValue(t.Context(), "LEASES")
+	must(t, err)
+	_, err = leases.PutString(t.Context(), "fsm.main", "successor")
+	must(t, err)
+	if err := receive(t, h.ended); !errors.Is(err, bus.ErrLeaseLost) {
+		t.Errorf("got %v", err)
+	}
+	if entry, err := leases.Get(t.Context(), "fsm.main"); err != nil || string(entry.Value()) != "successor" {
+		t.Errorf("the successor's lease is gone: %v", err)
+	}
+}
+
+// consume fills an inbox, and reads it after a sequence.
+func consume(t *testing.T, conn *bus.Conn, messages int, after uint64, handle func(bus.Message) error) <-chan error {
+	t.Helper()
+	inbox, err := conn.Inbox(t.Context(), "main")
+	must(t, err)
+	for range messages {
+		must(t, conn.Store(t.Context(), bus.InboxSubject("main", bus.Any), &pb.Envelope{RequestId: strings.Repeat("x", 4000)}))
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- conn.Consume(t.Context(), inbox, "", after, handle) }()
+	return ended
+}
+
+func TestConsumeDeliversInOrderUntilItsHandlerFails(t *testing.T) {
+	t.Parallel()
+	enough, last := errors.New("enough"), uint64(10)
+	ended := consume(t, natsdtest.Start(t).Connect(), 2000, last, func(message bus.Message) error {
+		if last++; message.Seq != last {
+			t.Errorf("got message %d, want %d", message.Seq, last)
+		}
+		if last == 1900 { // Past the first window of flow control.
+			return enough
+		}
+		return nil
+	})
+	if err := receive(t, ended); !errors.Is(err, enough) || last != 1900 {
+		t.Errorf("got %v after message %d", err, last)
+	}
+}
+
+func TestConsumeEndsWhenItsStreamMayBeAnother(t *testing.T) {
+	t.Parallel()
+	for name, lose := range map[string]func(*natsdtest.Server){
+		"NATS restarts": func(server *natsdtest.Server) { server.Restart() },
+		"the stream is deleted": func(server *natsdtest.Server) {
+			must(t, server.Connect().JS.DeleteStream(t.Context(), "INBOX_main"))
+		},
+		"the stream is replaced": func(server *natsdtest.Server) {
+			conn := server.Connect()
+			must(t, conn.JS.DeleteStream(t.Context(), "INBOX_main"))
+			consume(t, conn, 5, 0, func(bus.Message) error { return nil })
+		},
+	} {
+		server, got := natsdtest.Start(t), make(chan uint64, 10)
+		ended := consume(t, server.Connect(), 1, 0, func(message bus.Message) error { got <- message.Seq; return nil })
+		receive(t, got)
+		lose(server)
+		if err := receive(t, ended); err == nil || len(got) > 0 {
+			t.Errorf("when %s: got %v, and %d more messages", name, err, len(got))
+		}
+	}
+}
+
+func TestAPauseIsSharedAndOutlivesRestarts(t *testing.T) {
+	t.Parallel()
+	server := natsdtest.Start(t)
+	share := func(ctx context.Context, host string) *venue.Budget {
+		budget := venue.NewBudget()
+		must(t, server.Connect().SharePauses(ctx, host, budget))
+		return budget
+	}
+	running, stop := context.WithCancel(t.Context())
+	told, neighbour := share(running, "venue.test:443"), share(running, "venue.test:443")
+	until := time.Now().Add(time.Hour)
+	told.Pause(until)
+	eventually(t, "the neighbour paused", func() bool { return neighbour.PausedUntil().Equal(until) })
+
+	server.Close()
+	until = until.Add(time.Hour)
+	neighbour.Pause(until)
+	server.Restart()
+	eventually(t, "a pause from the outage was shared", func() bool { return told.PausedUntil().Equal(until) })
+
+	stop()
+	server.Restart()
+	if got := share(t.Context(), "venue.test:443").PausedUntil(); !got.Equal(until) {
+		t.Errorf("a new process starts paused until %s, want %s", got, until)
+	}
+	if got := share(t.Context(), "other.test:443").PausedUntil(); !got.IsZero() {
+		t.Errorf("another venue is paused until %s", got)
+	}
+}
+
+func TestAReplyGoesOnlyToACallersInbox(t *testing.T) {
+	conn := natsdtest.Start(t).Connect()
+	all, err := conn.NATS.SubscribeSync(">")
+	must(t, err)
+	for _, subject := range []string{
+		"", "ledger.main.events", "inbox.main._", "$JS.API.STREAM.DELETE.LEDGER_main", "_INBOX", "_INBOXES.a",
+		"_INBOX.*", "_INBOX.>", "_INBOX.a b", "_INBOX.a\r\nPUB", "_INBOX." + strings.Repeat("a", 300),
+	} {
+		if bus.SafeReply(subject) {
+			t.Errorf("%q counts as safe", subject)
+		}
+		conn.Reply(subject, &pb.OrderReply{})
+	}
+	conn.Reply("_INBOX.caller.1", &pb.OrderReply{})
+	if first, err := all.NextMsg(patience); err != nil || first.Subject != "_INBOX.caller.1" {
+		t.Errorf("the first reply is %+v (%v)", first, err)
+	}
+}
+
+func TestANameIsOneSubjectToken(t *testing.T) {
+	for name, want := range map[string]bool{
+		"a": true, "Main-2_b": true, "9": true, strings.Repeat("a", 64): true,
+		"": false, "_": false, "-a": false, "a.b": false, "a b": false, "a*": false, "a\n": false, "é": false, "a\xff": false,
+		strings.Repeat("a", 65): false,
+	} {
+		if err := bus.CheckName(name); (err == nil) != want {
+			t.Errorf("%q: %v", name, err)
+		}
+	}
+}
