@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -116,11 +117,30 @@ func (d *decision) weigh(in Report) {
 		divergence.Kind, divergence.Resolution = DivergenceRestBehind, "kept ours, and reading again"
 		d.diverge(divergence)
 	case askedAt.Sub(later(d.DisputedSince, leg.FactRecordedAt)) >= d.env.LagAllowance &&
-		pb.Time(reading.GetVenueActivityAt()).After(leg.FactVenueTime) && in.addsUp():
+		pb.Time(reading.GetVenueActivityAt()).After(d.newestDenied(in, denied)) && in.addsUp():
 		d.correct(in, denied)
 		divergence.Kind, divergence.Resolution = DivergenceCorrected, "corrected to the venue's record"
 		d.diverge(divergence)
 	}
+}
+
+// newestDenied is when the newest fact that a reading denies happened, by the
+// venue's clock. A later fact that the reading confirms is not in dispute: it
+// may be the account's last activity for days.
+func (d *decision) newestDenied(in Report, denied []*pb.Trade) time.Time {
+	var newest time.Time
+	for _, trade := range denied {
+		newest = later(newest, pb.Time(trade.GetVenueTime()))
+	}
+	cum := dec.Of(in.GetCumQty())
+	for _, e := range slices.Concat(d.before.events, d.events) {
+		fact := e.Fact()
+		status := fact.GetVenueStatus()
+		if fact.GetLeg() == in.Leg && (dec.Of(fact.GetCumQty()).GreaterThan(cum) || (status.Final() && status != in.GetStatus())) {
+			newest = later(newest, cmp.Or(pb.Time(fact.GetVenueTime()), d.Legs[in.Leg].FactVenueTime))
+		}
+	}
+	return cmp.Or(newest, d.Legs[in.Leg].FactVenueTime)
 }
 
 // deniedTrades lists the booked trades that a complete listing lacks, or shows

@@ -190,7 +190,11 @@ func (o *Order) Stale(now time.Time, after time.Duration, streamLive bool) bool 
 	if o.Concluded() {
 		return false
 	}
-	return !streamLive || o.Disputed() || now.Sub(later(o.LastVerifiedAt, o.CreatedAt)) > after
+	age := now.Sub(o.LastVerifiedAt) // Negative once the clock has stepped back.
+	if o.LastVerifiedAt.IsZero() {
+		age = now.Sub(o.CreatedAt)
+	}
+	return !streamLive || o.Disputed() || age.Abs() > after
 }
 
 func later(a, b time.Time) time.Time {
