@@ -112,7 +112,11 @@ func (b *Budget) setLimit(weight int, length time.Duration) {
 func (b *Budget) SetOffset(offset time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	// What has been counted belongs to the venue's present window, whatever we had called it.
+	now := b.now()
+	b.turn(now)
 	b.offset = offset
+	b.window = b.windowAt(now)
 }
 
 // Take reserves weight for a call, or fails with a *BudgetError. It never waits.

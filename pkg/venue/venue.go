@@ -135,7 +135,11 @@ type UnreadableError struct{ Row *pb.Unreadable }
 func (e *UnreadableError) Error() string { return "unreadable row: " + e.Row.GetProblem() }
 
 // OrderRef names a venue order by its venue id or, without one, by its client id.
-type OrderRef struct{ Symbol, VenueOrderID, ClientOrderID string }
+type OrderRef struct {
+	Symbol, VenueOrderID, ClientOrderID string
+	// NoCancelSent spares a lookup under the name that a cancel of ours would have given it.
+	NoCancelSent bool
+}
 
 // Orders is a listing of orders.
 type Orders struct {

@@ -65,10 +65,11 @@ func (s *symbols) everListed() bool {
 
 // Instruments reads the current trading rules by symbol, and measures the clock.
 func (c *Client) Instruments(ctx context.Context) (map[string]venue.Instrument, error) {
-	if err := c.measure(ctx, venue.Poll, time.Now()); err != nil {
+	// No order is taken without the rules, so they rank with new orders.
+	if err := c.measure(ctx, venue.Place, time.Now()); err != nil {
 		return nil, err
 	}
-	return c.list(ctx, venue.Poll)
+	return c.list(ctx, venue.Place)
 }
 
 // needSymbols reads the venue's symbols if that has never been done.

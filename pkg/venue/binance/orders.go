@@ -110,7 +110,7 @@ func (c *Client) Order(ctx context.Context, priority venue.Priority, ref venue.O
 	}
 	id := ref.ClientOrderID
 	report, err := c.lookUp(ctx, priority, ref.Symbol, "origClientOrderId", id)
-	if errors.Is(err, venue.ErrNotFound) && strings.HasPrefix(id, ownPrefix) && len(id)+len(cancelSuffix) <= maxClientID {
+	if errors.Is(err, venue.ErrNotFound) && !ref.NoCancelSent && strings.HasPrefix(id, ownPrefix) && len(id)+len(cancelSuffix) <= maxClientID {
 		// A cancelled order may be on record only under its cancel's id.
 		return c.lookUp(ctx, priority, ref.Symbol, "origClientOrderId", id+cancelSuffix)
 	}

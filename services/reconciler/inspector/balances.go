@@ -13,9 +13,10 @@ import (
 const instrumentsMaxAge = time.Hour
 
 // compareBalances puts the balances that changed in the pass, and marks the
-// symbols on which a trade could explain them. The venue lists trades only by
-// symbol, so this is how a trade is found on one that we never touched.
-func (r *round) compareBalances(pass *pb.Verification, verifying bool) {
+// symbols on which a trade could explain what the ledger's trades do not. The
+// venue lists trades only by symbol, so this is how a missed one is found soon.
+func (r *round) compareBalances(pass *pb.Verification) {
+	r.awaitLedger()
 	if r.stopped() {
 		return
 	}
@@ -26,28 +27,31 @@ func (r *round) compareBalances(pass *pb.Verification, verifying bool) {
 	r.noteActivity(theirs.UpdatedAt)
 
 	r.mu.Lock()
-	ours, known := maps.Clone(r.book.Account.GetBalances()), r.knownSymbols()
-	// The first reading is only a baseline, unless the account has been active since it was opened.
-	first := len(ours) == 0 && theirs.UpdatedAt.Before(pb.Time(r.book.Account.GetOpened().GetVenueTime()))
+	account := r.book.Account
+	ours, known := maps.Clone(account.GetBalances()), r.knownSymbols()
+	untouched := theirs.UpdatedAt.Before(pb.Time(account.GetOpened().GetVenueTime()))
+	compared := comparison{at: pb.Time(pass.GetStartedAt()), since: pb.Time(account.GetLastVerifiedAt()), booked: maps.Clone(r.tally.booked)}
 	r.mu.Unlock()
-	changed, moved := changes(ours, theirs.Assets)
+	first := len(ours) == 0
+	changed, unexplained := changes(ours, theirs.Assets)
+	unexplained.subtract(compared.booked)
 
-	unexplained := maps.Clone(moved)
-	var suspects []string
-	for _, name := range known {
-		base, quote, _ := strings.Cut(name, "-")
-		if moved[base] {
-			suspects = append(suspects, name)
-			delete(unexplained, base)
-			delete(unexplained, quote)
-		}
+	suspects := slices.DeleteFunc(known, func(name string) bool {
+		base, _, _ := strings.Cut(name, "-")
+		return !first && unexplained[base].IsZero()
+	})
+	if !first {
+		compared.unexplained = unexplained
 	}
-	if !first && len(moved) > 1 && (verifying || len(unexplained) > 0) {
+	// The first reading is only a baseline, unless the account has been active since it was opened.
+	if first && untouched {
+		suspects = nil
+	} else if len(unexplained) > 1 {
 		if !r.loadInstruments() {
 			return // The change stays unrecorded, so the next pass sees it again.
 		}
 		for name, instrument := range r.instruments {
-			if moved[instrument.Base] && moved[instrument.Quote] && (verifying || unexplained[instrument.Base] || unexplained[instrument.Quote]) {
+			if !unexplained[instrument.Base].IsZero() && !unexplained[instrument.Quote].IsZero() {
 				suspects = append(suspects, name)
 			}
 		}
@@ -55,6 +59,7 @@ func (r *round) compareBalances(pass *pb.Verification, verifying bool) {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.tally.compared = compared
 	for _, name := range suspects {
 		r.symbol(name).suspect = true
 		if _, has := r.book.Account.GetCursors()[name]; !has {
@@ -64,19 +69,32 @@ func (r *round) compareBalances(pass *pb.Verification, verifying bool) {
 	pass.Balances = changed
 }
 
-// changes returns the balances that differ from ours, and the assets whose total does. It empties ours.
-func changes(ours map[string]*pb.Balance, theirs []*pb.Balance) (changed []*pb.Balance, moved map[string]bool) {
-	moved = map[string]bool{}
+// awaitLedger gives the trades that this round has found a moment to be booked, so that they explain their balances.
+func (r *round) awaitLedger() {
+	const step, most = 20 * time.Millisecond, 25
+	for range most {
+		r.mu.Lock()
+		waiting := r.awaited != nil && r.awaited()
+		r.mu.Unlock()
+		if !waiting || r.stopped() {
+			return
+		}
+		r.world.Sleep(r.ctx, step)
+	}
+}
+
+// changes returns the balances that differ from ours, and by how much each total does. It empties ours.
+func changes(ours map[string]*pb.Balance, theirs []*pb.Balance) (changed []*pb.Balance, moved amounts) {
+	moved = amounts{}
 	total := func(b *pb.Balance) dec.D { return dec.Of(b.GetFree()).Add(dec.Of(b.GetLocked())) }
 	compare := func(now *pb.Balance) {
 		was := ours[now.GetAsset()]
 		delete(ours, now.GetAsset())
 		switch {
 		case now.GetFree() == "" || now.GetLocked() == "": // Unreadable, which is not zero.
-		case !total(now).Equal(total(was)):
-			changed, moved[now.GetAsset()] = append(changed, now), true
-		case !dec.Of(now.GetFree()).Equal(dec.Of(was.GetFree())):
+		case !total(now).Equal(total(was)), !dec.Of(now.GetFree()).Equal(dec.Of(was.GetFree())):
 			changed = append(changed, now)
+			moved.add(now.GetAsset(), total(now).Sub(total(was)))
 		}
 	}
 	for _, balance := range theirs {
@@ -86,6 +104,45 @@ func changes(ours map[string]*pb.Balance, theirs []*pb.Balance) (changed []*pb.B
 		compare(&pb.Balance{Asset: asset, Free: "0", Locked: "0"})
 	}
 	return changed, moved
+}
+
+// recheck reads again the ended orders of one symbol whose balance has moved
+// with no new trade to show for it. The venue may have taken an old one back.
+func (r *round) recheck() {
+	r.mu.Lock()
+	openedAt := pb.Time(r.book.Account.GetOpened().GetVenueTime())
+	var due string
+	drifted := r.tally.takeDrifts()
+	for _, name := range r.knownSymbols() {
+		s := r.symbol(name)
+		base, _, _ := strings.Cut(name, "-")
+		if since, found := drifted[base]; found && s.recheckFrom.IsZero() {
+			s.recheckFrom = since
+		}
+		if !s.recheckFrom.IsZero() && !s.suspect && (due == "" || s.recheckFrom.Before(r.symbols[due].recheckFrom)) {
+			due = name
+		}
+	}
+	s := r.symbols[due]
+	r.mu.Unlock()
+	if s == nil {
+		return
+	}
+
+	failures := r.failures
+	listed := r.list(due, []target{{changedSince: s.recheckFrom}})
+	if listed == nil && (r.stopped() || r.failures > failures) {
+		return
+	}
+	s.recheckFrom = time.Time{}
+	if listed == nil { // The symbol is no longer listed.
+		return
+	}
+	for _, venueID := range slices.Sorted(maps.Keys(listed.byVenueID)) {
+		if report := listed.byVenueID[venueID]; report.GetStatus().Final() && !pb.Time(report.GetVenueTime()).Before(openedAt) {
+			r.report(report, listed.askedAt, false)
+		}
+	}
 }
 
 func (r *round) loadInstruments() bool {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -69,7 +68,7 @@ type target struct {
 func (in *Inspector) target(entry *book.Entry) target {
 	leg := entry.LiveLeg()
 	t := target{
-		OrderRef: venue.OrderRef{Symbol: entry.Intent.GetSymbol(), VenueOrderID: leg.VenueOrderID},
+		OrderRef: venue.OrderRef{Symbol: entry.Intent.GetSymbol(), VenueOrderID: leg.VenueOrderID, NoCancelSent: leg.Cancel.Attempt == 0},
 		orderID:  entry.ID, leg: entry.LiveLegNumber(), executed: leg.Executed(), traded: leg.TradedQty,
 		ended: entry.Status.Final(), disputed: entry.Disputed(), urgent: entry.Doubt() != "",
 		changedSince: entry.LastVerifiedAt, place: leg.Place,
@@ -110,13 +109,18 @@ func (r *round) examine(targets []target) (confirmed []string) {
 		return cmp.Or(a.chase.due.Compare(b.chase.due), strings.Compare(a.orderID, b.orderID))
 	})
 	for _, urgent := range []bool{true, false} {
+		var names []string // Longest waiting first, so that a failing symbol cannot starve the rest.
 		bySymbol := map[string][]target{}
 		for _, t := range targets {
-			if t.urgent == urgent {
-				bySymbol[t.Symbol] = append(bySymbol[t.Symbol], t)
+			if t.urgent != urgent {
+				continue
 			}
+			if bySymbol[t.Symbol] == nil {
+				names = append(names, t.Symbol)
+			}
+			bySymbol[t.Symbol] = append(bySymbol[t.Symbol], t)
 		}
-		for _, name := range slices.Sorted(maps.Keys(bySymbol)) {
+		for _, name := range names {
 			confirmed = append(confirmed, r.examineSymbol(name, bySymbol[name])...)
 		}
 	}
@@ -130,12 +134,18 @@ func (r *round) examineSymbol(name string, targets []target) (confirmed []string
 	}
 	var tradesWanted bool
 	var absent []target
-	for _, t := range targets {
+	for i, t := range targets {
 		if r.stopped() {
 			return confirmed
 		}
 		report, askedAt, err := r.find(t, listed)
 		found := r.succeeded("orders on "+name, err)
+		if errors.Is(err, venue.ErrUnknownSymbol) { // The rest would only spend weight on the same answer.
+			for _, t := range targets[i:] {
+				r.reschedule(t, false)
+			}
+			return confirmed
+		}
 		r.reschedule(t, errors.Is(err, venue.ErrNotFound))
 		switch {
 		case !found:
@@ -199,7 +209,13 @@ func (r *round) reschedule(t target, missed bool) {
 	if missed {
 		next.misses = t.chase.misses + 1
 	}
-	next.due = r.world.Now().Add(min(streamGrace<<min(next.tries, 8), maxBackoff))
+	wait := min(streamGrace<<min(next.tries, 8), maxBackoff)
+	// The stream and the passes look for an unknown order too, so lookups that
+	// keep missing can be rare until they are needed as evidence.
+	if left := t.absentAt.Sub(r.venue.Now()); missed && t.VenueOrderID == "" && left > 0 {
+		wait = min(streamGrace<<min(2*next.misses, 8), r.settings.LagAllowance/4, left+streamGrace)
+	}
+	next.due = r.world.Now().Add(max(wait, streamGrace))
 	r.chases[t.orderID] = &next
 }
 

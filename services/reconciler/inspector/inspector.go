@@ -37,11 +37,12 @@ type Inspector struct {
 	book    *book.Book
 	symbols map[string]*symbol
 	chases  map[string]*chase
+	tally   tally
+	// interrupt ends reads that began while the stream was down, and so may never be answered.
+	interrupt context.CancelFunc
 
-	// nextPass is when the routine pass is due. No pass begins before notBefore.
-	nextPass, notBefore time.Time
-	lastPass            *pb.Verification
-	failedPasses        int
+	schedule schedule
+	lastPass *pb.Verification
 	// activityAt is the newest account activity that REST has shown.
 	activityAt    time.Time
 	instruments   map[string]venue.Instrument
@@ -55,6 +56,7 @@ func New(settings account.Settings, b *book.Book, reader venue.Reader, world Wor
 	in := &Inspector{
 		settings: settings, venue: reader, world: world, book: b,
 		symbols: map[string]*symbol{}, chases: map[string]*chase{}, unreadable: map[string]bool{},
+		tally: tally{booked: amounts{}, drifts: map[string]*drift{}},
 	}
 	for entry := range b.Unsettled() {
 		in.review(entry)
@@ -74,6 +76,12 @@ func (in *Inspector) Apply(record *pb.Record, at *pb.Position) error {
 		}
 	}
 	for _, e := range changes.Account {
+		if pass := e.GetVerified(); pass != nil {
+			in.tally.recorded(pb.Time(pass.GetStartedAt()), in.settings.ReconcileInterval)
+		}
+		if e.GetStreamChanged().GetState() == pb.StreamState_VERIFYING && in.interrupt != nil {
+			in.interrupt()
+		}
 		for name, cursor := range e.GetVerified().GetCursors() {
 			in.symbol(name).forgetBefore(pb.Time(cursor.GetThrough()))
 		}
@@ -105,25 +113,33 @@ func (in *Inspector) Audited(seq uint64) bool {
 
 // Step does whatever is due. Its error is the inbox's: the venue's go into the reports.
 func (in *Inspector) Step(ctx context.Context) error {
+	reading, interrupt := context.WithCancel(ctx)
+	defer interrupt()
 	in.mu.Lock()
 	opened, stream := in.book.Opened(), in.book.Account.GetStream()
+	if in.interrupt = nil; stream.GetState() == pb.StreamState_RECONNECTING {
+		in.interrupt = interrupt
+	}
 	in.mu.Unlock()
 	if !opened {
 		return nil
 	}
-	r := &round{Inspector: in, ctx: ctx}
-	r.examine(r.dueChases())
-	if r.inboxErr != nil {
-		return r.inboxErr
+	verifying := stream.GetState() == pb.StreamState_VERIFYING
+	if verifying {
+		in.schedule.subscribed(stream.GetEpoch())
 	}
 
-	now := in.world.Now()
-	wanted := stream.GetState() == pb.StreamState_VERIFYING && (in.lastPass.GetEpoch() != stream.GetEpoch() || in.lastPass.GetPartial())
-	if now.Before(in.notBefore) || (now.Before(in.nextPass) && !wanted) {
-		return nil
+	r := &round{Inspector: in, ctx: reading, inboxCtx: ctx}
+	if !in.world.Now().Before(in.schedule.chasesAt) {
+		if r.examine(r.dueChases()); r.failures >= maxFailures {
+			in.schedule.chasesAt = in.world.Now().Add(chaseRest)
+		}
 	}
-	r = &round{Inspector: in, ctx: ctx}
-	r.pass()
+	wanted := verifying && (in.lastPass.GetEpoch() != stream.GetEpoch() || in.lastPass.GetPartial())
+	if r.inboxErr == nil && reading.Err() == nil && in.schedule.due(in.world.Now(), wanted) {
+		r = &round{Inspector: in, ctx: reading, inboxCtx: ctx}
+		r.pass()
+	}
 	return r.inboxErr
 }
 
@@ -133,13 +149,18 @@ const maxFailures = 3
 // round is one spell of reading, and what went wrong in it.
 type round struct {
 	*Inspector
-	ctx context.Context
+	// ctx is for the venue. What has been read is still told once it ends.
+	ctx, inboxCtx context.Context
 
 	problems []string
 	// failures counts the reads that may succeed later. retryAt is when the budget next has room.
 	failures int
 	retryAt  time.Time
 	inboxErr error
+	// graced means that the stream has been given time to catch up.
+	graced bool
+	// awaited reports whether the ledger still lacks the last new trade that was told. It needs the lock.
+	awaited func() bool
 }
 
 func (r *round) stopped() bool {
@@ -192,7 +213,7 @@ func (r *round) reportUnreadable(what string, rows ...*pb.Unreadable) {
 func (r *round) tell(orderID string, envelope *pb.Envelope) {
 	if r.inboxErr == nil {
 		envelope.ReceivedAt = pb.At(r.world.Now())
-		r.inboxErr = r.world.Tell(r.ctx, orderID, envelope)
+		r.inboxErr = r.world.Tell(r.inboxCtx, orderID, envelope)
 	}
 }
 
@@ -203,6 +224,12 @@ const maxTradesInReport = 8000
 func (r *round) report(report *pb.Report, askedAt time.Time, allTrades bool) {
 	r.mu.Lock()
 	prefix := r.book.Account.GetOpened().GetPrefix()
+	for _, trade := range report.GetTrades() {
+		s, key := r.symbol(report.GetSymbol()), tradeKey{report.GetVenueOrderId(), trade.GetTradeId()}
+		if !s.has(key) && !pb.Time(trade.GetVenueTime()).Before(pb.Time(r.book.Account.GetCursors()[report.GetSymbol()].GetThrough())) {
+			r.awaited = func() bool { return !s.has(key) }
+		}
+	}
 	r.mu.Unlock()
 	orderID := ids.ForVenueOrder(prefix, r.settings.Name, report.GetSymbol(), report.GetVenueOrderId(), report.GetClientOrderId())
 	trades := report.GetTrades()

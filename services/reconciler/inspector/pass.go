@@ -11,7 +11,7 @@ import (
 	"github.com/truefill/truefill/pkg/pb"
 )
 
-// With these, routine passes at the default interval take about half of Binance's request weight.
+// With these, routine passes at the default interval take a quarter to a half of Binance's request weight.
 const (
 	suspectsPerPass = 5
 	// routinePerPass symbols are read in turn, though nothing hints at a trade.
@@ -19,8 +19,6 @@ const (
 	auditsPerPass  = 2
 	// maxUnverified keeps a verification within one ledger record.
 	maxUnverified = 5000
-	// minPassGap bounds what a flapping stream can cost.
-	minPassGap = 250 * time.Millisecond
 )
 
 type venueKey struct{ symbol, venueOrderID string }
@@ -32,7 +30,9 @@ func (r *round) pass() {
 
 	listed, err := r.venue.OpenOrders(r.ctx)
 	if !r.succeeded("open orders", err) {
-		r.tell(bus.Any, &pb.Envelope{Body: &pb.Envelope_VerificationFailed{VerificationFailed: err.Error()}})
+		if r.ctx.Err() == nil {
+			r.tell(bus.Any, &pb.Envelope{Body: &pb.Envelope_VerificationFailed{VerificationFailed: err.Error()}})
+		}
 		r.endPass(startedAt, true)
 		return
 	}
@@ -42,7 +42,7 @@ func (r *round) pass() {
 		pass.LedgerSeq, pass.Unverified = 0, nil
 	}
 
-	r.compareBalances(pass, verifying)
+	r.compareBalances(pass)
 	whole := true
 	for _, name := range r.symbolsToRead(verifying) {
 		whole = !r.stopped() && r.readNewTrades(name) && whole
@@ -52,6 +52,10 @@ func (r *round) pass() {
 		if cursor := r.audit(name); cursor != nil {
 			pass.Cursors[name] = cursor
 		}
+	}
+
+	if !verifying {
+		r.recheck()
 	}
 
 	pass.Problems = r.problems
@@ -92,18 +96,7 @@ func (r *round) endPass(startedAt time.Time, failed bool) {
 		s.passHead = s.head
 	}
 	r.mu.Unlock()
-
-	now := r.world.Now()
-	r.nextPass, r.notBefore = startedAt.Add(r.settings.ReconcileInterval), now.Add(minPassGap)
-	if !failed {
-		r.failedPasses = 0
-		return
-	}
-	r.failedPasses++
-	r.notBefore = now.Add(min(minPassGap<<min(r.failedPasses, 8), r.settings.ReconcileInterval))
-	if r.retryAt.After(r.notBefore) {
-		r.notBefore = r.retryAt
-	}
+	r.schedule.passed(startedAt, r.world.Now(), r.retryAt, r.settings.ReconcileInterval, failed)
 }
 
 // compareOpen reports every row that differs from the ledger, examines the
@@ -127,7 +120,7 @@ func (r *round) compareOpen(open map[venueKey]target, rows []*pb.Report, askedAt
 		return nil
 	}
 
-	r.world.Sleep(r.ctx, streamGrace)
+	r.grace()
 	left := map[string]bool{}
 	var targets []target
 	r.mu.Lock()

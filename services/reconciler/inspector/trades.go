@@ -45,6 +45,13 @@ type symbol struct {
 	readAt, auditedAt        time.Time
 	// suspect means that the balances hint at a trade since readAt.
 	suspect bool
+	// recheckFrom is since when its ended orders should be read again, or zero.
+	recheckFrom time.Time
+}
+
+func (s *symbol) has(key tradeKey) bool {
+	_, booked := s.booked[key]
+	return booked
 }
 
 func (in *Inspector) symbol(name string) *symbol {
@@ -62,8 +69,10 @@ func (in *Inspector) noteTrades(e *pb.Event, entry *book.Entry, seq uint64) {
 		s, at := in.symbol(name), pb.Time(fact.GetTrade().GetVenueTime())
 		s.booked[tradeKey{fact.GetVenueOrderId(), fact.GetTrade().GetTradeId()}] = bookedTrade{at.UnixMicro(), seq}
 		s.awaitAudit(at)
+		in.tally.booked.trade(entry.Intent, fact.GetTrade(), false)
 	}
 	for _, trade := range e.GetCorrected().GetVoided() {
+		in.tally.booked.trade(entry.Intent, trade, true)
 		delete(in.symbol(name).booked, tradeKey{entry.Legs[e.GetCorrected().GetLeg()].VenueOrderID, trade.GetTradeId()})
 	}
 }
@@ -139,7 +148,7 @@ func (r *round) readTrades(name, cursor string, before time.Time, unlisted map[t
 		for _, row := range rows {
 			key := tradeKey{row.VenueOrderID, row.Trade.GetTradeId()}
 			delete(unlisted, key)
-			if _, booked := s.booked[key]; !booked {
+			if !s.has(key) {
 				unbooked = append(unbooked, row)
 			}
 		}
@@ -160,6 +169,17 @@ func (in *Inspector) noteActivity(at time.Time) {
 	}
 }
 
+// grace waits for the stream. One that is not live has missed what it missed, and is waited for only once.
+func (r *round) grace() {
+	r.mu.Lock()
+	live := r.book.StreamLive()
+	r.mu.Unlock()
+	if live || !r.graced {
+		r.graced = true
+		r.world.Sleep(r.ctx, streamGrace)
+	}
+}
+
 // reportTrades reports the rows that the ledger still lacks after a moment's
 // grace, and says whether it could report them all.
 func (r *round) reportTrades(name string, rows []venue.TradeRow) bool {
@@ -167,7 +187,7 @@ func (r *round) reportTrades(name string, rows []venue.TradeRow) bool {
 		return true
 	}
 	if newest := pb.Time(rows[len(rows)-1].Trade.GetVenueTime()); r.venue.Now().Sub(newest) < order.RaceWindow {
-		r.world.Sleep(r.ctx, streamGrace)
+		r.grace()
 	}
 
 	var venueIDs []string
@@ -175,7 +195,7 @@ func (r *round) reportTrades(name string, rows []venue.TradeRow) bool {
 	r.mu.Lock()
 	s := r.symbol(name)
 	for _, row := range rows {
-		if _, booked := s.booked[tradeKey{row.VenueOrderID, row.Trade.GetTradeId()}]; booked {
+		if s.has(tradeKey{row.VenueOrderID, row.Trade.GetTradeId()}) {
 			continue
 		}
 		if trades[row.VenueOrderID] == nil {

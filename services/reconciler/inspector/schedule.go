@@ -1,0 +1,55 @@
+package inspector
+
+import "time"
+
+const (
+	minPassGap = 250 * time.Millisecond
+	// passBurst passes may follow each other at once. After that a flapping
+	// stream gets half as many again as the routine, so that it cannot use up the budget.
+	passBurst = 5
+	// chaseRest follows a round of lookups that the venue failed.
+	chaseRest = time.Second
+)
+
+// schedule says when the venue may next be read.
+type schedule struct {
+	routineAt time.Time
+	// allowedAt is when the budget has room for a pass, and paidUntil how far ahead passes have spent.
+	allowedAt, paidUntil time.Time
+	// retryAt and chasesAt back off from a venue that is failing.
+	retryAt, chasesAt time.Time
+	failures          int
+	epoch             uint64
+}
+
+// subscribed ends the back-off once for each subscription, which shows that the venue is back.
+func (s *schedule) subscribed(epoch uint64) {
+	if epoch != s.epoch {
+		s.epoch, s.failures, s.retryAt, s.chasesAt = epoch, 0, time.Time{}, time.Time{}
+	}
+}
+
+func (s *schedule) due(now time.Time, wanted bool) bool {
+	return !now.Before(s.allowedAt) && !now.Before(s.retryAt) && (wanted || !now.Before(s.routineAt))
+}
+
+// passed takes note of a pass. roomAt is when the budget has room again, if the pass ran out of it.
+func (s *schedule) passed(startedAt, now, roomAt time.Time, interval time.Duration, failed bool) {
+	share := interval * 2 / 3
+	s.paidUntil = later(s.paidUntil, startedAt).Add(share)
+	s.routineAt = startedAt.Add(interval)
+	s.allowedAt = later(later(now.Add(minPassGap), roomAt), s.paidUntil.Add(-(passBurst-1)*share))
+	if !failed {
+		s.failures = 0
+		return
+	}
+	s.failures++
+	s.retryAt = now.Add(min(minPassGap<<min(s.failures, 8), interval))
+}
+
+func later(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,107 @@
+package inspector
+
+import (
+	"strings"
+	"time"
+
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// maxDriftPasses bounds how far back a drift that never holds still is traced.
+const maxDriftPasses = 24
+
+// amounts holds no zeros, and is keyed by asset.
+type amounts map[string]dec.D
+
+func (a amounts) add(asset string, amount dec.D) {
+	if sum := a[asset].Add(amount); sum.IsZero() {
+		delete(a, asset)
+	} else {
+		a[asset] = sum
+	}
+}
+
+func (a amounts) subtract(other amounts) {
+	for asset, amount := range other {
+		a.add(asset, amount.Neg())
+	}
+}
+
+// trade adds what a trade does to the balances, or takes it back.
+func (a amounts) trade(terms *pb.Intent, trade *pb.Trade, voided bool) {
+	base, quote, _ := strings.Cut(terms.GetSymbol(), "-")
+	bought, fee := dec.Of(trade.GetQty()), dec.Of(trade.GetFee())
+	if (terms.GetSide() == pb.Side_SELL) != voided {
+		bought = bought.Neg()
+	}
+	if !voided {
+		fee = fee.Neg()
+	}
+	a.add(base, bought)
+	a.add(quote, bought.Mul(dec.Of(trade.GetPrice())).Neg())
+	a.add(trade.GetFeeAsset(), fee)
+}
+
+// tally sets the ledger's trades against the venue's balances. It only says
+// where to look: when it is wrong, it costs a reading.
+type tally struct {
+	// booked is what the trades add up to since the ledger's balances were read.
+	booked amounts
+	// compared takes effect once its pass is in the ledger.
+	compared comparison
+	drifts   map[string]*drift
+}
+
+// comparison is one pass's reading of the balances.
+type comparison struct {
+	// at is when the pass began, and since when the one before it did.
+	at, since           time.Time
+	booked, unexplained amounts
+}
+
+// drift is the sum of an asset's unexplained changes. A race or a missed trade cancels out in a later pass.
+type drift struct {
+	amount dec.D
+	since  time.Time
+	passes int
+	still  bool
+}
+
+// recorded takes note of a pass that has reached the ledger.
+func (t *tally) recorded(startedAt time.Time, interval time.Duration) {
+	if t.compared.at.IsZero() { // It is an earlier reconciler's.
+		clear(t.booked)
+	}
+	if !startedAt.Equal(t.compared.at) {
+		return
+	}
+	t.booked.subtract(t.compared.booked)
+	for asset := range t.compared.unexplained {
+		if t.drifts[asset] == nil {
+			t.drifts[asset] = &drift{since: t.compared.since}
+		}
+	}
+	for asset, d := range t.drifts {
+		change := t.compared.unexplained[asset]
+		d.amount, d.still = d.amount.Add(change), change.IsZero()
+		if d.passes++; d.passes > maxDriftPasses {
+			d.since = startedAt.Add(-maxDriftPasses * interval)
+		}
+		if d.amount.IsZero() {
+			delete(t.drifts, asset)
+		}
+	}
+}
+
+// takeDrifts forgets the drifts that have held still for a pass, and returns when each began.
+func (t *tally) takeDrifts() map[string]time.Time {
+	began := map[string]time.Time{}
+	for asset, d := range t.drifts {
+		if d.still {
+			began[asset] = d.since
+			delete(t.drifts, asset)
+		}
+	}
+	return began
+}
