@@ -1,0 +1,58 @@
+package crash_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/test/harness"
+)
+
+func TestAShortDrillPasses(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	r := harness.New(t).Run("drill --seed 1 --orders 600 --kills 6 --json --dir", dir).Exits(0)
+	r.Has("passed=true orders=600 kills=6 duplicate_orders=0 lost_fills=0 phantom_fills=0 wrong_states=0 unsettled=0")
+	for _, field := range []string{"faults", "venue_orders", "venue_fills", "killed.nats", "killed.ingest", "killed.fsm", "killed.reconciler", "killed.projector"} {
+		if n, _ := strconv.Atoi(r.Field(field)); n == 0 {
+			t.Errorf("no %s: %s", field, r)
+		}
+	}
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Errorf("the drill left %s behind", left[0].Name())
+	}
+}
+
+func TestAnInterruptedDrillLeavesNoProcess(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+		parent := t.TempDir()
+		drill := harness.New(t).Start("drill --dir", parent)
+		drill.AwaitOutput("Trading")
+		folders, _ := filepath.Glob(filepath.Join(parent, "drill-*"))
+		if len(folders) != 1 {
+			t.Fatalf("the drill has the folders %q", folders)
+		}
+		dir, parts := datadir.Dir(folders[0]), append(datadir.Services(), datadir.NATS, datadir.Sim, datadir.ClickHouse)
+		if !dir.Running(datadir.Sim) {
+			t.Fatal("the drill's simulator is not running")
+		}
+		drill.Signal(signal)
+		if drill.Wait() == 0 {
+			t.Errorf("after %s the drill claims success", signal)
+		}
+		harness.Eventually(t, func() error {
+			if dir.Running(parts...) {
+				return fmt.Errorf("a process has outlived %s", signal)
+			}
+			return nil
+		})
+		if _, err := os.Stat(folders[0]); signal == syscall.SIGINT && err == nil {
+			t.Error("an interrupted drill left its folder")
+		}
+	}
+}

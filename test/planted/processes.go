@@ -1,0 +1,27 @@
+package planted
+
+// SyncTest is the crash test that holds NATS's fsync.
+const SyncTest Check = "sync test"
+
+const appendRecord = `if at, err = w.ledger.Append(ctx, record, w.book.Position); err != nil {
+			return err
+		}`
+
+// These faults show only in real processes.
+func init() {
+	Faults = append(Faults,
+		Fault{
+			Name: "send before append", CaughtBy: Drill, Says: "wrong state:",
+			File: "services/fsm/writer.go",
+			Old:  appendRecord,
+			New: "early := w.desk.Commit(nil)\nw.wire.send(early.Sends)\n" + appendRecord +
+				"\nfor _, reply := range early.Replies {\nw.conn.Reply(reply.To, reply.OrderReply)\n}",
+		},
+		Fault{
+			Name: "SyncAlways off", CaughtBy: SyncTest, Says: "answered before the ledger was synced",
+			File: "pkg/natsd/natsd.go",
+			Old:  "config.SyncAlways = true, o.Dir, true",
+			New:  "config.SyncAlways = true, o.Dir, false",
+		},
+	)
+}
