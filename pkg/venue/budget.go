@@ -54,6 +54,7 @@ type Budget struct {
 
 	mu          sync.Mutex
 	limit       int
+	assumed     bool
 	length      time.Duration
 	offset      time.Duration
 	window      int64
@@ -94,14 +95,22 @@ func (b *Budget) AssumeLimit(weight int, length time.Duration) {
 	defer b.mu.Unlock()
 	if b.limit == 0 {
 		b.setLimit(weight, length)
+		b.assumed = true
 	}
+}
+
+// Assumed reports whether the venue has yet to state its limit.
+func (b *Budget) Assumed() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.assumed
 }
 
 func (b *Budget) setLimit(weight int, length time.Duration) {
 	if weight <= 0 || length <= 0 {
 		return
 	}
-	b.limit = weight
+	b.limit, b.assumed = weight, false
 	if length != b.length {
 		b.length = length
 		b.window = b.windowAt(b.now())
@@ -148,6 +157,9 @@ func (b *Budget) Settle(ticket Ticket, spent, counted int) {
 	defer b.mu.Unlock()
 	b.turn(b.now())
 	b.inFlight -= ticket.Weight
+	if b.assumed && counted > b.limit { // The guess was too low, and must not stop the call that replaces it.
+		b.limit = 2 * counted
+	}
 	// A call that straddles two windows may carry the old one's count.
 	if counted < 0 || ticket.window != b.window {
 		b.used += spent

@@ -101,3 +101,15 @@ func TestPauseStopsEverything(t *testing.T) {
 		t.Fatal("the pause did not end")
 	}
 }
+
+func TestMeasuringTheClockKeepsTheCount(t *testing.T) {
+	now := time.Unix(6000, 0).Add(50 * time.Second)
+	b := NewBudgetWithClock(func() time.Time { return now })
+	b.SetLimit(6000, time.Minute)
+	ticket, _ := b.Take(Poll, 1)
+	b.Settle(ticket, 1, 5000)
+	b.SetOffset(30 * time.Second)
+	if used, _ := b.Usage(); used != 5000 {
+		t.Errorf("the venue counted 5000, and the budget says %d", used)
+	}
+}

@@ -76,10 +76,16 @@ func (c *Client) get(ctx context.Context, priority venue.Priority, e endpoint, q
 		body, err = c.getOnce(ctx, priority, e, query)
 		return err
 	}
+	// The limit is learnt first, or a process that starts in a busy minute could spend its guess without ever learning it.
 	var err error
-	if e.signed {
+	if assumed := c.budget.Assumed(); assumed && e.signed {
+		err = c.needSymbols(ctx, priority)
+	} else if assumed {
+		priority = venue.Cancel
+	}
+	if err == nil && e.signed {
 		err = c.withClock(ctx, priority, call)
-	} else {
+	} else if err == nil {
 		err = call()
 	}
 	if err != nil {

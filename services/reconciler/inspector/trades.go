@@ -23,6 +23,8 @@ const (
 	maxUnbooked = 100_000
 	// maxBooked trades of a symbol bring its audit forward.
 	maxBooked = 1 << 19
+	// unreadableAllowances lag allowances is how long an audit waits for rows to become readable.
+	unreadableAllowances = 10
 )
 
 type tradeKey struct{ venueOrderID, tradeID string }
@@ -47,6 +49,8 @@ type symbol struct {
 	suspect bool
 	// recheckFrom is since when its ended orders should be read again, or zero.
 	recheckFrom time.Time
+	// unreadableFrom and unreadableAt are the first and the latest reading, since the last whole audit, to meet such a row.
+	unreadableFrom, unreadableAt time.Time
 }
 
 func (s *symbol) has(key tradeKey) bool {
@@ -145,6 +149,11 @@ func (r *round) readTrades(name, cursor string, before time.Time, unlisted map[t
 		}
 
 		r.mu.Lock()
+		if len(page.Unreadable) > 0 { // It may be a trade that nothing else will show.
+			s.unreadableAt = r.world.Now()
+			s.unreadableFrom = cmp.Or(s.unreadableFrom, s.unreadableAt)
+			s.awaitAudit(later(r.activityAt, since))
+		}
 		for _, row := range rows {
 			key := tradeKey{row.VenueOrderID, row.Trade.GetTradeId()}
 			delete(unlisted, key)
@@ -261,8 +270,14 @@ func (r *round) audit(name string) *pb.TradeCursor {
 	}
 	r.mu.Unlock()
 
+	startedAt := r.world.Now()
 	cursor, unbooked, whole := r.readTrades(name, from.GetCursor(), before, unlisted)
 	if !r.reportTrades(name, unbooked) || !whole {
+		return nil
+	}
+	if s.unreadableAt.Before(startedAt) {
+		s.unreadableFrom = time.Time{}
+	} else if startedAt.Sub(s.unreadableFrom) < unreadableAllowances*r.settings.LagAllowance {
 		return nil
 	}
 	denied := map[string]bool{}
