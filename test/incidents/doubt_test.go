@@ -1,0 +1,219 @@
+package incidents_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	truefill "github.com/truefill/truefill/clients/go"
+	"github.com/truefill/truefill/pkg/order"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/sim"
+)
+
+// placeInDoubt loses the answer and the stream's events, while no lookup can settle the matter.
+func (r *rig) placeInDoubt(intent *pb.Intent) *pb.Order {
+	r.t.Helper()
+	r.stop(theReconciler)
+	r.fault("lose-replies", "mute-stream")
+	return r.await(r.place(intent), "PENDING_NEW 0, in doubt")
+}
+
+func TestA1_ALostReplyDoesNotBuyTwice(t *testing.T) {
+	r := start(t)
+	intent := atMarket("a", sol, pb.Side_BUY, "10")
+	o := r.placeInDoubt(intent)
+	equal(t, "the repeat's order", r.place(intent).GetOrderId(), o.GetOrderId())
+	r.run(theReconciler)
+	r.await(o, "FILLED 10")
+	r.heal()
+	r.converge(1)
+	equal(t, "sends", r.stats().TradeCalls, 1)
+}
+
+func TestA2_AnErrorAfterTheStreamConfirmedIsNoReasonToResend(t *testing.T) {
+	variants(t, map[string]string{"WORKING 0": "90", "FILLED 10": "200"}, func(t *testing.T, price string) {
+		r := start(t)
+		r.fault("timeout-after")
+		intent := resting("a", sol)
+		intent.Price = price
+		o := r.place(intent)
+		r.awaitPassAfter(order.DoubtAfter)
+		r.converge(1)
+		equal(t, "the order", state(r.get(o)), map[string]string{"90": "WORKING 0", "200": "FILLED 10"}[price])
+		equal(t, "sends", r.stats().TradeCalls, 1)
+	})
+}
+
+func TestA3_AbsenceFromOpenOrdersIsNotRejection(t *testing.T) {
+	r := start(t)
+	r.fault("5xx-after", "mute-stream")
+	o := r.await(r.place(atMarket("a", sol, pb.Side_BUY, "10")), "FILLED 10")
+	equal(t, "statuses", r.path(o), "PENDING_NEW FILLED")
+	r.heal()
+	r.converge(1)
+}
+
+func TestB1_ATimeoutIsNotAFailure(t *testing.T) {
+	r := start(t)
+	o := r.placeInDoubt(resting("a", sol))
+	equal(t, "reserved quantity", o.GetRemainingQty(), "10")
+	r.run(theReconciler)
+	r.await(o, "WORKING 0")
+	r.heal()
+	r.cancel(o)
+	r.await(o, "CANCELED 0")
+	r.converge(1)
+}
+
+func TestB2_AnOutageDoesNotMakeUsForget(t *testing.T) {
+	variants(t, map[string]string{"silence": "outage", "errors": "maintenance", "no key": "revoke-key"}, func(t *testing.T, fault string) {
+		r := start(t)
+		o := r.rest("a", sol)
+		r.fault(fault)
+		r.fill(o, "10")
+		r.awaitReason("the reconciler last verified")
+		equal(t, "during the outage", state(r.awaitStale(o)), "WORKING 0")
+		r.heal()
+		r.await(o, "FILLED 10")
+		r.converge(1)
+	})
+}
+
+func TestB3_AnUnansweredCancelIsNotACancellation(t *testing.T) {
+	r := start(t)
+	o := r.rest("a", sol)
+	r.fault("outage")
+	r.cancel(o)
+	r.eventually(func() error { return unless(count(r.events(o), "cancel_started") > 1, "the cancel was not resent") })
+	equal(t, "during the outage", state(r.awaitStale(o)), "CANCEL_REQUESTED 0, in doubt")
+	r.heal()
+	r.await(o, "CANCELED 0")
+	r.converge(1)
+}
+
+func TestB4_NotFoundProvesNothing(t *testing.T) {
+	const denial = 11 * time.Second
+	variants(t, map[string]bool{"acknowledged": true, "ack lost": false}, func(t *testing.T, acknowledged bool) {
+		r := start(t, lagAllowance(time.Minute))
+		r.fault("stale-rest")
+		want := "WORKING 0"
+		if !acknowledged {
+			r.fault("lose-replies", "mute-stream")
+			want = "PENDING_NEW 0, in doubt"
+		}
+		o := r.place(resting("a", sol))
+		r.awaitPassAfter(denial)
+		equal(t, "while denied", state(r.awaitStale(o)), want)
+		r.heal()
+		r.converge(1)
+		equal(t, "statuses", r.path(o), "PENDING_NEW WORKING")
+	})
+}
+
+func TestC2_CancellingAnOrderThatNeverExistedEnds(t *testing.T) {
+	r := start(t)
+	r.fault("timeout-before")
+	o := r.await(r.place(resting("a", sol)), "PENDING_NEW 0, in doubt")
+	r.heal()
+	r.cancel(o)
+	o = r.await(o, "REJECTED 0")
+	equal(t, "why", o.GetEndReason().GetCode(), pb.CodeNeverPlaced)
+	if waited := pb.Time(o.GetUpdatedAt()).Sub(pb.Time(o.GetCreatedAt())); waited < order.AttemptWindow+r.settings.LagAllowance-time.Second {
+		t.Errorf("gave up after only %s", waited)
+	}
+	sent := r.stats().TradeCalls
+	r.awaitPassAfter(time.Second)
+	if now := r.stats().TradeCalls; now > sent+1 || sent > 20 {
+		t.Errorf("%d orders and cancels had been sent at its end, and %d later", sent, now)
+	}
+	r.converge(0)
+}
+
+func TestADefiniteRefusalIsRetriedUnderTheSameID(t *testing.T) {
+	variants(t, map[string]sim.Fault{
+		pb.CodeRateLimited: {Name: "rate-limit", Delay: time.Second, Duration: time.Second},
+		pb.CodeClockSkew:   {Name: "clock-skew", Delay: -3 * time.Second},
+	}, func(t *testing.T, fault sim.Fault) {
+		r := start(t)
+		r.stop(theReconciler) // So that it is the order that meets the fault.
+		r.inject(fault)
+		o := r.rest("a", sol)
+		failures := pick(r.events(o), func(e *pb.Event) string { return e.GetPlaceFailed().GetRefusal().GetCode() })
+		if want := t.Name()[strings.LastIndex(t.Name(), "/")+1:]; !strings.Contains(failures, want) {
+			t.Errorf("the attempts failed with %q, and not %s", failures, want)
+		}
+		equal(t, "the venue's client id", must(r.venue.Order(r.ctx, atVenue(o)))(t).ClientOrderID, o.GetOrderId()+"0")
+		r.run(theReconciler)
+		r.converge(1)
+	})
+}
+
+func TestRetriesEndAtTheSendByTime(t *testing.T) {
+	variants(t, map[string]func(r *rig, attempt int){
+		"429": func(r *rig, _ int) { r.inject(sim.Fault{Name: "rate-limit", Delay: time.Second}) },
+		// The adapter measures again after each refusal, so the clock has to keep stepping away.
+		"-1021": func(r *rig, step int) {
+			r.inject(sim.Fault{Name: "clock-skew", Delay: time.Duration(step) * 10 * time.Second})
+		},
+	}, func(t *testing.T, refuse func(*rig, int)) {
+		r := start(t)
+		release := r.delayAnswers()
+		refuse(r, 1)
+		intent := resting("a", sol)
+		sendBy := time.Now().Add(3 * time.Second)
+		intent.SendBy = pb.At(sendBy)
+		o := r.place(intent)
+		// Each answer is let through only after the fault has been renewed.
+		for step := 2; !r.get(o).Done(); step++ {
+			check(t, unless(step < 60, "the order is still %s", state(r.get(o))))
+			time.Sleep(700 * time.Millisecond)
+			refuse(r, step)
+			release()
+			release = r.delayAnswers()
+		}
+		release()
+		o = r.await(o, "EXPIRED 0")
+		equal(t, "why", o.GetEndReason().GetCode(), pb.CodeSendByPassed)
+		check(t, unless(!pb.Time(o.GetUpdatedAt()).Before(sendBy), "it expired early"))
+		check(t, unless(count(r.events(o), "place_started") > 1, "it was never retried"))
+		equal(t, "orders at the venue", r.stats().Orders, 0)
+	})
+}
+
+func TestAnOperatorResolvesAnOrderInDoubt(t *testing.T) {
+	variants(t, map[string]bool{"rightly": false, "and it is found after all": true}, func(t *testing.T, placed bool) {
+		r := start(t, lagAllowance(time.Minute))
+		if placed {
+			r.fault("stale-rest", "mute-stream", "timeout-after")
+		} else {
+			r.fault("timeout-before")
+		}
+		o := r.await(r.place(resting("a", sol)), "PENDING_NEW 0, in doubt")
+		var reasons string
+		for listed, err := range r.client.List(r.ctx, &pb.ListRequest{Doubt: true}) {
+			check(t, err)
+			reasons += listed.GetDoubtReason()
+		}
+		check(t, unless(strings.Contains(reasons, "-1007"), "the list of orders in doubt says %q", reasons))
+		r.awaitReason("orders in doubt: 1")
+		r.eventually(func() error {
+			_, err := r.client.Resolve(r.ctx, truefill.Ref(o), "support says so")
+			if err != nil {
+				refused(t, err, pb.CodeDeadlineOpen)
+			}
+			return err
+		})
+		verdict := r.await(o, "REJECTED 0").GetEndReason()
+		equal(t, "the verdict", verdict.GetBy() == pb.ByOperator && strings.Contains(verdict.GetMessage(), "support says so"), true)
+		if !placed {
+			r.converge(0)
+			return
+		}
+		r.fill(o, "10")
+		r.heal()
+		r.await(o, "FILLED 10")
+		r.converge(1)
+		equal(t, "a record of the find", strings.Count(pick(r.events(o), divergence), order.DivergenceFound), 1)
+	})
+}
