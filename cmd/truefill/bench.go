@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -45,14 +44,6 @@ func (a *app) benchCommand() *cobra.Command {
 func (a *app) bench(ctx context.Context, options bench.Options) (err error) {
 	if options.Binary, err = os.Executable(); err != nil {
 		return err
-	}
-	if options.Dir == "" {
-		// The temporary folder is often in memory, where an fsync is free.
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			return fmt.Errorf("name a folder with --dir: %w", err)
-		}
-		options.Dir = filepath.Join(cache, "truefill")
 	}
 	r, err := bench.Run(ctx, options)
 	if err != nil {

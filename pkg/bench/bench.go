@@ -15,6 +15,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/rig"
 )
 
 // The defaults and limits of a run.
@@ -22,7 +23,7 @@ const (
 	DefaultDuration = 8 * time.Second
 	DefaultInFlight = 1024
 	MaxDuration     = 10 * time.Minute
-	MaxOrders       = 10_000_000
+	MaxOrders       = 2_000_000 // The check of the books holds about 1 kB for each.
 	MaxInFlight     = 8192
 )
 
@@ -37,7 +38,7 @@ const (
 type Options struct {
 	// Binary is the truefill program.
 	Binary string
-	// Dir is where the throwaway data folder is made. Its disk sets the cost of an fsync.
+	// Dir is where the throwaway data folder is made: by default, in the user's cache. Its disk sets the cost of an fsync.
 	Dir string
 	// Orders, if set, ends the load in place of Duration.
 	Orders   int
@@ -71,19 +72,38 @@ type Result struct {
 	OrdersChecked int `json:"orders_checked"`
 }
 
+// instance is a child `truefill up`.
+type instance struct{ *rig.Rig }
+
 // Run starts an instance, measures it, checks its books and removes it.
 func Run(ctx context.Context, options Options) (Result, error) {
 	options.Duration, options.InFlight = cmp.Or(options.Duration, DefaultDuration), cmp.Or(options.InFlight, DefaultInFlight)
 	step := func(what string) { fmt.Fprintln(options.Progress, what) }
 
 	step("Starting a throwaway instance")
-	ctx, in, err := start(ctx, options)
+	ctx, throwaway, err := rig.New(ctx, options.Binary, options.Dir, "bench")
 	if err != nil {
 		return Result{}, err
 	}
-	defer in.stop()
+	in := &instance{throwaway}
+	defer func() {
+		in.Stop()
+		if err := in.Remove(); err != nil {
+			fmt.Fprintln(options.Log, err)
+		}
+	}()
+	if _, err := in.Start(options.Log, "up"); err != nil {
+		return Result{}, err
+	}
+	if err := in.Connect(ctx); err != nil {
+		return Result{}, err
+	}
+	analyst, err := in.Analyst()
+	if err != nil {
+		return Result{}, err
+	}
 
-	r := Result{InFlight: options.InFlight, Analytics: in.analyst != ""}
+	r := Result{InFlight: options.InFlight, Analytics: analyst != ""}
 	for _, phase := range []struct {
 		name string
 		run  func(context.Context, *Result) error
@@ -103,14 +123,22 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	return r, nil
 }
 
-// fill places one market order, and returns once it is known to be filled.
-func (in *instance) fill(ctx context.Context, key string, n int64) (*pb.Order, error) {
+// The starts of the keys of the two kinds of order.
+const idleKey, loadKey = "idle-", "load-"
+
+func marketOrder(key string, n int64) *pb.Intent {
 	intent := &pb.Intent{Key: key + strconv.FormatInt(n, 10), Symbol: "BTC-USDT", Side: pb.Side_BUY, Qty: "0.001"}
 	if n%2 == 1 {
 		intent.Side = pb.Side_SELL
 	}
+	return intent
+}
+
+// fill places one market order, and returns once it is known to be filled.
+func (in *instance) fill(ctx context.Context, key string, n int64) (*pb.Order, error) {
+	intent := marketOrder(key, n)
 	for {
-		reply, err := in.client.PlaceAndWait(ctx, intent)
+		reply, err := in.Client.PlaceAndWait(ctx, intent)
 		if err == nil && reply.GetOrder().GetStatus() == pb.Status_FILLED {
 			return reply.GetOrder(), nil
 		}
@@ -138,11 +166,13 @@ func (in *instance) load(ctx context.Context, options Options, r *Result) error 
 	}()
 
 	started := time.Now()
-	wanted := func(n int64) bool {
-		if options.Orders > 0 {
-			return n <= int64(options.Orders)
+	// The time is checked before a number is taken, so that the numbers placed have no gap.
+	take := func() (n int64, wanted bool) {
+		if options.Orders == 0 && next.Load() > 0 && time.Since(started) >= options.Duration {
+			return 0, false
 		}
-		return n == 1 || (n <= MaxOrders && time.Since(started) < options.Duration)
+		n = next.Add(1)
+		return n, n <= int64(cmp.Or(options.Orders, MaxOrders))
 	}
 	workers, working := errgroup.WithContext(ctx)
 	for range options.InFlight {
@@ -150,8 +180,8 @@ func (in *instance) load(ctx context.Context, options Options, r *Result) error 
 			// With a context of its own, a worker's calls contend for no other's lock.
 			working, cancel := context.WithCancel(working)
 			defer cancel()
-			for n := next.Add(1); wanted(n); n = next.Add(1) {
-				if _, err := in.fill(working, "load-", n); err != nil {
+			for n, wanted := take(); wanted; n, wanted = take() {
+				if _, err := in.fill(working, loadKey, n); err != nil {
 					return err
 				}
 				done.Add(1)
@@ -175,7 +205,7 @@ func (in *instance) timeProjection(ctx context.Context, r *Result) error {
 	started := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	if err := in.client.AwaitAnalytics(ctx); err != nil {
+	if err := in.Client.AwaitAnalytics(ctx); err != nil {
 		return err
 	}
 	r.AnalyticsLagMS = time.Since(started).Milliseconds()

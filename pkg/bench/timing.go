@@ -8,16 +8,16 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/truefill/truefill/pkg/book"
-	"github.com/truefill/truefill/pkg/config"
 	"github.com/truefill/truefill/pkg/ledger"
 	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/rig"
 	"github.com/truefill/truefill/pkg/sim"
 )
 
 // timePublish is the yardstick for latency: the one fsync that no order can do without.
 func (in *instance) timePublish(ctx context.Context, r *Result) error {
 	const subject = "bench.synced"
-	if _, err := in.conn.JS.CreateStream(ctx, jetstream.StreamConfig{
+	if _, err := in.Conn.JS.CreateStream(ctx, jetstream.StreamConfig{
 		Name: "BENCH", Subjects: []string{subject}, Storage: jetstream.FileStorage,
 	}); err != nil {
 		return err
@@ -26,7 +26,7 @@ func (in *instance) timePublish(ctx context.Context, r *Result) error {
 	var times []time.Duration
 	for range idleOrders {
 		started := time.Now()
-		if _, err := in.conn.JS.Publish(ctx, subject, payload); err != nil {
+		if _, err := in.Conn.JS.Publish(ctx, subject, payload); err != nil {
 			return err
 		}
 		times = append(times, time.Since(started))
@@ -42,16 +42,16 @@ func (in *instance) timeIdleOrders(ctx context.Context, r *Result) error {
 	calledAt := map[string]time.Time{}
 	for n := range int64(idleOrders) {
 		called := time.Now()
-		order, err := in.fill(ctx, "idle-", n)
+		order, err := in.fill(ctx, idleKey, n)
 		if err != nil {
 			return err
 		}
-		calledAt[clientOrderID(order)] = called
+		calledAt[order.GetLegs()[0].GetClientOrderId()] = called
 		retry.Sleep(ctx, idleGap)
 	}
 	var times []time.Duration
 	for id, called := range calledAt {
-		order, err := in.sim.Order(ctx, sim.Ref{Order: id})
+		order, err := in.Sim.Order(ctx, sim.Ref{Order: id})
 		if err != nil {
 			return err
 		}
@@ -63,13 +63,13 @@ func (in *instance) timeIdleOrders(ctx context.Context, r *Result) error {
 
 func (in *instance) timeReplay(ctx context.Context, r *Result) (err error) {
 	started := time.Now()
-	if r.Events, err = book.Replay(ctx, in.conn, config.Sim); err != nil {
+	if r.Events, err = book.Replay(ctx, in.Conn, rig.Account); err != nil {
 		return err
 	}
 	r.ReplayEventsPerSecond = perSecond(r.Events, time.Since(started))
 
 	started = time.Now()
-	if err := ledger.Read(ctx, in.conn, config.Sim, func([]byte) error { return nil }); err != nil {
+	if err := ledger.Read(ctx, in.Conn, rig.Account, func([]byte) error { return nil }); err != nil {
 		return err
 	}
 	r.RawReadEventsPerSecond = perSecond(r.Events, time.Since(started))
