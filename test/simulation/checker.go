@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -44,8 +45,8 @@ type shownOrder struct {
 	// cumulative is the venue's figure as booked, and traded the sum of trades.
 	cumulative, traded exchange.Amount
 	// truth is the venue's order, once the ledger has named it.
-	truth   *trueOrder
-	watched bool
+	truth     *trueOrder
+	changedAt time.Duration
 }
 
 func (s *shownOrder) executed() exchange.Amount { return max(s.cumulative, s.traded) }
@@ -186,38 +187,48 @@ func (c *checker) replied(r *request, reply *pb.OrderReply) {
 	}
 }
 
-// checkMarks looks for an order that still lacks what the venue did longer ago
-// than the staleness bound, and is shown with no mark. REST's own lag adds to
-// the bound, since no reader can see it.
+// checkMarks looks for an open order that should be marked, and is not.
 func (c *checker) checkMarks() {
 	if !c.fsm.idle() {
 		return
 	}
-	bound := c.settings.StaleAfter() + c.venue.worstLag + maxClockJump
-	then := c.venue.x.Now() - exchange.Time(bound.Microseconds())
-	kept := c.unfinished[:0]
+	c.fsm.begin()
+	c.unfinished = slices.DeleteFunc(c.unfinished, func(s *shownOrder) bool { return s.status.Final() })
 	for _, s := range c.unfinished {
-		if s.watched = !s.status.Final(); !s.watched {
-			continue
-		}
-		kept = append(kept, s)
-		truth := s.truth
-		if truth == nil {
-			truth = c.byClientID[s.clientID()]
-		}
-		// A bust is silent. Only its audit, a lag allowance later, can find it.
-		if truth == nil || truth.busted {
-			continue
-		}
-		if was, existed := c.state(truth, then); existed && (s.truth == nil || !was.Status.Open() || was.Executed > s.executed()) {
-			c.fsm.begin()
-			if view := c.fsm.desk.Get(&pb.OrderRef{Ref: s.id}).GetOrder(); !view.GetStale() && !view.GetInDoubt() && view.GetDisputedSince() == nil {
-				c.fail("stale and unmarked: %s ago the venue had %s as %s with %s executed, and it is still shown as %s with %s",
-					bound, s.id, was.Status, was.Executed, view.GetStatus(), view.GetExecutedQty())
-			}
+		c.checkTruthMarked(s)
+	}
+	// The age is mostly the account's, so one order at a time will do.
+	if len(c.unfinished) > 0 {
+		s := oneOf(c.dice, c.unfinished...)
+		if age := min(c.Now().Sub(c.listedAt), c.elapsed-s.changedAt); age > c.settings.StaleAfter() && !c.marked(s) {
+			c.fail("unverified and unmarked: nothing has vouched for %s in %s", s.id, age)
 		}
 	}
-	c.unfinished = kept
+}
+
+// checkTruthMarked objects to an unmarked order that lacks what the venue did
+// longer ago than the staleness bound. REST's own lag adds to the bound, since
+// no reader can see it.
+func (c *checker) checkTruthMarked(s *shownOrder) {
+	truth := s.truth
+	if truth == nil {
+		truth = c.byClientID[s.clientID()]
+	}
+	// A bust is silent. Only its audit, a lag allowance later, is sure to find it.
+	if truth == nil || truth.busted {
+		return
+	}
+	bound := c.settings.StaleAfter() + c.venue.worstLag + maxClockJump
+	was, existed := c.state(truth, c.venue.x.Now()-exchange.Time(bound.Microseconds()))
+	if existed && (s.truth == nil || !was.Status.Open() || was.Executed > s.executed()) && !c.marked(s) {
+		c.fail("stale and unmarked: %s ago the venue had %s as %s with %s executed, and it is still shown as %s with %s",
+			bound, s.id, was.Status, was.Executed, s.status, s.executed())
+	}
+}
+
+func (c *checker) marked(s *shownOrder) bool {
+	view := c.fsm.desk.Get(&pb.OrderRef{Ref: s.id}).GetOrder()
+	return view.GetStale() || view.GetInDoubt() || view.GetDisputedSince() != nil
 }
 
 // brief writes a message on one line.

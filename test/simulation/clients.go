@@ -44,7 +44,7 @@ type request struct {
 func (c *clients) begin() {
 	// Bursts fill records, and keep many orders in flight at once.
 	for left := c.plan.orders; left > 0; {
-		burst, at := min(left, 1+c.IntN(1+c.plan.orders>>(2+c.IntN(8)))), c.between(0, c.plan.duration)
+		burst, at := min(left, 1+c.IntN(1+c.plan.orders>>c.IntN(10))), c.between(0, c.plan.duration)
 		for range burst {
 			c.soon(at+c.upTo(200*time.Millisecond), c.newWish)
 		}

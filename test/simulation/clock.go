@@ -82,6 +82,8 @@ func (p *pipe) send(c *clock, latency time.Duration, arrive func()) {
 // dice is a run's only source of chance.
 type dice struct{ *rand.Rand }
 
+func newDice(seed uint64) dice { return dice{rand.New(rand.NewPCG(seed, 0))} }
+
 func (d dice) chance(probability float64) bool { return probability > 0 && d.Float64() < probability }
 
 func (d dice) between(least, most time.Duration) time.Duration {

@@ -21,7 +21,9 @@ type plan struct {
 	renameCanceled bool
 	// The shares of orders that are cancelled and repeated, and a person's orders for each of ours.
 	cancels, repeats, byHand float64
-	faults                   []fault
+	// shredded is the share of orders that fill in hundreds of trades.
+	shredded float64
+	faults   []fault
 }
 
 func drawPlan(d dice) plan {
@@ -37,6 +39,12 @@ func drawPlan(d dice) plan {
 		renameCanceled:    d.chance(0.3),
 		cancels:           oneOf(d, 0.1, 0.5, 0.9), repeats: oneOf(d, 0, 0.05, 0.3), byHand: oneOf(d, 0, 0.03, 0.3),
 	}
+	if p.large() { // Its time goes to orders, and not to passes that list the same ones again.
+		p.duration, p.reconcileInterval, p.pageSize = min(p.duration, time.Minute), 5*time.Second, max(p.pageSize, 100)
+	}
+	if p.orders <= 40 && d.chance(0.05) {
+		p.shredded = 0.2
+	}
 	share := oneOf(d, 0, 0.1, 0.1, 0.2, 0.2, 0.4, 0.4, 0.8)
 	for _, f := range faults {
 		if d.chance(share) {
@@ -45,6 +53,8 @@ func drawPlan(d dice) plan {
 	}
 	return p
 }
+
+func (p plan) large() bool { return p.orders >= 1000 }
 
 func (p plan) String() string {
 	var names []string
@@ -149,13 +159,19 @@ func trapFault(name string, spring func(*fsmProcess, time.Duration)) fault {
 func (w *world) scheduleFaults() {
 	// Small runs take the long spells. A large one would only have most of its orders meet one fate.
 	longest := w.plan.duration
-	if w.plan.orders > 200 {
+	if w.plan.large() {
 		longest /= time.Duration(1 + len(w.plan.faults))
 	}
+	// Left to chance, faults would seldom meet. So half of them join a storm, which may be the run's last word.
+	stormLasts := longest >> w.IntN(4)
+	stormAt := oneOf(w.dice, w.between(0, w.plan.duration-stormLasts), w.plan.duration-stormLasts)
 	for _, f := range w.plan.faults {
 		for range 1 + w.IntN(5) {
-			w.after(w.between(0, w.plan.duration-1), func() {
-				lasting := w.between(time.Millisecond, longest>>w.IntN(6))
+			at, lasting := w.between(0, w.plan.duration-1), w.between(time.Millisecond, longest>>w.IntN(6))
+			if w.chance(0.5) {
+				at, lasting = stormAt+w.upTo(stormLasts-1), w.between(time.Millisecond, stormLasts)
+			}
+			w.after(at, func() {
 				w.tracef("fault %s for %s", f.name, lasting)
 				w.totals.Faults++
 				f.strike(w, lasting)

@@ -41,6 +41,8 @@ type fsmProcess struct {
 	trap        trap
 	answers     []venue.Answer
 	awaited     int
+	// rulesAt is when the venue's trading rules arrive. Until then new orders are refused.
+	rulesAt time.Duration
 
 	// desk is nil between spells.
 	desk  *desk.Desk
@@ -52,7 +54,7 @@ type fsmProcess struct {
 }
 
 func (w *world) startFSM(wait time.Duration) {
-	p := &fsmProcess{world: w}
+	p := &fsmProcess{world: w, rulesAt: w.elapsed + wait + w.upTo(time.Second)}
 	w.fsm = p
 	p.later(wait, p.takeOver)
 	var tick func()
@@ -139,7 +141,6 @@ func (p *fsmProcess) takeOver() {
 		p.must(desk.Replay(p.book, p.store, stored.record, stored.at))
 	}
 	p.desk, p.busy = desk.New(p.settings, p.book, p.store), true
-	p.desk.SetInstruments(p.venue.instruments)
 	p.read, p.incarnation = 0, p.inbox.incarnation
 	if at := p.desk.InboxPosition(); at.GetIncarnation() == p.inbox.name() {
 		p.read = int(at.GetSeq())
@@ -153,6 +154,9 @@ func (p *fsmProcess) takeOver() {
 func (p *fsmProcess) rewind() { p.read = max(0, p.read-1-p.IntN(1<<p.IntN(10))) }
 
 func (p *fsmProcess) begin() {
+	if p.elapsed >= p.rulesAt {
+		p.desk.SetInstruments(p.venue.instruments)
+	}
 	p.desk.Begin(p.Now(), p.venue.measuredNow(), venue.MaxInFlight-p.awaited)
 }
 

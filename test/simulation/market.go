@@ -7,6 +7,9 @@ import (
 	"github.com/truefill/truefill/pkg/sim/exchange"
 )
 
+// An order of shredFrom lots fills one lot at a time, in more trades than one decision takes.
+const shredFrom = 300
+
 // beginTrading starts the rest of the market, and a person who uses the account by hand.
 func (v *venueModel) beginTrading() {
 	v.trading = true
@@ -16,7 +19,8 @@ func (v *venueModel) beginTrading() {
 	}
 	for range v.plan.orders {
 		if v.chance(v.plan.byHand) {
-			v.whileTrading(v.between(0, v.plan.duration), v.placeByHand)
+			// What precedes the account's opening, by the venue's clock, is not ours to book.
+			v.whileTrading(v.between(maxClockJump, v.plan.duration), v.placeByHand)
 		}
 	}
 }
@@ -34,6 +38,9 @@ func (v *venueModel) whileTrading(delay time.Duration, act func()) {
 func (v *venueModel) drawIntent() *pb.Intent {
 	m := oneOf(v.dice, v.x.Markets()...)
 	intent := &pb.Intent{Symbol: m.Name, Side: oneOf(v.dice, pb.Side_BUY, pb.Side_SELL), Qty: (m.Lot * exchange.Amount(9+v.IntN(200))).String()}
+	if v.chance(v.plan.shredded) {
+		intent.Qty = (m.Lot * (shredFrom + exchange.Amount(v.IntN(1000)))).String()
+	}
 	away := m.Tick * exchange.Amount(v.IntN(40)-8) // Less than 1 crosses the market.
 	if intent.GetSide() == pb.Side_BUY {
 		away = -away
@@ -69,6 +76,11 @@ func (v *venueModel) letRest(o exchange.Order) {
 		switch {
 		case !o.Status.Open():
 			return
+		case o.Remaining() >= m.Lot*shredFrom:
+			for left := 1 + v.Int64N(int64(o.Remaining()/m.Lot)); left > 0 && err == nil; left-- {
+				o, err = v.x.Fill(m, o.ID, exchange.Fill{Qty: m.Lot})
+				v.flush()
+			}
 		case v.chance(0.03):
 			o, err = v.x.Expire(m, o.ID, exchange.SelfTrade)
 		// No evidence can tie a renamed order to its key, so a person cancels only those that are tied already.

@@ -27,7 +27,7 @@ func (r reader) query(ctx context.Context, what string, read func(asOf exchange.
 	var err error
 	switch met := r.x.Gate(exchange.QueryCall, nil); {
 	case met == exchange.RateLimit || met == exchange.Ban:
-		err = &venue.BudgetError{Until: r.Now().Add(r.x.Delay(met)), Paused: true}
+		err = &venue.BudgetError{Until: r.world.Now().Add(r.x.Delay(met)), Paused: true}
 	case met.Silent():
 		r.advance(readTimeout)
 		err = context.DeadlineExceeded

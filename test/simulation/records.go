@@ -69,6 +69,7 @@ func (c *checker) orderEvent(e *pb.Event) {
 	if s == nil {
 		s = c.firstEvent(e)
 	}
+	s.changedAt = c.elapsed
 	if s.version++; e.GetVersion() != s.version {
 		c.fail("broken history: event %d of %s stands where %d should", e.GetVersion(), s.id, s.version)
 	}
@@ -91,7 +92,7 @@ func (c *checker) orderEvent(e *pb.Event) {
 
 func (c *checker) firstEvent(e *pb.Event) *shownOrder {
 	s := &shownOrder{id: e.GetOrderId(), symbol: e.GetExternalSeen().GetSymbol(), external: true}
-	c.shown[s.id] = s
+	c.shown[s.id], c.unfinished = s, append(c.unfinished, s)
 	if accepted := e.GetAccepted(); accepted != nil {
 		key := accepted.GetIntent().GetKey()
 		if c.byKey[key] != nil {
@@ -149,9 +150,6 @@ func (c *checker) statusChanged(s *shownOrder, status pb.Status) {
 	if s.status = status; !status.Final() {
 		if was.Final() {
 			c.fail("reopened: %s went from %s to %s, which the venue never does", s.id, was, status)
-		}
-		if !s.watched {
-			s.watched, c.unfinished = true, append(c.unfinished, s)
 		}
 		return
 	}

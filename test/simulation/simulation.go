@@ -10,7 +10,6 @@ package simulation
 import (
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"runtime/debug"
 	"time"
 
@@ -103,7 +102,7 @@ func (w *world) tracef(format string, args ...any) {
 
 // Run runs one seed, and writes all that happens to trace unless that is nil.
 func Run(seed uint64, trace io.Writer) (result Result, err error) {
-	w := &world{dice: dice{rand.New(rand.NewPCG(seed, 0))}, trace: trace, totals: Totals{Seeds: 1}}
+	w := &world{dice: newDice(seed), trace: trace, totals: Totals{Seeds: 1}}
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -149,7 +148,7 @@ func (w *world) run() {
 	w.runUntil("healed", func() bool { return w.elapsed >= healAt })
 
 	// A busted trade shows nothing until its audit, a lag allowance later.
-	w.runUntilQuiet(w.plan.lagAllowance + 10*w.plan.reconcileInterval)
+	w.runUntilQuiet(w.plan.lagAllowance + time.Duration(3+w.plan.symbols)*w.plan.reconcileInterval)
 	w.compare()
 
 	w.tracef("winding up")

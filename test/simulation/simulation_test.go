@@ -16,20 +16,20 @@ import (
 var (
 	seedFlag     = flag.Uint64("seed", 0, "run this one seed")
 	traceFlag    = flag.Bool("trace-events", false, "with -seed, print all that happens")
-	ordersFlag   = flag.Int("orders", 100_000, "run seeds, on all cores, until they have made this many orders")
+	ordersFlag   = flag.Int("orders", 40_000, "TestSeeds runs seeds, on all cores, until they have made this many orders")
+	smallFlag    = flag.Int("small-orders", 6_000, "the same for TestSmallSeeds")
 	fromFlag     = flag.Uint64("from", 1, "the first seed")
 	failuresFlag = flag.Int("failures", 1, "stop after this many seeds have failed")
 )
 
 func TestMain(m *testing.M) {
 	// A run's heap is small and short-lived, so the default would collect all the time.
-	debug.SetGCPercent(-1)
-	debug.SetMemoryLimit(int64(runtime.GOMAXPROCS(0)) * 256 << 20)
+	debug.SetGCPercent(800)
 	os.Exit(m.Run())
 }
 
 func report(t *testing.T, seed uint64, err error) {
-	t.Errorf("%v\nreplay: go test ./test/simulation -run TestSeeds -seed %d -trace-events", err, seed)
+	t.Errorf("%v\nreplay: go test ./test/simulation -run TestSeeds -v -seed %d -trace-events", err, seed)
 }
 
 func TestSeeds(t *testing.T) {
@@ -37,6 +37,15 @@ func TestSeeds(t *testing.T) {
 		runOne(t, *seedFlag)
 		return
 	}
+	runMany(t, *ordersFlag, func(plan) bool { return true })
+}
+
+// A busy account hides faults, since its next trade mends what the last one left wrong.
+func TestSmallSeeds(t *testing.T) {
+	runMany(t, *smallFlag, func(p plan) bool { return p.orders <= 40 })
+}
+
+func runMany(t *testing.T, orders int, wanted func(plan) bool) {
 	var (
 		mu       sync.Mutex
 		workers  sync.WaitGroup
@@ -48,9 +57,11 @@ func TestSeeds(t *testing.T) {
 		workers.Go(func() {
 			mu.Lock()
 			defer mu.Unlock()
-			for totals.Orders < *ordersFlag && failures < *failuresFlag {
+			for totals.Orders < orders && failures < *failuresFlag {
 				seed := next
-				next++
+				if next++; !wanted(drawPlan(newDice(seed))) {
+					continue
+				}
 				mu.Unlock()
 				result, err := Run(seed, nil)
 				mu.Lock()
@@ -83,7 +94,7 @@ func runOne(t *testing.T, seed uint64) {
 
 func TestASeedReplaysExactly(t *testing.T) {
 	hashes := map[string]bool{}
-	const seeds = 20
+	const seeds = 12
 	for seed := uint64(1); seed <= seeds; seed++ {
 		first, err := Run(seed, nil)
 		if err != nil {

@@ -20,7 +20,7 @@ func newMemoryStore(size int) *memoryStore {
 
 func (s *memoryStore) Note(e *pb.Event, entry *book.Entry) {
 	if refused := e.GetRefused(); refused != nil {
-		s.refusals[refused.GetRequestId()] = refused.GetRefusal()
+		s.refusals[refused.GetRequestId()], s.refusals[e.GetOrderId()] = refused.GetRefusal(), refused.GetRefusal()
 	}
 	if entry == nil {
 		return
