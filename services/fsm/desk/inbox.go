@@ -18,7 +18,7 @@ func (d *Desk) InboxPosition() *pb.Position { return d.inbox }
 
 // Inbox handles the message at a position of the inbox.
 func (d *Desk) Inbox(at *pb.Position, subject string, data []byte) {
-	if at.GetIncarnation() != d.inbox.GetIncarnation() || at.GetSeq() != d.inbox.GetSeq()+1 {
+	if (d.inbox != nil && at.GetIncarnation() != d.inbox.GetIncarnation()) || at.GetSeq() != d.inbox.GetSeq()+1 {
 		d.distrustStream("inbox messages may have been lost")
 	}
 	d.inbox = at

@@ -64,7 +64,7 @@ func (d *Desk) heartbeat(beat *pb.StreamHealth) {
 }
 
 func (d *Desk) watchHeartbeat() {
-	if d.env.Now.Sub(d.health.heardAt) <= heartbeatTimeout {
+	if d.env.Now.Sub(d.health.heardAt).Abs() <= heartbeatTimeout {
 		return
 	}
 	d.health.streamProblem = "ingest has gone silent"
@@ -74,10 +74,13 @@ func (d *Desk) watchHeartbeat() {
 }
 
 // distrustStream calls for a new snapshot, because events may have been lost on our side of the socket.
+// The epoch rises even while the stream is down, since passes go on then, and one may have lost its reports.
 func (d *Desk) distrustStream(why string) {
-	if d.stream().GetState() != pb.StreamState_RECONNECTING {
-		d.changeStream(&pb.StreamChanged{State: pb.StreamState_VERIFYING, Session: d.stream().GetSession(), Reason: why})
+	state := pb.StreamState_VERIFYING
+	if d.stream().GetState() == pb.StreamState_RECONNECTING {
+		state = pb.StreamState_RECONNECTING
 	}
+	d.changeStream(&pb.StreamChanged{State: state, Session: d.stream().GetSession(), Reason: why})
 }
 
 // noticeSilence condemns a live stream that has failed to deliver what REST found.
@@ -95,7 +98,9 @@ func (d *Desk) noticeSilence(o *order.Order) {
 }
 
 func (d *Desk) verified(pass *pb.Verification) {
-	redelivered := !pb.Time(pass.GetStartedAt()).After(pb.Time(d.book.Account.GetLastVerifiedAt()))
+	// A last pass in the future means that a clock has stepped back, and says nothing of this one.
+	last := pb.Time(d.book.Account.GetLastVerifiedAt())
+	redelivered := !pb.Time(pass.GetStartedAt()).After(last) && !last.After(d.env.Now)
 	if redelivered || pass.GetLedgerSeq() > d.book.Position.GetSeq() {
 		return
 	}
