@@ -26,9 +26,10 @@ func TestTheSimulationCatches(t *testing.T) {
 	}
 }
 
-// firstFailure runs the quick seeds until one fails in these words. A fault may break other promises first.
+// firstFailure runs seeds until one fails in these words. A fault may break other promises first.
+// Any change to the product deals every seed anew, so there are far more than a fault usually needs.
 func firstFailure(t *testing.T, binary, words string) string {
-	run := exec.Command(binary, "-test.v", "-test.cpu=1", "-test.run=Seeds", "-failures=50")
+	run := exec.Command(binary, "-test.v", "-test.cpu=1", "-test.run=Seeds", "-small-orders=30000", "-failures=200")
 	stdout, err := run.StdoutPipe()
 	if err != nil {
 		t.Fatal(err)

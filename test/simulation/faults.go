@@ -29,11 +29,11 @@ type plan struct {
 func drawPlan(d dice) plan {
 	p := plan{
 		orders: oneOf(d, 3, 10, 40, 200, 1000, 2500), symbols: oneOf(d, 1, 2, 3, 8), pageSize: oneOf(d, 7, 100, 1000),
-		duration:          oneOf[time.Duration](d, 5, 20, 60, 200, 400) * time.Second,
-		lagAllowance:      oneOf[time.Duration](d, 20, 40, 120) * time.Second,
-		reconcileInterval: oneOf[time.Duration](d, 2, 5, 5) * time.Second,
-		venueLatency:      oneOf[time.Duration](d, 1, 10, 80) * time.Millisecond,
-		busLatency:        oneOf[time.Duration](d, 1, 5, 20) * time.Millisecond,
+		duration:          time.Duration(oneOf(d, 5, 20, 60, 200, 400)) * time.Second,
+		lagAllowance:      time.Duration(oneOf(d, 20, 40, 120)) * time.Second,
+		reconcileInterval: time.Duration(oneOf(d, 2, 5, 5)) * time.Second,
+		venueLatency:      time.Duration(oneOf(d, 1, 10, 80)) * time.Millisecond,
+		busLatency:        time.Duration(oneOf(d, 1, 5, 20)) * time.Millisecond,
 		clockOffset:       oneOf(d, 0, d.between(-time.Second, time.Second), d.between(-10*time.Minute, 10*time.Minute)),
 		precision:         oneOf(d, time.Microsecond, time.Millisecond),
 		renameCanceled:    d.chance(0.3),

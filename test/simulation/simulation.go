@@ -5,6 +5,10 @@
 // A run has three parts: orders under faults, healing until all is quiet, and
 // winding up the orders left open. A checker watches throughout, and the books
 // are compared with the venue's own record after each quiet spell.
+//
+//	go test ./test/simulation                                                  # the quick seeds
+//	go test ./test/simulation -run TestSeeds -v -seed 7 -trace-events          # one seed, in full
+//	go test ./test/simulation -run TestSeeds -v -timeout 0 -orders 10000000    # a long run, on all cores
 package simulation
 
 import (

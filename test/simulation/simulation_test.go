@@ -32,17 +32,17 @@ func report(t *testing.T, seed uint64, err error) {
 	t.Errorf("%v\nreplay: go test ./test/simulation -run TestSeeds -v -seed %d -trace-events", err, seed)
 }
 
+// A busy account hides faults, since its next trade mends what the last one left wrong.
+func TestSmallSeeds(t *testing.T) {
+	runMany(t, *smallFlag, func(p plan) bool { return p.orders <= 40 })
+}
+
 func TestSeeds(t *testing.T) {
 	if *seedFlag != 0 {
 		runOne(t, *seedFlag)
 		return
 	}
 	runMany(t, *ordersFlag, func(plan) bool { return true })
-}
-
-// A busy account hides faults, since its next trade mends what the last one left wrong.
-func TestSmallSeeds(t *testing.T) {
-	runMany(t, *smallFlag, func(p plan) bool { return p.orders <= 40 })
 }
 
 func runMany(t *testing.T, orders int, wanted func(plan) bool) {
