@@ -8,13 +8,14 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/ids"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
 // Place returns once the order is on disk. A key that was used before, with the
 // same terms, returns its order with Repeated set.
 func (c *Client) Place(ctx context.Context, intent *pb.Intent) (*pb.OrderReply, error) {
-	return call[pb.OrderReply](ctx, c, bus.Place, intent.GetAccount(), cmp.Or(intent.GetStrategy(), bus.DefaultStrategy), intent)
+	return call[pb.OrderReply](ctx, c, bus.Place, intent.GetAccount(), cmp.Or(intent.GetStrategy(), ids.DefaultStrategy), intent)
 }
 
 // Cancel returns once the wish to cancel is on disk. The order is CANCELED only

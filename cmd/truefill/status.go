@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/truefill/truefill/pkg/config"
 	"github.com/truefill/truefill/pkg/datadir"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/sim"
 )
 
 const (
@@ -80,6 +82,11 @@ func (a *app) status(ctx context.Context, c config.Config) report {
 	}
 	// With an external NATS, this machine's data folder may know nothing.
 	instance, _ := a.dir.Instance()
+	if address := instance.RemoteSim; address != "" && len(r.Reasons) > 0 {
+		if _, err := sim.CredentialsFor(address); errors.Is(err, sim.ErrNotRunning) {
+			r.Reasons = slices.Insert(r.Reasons, 0, "waiting for the simulator at "+address)
+		}
+	}
 	if client == nil {
 		for _, name := range instance.Accounts {
 			r.accounts = append(r.accounts, truefill.AccountStatus{Name: name, Reasons: r.Reasons})

@@ -3,6 +3,7 @@ package book
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/truefill/truefill/pkg/pb"
 )
@@ -20,7 +21,7 @@ func (b *Book) applyToAccount(e *pb.Event) {
 			account.StreamSilentAt = e.GetRecordedAt()
 		}
 	case *pb.Event_Verified:
-		b.applyVerification(kind.Verified)
+		b.applyVerification(kind.Verified, pb.Time(e.GetRecordedAt()))
 	case *pb.Event_Refused:
 		if at := kind.Refused.GetReceivedAt(); pb.Time(at).After(pb.Time(account.GetLastRefusedAt())) {
 			account.LastRefusedAt = at
@@ -53,7 +54,7 @@ func including(sorted []string, name string) []string {
 	return sorted
 }
 
-func (b *Book) applyVerification(pass *pb.Verification) {
+func (b *Book) applyVerification(pass *pb.Verification, now time.Time) {
 	account := b.Account
 	account.LastVerifiedAt, account.Problems = pass.GetStartedAt(), pass.GetProblems()
 	if account.Cursors == nil {
@@ -73,7 +74,8 @@ func (b *Book) applyVerification(pass *pb.Verification) {
 	}
 	startedAt := pb.Time(pass.GetStartedAt())
 	for _, entry := range b.orders {
-		if entry.ChangedSeq <= pass.GetLedgerSeq() && entry.Verifiable() && !unverified[entry.ID] && startedAt.After(entry.LastVerifiedAt) {
+		if entry.ChangedSeq <= pass.GetLedgerSeq() && entry.Verifiable() && !unverified[entry.ID] &&
+			(startedAt.After(entry.LastVerifiedAt) || entry.LastVerifiedAt.After(now)) { // The latter after the clock has stepped back.
 			entry.LastVerifiedAt = startedAt
 		}
 	}

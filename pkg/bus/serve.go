@@ -10,23 +10,38 @@ import (
 // MaxRequestBytes bounds the body of a call.
 const MaxRequestBytes = 16 << 10
 
-// Serve passes an account's calls of these verbs to handle. Each call goes to
-// one server. Calls of different verbs may be handled at the same time.
+// maxWaitingCalls bounds a server's queue. A call past it goes unanswered, and its caller repeats it.
+const maxWaitingCalls = 1 << 15
+
+// Serve passes an account's calls of these verbs to handle, one at a time and in
+// the order they came, so that a cancel cannot overtake the place before it.
 func (c *Conn) Serve(account string, handle nats.MsgHandler, verbs ...Verb) (stop func(), err error) {
 	var subscriptions []*nats.Subscription
+	calls, stopped := make(chan *nats.Msg, maxWaitingCalls), make(chan struct{})
 	stop = func() {
+		close(stopped)
 		for _, subscription := range subscriptions {
 			_ = subscription.Unsubscribe() // It fails only on a closed connection, which has none.
 		}
 	}
 	for _, verb := range verbs {
-		subscription, err := c.NATS.QueueSubscribe(verb.Subject(account, "*"), "truefill", handle)
+		subscription, err := c.NATS.ChanQueueSubscribe(verb.Subject(account, "*"), "truefill", calls)
 		if err != nil {
 			stop()
 			return nil, err
 		}
 		subscriptions = append(subscriptions, subscription)
 	}
+	go func() {
+		for {
+			select {
+			case call := <-calls:
+				handle(call)
+			case <-stopped:
+				return
+			}
+		}
+	}()
 	return stop, nil
 }
 

@@ -9,9 +9,6 @@ import (
 // Any is the reserved subject token: every strategy, or the account as a whole.
 const Any = "_"
 
-// DefaultStrategy is the strategy of an intent that names none.
-const DefaultStrategy = "default"
-
 // Verb is one call of the request/reply API. Bodies are protobuf.
 type Verb string
 

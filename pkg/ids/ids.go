@@ -13,6 +13,9 @@ import (
 	"strings"
 )
 
+// DefaultStrategy scopes the key of an intent that names no strategy.
+const DefaultStrategy = "default"
+
 const (
 	prefixLength   = 6
 	orderIDLength  = 28

@@ -9,9 +9,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/truefill/truefill/pkg/datadir"
 )
@@ -33,7 +36,7 @@ func (p *process) startHTTP(ctx context.Context, name string, services ...datadi
 		return fmt.Errorf("listen for %s: %w", purposeOf(name), err)
 	}
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.Handler())
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.GathererFunc(gatherMetrics), promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, rootPage) })
 	server := &http.Server{
 		Handler: loopbackOnly(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
@@ -51,6 +54,16 @@ func (p *process) startHTTP(ctx context.Context, name string, services ...datadi
 			i.Metrics[service] = name
 		}
 	})
+}
+
+// gatherMetrics gives the runtime's own metrics our prefix too.
+func gatherMetrics() ([]*dto.MetricFamily, error) {
+	const prefix = "truefill_"
+	families, err := prometheus.DefaultGatherer.Gather()
+	for _, family := range families {
+		family.Name = new(prefix + strings.TrimPrefix(family.GetName(), prefix))
+	}
+	return families, err
 }
 
 // loopbackOnly keeps out a web page whose own host name has been pointed at 127.0.0.1.

@@ -4,6 +4,7 @@ package ingest
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"sync/atomic"
@@ -30,7 +31,12 @@ func Run(ctx context.Context, conn *bus.Conn, accounts []Account, log *slog.Logg
 	for _, a := range accounts {
 		w := &worker{Account: a, conn: conn, log: log.With("account", a.Settings.Name)}
 		w.stream = newStream(w)
-		group.Go(func() error { return retry.Forever(ctx, w.log, "ingest", w.serve) })
+		group.Go(func() error {
+			// Two at once would reorder requests, and contradict each other's heartbeats.
+			return retry.Forever(ctx, w.log, "ingest", func(ctx context.Context) error {
+				return conn.WithLease(ctx, "ingest."+a.Settings.Name, rand.Text(), w.serve)
+			})
+		})
 		group.Go(func() error { w.stream.follow(ctx); return nil })
 	}
 	return group.Wait()

@@ -63,7 +63,7 @@ func (w *worker) readPlace(data []byte, strategy string, now time.Time, envelope
 	if named := intent.GetStrategy(); named != "" && strategy != "" && named != strategy {
 		return "", pb.Refuse(pb.CodeInvalidStrategy, "the intent is for strategy %q, but its subject is for %.80q", named, strategy)
 	}
-	intent.Account, intent.Strategy = w.Settings.Name, cmp.Or(strategy, intent.GetStrategy(), bus.DefaultStrategy)
+	intent.Account, intent.Strategy = w.Settings.Name, cmp.Or(strategy, intent.GetStrategy(), ids.DefaultStrategy)
 	if err := bus.CheckName(intent.GetStrategy()); err != nil {
 		return "", pb.Refuse(pb.CodeInvalidStrategy, "strategy %v", err)
 	}

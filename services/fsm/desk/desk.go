@@ -25,7 +25,7 @@ type Store interface {
 	Note(e *pb.Event, entry *book.Entry)
 	// ByVenueID returns the orders with this venue id: one at most, if a symbol is given.
 	ByVenueID(venueOrderID, symbol string) ([]string, error)
-	// Refusal returns the answer that a request was refused with, or nil.
+	// Refusal returns the answer that a request, or the last intent for an order ID, was refused with, or nil.
 	Refusal(requestID string) (*pb.Refusal, error)
 }
 

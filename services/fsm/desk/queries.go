@@ -57,6 +57,9 @@ func (d *Desk) List(request *pb.ListRequest, all Before) *pb.ListReply {
 	if err != nil {
 		return &pb.ListReply{Error: pb.Refuse(pb.CodeMalformed, "%.40q is not the next_cursor of a page", request.GetCursor())}
 	}
+	if refusal := d.checkSymbolFilter(request.GetSymbol()); refusal != nil {
+		return &pb.ListReply{Error: refusal}
+	}
 	limit := int(min(cmp.Or(request.GetLimit(), maxPage), maxPage))
 	source := all(below)
 	if request.GetOpen() || request.GetDoubt() {
@@ -82,6 +85,15 @@ func (d *Desk) List(request *pb.ListRequest, all Before) *pb.ListReply {
 		}
 	}
 	return reply
+}
+
+// checkSymbolFilter keeps a misspelt symbol from reading as "no orders".
+func (d *Desk) checkSymbolFilter(symbol string) *pb.Refusal {
+	symbol = strings.ToUpper(symbol)
+	if _, listed := d.instruments[symbol]; listed || symbol == "" || d.instruments == nil || slices.Contains(d.book.Account.GetSymbols(), symbol) {
+		return nil
+	}
+	return d.unknownSymbol(symbol)
 }
 
 func wanted(request *pb.ListRequest, entry *book.Entry) bool {
@@ -158,8 +170,8 @@ func (d *Desk) reasons(status *pb.AccountStatus) []string {
 
 	add(status.GetStream() == pb.StreamState_RECONNECTING, "reconnecting, verifying orders: %s", cmp.Or(d.health.streamProblem, d.stream().GetReason()))
 	add(status.GetStream() == pb.StreamState_VERIFYING, "verifying orders: %s", d.stream().GetReason())
-	add(d.book.StreamLive() && silence < d.settings.ReconcileInterval, "the stream dropped events %s ago, and has been replaced", silence.Round(time.Second))
-	add(account.GetLastVerifiedAt() != nil && age > d.settings.StaleAfter(), "the reconciler last verified the account %s ago", age.Round(time.Second))
+	add(d.book.StreamLive() && silence.Abs() < d.settings.ReconcileInterval, "the stream dropped events %s ago, and has been replaced", silence.Round(time.Second))
+	add(account.GetLastVerifiedAt() != nil && age.Abs() > d.settings.StaleAfter(), "the reconciler last verified the account %s ago", age.Round(time.Second))
 	add(d.health.passProblem != "", "the reconciler cannot read the venue: %s", d.health.passProblem)
 	for _, problem := range account.GetProblems() {
 		add(true, "not verified: %s", problem)

@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -165,8 +166,11 @@ func (d *Desk) lookUp(ref *pb.OrderRef) (*book.Entry, *pb.Refusal) {
 			return nil, ambiguous(ref.GetRef(), found)
 		}
 	}
+	if refusal := d.keyRefusal(ref); refusal != nil {
+		return nil, pb.Refuse(pb.CodeNotFound, "the intent with the key %q never became an order: %s", ref.GetRef(), refusal.GetMessage())
+	}
 	if ref.GetStrategy() != "" {
-		return nil, pb.Refuse(pb.CodeNotFound, "strategy %s of account %s has no order with the key, order ID or venue order id %.130q",
+		return nil, pb.Refuse(pb.CodeNotFound, "strategy %s of account %s has no order with the key or order ID %.130q",
 			ref.GetStrategy(), d.settings.Name, ref.GetRef())
 	}
 	return nil, pb.Refuse(pb.CodeNotFound, "account %s has no order with the key, order ID or venue order id %.130q", d.settings.Name, ref.GetRef())
@@ -193,7 +197,22 @@ func (d *Desk) asKey(ref *pb.OrderRef) []string {
 	return orderIDs
 }
 
+func (d *Desk) keyRefusal(ref *pb.OrderRef) *pb.Refusal {
+	for _, orderID := range append(d.asKey(ref), d.orderID(cmp.Or(ref.GetStrategy(), ids.DefaultStrategy), ref.GetRef())) {
+		refusal, err := d.store.Refusal(orderID)
+		if d.fail(err); refusal != nil {
+			return refusal
+		}
+	}
+	return nil
+}
+
+// asVenueID finds nothing where a key may be meant. A strategy that numbers its
+// keys must not reach another order with one that never became an order.
 func (d *Desk) asVenueID(ref *pb.OrderRef) []string {
+	if ref.GetStrategy() != "" || d.keyRefusal(ref) != nil {
+		return nil
+	}
 	orderIDs, err := d.store.ByVenueID(ref.GetRef(), "")
 	d.fail(err)
 	return orderIDs

@@ -27,7 +27,7 @@ const (
 	checkpointKey = "checkpoint/1" // A Snapshot without orders. The number is the index's format.
 	historyKind   = "h"            // + rank: the record of the last change, then a History.
 	orderKind     = "o"            // + order ID: its rank.
-	refusalKind   = "r"            // + request id: a Refusal.
+	refusalKind   = "r"            // + request id, or the order ID that it asked for: a Refusal.
 	unsettledKind = "u"            // + order ID: nothing.
 	venueKind     = "v"            // + venue order id + NUL + symbol: the order ID.
 )
@@ -131,6 +131,7 @@ func (x *Index) Load() (*book.Book, error) {
 func (x *Index) Note(e *pb.Event, entry *book.Entry) {
 	if refused := e.GetRefused(); refused != nil {
 		x.recent.refusals[refused.GetRequestId()] = refused.GetRefusal()
+		x.recent.refusals[e.GetOrderId()] = refused.GetRefusal()
 	}
 	if entry == nil {
 		return
@@ -209,7 +210,7 @@ func venueKey(key []byte, venueOrderID, symbol string) []byte {
 	return append(append(append(append(key, venueKind...), venueOrderID...), 0), symbol...)
 }
 
-// Refusal returns the answer that a request was refused with, or nil.
+// Refusal returns the answer that a request, or the last intent for an order ID, was refused with, or nil.
 func (x *Index) Refusal(requestID string) (*pb.Refusal, error) {
 	for _, g := range [...]*generation{x.recent, x.earlier} {
 		if refusal := g.refusals[requestID]; refusal != nil {
