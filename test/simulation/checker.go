@@ -125,7 +125,7 @@ func (c *checker) venueChanged(change exchange.Change) {
 		record.trades = append(record.trades, &trueTrade{order: o, qty: change.Qty, price: change.Price, fee: change.Fee})
 		c.totals.Trades++
 		c.tracef("venue trades %s of %s %s/%d as trade %d", change.Qty, o.clientID, change.Symbol, o.id, len(record.trades))
-		c.venue.mayBust(o.market, int64(len(record.trades)))
+		c.venue.mayBust(o.market, o.id, int64(len(record.trades)))
 	case exchange.Busted:
 		t := nth(record.trades, change.ID)
 		t.busted, t.order.busted = true, true

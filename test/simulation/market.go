@@ -96,11 +96,15 @@ func (v *venueModel) letRest(o exchange.Order) {
 }
 
 // mayBust has the venue take a trade back soon, if that is the weather.
-func (v *venueModel) mayBust(m *exchange.Market, tradeID int64) {
+func (v *venueModel) mayBust(m *exchange.Market, orderID, tradeID int64) {
 	if v.strikes(v.weather.busts) && v.chance(0.3) {
 		v.whileTrading(v.upTo(v.weather.busts.most), func() {
-			_, err := v.x.Bust(m, tradeID)
-			v.must(err)
+			// A correction needs activity later than what it denies, so a bust in the same
+			// millisecond rightly stays a dispute until the account next does something.
+			if o, _ := v.x.Order(m, orderID, exchange.Latest); v.x.Now()-o.Updated >= exchange.Time(v.plan.precision.Microseconds()) {
+				_, err := v.x.Bust(m, tradeID)
+				v.must(err)
+			}
 		})
 	}
 }

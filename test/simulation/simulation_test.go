@@ -52,7 +52,7 @@ func runMany(t *testing.T, orders int, wanted func(plan) bool) {
 		totals   Totals
 		failures int
 	)
-	next, began := *fromFlag, time.Now()
+	next, began, shown := *fromFlag, time.Now(), time.Now()
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			mu.Lock()
@@ -68,6 +68,10 @@ func runMany(t *testing.T, orders int, wanted func(plan) bool) {
 				if totals.Add(result.Totals); err != nil {
 					failures++
 					report(t, seed, err)
+				}
+				if time.Since(shown) > 30*time.Second {
+					shown = time.Now()
+					t.Logf("so far %d orders in %d seeds", totals.Orders, totals.Seeds)
 				}
 			}
 		})
