@@ -61,13 +61,14 @@ func (d *drill) play(ctx context.Context, r round) error {
 	}
 	before -= burst + during
 
-	for i, fault := range r.faults {
-		if err := d.Sim.Fault(ctx, fault); err != nil {
-			return fmt.Errorf("start the fault %s: %w", fault.Name, err)
+	for i := range faultsPerRound {
+		if i < len(r.faults) {
+			if err := d.Sim.Fault(ctx, r.faults[i]); err != nil {
+				return fmt.Errorf("start the fault %s: %w", r.faults[i].Name, err)
+			}
+			d.result.Faults++
 		}
-		d.result.Faults++
-		share := (i+1)*before/len(r.faults) - i*before/len(r.faults)
-		d.traders.start(ctx, share, roundLength/time.Duration(len(r.faults)))
+		d.traders.start(ctx, share(before, i, faultsPerRound), roundLength/faultsPerRound)
 	}
 	if len(r.victims) == 0 {
 		return context.Cause(ctx)

@@ -21,6 +21,8 @@ const (
 
 	faultsPerRound    = 4
 	maxOrdersPerRound = 2500
+	// One round in calmEvery starts no fault, so that kills also hit an instance that trusts its stream.
+	calmEvery = 4
 )
 
 // round is a spell of trading under some venue faults, which may end in kills.
@@ -48,7 +50,10 @@ func plan(options Options, parts []datadir.Part) []round {
 
 	var faults []sim.Fault
 	for i := range rounds {
-		rounds[i].orders = (i+1)*options.Orders/len(rounds) - i*options.Orders/len(rounds)
+		rounds[i].orders = share(options.Orders, i, len(rounds))
+		if i%calmEvery == calmEvery-1 {
+			continue
+		}
 		if len(faults) < faultsPerRound {
 			faults = append(faults, drawFaults(random)...)
 		}
@@ -92,11 +97,15 @@ func drawFaults(random *rand.Rand) []sim.Fault {
 		sim.Fault{Name: "ban", Duration: brief(), Delay: time.Second},
 		sim.Fault{Name: "rate-limit", Duration: brief(), Probability: 0.02, Delay: time.Second},
 		sim.Fault{Name: "server-shutdown", Delay: brief()},
+		sim.Fault{Name: "delist", Symbol: "SOL-USDT", Duration: brief()},
 		sim.Fault{Name: "clock-skew", Duration: 2 * brief(), Delay: brief() * time.Duration(1-2*random.IntN(2))},
 		sim.Fault{Name: "stale-rest", Duration: between(random, maxLag/2, maxLag)},
 		sim.Fault{Name: "lag-rest", Duration: 3 * brief(), Delay: between(random, maxLag/2, maxLag)},
 	))
 }
+
+// share is the part numbered i of a total that is split evenly.
+func share(total, i, parts int) int { return (i+1)*total/parts - i*total/parts }
 
 func shuffled[T any](random *rand.Rand, items []T) []T {
 	items = slices.Clone(items)
