@@ -24,7 +24,8 @@ func (c *Client) Cancel(ctx context.Context, ref *pb.OrderRef) (*pb.OrderReply, 
 	return call[pb.OrderReply](ctx, c, bus.Cancel, ref.GetAccount(), ref.GetStrategy(), ref)
 }
 
-// Resolve records an operator's verdict that an order in doubt was never placed.
+// Resolve records an operator's verdict that an order in doubt was never placed,
+// or that one which the venue has long stopped showing is gone.
 func (c *Client) Resolve(ctx context.Context, ref *pb.OrderRef, reason string) (*pb.OrderReply, error) {
 	return call[pb.OrderReply](ctx, c, bus.Resolve, ref.GetAccount(), ref.GetStrategy(), &pb.Resolution{Order: ref, Reason: reason})
 }

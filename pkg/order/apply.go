@@ -41,6 +41,9 @@ func (o *Order) Apply(e *pb.Event) {
 		o.EndReason, o.LastVerifiedAt = kind.Unplaced, at
 		o.LiveLeg().Place.finish(pb.Call_FAILED)
 		o.LiveLeg().Cancel.finish(pb.Call_DONE)
+	case *pb.Event_WrittenOff:
+		o.EndReason, o.DisputedSince = kind.WrittenOff, time.Time{}
+		o.LiveLeg().Cancel.finish(pb.Call_DONE)
 	case *pb.Event_Reported:
 		o.applyFact(kind.Reported, at)
 	case *pb.Event_Traded:
@@ -82,6 +85,9 @@ func (o *Order) applyFact(fact *pb.VenueFact, at time.Time) {
 		if leg.Cancel.State == pb.Call_FAILED {
 			leg.Cancel.RetryAt = at // It may have failed only by overtaking the order.
 		}
+	}
+	if !o.Status.Final() {
+		o.EndReason = nil
 	}
 	leg.FactRecordedAt = at
 	leg.FactVenueTime = later(leg.FactVenueTime, pb.Time(fact.GetVenueTime()))

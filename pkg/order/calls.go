@@ -15,6 +15,9 @@ const (
 
 	firstBackoff = 100 * time.Millisecond
 	maxBackoff   = 5 * time.Second
+	// A cancel that the venue still refuses after this many attempts backs off much further.
+	patientCancels    = 60
+	maxRefusedBackoff = 5 * time.Minute
 )
 
 // Answer is the end of an attempt that brought no report.
@@ -66,6 +69,9 @@ func (c *Call) awaited() bool { return c.State == pb.Call_IN_FLIGHT || c.State =
 
 func (in Answer) failure(now time.Time) *pb.CallFailed {
 	backoff := min(firstBackoff<<min(in.Attempt-1, 10), maxBackoff)
+	if code := in.Refusal.GetCode(); in.Attempt > patientCancels && (code == pb.CodeNotOpen || code == pb.CodeVenueRejected) {
+		backoff = min(maxBackoff<<min(in.Attempt-patientCancels, 10), maxRefusedBackoff)
+	}
 	return &pb.CallFailed{
 		Leg: in.Leg, Attempt: in.Attempt, Refusal: in.Refusal,
 		RetryAt: pb.At(later(now.Add(backoff), in.RetryAt)),

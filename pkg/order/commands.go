@@ -88,29 +88,47 @@ func (d *decision) renewCancel() {
 	}
 }
 
-// Resolve is an operator's verdict that an order in doubt was never placed.
-type Resolve struct{ Reason string }
+// Resolve is an operator's verdict that an order in doubt was never placed, or
+// that one which passes over REST have missed for the lag allowance is gone.
+type Resolve struct {
+	Reason string
+	// Age is how long ago it was asked. It is judged as of then, so that a redelivery is judged the same.
+	Age time.Duration
+	// PassAt is when the account's last pass over REST began. An outage is no reason to write an order off.
+	PassAt time.Time
+}
 
 func (in Resolve) decide(d *decision) *pb.Refusal {
 	if !d.Exists() {
 		return d.notFound()
 	}
 	switch leg := d.LiveLeg(); {
-	case d.EndReason.GetCode() == pb.CodeNeverPlaced:
+	case d.EndReason.GetCode() == pb.CodeNeverPlaced, d.EndReason.GetCode() == pb.CodeWrittenOff:
 		return nil
 	case strings.TrimSpace(in.Reason) == "":
 		return pb.Refuse(pb.CodeMalformed, "a resolution needs a reason")
-	case leg.Known():
-		return pb.Refuse(pb.CodeNotInDoubt, "the venue has shown order %s as %s, so it was placed, and only the venue can end it",
-			d.ID, leg.VenueOrderID)
+	case leg.Known() && !d.Status.Final():
+		return in.writeOff(d)
 	case leg.Place.Doubt == "":
 		return pb.Refuse(pb.CodeNotInDoubt, "order %s is %s, and not in doubt", d.ID, d.Status)
-	case !d.env.VenueNow.After(leg.Place.Deadline):
+	case !d.env.VenueNow.Add(-in.Age).After(leg.Place.Deadline):
 		return pb.Refuse(pb.CodeDeadlineOpen, "the venue may still accept order %s until %s",
 			d.ID, leg.Place.Deadline.Format(time.RFC3339)).ForNow()
 	}
 	verdict := pb.Refuse(pb.CodeNeverPlaced, "never placed, says an operator: %s", in.Reason)
 	verdict.By = pb.ByOperator
 	d.endUnplaced(OnNeverPlaced, verdict)
+	return nil
+}
+
+func (in Resolve) writeOff(d *decision) *pb.Refusal {
+	shownAt := later(d.LastVerifiedAt, d.LiveLeg().FactRecordedAt)
+	if earliest := shownAt.Add(d.env.LagAllowance); !in.PassAt.After(earliest) || !d.env.Now.Add(-in.Age).After(earliest) {
+		return pb.Refuse(pb.CodeNotInDoubt, "the venue showed order %s at %s; it can be written off only once REST has answered without it for %s",
+			d.ID, shownAt.UTC().Format(time.RFC3339), d.env.LagAllowance)
+	}
+	verdict := pb.Refuse(pb.CodeWrittenOff, "gone from the venue, says an operator: %s", in.Reason)
+	verdict.By = pb.ByOperator
+	d.move(OnWriteOff, none, &pb.Event{Kind: &pb.Event_WrittenOff{WrittenOff: verdict}})
 	return nil
 }

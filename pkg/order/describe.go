@@ -30,6 +30,8 @@ func Describe(e *pb.Event) string {
 		return "in doubt: " + kind.CancelInDoubt.GetReason()
 	case *pb.Event_Unplaced:
 		return "ended unplaced: " + describeRefusal(kind.Unplaced)
+	case *pb.Event_WrittenOff:
+		return "written off: " + describeRefusal(kind.WrittenOff)
 	case *pb.Event_Reported, *pb.Event_Traded:
 		return describeFact(e.Fact())
 	case *pb.Event_RestAhead:

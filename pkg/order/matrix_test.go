@@ -48,6 +48,7 @@ var inputs = []struct{ name, script string }{
 	{"place, other terms", "place qty=2"},
 	{"cancel", "cancel"},
 	{"resolve", "resolve reason=why"},
+	{"write off", "skip 121s; resolve reason=why after-pass"},
 	{"absence", "absent"},
 	{"takeover", "takeover"},
 	{"tick, a minute on", "skip 1m; tick"},

@@ -106,6 +106,13 @@ func (o *Order) LiveLegNumber() uint32 { return uint32(len(o.Legs) - 1) }
 // Known reports whether the venue has shown that the leg exists.
 func (l *Leg) Known() bool { return l.VenueOrderID != "" }
 
+// Predates reports whether a venue order was created after this leg last
+// changed, and so is another order, even with the same venue id. A venue that
+// has been reset, as testnets are, hands its ids out again.
+func (l *Leg) Predates(report *pb.Report) bool {
+	return !l.FactVenueTime.IsZero() && pb.Time(report.GetVenueCreatedAt()).After(l.FactVenueTime.Add(time.Second))
+}
+
 // Executed is the larger of the venue's cumulative quantity and the known trades.
 func (l *Leg) Executed() dec.D { return dec.Max(l.CumQty, l.TradedQty) }
 

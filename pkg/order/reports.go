@@ -69,7 +69,7 @@ func (in Report) decide(d *decision) *pb.Refusal {
 	}
 	trades := d.unseenTrades(in)
 	was, wasOverfilled, wasEnded := *leg, d.Overfilled(), d.EndReason
-	if d.Status.Final() && !leg.Known() {
+	if d.Status.Final() && !leg.VenueStatus.Final() {
 		d.foundAfterAll(in)
 	}
 	d.book(in, trades)
@@ -170,6 +170,9 @@ func (d *decision) unseenTrades(in Report) (unseen []*pb.Trade) {
 func (d *decision) foundAfterAll(in Report) {
 	ours := fmt.Sprintf("%s: %s", d.Status, d.EndReason.GetCode())
 	d.move(OnFound, none, &pb.Event{Kind: &pb.Event_Reported{Reported: in.fact(nil)}})
+	if d.Executed().IsPos() {
+		d.move(OnFill, none, &pb.Event{Kind: &pb.Event_Reported{Reported: in.fact(nil)}})
+	}
 	d.diverge(&pb.Divergence{
 		Kind: DivergenceFound, Ours: ours, Theirs: "order " + in.GetVenueOrderId() + " exists",
 		Resolution: "booked the venue's order",

@@ -34,7 +34,7 @@ func envAt(elapsed, lagAllowance time.Duration) order.Env {
 //
 //	new                      start again with no order
 //	place [qty=1] [price=60000] [send-by=30s]
-//	cancel | takeover | tick | resolve [reason=] | absent [attempt=]
+//	cancel | takeover | tick | resolve [reason=] [after-pass] | absent [attempt=]
 //	place-answer | cancel-answer CODE [unknown] [retryable] [attempt=] [retry-at=]
 //	reply | stream | rest [STATUS] [cum=] [quote=] [trade=ID:QTY@PRICE]...
 //	    [at=] [id=] [leg=] [raw=] [reason=] [asked=] [all-trades] [activity=]
@@ -154,7 +154,11 @@ func (s *story) input(command string, a *arguments) order.Input {
 	case "tick":
 		return order.Tick{}
 	case "resolve":
-		return order.Resolve{Reason: a.text("reason", "")}
+		resolve := order.Resolve{Reason: a.text("reason", "")}
+		if a.flag("after-pass") {
+			resolve.PassAt = envAt(s.elapsed, 0).Now
+		}
+		return resolve
 	case "absent":
 		return order.Absence{Absence: &pb.Absence{Attempt: a.number("attempt", leg.Place.Attempt), Evidence: "not in the history"}}
 	case "place-answer", "cancel-answer":

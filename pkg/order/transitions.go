@@ -24,7 +24,8 @@ const (
 	OnCancelUnsent  Trigger = "a cancel finds that no attempt reached the venue"
 	OnSendByPassed  Trigger = "the send-by time passes and no attempt reached the venue"
 	OnNeverPlaced   Trigger = "evidence, or an operator, says that it was never placed"
-	OnFound         Trigger = "the venue shows an order that we had ended as unplaced"
+	OnWriteOff      Trigger = "an operator ends an order that the venue no longer shows"
+	OnFound         Trigger = "the venue shows an order that we had ended without its word"
 	OnCorrection    Trigger = "REST contradicts us past the lag allowance"
 )
 
@@ -83,6 +84,7 @@ var Transitions = []Transition{
 	{"expire_unsent", OnSendByPassed, from(pendingNew), expired},
 	{"reject", OnRejected, anyOpen, rejected},
 	{"never_placed", OnNeverPlaced, from(pendingNew, cancelRequested), rejected},
+	{"write_off", OnWriteOff, from(working, partiallyFilled, cancelRequested), expired},
 	{"found_after_all", OnFound, from(canceled, rejected, expired), working},
 
 	{"correct_to_working", OnCorrection, anyDeniable, working},

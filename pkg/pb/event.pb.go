@@ -108,6 +108,7 @@ type Event struct {
 	//	*Event_Disputed
 	//	*Event_DisputeEnded
 	//	*Event_Corrected
+	//	*Event_WrittenOff
 	//	*Event_Anomaly
 	//	*Event_Diverged
 	//	*Event_AccountOpened
@@ -346,6 +347,15 @@ func (x *Event) GetCorrected() *Correction {
 	return nil
 }
 
+func (x *Event) GetWrittenOff() *Refusal {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_WrittenOff); ok {
+			return x.WrittenOff
+		}
+	}
+	return nil
+}
+
 func (x *Event) GetAnomaly() *Anomaly {
 	if x != nil {
 		if x, ok := x.Kind.(*Event_Anomaly); ok {
@@ -494,6 +504,11 @@ type Event_Corrected struct {
 	Corrected *Correction `protobuf:"bytes,26,opt,name=corrected,proto3,oneof"`
 }
 
+type Event_WrittenOff struct {
+	// An operator ended an order that the venue showed once, and no longer does.
+	WrittenOff *Refusal `protobuf:"bytes,27,opt,name=written_off,json=writtenOff,proto3,oneof"`
+}
+
 type Event_Anomaly struct {
 	// About an order or the account.
 	Anomaly *Anomaly `protobuf:"bytes,40,opt,name=anomaly,proto3,oneof"`
@@ -560,6 +575,8 @@ func (*Event_Disputed) isEvent_Kind() {}
 func (*Event_DisputeEnded) isEvent_Kind() {}
 
 func (*Event_Corrected) isEvent_Kind() {}
+
+func (*Event_WrittenOff) isEvent_Kind() {}
 
 func (*Event_Anomaly) isEvent_Kind() {}
 
@@ -1653,7 +1670,7 @@ var File_truefill_v1_event_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x17truefill/v1/event.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xfb\f\n" +
+	"\x17truefill/v1/event.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xb4\r\n" +
 	"\x05Event\x12\x19\n" +
 	"\border_id\x18\x01 \x01(\tR\aorderId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\rR\aversion\x12;\n" +
@@ -1681,7 +1698,9 @@ const file_truefill_v1_event_proto_rawDesc = "" +
 	"\x10stream_caught_up\x18\x17 \x01(\tH\x00R\x0estreamCaughtUp\x122\n" +
 	"\bdisputed\x18\x18 \x01(\v2\x14.truefill.v1.DisputeH\x00R\bdisputed\x12;\n" +
 	"\rdispute_ended\x18\x19 \x01(\v2\x14.truefill.v1.DisputeH\x00R\fdisputeEnded\x127\n" +
-	"\tcorrected\x18\x1a \x01(\v2\x17.truefill.v1.CorrectionH\x00R\tcorrected\x120\n" +
+	"\tcorrected\x18\x1a \x01(\v2\x17.truefill.v1.CorrectionH\x00R\tcorrected\x127\n" +
+	"\vwritten_off\x18\x1b \x01(\v2\x14.truefill.v1.RefusalH\x00R\n" +
+	"writtenOff\x120\n" +
 	"\aanomaly\x18( \x01(\v2\x14.truefill.v1.AnomalyH\x00R\aanomaly\x125\n" +
 	"\bdiverged\x18) \x01(\v2\x17.truefill.v1.DivergenceH\x00R\bdiverged\x12C\n" +
 	"\x0eaccount_opened\x182 \x01(\v2\x1a.truefill.v1.AccountOpenedH\x00R\raccountOpened\x120\n" +
@@ -1847,40 +1866,41 @@ var file_truefill_v1_event_proto_depIdxs = []int32{
 	10, // 15: truefill.v1.Event.disputed:type_name -> truefill.v1.Dispute
 	10, // 16: truefill.v1.Event.dispute_ended:type_name -> truefill.v1.Dispute
 	11, // 17: truefill.v1.Event.corrected:type_name -> truefill.v1.Correction
-	12, // 18: truefill.v1.Event.anomaly:type_name -> truefill.v1.Anomaly
-	13, // 19: truefill.v1.Event.diverged:type_name -> truefill.v1.Divergence
-	14, // 20: truefill.v1.Event.account_opened:type_name -> truefill.v1.AccountOpened
-	15, // 21: truefill.v1.Event.claimed:type_name -> truefill.v1.Claimed
-	3,  // 22: truefill.v1.Event.refused:type_name -> truefill.v1.Refused
-	16, // 23: truefill.v1.Event.stream_changed:type_name -> truefill.v1.StreamChanged
-	22, // 24: truefill.v1.Event.verified:type_name -> truefill.v1.Verification
-	17, // 25: truefill.v1.Event.parked:type_name -> truefill.v1.Parked
-	20, // 26: truefill.v1.Accepted.intent:type_name -> truefill.v1.Intent
-	18, // 27: truefill.v1.Accepted.received_at:type_name -> google.protobuf.Timestamp
-	20, // 28: truefill.v1.Refused.intent:type_name -> truefill.v1.Intent
-	18, // 29: truefill.v1.Refused.received_at:type_name -> google.protobuf.Timestamp
-	21, // 30: truefill.v1.Refused.refusal:type_name -> truefill.v1.Refusal
-	18, // 31: truefill.v1.CallStarted.signed_at:type_name -> google.protobuf.Timestamp
-	18, // 32: truefill.v1.CallStarted.deadline:type_name -> google.protobuf.Timestamp
-	21, // 33: truefill.v1.CallFailed.refusal:type_name -> truefill.v1.Refusal
-	18, // 34: truefill.v1.CallFailed.retry_at:type_name -> google.protobuf.Timestamp
-	18, // 35: truefill.v1.CancelRequested.received_at:type_name -> google.protobuf.Timestamp
-	23, // 36: truefill.v1.VenueFact.source:type_name -> truefill.v1.Source
-	19, // 37: truefill.v1.VenueFact.venue_status:type_name -> truefill.v1.Status
-	18, // 38: truefill.v1.VenueFact.venue_time:type_name -> google.protobuf.Timestamp
-	24, // 39: truefill.v1.VenueFact.trade:type_name -> truefill.v1.Trade
-	18, // 40: truefill.v1.RestLead.due_at:type_name -> google.protobuf.Timestamp
-	13, // 41: truefill.v1.RestLead.divergence:type_name -> truefill.v1.Divergence
-	24, // 42: truefill.v1.Correction.voided:type_name -> truefill.v1.Trade
-	19, // 43: truefill.v1.Correction.venue_status:type_name -> truefill.v1.Status
-	23, // 44: truefill.v1.Anomaly.source:type_name -> truefill.v1.Source
-	18, // 45: truefill.v1.AccountOpened.venue_time:type_name -> google.protobuf.Timestamp
-	0,  // 46: truefill.v1.StreamChanged.state:type_name -> truefill.v1.StreamState
-	47, // [47:47] is the sub-list for method output_type
-	47, // [47:47] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	21, // 18: truefill.v1.Event.written_off:type_name -> truefill.v1.Refusal
+	12, // 19: truefill.v1.Event.anomaly:type_name -> truefill.v1.Anomaly
+	13, // 20: truefill.v1.Event.diverged:type_name -> truefill.v1.Divergence
+	14, // 21: truefill.v1.Event.account_opened:type_name -> truefill.v1.AccountOpened
+	15, // 22: truefill.v1.Event.claimed:type_name -> truefill.v1.Claimed
+	3,  // 23: truefill.v1.Event.refused:type_name -> truefill.v1.Refused
+	16, // 24: truefill.v1.Event.stream_changed:type_name -> truefill.v1.StreamChanged
+	22, // 25: truefill.v1.Event.verified:type_name -> truefill.v1.Verification
+	17, // 26: truefill.v1.Event.parked:type_name -> truefill.v1.Parked
+	20, // 27: truefill.v1.Accepted.intent:type_name -> truefill.v1.Intent
+	18, // 28: truefill.v1.Accepted.received_at:type_name -> google.protobuf.Timestamp
+	20, // 29: truefill.v1.Refused.intent:type_name -> truefill.v1.Intent
+	18, // 30: truefill.v1.Refused.received_at:type_name -> google.protobuf.Timestamp
+	21, // 31: truefill.v1.Refused.refusal:type_name -> truefill.v1.Refusal
+	18, // 32: truefill.v1.CallStarted.signed_at:type_name -> google.protobuf.Timestamp
+	18, // 33: truefill.v1.CallStarted.deadline:type_name -> google.protobuf.Timestamp
+	21, // 34: truefill.v1.CallFailed.refusal:type_name -> truefill.v1.Refusal
+	18, // 35: truefill.v1.CallFailed.retry_at:type_name -> google.protobuf.Timestamp
+	18, // 36: truefill.v1.CancelRequested.received_at:type_name -> google.protobuf.Timestamp
+	23, // 37: truefill.v1.VenueFact.source:type_name -> truefill.v1.Source
+	19, // 38: truefill.v1.VenueFact.venue_status:type_name -> truefill.v1.Status
+	18, // 39: truefill.v1.VenueFact.venue_time:type_name -> google.protobuf.Timestamp
+	24, // 40: truefill.v1.VenueFact.trade:type_name -> truefill.v1.Trade
+	18, // 41: truefill.v1.RestLead.due_at:type_name -> google.protobuf.Timestamp
+	13, // 42: truefill.v1.RestLead.divergence:type_name -> truefill.v1.Divergence
+	24, // 43: truefill.v1.Correction.voided:type_name -> truefill.v1.Trade
+	19, // 44: truefill.v1.Correction.venue_status:type_name -> truefill.v1.Status
+	23, // 45: truefill.v1.Anomaly.source:type_name -> truefill.v1.Source
+	18, // 46: truefill.v1.AccountOpened.venue_time:type_name -> google.protobuf.Timestamp
+	0,  // 47: truefill.v1.StreamChanged.state:type_name -> truefill.v1.StreamState
+	48, // [48:48] is the sub-list for method output_type
+	48, // [48:48] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_event_proto_init() }
@@ -1908,6 +1928,7 @@ func file_truefill_v1_event_proto_init() {
 		(*Event_Disputed)(nil),
 		(*Event_DisputeEnded)(nil),
 		(*Event_Corrected)(nil),
+		(*Event_WrittenOff)(nil),
 		(*Event_Anomaly)(nil),
 		(*Event_Diverged)(nil),
 		(*Event_AccountOpened)(nil),

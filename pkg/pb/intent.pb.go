@@ -479,7 +479,8 @@ func (x *OrderRef) GetRef() string {
 	return ""
 }
 
-// Resolution is an operator's verdict on an order in doubt: it was never placed.
+// Resolution is an operator's verdict: an order in doubt was never placed, or
+// one that the venue has long stopped showing is gone.
 // Venue evidence that arrives later still overrides it.
 type Resolution struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`

@@ -268,9 +268,11 @@ type Report struct {
 	Qty         string      `protobuf:"bytes,16,opt,name=qty,proto3" json:"qty,omitempty"`
 	Price       string      `protobuf:"bytes,17,opt,name=price,proto3" json:"price,omitempty"`
 	// Set by the reconciler.
-	Reading       *Reading `protobuf:"bytes,18,opt,name=reading,proto3" json:"reading,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Reading *Reading `protobuf:"bytes,18,opt,name=reading,proto3" json:"reading,omitempty"`
+	// When the venue created the order, if it says.
+	VenueCreatedAt *timestamppb.Timestamp `protobuf:"bytes,19,opt,name=venue_created_at,json=venueCreatedAt,proto3" json:"venue_created_at,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Report) Reset() {
@@ -425,6 +427,13 @@ func (x *Report) GetPrice() string {
 func (x *Report) GetReading() *Reading {
 	if x != nil {
 		return x.Reading
+	}
+	return nil
+}
+
+func (x *Report) GetVenueCreatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.VenueCreatedAt
 	}
 	return nil
 }
@@ -917,7 +926,7 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\tfee_asset\x18\x05 \x01(\tR\bfeeAsset\x12\x14\n" +
 	"\x05maker\x18\x06 \x01(\bR\x05maker\x129\n" +
 	"\n" +
-	"venue_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tvenueTime\"\xa2\x05\n" +
+	"venue_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tvenueTime\"\xe8\x05\n" +
 	"\x06Report\x12+\n" +
 	"\x06source\x18\x01 \x01(\x0e2\x13.truefill.v1.SourceR\x06source\x12\x16\n" +
 	"\x06symbol\x18\x02 \x01(\tR\x06symbol\x12$\n" +
@@ -939,7 +948,8 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\tpost_only\x18\x0f \x01(\bR\bpostOnly\x12\x10\n" +
 	"\x03qty\x18\x10 \x01(\tR\x03qty\x12\x14\n" +
 	"\x05price\x18\x11 \x01(\tR\x05price\x12.\n" +
-	"\areading\x18\x12 \x01(\v2\x14.truefill.v1.ReadingR\areading\"\xa7\x01\n" +
+	"\areading\x18\x12 \x01(\v2\x14.truefill.v1.ReadingR\areading\x12D\n" +
+	"\x10venue_created_at\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\x0evenueCreatedAt\"\xa7\x01\n" +
 	"\aReading\x125\n" +
 	"\basked_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\aaskedAt\x12\x1d\n" +
 	"\n" +
@@ -1041,19 +1051,20 @@ var file_truefill_v1_observation_proto_depIdxs = []int32{
 	14, // 6: truefill.v1.Report.type:type_name -> truefill.v1.OrderType
 	15, // 7: truefill.v1.Report.time_in_force:type_name -> truefill.v1.TimeInForce
 	4,  // 8: truefill.v1.Report.reading:type_name -> truefill.v1.Reading
-	12, // 9: truefill.v1.Reading.asked_at:type_name -> google.protobuf.Timestamp
-	12, // 10: truefill.v1.Reading.venue_activity_at:type_name -> google.protobuf.Timestamp
-	1,  // 11: truefill.v1.Unreadable.source:type_name -> truefill.v1.Source
-	12, // 12: truefill.v1.Verification.started_at:type_name -> google.protobuf.Timestamp
-	11, // 13: truefill.v1.Verification.cursors:type_name -> truefill.v1.Verification.CursorsEntry
-	8,  // 14: truefill.v1.Verification.balances:type_name -> truefill.v1.Balance
-	12, // 15: truefill.v1.TradeCursor.through:type_name -> google.protobuf.Timestamp
-	10, // 16: truefill.v1.Verification.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	12, // 9: truefill.v1.Report.venue_created_at:type_name -> google.protobuf.Timestamp
+	12, // 10: truefill.v1.Reading.asked_at:type_name -> google.protobuf.Timestamp
+	12, // 11: truefill.v1.Reading.venue_activity_at:type_name -> google.protobuf.Timestamp
+	1,  // 12: truefill.v1.Unreadable.source:type_name -> truefill.v1.Source
+	12, // 13: truefill.v1.Verification.started_at:type_name -> google.protobuf.Timestamp
+	11, // 14: truefill.v1.Verification.cursors:type_name -> truefill.v1.Verification.CursorsEntry
+	8,  // 15: truefill.v1.Verification.balances:type_name -> truefill.v1.Balance
+	12, // 16: truefill.v1.TradeCursor.through:type_name -> google.protobuf.Timestamp
+	10, // 17: truefill.v1.Verification.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_observation_proto_init() }

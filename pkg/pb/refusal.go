@@ -41,6 +41,7 @@ const (
 	CodeNotOpen          = "NOT_OPEN"
 	CodeWithdrawn        = "WITHDRAWN"
 	CodeCanceledUnsent   = "CANCELED_UNSENT"
+	CodeWrittenOff       = "WRITTEN_OFF"
 	CodeNeverPlaced      = "NEVER_PLACED"
 )
 

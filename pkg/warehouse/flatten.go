@@ -56,6 +56,8 @@ func (f *flatEvent) uncommon(event *pb.Event) {
 		f.inDoubt(kind.CancelInDoubt)
 	case *pb.Event_Unplaced:
 		f.refusal(kind.Unplaced)
+	case *pb.Event_WrittenOff:
+		f.refusal(kind.WrittenOff)
 	case *pb.Event_Refused:
 		f.receivedAt = kind.Refused.GetReceivedAt()
 		f.refusal(kind.Refused.GetRefusal())

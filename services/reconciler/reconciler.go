@@ -103,7 +103,7 @@ func (w *worker) keepSnapshot(ctx context.Context, in *inspector.Inspector) erro
 }
 
 // Now implements inspector.World.
-func (*worker) Now() time.Time { return time.Now().Round(0) }
+func (*worker) Now() time.Time { return time.Now() }
 
 // Sleep implements inspector.World.
 func (*worker) Sleep(ctx context.Context, d time.Duration) { retry.Sleep(ctx, d) }

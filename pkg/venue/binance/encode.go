@@ -128,9 +128,9 @@ func paramsBeforeLimits(p params, r *venue.Request) {
 		}
 		if id, err := strconv.ParseInt(r.VenueOrderID, 10, 64); err == nil {
 			p.number("orderId", id)
-		} else {
-			p.text("origClientOrderId", r.ClientOrderID)
 		}
+		// With both, the venue cancels nothing unless they agree. A reset venue hands its ids out again.
+		p.text("origClientOrderId", r.ClientOrderID)
 	} else {
 		p.text("newClientOrderId", r.ClientOrderID)
 		p.text("newOrderRespType", "FULL")

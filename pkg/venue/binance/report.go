@@ -15,7 +15,7 @@ type orderRow struct {
 	side, kind, timeInForce, qty, price value
 	status, cumQty, cumQuote            value
 	expiryReason, rejectReason          value
-	changedAt, otherTime                value
+	changedAt, otherTime, createdAt     value
 	fills                               []tradeRow
 	badFills                            bool
 	// Only an event has these.
@@ -70,7 +70,7 @@ func (o *orderRow) scan(s *scanner) {
 		case "transactTime", "updateTime":
 			o.changedAt = v
 		case "time":
-			o.otherTime = v
+			o.otherTime, o.createdAt = v, v
 		}
 	}
 }
@@ -117,6 +117,8 @@ func (o *orderRow) scanEvent(s *scanner) {
 			o.changedAt = v
 		case "E":
 			o.otherTime = v
+		case "O":
+			o.createdAt = v
 		case "t":
 			o.fill.id = v
 		case "l":
@@ -191,7 +193,7 @@ func (o *orderRow) report(source pb.Source, symbol string) (*pb.Report, error) {
 		c.fail("symbol", o.symbol, "is not one that the venue lists")
 	}
 	at := o.time()
-	r := &pb.Report{Source: source, Symbol: symbol, VenueTime: pb.At(at)}
+	r := &pb.Report{Source: source, Symbol: symbol, VenueTime: pb.At(at), VenueCreatedAt: pb.At(o.createdAt.time())}
 	o.readStatus(&c, r)
 	// An order that was rejected may never have had an id.
 	if id, _ := o.id.integer(); id > 0 || r.Status != pb.Status_REJECTED {
@@ -289,9 +291,6 @@ func (o *orderRow) answer(r *venue.Request) venue.Answer {
 	report, err := o.report(pb.Source_REPLY, r.Terms.GetSymbol())
 	switch {
 	case err != nil:
-	case r.Cancel && r.VenueOrderID != "" && report.VenueOrderId == r.VenueOrderID:
-		// Someone else's amend may have renamed the order.
-		report.ClientOrderId = r.ClientOrderID
 	case report.ClientOrderId != r.ClientOrderID:
 		err = fmt.Errorf("it is about another order, %q", report.ClientOrderId)
 	}

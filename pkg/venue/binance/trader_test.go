@@ -27,7 +27,7 @@ func TestOrderParameters(t *testing.T) {
 		c.buy("1", ""):     place + "quantity=1&recvWindow=4000&side=BUY&symbol=BTCUSDT&timestamp=1000&type=MARKET",
 		postOnly:           place + "price=0.00004288&quantity=1&recvWindow=4000&side=BUY&symbol=BTCUSDT&timestamp=1000&type=LIMIT_MAKER",
 		ioc:                place + "price=2&quantity=1&recvWindow=4000&side=SELL&symbol=BTCUSDT&timeInForce=IOC&timestamp=1000&type=LIMIT",
-		c.cancel(ioc, "9"): cancel + "orderId=9&recvWindow=4000&symbol=BTCUSDT&timestamp=1000",
+		c.cancel(ioc, "9"): cancel + "orderId=9&origClientOrderId=tf1&recvWindow=4000&symbol=BTCUSDT&timestamp=1000",
 		c.cancel(ioc, ""):  cancel + "origClientOrderId=tf1&recvWindow=4000&symbol=BTCUSDT&timestamp=1000",
 	} {
 		r.ClientOrderID, r.SignedAt, r.Deadline = "tf1", time.UnixMicro(1_000_900), time.UnixMicro(5_000_900)
@@ -185,6 +185,8 @@ func TestRESTKeepsSlotsForCancels(t *testing.T) {
 		d.Send(d.buy("1", "1"))
 	}
 	eventually(t, "places took their slots", func() bool { return places.Load() >= restPlaceSlots })
-	equal(t, d.do(d.cancel(d.buy("1", "1"), "77")).Outcome, venue.Done)
+	cancel := d.cancel(d.buy("1", "1"), "77")
+	cancel.ClientOrderID = ourID
+	equal(t, d.do(cancel).Outcome, venue.Done)
 	equal(t, places.Load(), restPlaceSlots)
 }

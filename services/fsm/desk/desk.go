@@ -23,7 +23,7 @@ type Store interface {
 	book.Archive
 	// Note takes in an event, with its order if it has one.
 	Note(e *pb.Event, entry *book.Entry)
-	// ByVenueID returns the orders with this venue id: one at most, if a symbol is given.
+	// ByVenueID returns the orders with this venue id: only the newest, if a symbol is given.
 	ByVenueID(venueOrderID, symbol string) ([]string, error)
 	// Refusal returns the answer that a request, or the last intent for an order ID, was refused with, or nil.
 	Refusal(requestID string) (*pb.Refusal, error)
@@ -164,14 +164,14 @@ func (d *Desk) find(orderID string) *book.Entry {
 
 // decide runs an input past an order, which is nil if there is none with this
 // ID yet, and records the events. It returns the order.
-func (d *Desk) decide(orderID string, entry *book.Entry, in order.Input, env order.Env) (*book.Entry, *pb.Refusal) {
+func (d *Desk) decide(orderID string, entry *book.Entry, in order.Input) (*book.Entry, *pb.Refusal) {
 	var current *order.Order
 	if entry != nil {
 		current = entry.Order
 	} else {
 		current = order.New(orderID)
 	}
-	events, refusal := d.decideSafely(current, in, env)
+	events, refusal := d.decideSafely(current, in)
 	if len(events) == 0 {
 		return entry, refusal
 	}
@@ -191,12 +191,12 @@ func (d *Desk) decide(orderID string, entry *book.Entry, in order.Input, env ord
 // inform is decide for an input that no caller awaits. Such an input is refused
 // only when it names no order, or has been parked.
 func (d *Desk) inform(orderID string, entry *book.Entry, in order.Input) {
-	_, _ = d.decide(orderID, entry, in, d.env)
+	_, _ = d.decide(orderID, entry, in)
 }
 
 // decideSafely parks an input that the rules cannot handle. Decide changes
 // nothing, so one bad input need not stop the account.
-func (d *Desk) decideSafely(o *order.Order, in order.Input, env order.Env) (events []*pb.Event, refusal *pb.Refusal) {
+func (d *Desk) decideSafely(o *order.Order, in order.Input) (events []*pb.Event, refusal *pb.Refusal) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			d.park(o.ID, fmt.Sprintf("the rules failed on %T: %v", in, fault), fmt.Appendf(nil, "%+v", in))
@@ -204,7 +204,7 @@ func (d *Desk) decideSafely(o *order.Order, in order.Input, env order.Env) (even
 			refusal.EarlierAttemptMayBeLive = true
 		}
 	}()
-	return order.Decide(o, in, env)
+	return order.Decide(o, in, d.env)
 }
 
 func (d *Desk) apply(e *pb.Event) *book.Entry {

@@ -2,6 +2,7 @@ package desk
 
 import (
 	"slices"
+	"time"
 
 	"github.com/truefill/truefill/pkg/book"
 	"github.com/truefill/truefill/pkg/ids"
@@ -54,7 +55,8 @@ func (d *Desk) report(report *pb.Report) {
 func tradesOnly(report *pb.Report, trades []*pb.Trade) *pb.Report {
 	return &pb.Report{
 		Source: report.GetSource(), Symbol: report.GetSymbol(), VenueOrderId: report.GetVenueOrderId(),
-		ClientOrderId: report.GetClientOrderId(), VenueTime: report.GetVenueTime(), Trades: trades,
+		ClientOrderId: report.GetClientOrderId(), Trades: trades,
+		VenueTime: report.GetVenueTime(), VenueCreatedAt: report.GetVenueCreatedAt(),
 		Side: report.GetSide(), Type: report.GetType(), TimeInForce: report.GetTimeInForce(),
 		PostOnly: report.GetPostOnly(), Qty: report.GetQty(), Price: report.GetPrice(),
 		Reading: &pb.Reading{AskedAt: report.GetReading().GetAskedAt()},
@@ -84,12 +86,17 @@ func (d *Desk) route(report *pb.Report) {
 func (d *Desk) byVenueID(report *pb.Report) (orderID string, entry *book.Entry, leg uint32) {
 	orderIDs, err := d.store.ByVenueID(report.GetVenueOrderId(), report.GetSymbol())
 	d.fail(err)
-	if len(orderIDs) == 0 {
-		return ids.External(d.settings.Name, report.GetSymbol(), report.GetVenueOrderId()), nil, 0
+	name := report.GetVenueOrderId()
+	if len(orderIDs) > 0 {
+		if entry = d.find(orderIDs[0]); entry != nil {
+			for i := range entry.Legs {
+				if leg := &entry.Legs[i]; leg.VenueOrderID == name && !leg.Predates(report) {
+					return entry.ID, entry, uint32(i)
+				}
+			}
+		}
+		name += "@" + pb.Time(report.GetVenueCreatedAt()).Format(time.RFC3339) // The id has been handed out again.
 	}
-	entry = d.find(orderIDs[0])
-	if entry != nil {
-		leg = uint32(slices.IndexFunc(entry.Legs, func(l order.Leg) bool { return l.VenueOrderID == report.GetVenueOrderId() }))
-	}
-	return orderIDs[0], entry, leg
+	orderID = ids.External(d.settings.Name, report.GetSymbol(), name)
+	return orderID, d.find(orderID), 0
 }

@@ -42,7 +42,7 @@ func (d *Desk) place(envelope *pb.Envelope, intent *pb.Intent) {
 	if refusal == nil {
 		entry, refusal = d.decide(orderID, entry, order.Place{Accepted: &pb.Accepted{
 			Intent: intent, RequestId: envelope.GetRequestId(), ReceivedAt: envelope.GetReceivedAt(),
-		}}, d.env)
+		}})
 	}
 	if refusal == nil {
 		d.reply(envelope, entry, &pb.OrderReply{Repeated: repeated})
@@ -110,7 +110,7 @@ func (d *Desk) cancel(envelope *pb.Envelope, ref *pb.OrderRef) {
 		Repeated: entry.Status == pb.Status_CANCELED || entry.Status == pb.Status_CANCEL_REQUESTED,
 		TooLate:  entry.Status.Final() && entry.Status != pb.Status_CANCELED,
 	}
-	d.command(envelope, entry, reply, d.env, order.Cancel{CancelRequested: &pb.CancelRequested{
+	d.command(envelope, entry, reply, order.Cancel{CancelRequested: &pb.CancelRequested{
 		RequestId: envelope.GetRequestId(), ReceivedAt: envelope.GetReceivedAt(),
 	}})
 }
@@ -121,14 +121,14 @@ func (d *Desk) resolve(envelope *pb.Envelope, resolution *pb.Resolution) {
 		d.reply(envelope, nil, &pb.OrderReply{Error: refusal})
 		return
 	}
-	// Judged as of when it was asked, so that a redelivery is judged the same.
-	env := d.env
-	env.VenueNow = env.VenueNow.Add(-max(0, env.Now.Sub(pb.Time(envelope.GetReceivedAt()))))
-	d.command(envelope, entry, &pb.OrderReply{Repeated: entry.Status.Final()}, env, order.Resolve{Reason: resolution.GetReason()})
+	d.command(envelope, entry, &pb.OrderReply{Repeated: entry.Status.Final()}, order.Resolve{
+		Reason: resolution.GetReason(), Age: max(0, d.env.Now.Sub(pb.Time(envelope.GetReceivedAt()))),
+		PassAt: pb.Time(d.book.Account.GetLastVerifiedAt()),
+	})
 }
 
-func (d *Desk) command(envelope *pb.Envelope, entry *book.Entry, success *pb.OrderReply, env order.Env, in order.Input) {
-	if _, refusal := d.decide(entry.ID, entry, in, env); refusal != nil {
+func (d *Desk) command(envelope *pb.Envelope, entry *book.Entry, success *pb.OrderReply, in order.Input) {
+	if _, refusal := d.decide(entry.ID, entry, in); refusal != nil {
 		d.reply(envelope, nil, &pb.OrderReply{Error: refusal})
 		return
 	}

@@ -27,7 +27,7 @@ func (d *Desk) Tick() {
 		}
 		if entry := d.book.Get(orderID); entry != nil {
 			d.noticeSilence(entry.Order)
-			if _, refusal := d.decide(orderID, entry, order.Tick{}, d.env); refusal == nil {
+			if _, refusal := d.decide(orderID, entry, order.Tick{}); refusal == nil {
 				d.timers.schedule(orderID, entry.NextTick())
 			}
 		}

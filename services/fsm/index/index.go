@@ -179,10 +179,10 @@ func decode(key, value []byte) (*book.Entry, error) {
 	}, nil
 }
 
-// ByVenueID returns the orders with this venue id: one at most, if a symbol is given.
+// ByVenueID returns the orders with this venue id: only the newest, if a symbol is given.
 func (x *Index) ByVenueID(venueOrderID, symbol string) ([]string, error) {
 	var orderIDs []string
-	for _, entry := range slices.Concat(x.recent.venueIDs[venueOrderID], x.earlier.venueIDs[venueOrderID]) {
+	for _, entry := range slices.Backward(slices.Concat(x.earlier.venueIDs[venueOrderID], x.recent.venueIDs[venueOrderID])) {
 		if symbol == "" {
 			orderIDs = append(orderIDs, entry.ID)
 		} else if symbol == entry.Intent.GetSymbol() {

@@ -59,7 +59,7 @@ type target struct {
 	disputed, urgent bool
 	// changedSince is the earliest that a change unknown to us can have happened.
 	changedSince time.Time
-	place        order.Call
+	booked       order.Leg
 	// absentAt is when, by the venue's clock, an unknown order may be called absent.
 	absentAt time.Time
 	chase    chase
@@ -71,7 +71,7 @@ func (in *Inspector) target(entry *book.Entry) target {
 		OrderRef: venue.OrderRef{Symbol: entry.Intent.GetSymbol(), VenueOrderID: leg.VenueOrderID, NoCancelSent: leg.Cancel.Attempt == 0},
 		orderID:  entry.ID, leg: entry.LiveLegNumber(), executed: leg.Executed(), traded: leg.TradedQty,
 		ended: entry.Status.Final(), disputed: entry.Disputed(), urgent: entry.Doubt() != "",
-		changedSince: entry.LastVerifiedAt, place: leg.Place,
+		changedSince: entry.LastVerifiedAt, booked: *leg,
 	}
 	if !entry.External {
 		t.ClientOrderID = ids.Client(entry.ID, t.leg)
@@ -179,7 +179,7 @@ func (t target) agrees(report *pb.Report) bool {
 // find takes an order from the listing if it can, and otherwise looks it up.
 func (r *round) find(t target, listed *listing) (*pb.Report, time.Time, error) {
 	if listed != nil {
-		if report := listed.find(t); report != nil {
+		if report := listed.find(t); report != nil && !t.booked.Predates(report) {
 			return report, listed.askedAt, nil
 		}
 		if t.VenueOrderID == "" && listed.whole && !r.venue.Now().After(t.absentAt) {
@@ -192,6 +192,9 @@ func (r *round) find(t target, listed *listing) (*pb.Report, time.Time, error) {
 	}
 	askedAt := r.world.Now()
 	report, err := r.venue.Order(r.ctx, priority, t.OrderRef)
+	if err == nil && t.booked.Predates(report) {
+		return nil, askedAt, venue.ErrNotFound
+	}
 	return report, askedAt, err
 }
 
@@ -281,9 +284,9 @@ func (r *round) proveAbsent(name string, targets []target) {
 			r.reportWithTrades(report, listed.askedAt)
 		} else if listed.whole {
 			r.tell(t.orderID, &pb.Envelope{Body: &pb.Envelope_Absence{Absence: &pb.Absence{
-				OrderId: t.orderID, Leg: t.leg, Attempt: t.place.Attempt,
+				OrderId: t.orderID, Leg: t.leg, Attempt: t.booked.Place.Attempt,
 				Evidence: fmt.Sprintf("%s after its deadline, %d lookups had not found it, and neither the stream nor the order and trade histories showed it",
-					r.venue.Now().Sub(t.place.Deadline).Round(time.Second), t.chase.misses+1),
+					r.venue.Now().Sub(t.booked.Place.Deadline).Round(time.Second), t.chase.misses+1),
 			}}})
 		}
 	}

@@ -26,7 +26,7 @@ type venueKey struct{ symbol, venueOrderID string }
 // pass compares the whole account with REST, and reports one Verification.
 func (r *round) pass() {
 	pass, open, verifying := r.beginPass()
-	startedAt := pb.Time(pass.GetStartedAt())
+	startedAt := r.world.Now() // Unlike the one in the pass, it is monotonic.
 
 	listed, err := r.venue.OpenOrders(r.ctx)
 	if !r.succeeded("open orders", err) {
@@ -106,7 +106,9 @@ func (r *round) compareOpen(open map[venueKey]target, rows []*pb.Report, askedAt
 	for _, row := range rows {
 		key := venueKey{row.GetSymbol(), row.GetVenueOrderId()}
 		t, ours := open[key]
-		delete(open, key)
+		if ours = ours && !t.booked.Predates(row); ours {
+			delete(open, key)
+		}
 		r.noteActivity(pb.Time(row.GetVenueTime()))
 		if ours && t.agrees(row) {
 			continue

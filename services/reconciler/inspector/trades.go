@@ -213,13 +213,13 @@ func (r *round) reportTrades(name string, rows []venue.TradeRow) bool {
 		trades[row.VenueOrderID] = append(trades[row.VenueOrderID], row.Trade)
 	}
 	for entry := range r.book.Unsettled() {
-		if leg := entry.LiveLeg(); trades[leg.VenueOrderID] != nil && entry.Intent.GetSymbol() == name {
+		if leg := entry.LiveLeg(); trades[leg.VenueOrderID] != nil && !leg.FillsComplete() && entry.Intent.GetSymbol() == name {
 			known[leg.VenueOrderID] = &pb.Report{Symbol: name, VenueOrderId: leg.VenueOrderID, ClientOrderId: ids.Client(entry.ID, entry.LiveLegNumber())}
 		}
 	}
 	r.mu.Unlock()
 
-	// A trade names no client id, so an order that is not open here has to be read first.
+	// A trade names no client id, so an order that is not known to lack one has to be read first.
 	askedAt := r.world.Now()
 	if len(venueIDs)-len(known) >= bulkFrom {
 		since := askedAt.Add(pb.Time(rows[0].Trade.GetVenueTime()).Sub(r.venue.Now()))
