@@ -6,8 +6,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -47,6 +50,9 @@ type Server struct {
 // Start returns once the server has recovered its streams and accepts clients.
 func Start(options Options) (*Server, error) {
 	config, err := options.config()
+	if err == nil {
+		err = syncLedgers(options.Dir)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)
 	}
@@ -68,6 +74,25 @@ func Start(options Options) (*Server, error) {
 	}
 	log.started.Store(true)
 	return &Server{server: s, port: s.Addr().(*net.TCPAddr).Port}, nil
+}
+
+// syncLedgers finishes the work of a server that was killed between a write and
+// its fsync. Readers would otherwise see a record that a power loss can still take.
+func syncLedgers(dir string) error {
+	blocks, err := fs.Glob(os.DirFS(dir), "jetstream/*/streams/LEDGER_*/msgs/*.blk")
+	if err != nil {
+		return err
+	}
+	for _, name := range blocks {
+		block, err := os.Open(filepath.Join(dir, name))
+		if err == nil {
+			err = errors.Join(block.Sync(), block.Close())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (o Options) config() (*server.Options, error) {
