@@ -1,7 +1,7 @@
 package incidents_test
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -117,27 +117,32 @@ func TestF1_RESTFirstAndThenTheStreamIsOneTrade(t *testing.T) {
 func TestF3_ATradeRepeatedMuchLaterCountsOnce(t *testing.T) {
 	r := start(t)
 	o := r.rest("a", sol)
+	r.stop(theReconciler)
 	r.fill(o, "4")
 	r.await(o, "PARTIALLY_FILLED 4")
+	redeliver := r.keepTrade(o)
 	r.stop(allServices...)
 	r.inject(sim.Fault{Name: "clock-skew", Delay: 40 * time.Minute})
 	r.run(allServices...)
 	r.awaitSafe()
-	r.redeliver(o)
+	redeliver()
 	r.fill(o, "6")
 	r.await(o, "FILLED 10")
 	equal(t, "trades", pick(r.events(o), tradeQty), "4 6")
 	r.converge(1)
 }
 
-// redeliver puts the order's last message in the inbox again, and checks that it holds a trade.
-func (r *rig) redeliver(o *pb.Order) {
+// keepTrade copies the inbox message that holds the order's first trade.
+func (r *rig) keepTrade(o *pb.Order) (redeliver func()) {
 	r.t.Helper()
-	inbox, subject := must(r.conn.Inbox(r.ctx, accountName))(r.t), bus.InboxSubject(accountName, o.GetOrderId())
-	envelope := &pb.Envelope{}
-	check(r.t, envelope.UnmarshalVT(must(inbox.JS.GetLastMsgForSubject(r.ctx, subject))(r.t).Data))
-	check(r.t, unless(strings.Contains(fmt.Sprint(envelope), "trade_id"), "the last message holds no trade: %v", envelope))
-	check(r.t, r.conn.Store(r.ctx, subject, envelope))
+	inbox := must(r.conn.Inbox(r.ctx, accountName))(r.t)
+	for seq := inbox.FirstSeq; ; seq++ {
+		envelope := &pb.Envelope{}
+		check(r.t, envelope.UnmarshalVT(must(inbox.JS.GetMsg(r.ctx, seq))(r.t).Data))
+		if slices.ContainsFunc(envelope.GetReports().GetReports(), func(report *pb.Report) bool { return len(report.GetTrades()) > 0 }) {
+			return func() { check(r.t, r.conn.Store(r.ctx, bus.InboxSubject(accountName, o.GetOrderId()), envelope)) }
+		}
+	}
 }
 
 func TestL1_AnOverfillIsBookedAndFlagged(t *testing.T) {
