@@ -26,7 +26,9 @@ func TestAResetVenueHandsOurIDsToOtherOrders(t *testing.T) {
 	for _, manual := range []sim.PlaceRequest{{Symbol: sol, Side: "buy", Qty: "10", Price: "90"}, {Symbol: sol, Side: "sell", Qty: "1"}} {
 		must(r.venue.Place(r.ctx, manual))(t)
 	}
-	r.eventually(func() error { return unless(r.books().GetOpenOrders() == 2, "the new order 1 is not booked apart from ours") })
+	r.eventually(func() error {
+		return unless(r.books().GetOpenOrders() == 2, "the new order 1 is not booked apart from ours")
+	})
 	r.awaitStale(open)
 
 	r.cancel(open)
