@@ -26,9 +26,10 @@ engine: build
 	bin/truefill engine
 
 # The end-to-end tests build the program themselves, which Go's test cache cannot see.
+# Each of their packages fills a small machine, so they take turns.
 test: engine $(SDK_MODULES)
 	go test ./...
-	cd test && go test -count=1 ./...
+	cd test && go test -count=1 -p 1 ./...
 
 lint: proto-tools $(SDK_MODULES)
 	$(call tool,$(GOLANGCI_LINT))
@@ -36,10 +37,10 @@ lint: proto-tools $(SDK_MODULES)
 	cd test && "$(TOOLS)/golangci-lint" run --allow-parallel-runners ./...
 	$(buf) lint
 	$(buf) format --diff --exit-code
-	rm -rf bin/generated
-	$(buf) generate --output ../bin/generated/proto
-	@for file in $$(cd bin/generated && echo pkg/pb/*) pkg/pb/*.pb.go; do \
-		cmp -s $$file bin/generated/$$file || { echo "$$file is out of date: run 'make generate'"; exit 1; }; \
+	rm -rf bin/.generated
+	$(buf) generate --output ../bin/.generated/proto
+	@for file in $$(cd bin/.generated && echo pkg/pb/*) pkg/pb/*.pb.go; do \
+		cmp -s $$file bin/.generated/$$file || { echo "$$file is out of date: run 'make generate'"; exit 1; }; \
 	done
 	cd test/sdk && npm run --silent lint
 

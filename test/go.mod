@@ -75,3 +75,5 @@ require (
 )
 
 replace github.com/truefill/truefill => ../
+
+ignore node_modules
