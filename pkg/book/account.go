@@ -56,7 +56,7 @@ func including(sorted []string, name string) []string {
 
 func (b *Book) applyVerification(pass *pb.Verification, now time.Time) {
 	account := b.Account
-	account.LastVerifiedAt, account.Problems = pass.GetStartedAt(), pass.GetProblems()
+	account.LastVerifiedAt, account.Problems, account.Unexplained = pass.GetStartedAt(), pass.GetProblems(), pass.GetUnexplained()
 	if account.Cursors == nil {
 		account.Cursors = map[string]*pb.TradeCursor{}
 	}

@@ -38,7 +38,9 @@ func (o *Order) Apply(e *pb.Event) {
 	case *pb.Event_CancelInDoubt:
 		o.Legs[kind.CancelInDoubt.GetLeg()].Cancel.doubt(kind.CancelInDoubt)
 	case *pb.Event_Unplaced:
-		o.EndReason, o.LastVerifiedAt = kind.Unplaced, at
+		if o.EndReason = kind.Unplaced; kind.Unplaced.GetBy() != pb.ByOperator {
+			o.LastVerifiedAt = at
+		}
 		o.LiveLeg().Place.finish(pb.Call_FAILED)
 		o.LiveLeg().Cancel.finish(pb.Call_DONE)
 	case *pb.Event_WrittenOff:

@@ -76,9 +76,18 @@ func (in Cancel) decide(d *decision) *pb.Refusal {
 }
 
 func (d *decision) requestCancel(request *pb.CancelRequested) {
-	if !d.Status.Final() && d.Status != cancelRequested {
-		d.move(OnCancelRequest, none, &pb.Event{Kind: &pb.Event_CancelRequested{CancelRequested: request}})
+	e := &pb.Event{Kind: &pb.Event_CancelRequested{CancelRequested: request}}
+	switch {
+	case !d.Status.Final() && d.Status != cancelRequested:
+		d.move(OnCancelRequest, none, e)
+	case d.endInferred() && !d.CancelRequested: // The order may yet turn up.
+		d.note(e)
 	}
+}
+
+// endInferred reports whether the order was ended without the venue's word, or proof that it never left.
+func (o *Order) endInferred() bool {
+	return o.EndReason.GetCode() == pb.CodeNeverPlaced || o.EndReason.GetCode() == pb.CodeWrittenOff
 }
 
 // renewCancel restores a wish to cancel after an order that had ended turns out to be open.
@@ -103,7 +112,7 @@ func (in Resolve) decide(d *decision) *pb.Refusal {
 		return d.notFound()
 	}
 	switch leg := d.LiveLeg(); {
-	case d.EndReason.GetCode() == pb.CodeNeverPlaced, d.EndReason.GetCode() == pb.CodeWrittenOff:
+	case d.endInferred():
 		return nil
 	case strings.TrimSpace(in.Reason) == "":
 		return pb.Refuse(pb.CodeMalformed, "a resolution needs a reason")

@@ -766,7 +766,10 @@ type Verification struct {
 	// What the pass could not read, for people.
 	Problems []string `protobuf:"bytes,7,rep,name=problems,proto3" json:"problems,omitempty"`
 	// Some reading was put off, so the pass is not yet the snapshot that a new subscription needs.
-	Partial       bool `protobuf:"varint,8,opt,name=partial,proto3" json:"partial,omitempty"`
+	Partial bool `protobuf:"varint,8,opt,name=partial,proto3" json:"partial,omitempty"`
+	// The assets whose balance changes are still being looked into, each with
+	// since when. It replaces the last pass's, and lets a new reconciler go on.
+	Unexplained   map[string]*timestamppb.Timestamp `protobuf:"bytes,9,rep,name=unexplained,proto3" json:"unexplained,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -855,6 +858,13 @@ func (x *Verification) GetPartial() bool {
 		return x.Partial
 	}
 	return false
+}
+
+func (x *Verification) GetUnexplained() map[string]*timestamppb.Timestamp {
+	if x != nil {
+		return x.Unexplained
+	}
+	return nil
 }
 
 // TradeCursor says how much of a symbol's trade history has been compared with
@@ -971,7 +981,7 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\aBalance\x12\x14\n" +
 	"\x05asset\x18\x01 \x01(\tR\x05asset\x12\x12\n" +
 	"\x04free\x18\x02 \x01(\tR\x04free\x12\x16\n" +
-	"\x06locked\x18\x03 \x01(\tR\x06locked\"\x9e\x03\n" +
+	"\x06locked\x18\x03 \x01(\tR\x06locked\"\xc8\x04\n" +
 	"\fVerification\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x129\n" +
 	"\n" +
@@ -984,10 +994,14 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\acursors\x18\x05 \x03(\v2&.truefill.v1.Verification.CursorsEntryR\acursors\x120\n" +
 	"\bbalances\x18\x06 \x03(\v2\x14.truefill.v1.BalanceR\bbalances\x12\x1a\n" +
 	"\bproblems\x18\a \x03(\tR\bproblems\x12\x18\n" +
-	"\apartial\x18\b \x01(\bR\apartial\x1aT\n" +
+	"\apartial\x18\b \x01(\bR\apartial\x12L\n" +
+	"\vunexplained\x18\t \x03(\v2*.truefill.v1.Verification.UnexplainedEntryR\vunexplained\x1aT\n" +
 	"\fCursorsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
-	"\x05value\x18\x02 \x01(\v2\x18.truefill.v1.TradeCursorR\x05value:\x028\x01\"[\n" +
+	"\x05value\x18\x02 \x01(\v2\x18.truefill.v1.TradeCursorR\x05value:\x028\x01\x1aZ\n" +
+	"\x10UnexplainedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
+	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01\"[\n" +
 	"\vTradeCursor\x12\x16\n" +
 	"\x06cursor\x18\x01 \x01(\tR\x06cursor\x124\n" +
 	"\athrough\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\athrough*\x9f\x01\n" +
@@ -1022,7 +1036,7 @@ func file_truefill_v1_observation_proto_rawDescGZIP() []byte {
 }
 
 var file_truefill_v1_observation_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_truefill_v1_observation_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_truefill_v1_observation_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_truefill_v1_observation_proto_goTypes = []any{
 	(Status)(0),                   // 0: truefill.v1.Status
 	(Source)(0),                   // 1: truefill.v1.Source
@@ -1036,35 +1050,38 @@ var file_truefill_v1_observation_proto_goTypes = []any{
 	(*Verification)(nil),          // 9: truefill.v1.Verification
 	(*TradeCursor)(nil),           // 10: truefill.v1.TradeCursor
 	nil,                           // 11: truefill.v1.Verification.CursorsEntry
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(Side)(0),                     // 13: truefill.v1.Side
-	(OrderType)(0),                // 14: truefill.v1.OrderType
-	(TimeInForce)(0),              // 15: truefill.v1.TimeInForce
+	nil,                           // 12: truefill.v1.Verification.UnexplainedEntry
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(Side)(0),                     // 14: truefill.v1.Side
+	(OrderType)(0),                // 15: truefill.v1.OrderType
+	(TimeInForce)(0),              // 16: truefill.v1.TimeInForce
 }
 var file_truefill_v1_observation_proto_depIdxs = []int32{
-	12, // 0: truefill.v1.Trade.venue_time:type_name -> google.protobuf.Timestamp
+	13, // 0: truefill.v1.Trade.venue_time:type_name -> google.protobuf.Timestamp
 	1,  // 1: truefill.v1.Report.source:type_name -> truefill.v1.Source
 	0,  // 2: truefill.v1.Report.status:type_name -> truefill.v1.Status
 	2,  // 3: truefill.v1.Report.trades:type_name -> truefill.v1.Trade
-	12, // 4: truefill.v1.Report.venue_time:type_name -> google.protobuf.Timestamp
-	13, // 5: truefill.v1.Report.side:type_name -> truefill.v1.Side
-	14, // 6: truefill.v1.Report.type:type_name -> truefill.v1.OrderType
-	15, // 7: truefill.v1.Report.time_in_force:type_name -> truefill.v1.TimeInForce
+	13, // 4: truefill.v1.Report.venue_time:type_name -> google.protobuf.Timestamp
+	14, // 5: truefill.v1.Report.side:type_name -> truefill.v1.Side
+	15, // 6: truefill.v1.Report.type:type_name -> truefill.v1.OrderType
+	16, // 7: truefill.v1.Report.time_in_force:type_name -> truefill.v1.TimeInForce
 	4,  // 8: truefill.v1.Report.reading:type_name -> truefill.v1.Reading
-	12, // 9: truefill.v1.Report.venue_created_at:type_name -> google.protobuf.Timestamp
-	12, // 10: truefill.v1.Reading.asked_at:type_name -> google.protobuf.Timestamp
-	12, // 11: truefill.v1.Reading.venue_activity_at:type_name -> google.protobuf.Timestamp
+	13, // 9: truefill.v1.Report.venue_created_at:type_name -> google.protobuf.Timestamp
+	13, // 10: truefill.v1.Reading.asked_at:type_name -> google.protobuf.Timestamp
+	13, // 11: truefill.v1.Reading.venue_activity_at:type_name -> google.protobuf.Timestamp
 	1,  // 12: truefill.v1.Unreadable.source:type_name -> truefill.v1.Source
-	12, // 13: truefill.v1.Verification.started_at:type_name -> google.protobuf.Timestamp
+	13, // 13: truefill.v1.Verification.started_at:type_name -> google.protobuf.Timestamp
 	11, // 14: truefill.v1.Verification.cursors:type_name -> truefill.v1.Verification.CursorsEntry
 	8,  // 15: truefill.v1.Verification.balances:type_name -> truefill.v1.Balance
-	12, // 16: truefill.v1.TradeCursor.through:type_name -> google.protobuf.Timestamp
-	10, // 17: truefill.v1.Verification.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	12, // 16: truefill.v1.Verification.unexplained:type_name -> truefill.v1.Verification.UnexplainedEntry
+	13, // 17: truefill.v1.TradeCursor.through:type_name -> google.protobuf.Timestamp
+	10, // 18: truefill.v1.Verification.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
+	13, // 19: truefill.v1.Verification.UnexplainedEntry.value:type_name -> google.protobuf.Timestamp
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_observation_proto_init() }
@@ -1079,7 +1096,7 @@ func file_truefill_v1_observation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_observation_proto_rawDesc), len(file_truefill_v1_observation_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

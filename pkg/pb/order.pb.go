@@ -716,6 +716,8 @@ type Account struct {
 	RecentlyParked []*Parked `protobuf:"bytes,16,rep,name=recently_parked,json=recentlyParked,proto3" json:"recently_parked,omitempty"`
 	// When the newest refused intent was received. A later request cannot be a redelivery of one.
 	LastRefusedAt *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=last_refused_at,json=lastRefusedAt,proto3" json:"last_refused_at,omitempty"`
+	// As in the last verification.
+	Unexplained   map[string]*timestamppb.Timestamp `protobuf:"bytes,18,rep,name=unexplained,proto3" json:"unexplained,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -869,6 +871,13 @@ func (x *Account) GetLastRefusedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Account) GetUnexplained() map[string]*timestamppb.Timestamp {
+	if x != nil {
+		return x.Unexplained
+	}
+	return nil
+}
+
 var File_truefill_v1_order_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_order_proto_rawDesc = "" +
@@ -957,7 +966,7 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\n" +
 	"\x06FAILED\x10\x02\x12\v\n" +
 	"\aUNKNOWN\x10\x03\x12\b\n" +
-	"\x04DONE\x10\x04\"\xe8\a\n" +
+	"\x04DONE\x10\x04\"\x8d\t\n" +
 	"\aAccount\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x122\n" +
 	"\x06opened\x18\x02 \x01(\v2\x1a.truefill.v1.AccountOpenedR\x06opened\x127\n" +
@@ -978,13 +987,17 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\vdivergences\x18\x0e \x01(\rR\vdivergences\x12\x16\n" +
 	"\x06parked\x18\x0f \x01(\rR\x06parked\x12<\n" +
 	"\x0frecently_parked\x18\x10 \x03(\v2\x13.truefill.v1.ParkedR\x0erecentlyParked\x12B\n" +
-	"\x0flast_refused_at\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\rlastRefusedAt\x1aT\n" +
+	"\x0flast_refused_at\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\rlastRefusedAt\x12G\n" +
+	"\vunexplained\x18\x12 \x03(\v2%.truefill.v1.Account.UnexplainedEntryR\vunexplained\x1aT\n" +
 	"\fCursorsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.truefill.v1.TradeCursorR\x05value:\x028\x01\x1aQ\n" +
 	"\rBalancesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.truefill.v1.BalanceR\x05value:\x028\x01B%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
+	"\x05value\x18\x02 \x01(\v2\x14.truefill.v1.BalanceR\x05value:\x028\x01\x1aZ\n" +
+	"\x10UnexplainedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
+	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01B%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
 
 var (
 	file_truefill_v1_order_proto_rawDescOnce sync.Once
@@ -999,7 +1012,7 @@ func file_truefill_v1_order_proto_rawDescGZIP() []byte {
 }
 
 var file_truefill_v1_order_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_truefill_v1_order_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_truefill_v1_order_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_truefill_v1_order_proto_goTypes = []any{
 	(Call_State)(0),                // 0: truefill.v1.Call.State
 	(*Order)(nil),                  // 1: truefill.v1.Order
@@ -1009,68 +1022,71 @@ var file_truefill_v1_order_proto_goTypes = []any{
 	nil,                            // 5: truefill.v1.Order.TagsEntry
 	nil,                            // 6: truefill.v1.Account.CursorsEntry
 	nil,                            // 7: truefill.v1.Account.BalancesEntry
-	(Side)(0),                      // 8: truefill.v1.Side
-	(OrderType)(0),                 // 9: truefill.v1.OrderType
-	(TimeInForce)(0),               // 10: truefill.v1.TimeInForce
-	(*wrapperspb.StringValue)(nil), // 11: google.protobuf.StringValue
-	(Status)(0),                    // 12: truefill.v1.Status
-	(*timestamppb.Timestamp)(nil),  // 13: google.protobuf.Timestamp
-	(*Refusal)(nil),                // 14: truefill.v1.Refusal
-	(*Quote)(nil),                  // 15: truefill.v1.Quote
-	(*RestLead)(nil),               // 16: truefill.v1.RestLead
-	(StreamState)(0),               // 17: truefill.v1.StreamState
-	(*AccountOpened)(nil),          // 18: truefill.v1.AccountOpened
-	(*StreamChanged)(nil),          // 19: truefill.v1.StreamChanged
-	(*Parked)(nil),                 // 20: truefill.v1.Parked
-	(*TradeCursor)(nil),            // 21: truefill.v1.TradeCursor
-	(*Balance)(nil),                // 22: truefill.v1.Balance
+	nil,                            // 8: truefill.v1.Account.UnexplainedEntry
+	(Side)(0),                      // 9: truefill.v1.Side
+	(OrderType)(0),                 // 10: truefill.v1.OrderType
+	(TimeInForce)(0),               // 11: truefill.v1.TimeInForce
+	(*wrapperspb.StringValue)(nil), // 12: google.protobuf.StringValue
+	(Status)(0),                    // 13: truefill.v1.Status
+	(*timestamppb.Timestamp)(nil),  // 14: google.protobuf.Timestamp
+	(*Refusal)(nil),                // 15: truefill.v1.Refusal
+	(*Quote)(nil),                  // 16: truefill.v1.Quote
+	(*RestLead)(nil),               // 17: truefill.v1.RestLead
+	(StreamState)(0),               // 18: truefill.v1.StreamState
+	(*AccountOpened)(nil),          // 19: truefill.v1.AccountOpened
+	(*StreamChanged)(nil),          // 20: truefill.v1.StreamChanged
+	(*Parked)(nil),                 // 21: truefill.v1.Parked
+	(*TradeCursor)(nil),            // 22: truefill.v1.TradeCursor
+	(*Balance)(nil),                // 23: truefill.v1.Balance
 }
 var file_truefill_v1_order_proto_depIdxs = []int32{
-	8,  // 0: truefill.v1.Order.side:type_name -> truefill.v1.Side
-	9,  // 1: truefill.v1.Order.type:type_name -> truefill.v1.OrderType
-	10, // 2: truefill.v1.Order.time_in_force:type_name -> truefill.v1.TimeInForce
-	11, // 3: truefill.v1.Order.price:type_name -> google.protobuf.StringValue
-	12, // 4: truefill.v1.Order.status:type_name -> truefill.v1.Status
-	11, // 5: truefill.v1.Order.avg_price:type_name -> google.protobuf.StringValue
-	13, // 6: truefill.v1.Order.disputed_since:type_name -> google.protobuf.Timestamp
-	13, // 7: truefill.v1.Order.last_verified_at:type_name -> google.protobuf.Timestamp
-	14, // 8: truefill.v1.Order.end_reason:type_name -> truefill.v1.Refusal
-	13, // 9: truefill.v1.Order.created_at:type_name -> google.protobuf.Timestamp
-	13, // 10: truefill.v1.Order.updated_at:type_name -> google.protobuf.Timestamp
-	13, // 11: truefill.v1.Order.send_by:type_name -> google.protobuf.Timestamp
-	13, // 12: truefill.v1.Order.decided_at:type_name -> google.protobuf.Timestamp
-	11, // 13: truefill.v1.Order.decision_price:type_name -> google.protobuf.StringValue
-	15, // 14: truefill.v1.Order.arrival_quote:type_name -> truefill.v1.Quote
+	9,  // 0: truefill.v1.Order.side:type_name -> truefill.v1.Side
+	10, // 1: truefill.v1.Order.type:type_name -> truefill.v1.OrderType
+	11, // 2: truefill.v1.Order.time_in_force:type_name -> truefill.v1.TimeInForce
+	12, // 3: truefill.v1.Order.price:type_name -> google.protobuf.StringValue
+	13, // 4: truefill.v1.Order.status:type_name -> truefill.v1.Status
+	12, // 5: truefill.v1.Order.avg_price:type_name -> google.protobuf.StringValue
+	14, // 6: truefill.v1.Order.disputed_since:type_name -> google.protobuf.Timestamp
+	14, // 7: truefill.v1.Order.last_verified_at:type_name -> google.protobuf.Timestamp
+	15, // 8: truefill.v1.Order.end_reason:type_name -> truefill.v1.Refusal
+	14, // 9: truefill.v1.Order.created_at:type_name -> google.protobuf.Timestamp
+	14, // 10: truefill.v1.Order.updated_at:type_name -> google.protobuf.Timestamp
+	14, // 11: truefill.v1.Order.send_by:type_name -> google.protobuf.Timestamp
+	14, // 12: truefill.v1.Order.decided_at:type_name -> google.protobuf.Timestamp
+	12, // 13: truefill.v1.Order.decision_price:type_name -> google.protobuf.StringValue
+	16, // 14: truefill.v1.Order.arrival_quote:type_name -> truefill.v1.Quote
 	5,  // 15: truefill.v1.Order.tags:type_name -> truefill.v1.Order.TagsEntry
 	2,  // 16: truefill.v1.Order.legs:type_name -> truefill.v1.Leg
-	16, // 17: truefill.v1.Order.rest_leads:type_name -> truefill.v1.RestLead
-	17, // 18: truefill.v1.Order.stream:type_name -> truefill.v1.StreamState
-	12, // 19: truefill.v1.Leg.venue_status:type_name -> truefill.v1.Status
-	13, // 20: truefill.v1.Leg.fact_venue_time:type_name -> google.protobuf.Timestamp
-	13, // 21: truefill.v1.Leg.fact_recorded_at:type_name -> google.protobuf.Timestamp
+	17, // 17: truefill.v1.Order.rest_leads:type_name -> truefill.v1.RestLead
+	18, // 18: truefill.v1.Order.stream:type_name -> truefill.v1.StreamState
+	13, // 19: truefill.v1.Leg.venue_status:type_name -> truefill.v1.Status
+	14, // 20: truefill.v1.Leg.fact_venue_time:type_name -> google.protobuf.Timestamp
+	14, // 21: truefill.v1.Leg.fact_recorded_at:type_name -> google.protobuf.Timestamp
 	3,  // 22: truefill.v1.Leg.place:type_name -> truefill.v1.Call
 	3,  // 23: truefill.v1.Leg.cancel:type_name -> truefill.v1.Call
 	0,  // 24: truefill.v1.Call.state:type_name -> truefill.v1.Call.State
-	13, // 25: truefill.v1.Call.started_at:type_name -> google.protobuf.Timestamp
-	13, // 26: truefill.v1.Call.deadline:type_name -> google.protobuf.Timestamp
-	13, // 27: truefill.v1.Call.retry_at:type_name -> google.protobuf.Timestamp
-	18, // 28: truefill.v1.Account.opened:type_name -> truefill.v1.AccountOpened
-	13, // 29: truefill.v1.Account.opened_at:type_name -> google.protobuf.Timestamp
-	19, // 30: truefill.v1.Account.stream:type_name -> truefill.v1.StreamChanged
-	13, // 31: truefill.v1.Account.stream_changed_at:type_name -> google.protobuf.Timestamp
-	13, // 32: truefill.v1.Account.stream_silent_at:type_name -> google.protobuf.Timestamp
-	13, // 33: truefill.v1.Account.last_verified_at:type_name -> google.protobuf.Timestamp
+	14, // 25: truefill.v1.Call.started_at:type_name -> google.protobuf.Timestamp
+	14, // 26: truefill.v1.Call.deadline:type_name -> google.protobuf.Timestamp
+	14, // 27: truefill.v1.Call.retry_at:type_name -> google.protobuf.Timestamp
+	19, // 28: truefill.v1.Account.opened:type_name -> truefill.v1.AccountOpened
+	14, // 29: truefill.v1.Account.opened_at:type_name -> google.protobuf.Timestamp
+	20, // 30: truefill.v1.Account.stream:type_name -> truefill.v1.StreamChanged
+	14, // 31: truefill.v1.Account.stream_changed_at:type_name -> google.protobuf.Timestamp
+	14, // 32: truefill.v1.Account.stream_silent_at:type_name -> google.protobuf.Timestamp
+	14, // 33: truefill.v1.Account.last_verified_at:type_name -> google.protobuf.Timestamp
 	6,  // 34: truefill.v1.Account.cursors:type_name -> truefill.v1.Account.CursorsEntry
 	7,  // 35: truefill.v1.Account.balances:type_name -> truefill.v1.Account.BalancesEntry
-	20, // 36: truefill.v1.Account.recently_parked:type_name -> truefill.v1.Parked
-	13, // 37: truefill.v1.Account.last_refused_at:type_name -> google.protobuf.Timestamp
-	21, // 38: truefill.v1.Account.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
-	22, // 39: truefill.v1.Account.BalancesEntry.value:type_name -> truefill.v1.Balance
-	40, // [40:40] is the sub-list for method output_type
-	40, // [40:40] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	21, // 36: truefill.v1.Account.recently_parked:type_name -> truefill.v1.Parked
+	14, // 37: truefill.v1.Account.last_refused_at:type_name -> google.protobuf.Timestamp
+	8,  // 38: truefill.v1.Account.unexplained:type_name -> truefill.v1.Account.UnexplainedEntry
+	22, // 39: truefill.v1.Account.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
+	23, // 40: truefill.v1.Account.BalancesEntry.value:type_name -> truefill.v1.Balance
+	14, // 41: truefill.v1.Account.UnexplainedEntry.value:type_name -> google.protobuf.Timestamp
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_order_proto_init() }
@@ -1087,7 +1103,7 @@ func file_truefill_v1_order_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_order_proto_rawDesc), len(file_truefill_v1_order_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

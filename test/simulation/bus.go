@@ -40,7 +40,9 @@ func (l *ledgerModel) tail() *pb.Position { return l.summary.Position }
 func (l *ledgerModel) seal(record *pb.Record, previous *pb.Position) []byte {
 	raw, _, err := ledger.Seal(record, previous)
 	l.must(err)
-	if slices.ContainsFunc(record.GetEvents(), func(e *pb.Event) bool { return len(e.GetVerified().GetCursors()) > 1 }) {
+	if slices.ContainsFunc(record.GetEvents(), func(e *pb.Event) bool {
+		return len(e.GetVerified().GetCursors()) > 1 || len(e.GetVerified().GetUnexplained()) > 1
+	}) {
 		raw, err = proto.MarshalOptions{Deterministic: true}.Marshal(record)
 		l.must(err)
 	}

@@ -15,6 +15,9 @@ import (
 // cancelReserve is the room at the venue connection that new orders leave for cancels.
 const cancelReserve = venue.MaxInFlight / 4
 
+// maxStrategies bounds the search for a key whose strategy is not given.
+const maxStrategies = 4096
+
 func (d *Desk) reply(envelope *pb.Envelope, entry *book.Entry, reply *pb.OrderReply) {
 	if envelope.GetReplyTo() != "" {
 		d.replies = append(d.replies, pendingReply{Reply{envelope.GetReplyTo(), reply}, entry})
@@ -69,6 +72,9 @@ func (d *Desk) admit(intent *pb.Intent) *pb.Refusal {
 	if d.settings.WatchOnly {
 		return pb.Refuse(pb.CodeWatchOnly, "account %s is watch-only, and sends nothing", d.settings.Name)
 	}
+	if strategies := d.book.Account.GetStrategies(); len(strategies) >= maxStrategies && !slices.Contains(strategies, intent.GetStrategy()) {
+		return pb.Refuse(pb.CodeInvalidStrategy, "account %s has had %d strategies, which is the limit; tell runs apart by tags", d.settings.Name, maxStrategies)
+	}
 	if d.instruments == nil {
 		return pb.Refuse(pb.CodeVenueUnavailable, "the venue has not yet given its trading rules").ForNow()
 	}
@@ -94,7 +100,7 @@ func (d *Desk) unknownSymbol(symbol string) *pb.Refusal {
 			return pb.Refuse(pb.CodeUnknownSymbol, "the venue has no symbol %q; did you mean %s?", symbol, meant.Symbol)
 		}
 	}
-	return pb.Refuse(pb.CodeUnknownSymbol, "the venue has no symbol %q; symbols are BASE-QUOTE, such as BTC-USDT", symbol)
+	return pb.Refuse(pb.CodeUnknownSymbol, "the venue has no symbol %q; symbols are BASE-QUOTE, such as BTC-USDT, and a new listing takes a minute to show", symbol)
 }
 
 func (d *Desk) cancel(envelope *pb.Envelope, ref *pb.OrderRef) {

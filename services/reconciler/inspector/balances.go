@@ -10,7 +10,7 @@ import (
 	"github.com/truefill/truefill/pkg/pb"
 )
 
-const instrumentsMaxAge = time.Hour
+const instrumentsMaxAge = 5 * time.Minute
 
 // compareBalances puts the balances that changed in the pass, and marks the
 // symbols on which a trade could explain what the ledger's trades do not. The
@@ -31,6 +31,7 @@ func (r *round) compareBalances(pass *pb.Verification) {
 	ours, known := maps.Clone(account.GetBalances()), r.knownSymbols()
 	untouched := theirs.UpdatedAt.Before(pb.Time(account.GetOpened().GetVenueTime()))
 	compared := comparison{at: pb.Time(pass.GetStartedAt()), since: pb.Time(account.GetLastVerifiedAt()), booked: maps.Clone(r.tally.booked)}
+	compared.gap = !r.book.StreamLive()
 	r.mu.Unlock()
 	first := len(ours) == 0
 	changed, unexplained := changes(ours, theirs.Assets)
@@ -47,7 +48,11 @@ func (r *round) compareBalances(pass *pb.Verification) {
 	if first && untouched {
 		suspects = nil
 	} else if len(unexplained) > 1 {
-		if !r.loadInstruments() {
+		maxAge := instrumentsMaxAge
+		if !r.listsAll(unexplained) { // The trade may be on a new listing.
+			maxAge = 0
+		}
+		if !r.loadInstruments(maxAge) {
 			return // The change stays unrecorded, so the next pass sees it again.
 		}
 		for name, instrument := range r.instruments {
@@ -106,47 +111,18 @@ func changes(ours map[string]*pb.Balance, theirs []*pb.Balance) (changed []*pb.B
 	return changed, moved
 }
 
-// recheck reads again the ended orders of one symbol whose balance has moved
-// with no new trade to show for it. The venue may have taken an old one back.
-func (r *round) recheck() {
-	r.mu.Lock()
-	openedAt := pb.Time(r.book.Account.GetOpened().GetVenueTime())
-	var due string
-	drifted := r.tally.takeDrifts()
-	for _, name := range r.knownSymbols() {
-		s := r.symbol(name)
-		base, _, _ := strings.Cut(name, "-")
-		if since, found := drifted[base]; found && s.recheckFrom.IsZero() {
-			s.recheckFrom = since
-		}
-		if !s.recheckFrom.IsZero() && !s.suspect && (due == "" || s.recheckFrom.Before(r.symbols[due].recheckFrom)) {
-			due = name
-		}
+// listsAll reports whether every asset is in some symbol.
+func (in *Inspector) listsAll(assets amounts) bool {
+	unlisted := maps.Clone(assets)
+	for _, instrument := range in.instruments {
+		delete(unlisted, instrument.Base)
+		delete(unlisted, instrument.Quote)
 	}
-	s := r.symbols[due]
-	r.mu.Unlock()
-	if s == nil {
-		return
-	}
-
-	failures := r.failures
-	listed := r.list(due, []target{{changedSince: s.recheckFrom}})
-	if listed == nil && (r.stopped() || r.failures > failures) {
-		return
-	}
-	s.recheckFrom = time.Time{}
-	if listed == nil { // The symbol is no longer listed.
-		return
-	}
-	for _, venueID := range slices.Sorted(maps.Keys(listed.byVenueID)) {
-		if report := listed.byVenueID[venueID]; report.GetStatus().Final() && !pb.Time(report.GetVenueTime()).Before(openedAt) {
-			r.report(report, listed.askedAt, false)
-		}
-	}
+	return len(unlisted) == 0
 }
 
-func (r *round) loadInstruments() bool {
-	if r.instruments != nil && r.world.Now().Sub(r.instrumentsAt) < instrumentsMaxAge {
+func (r *round) loadInstruments(maxAge time.Duration) bool {
+	if r.instruments != nil && r.world.Now().Sub(r.instrumentsAt) < maxAge {
 		return true
 	}
 	instruments, err := r.venue.Instruments(r.ctx)

@@ -250,13 +250,18 @@ func (l *listing) find(t target) *pb.Report {
 	return l.byClientID[t.ClientOrderID]
 }
 
+// venueTime converts a time by our clock.
+func (in *Inspector) venueTime(ours time.Time) time.Time {
+	return in.venue.Now().Add(ours.Sub(in.world.Now()))
+}
+
 func (r *round) list(name string, targets []target) *listing {
 	if r.stopped() {
 		return nil
 	}
 	l := &listing{askedAt: r.world.Now(), byVenueID: map[string]*pb.Report{}, byClientID: map[string]*pb.Report{}}
 	since := slices.MinFunc(targets, func(a, b target) int { return a.changedSince.Compare(b.changedSince) }).changedSince
-	orders, err := r.venue.OrdersSince(r.ctx, name, r.venue.Now().Add(since.Sub(l.askedAt)-listingMargin))
+	orders, err := r.venue.OrdersSince(r.ctx, name, r.venueTime(since).Add(-listingMargin))
 	if !r.succeeded("orders on "+name, err) {
 		return nil
 	}

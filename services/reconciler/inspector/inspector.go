@@ -43,6 +43,8 @@ type Inspector struct {
 
 	schedule schedule
 	lastPass *pb.Verification
+	// sweeps are by quote asset.
+	sweeps map[string]*sweep
 	// activityAt is the newest account activity that REST has shown.
 	activityAt    time.Time
 	instruments   map[string]venue.Instrument
@@ -56,7 +58,7 @@ func New(settings account.Settings, b *book.Book, reader venue.Reader, world Wor
 	in := &Inspector{
 		settings: settings, venue: reader, world: world, book: b,
 		symbols: map[string]*symbol{}, chases: map[string]*chase{}, unreadable: map[string]bool{},
-		tally: tally{booked: amounts{}, drifts: map[string]*drift{}},
+		tally: tally{booked: amounts{}, drifts: map[string]*drift{}}, sweeps: map[string]*sweep{},
 	}
 	for entry := range b.Unsettled() {
 		in.review(entry)

@@ -55,10 +55,10 @@ func (r *round) pass() {
 	}
 
 	if !verifying {
-		r.recheck()
+		r.followDrifts()
 	}
 
-	pass.Problems = r.problems
+	pass.Problems, pass.Unexplained = r.problems, r.unexplained(pass)
 	r.tell(bus.Any, &pb.Envelope{Body: &pb.Envelope_Verification{Verification: pass}})
 	r.lastPass = pass
 	r.endPass(startedAt, pass.GetPartial())
@@ -76,6 +76,10 @@ func (r *round) beginPass() (pass *pb.Verification, open map[venueKey]target, ve
 		} else {
 			s.head = s.sureHead
 		}
+	}
+
+	if !recorded {
+		r.resume(account)
 	}
 
 	open = map[venueKey]target{}

@@ -58,14 +58,16 @@ type comparison struct {
 	// at is when the pass began, and since when the one before it did.
 	at, since           time.Time
 	booked, unexplained amounts
+	// gap means that the stream may have missed events since the pass before.
+	gap bool
 }
 
 // drift is the sum of an asset's unexplained changes. A race or a missed trade cancels out in a later pass.
 type drift struct {
-	amount dec.D
-	since  time.Time
-	passes int
-	still  bool
+	amount     dec.D
+	since      time.Time
+	passes     int
+	still, gap bool
 }
 
 // recorded takes note of a pass that has reached the ledger.
@@ -81,6 +83,7 @@ func (t *tally) recorded(startedAt time.Time, interval time.Duration) {
 		if t.drifts[asset] == nil {
 			t.drifts[asset] = &drift{since: t.compared.since}
 		}
+		t.drifts[asset].gap = t.drifts[asset].gap || t.compared.gap
 	}
 	for asset, d := range t.drifts {
 		change := t.compared.unexplained[asset]
@@ -94,14 +97,14 @@ func (t *tally) recorded(startedAt time.Time, interval time.Duration) {
 	}
 }
 
-// takeDrifts forgets the drifts that have held still for a pass, and returns when each began.
-func (t *tally) takeDrifts() map[string]time.Time {
-	began := map[string]time.Time{}
+// takeDrifts forgets and returns the drifts that have held still for a pass.
+func (t *tally) takeDrifts() map[string]*drift {
+	taken := map[string]*drift{}
 	for asset, d := range t.drifts {
 		if d.still {
-			began[asset] = d.since
+			taken[asset] = d
 			delete(t.drifts, asset)
 		}
 	}
-	return began
+	return taken
 }

@@ -1,0 +1,172 @@
+package inspector
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// A balance change is seen only once, so what it calls for is kept in the ledger until it is done.
+
+// sweptPerPass bounds the weight of a sweep, which may cover hundreds of symbols.
+const sweptPerPass = 3
+
+// sweep is a search of one quote asset's untouched symbols. Trades that end
+// flat leave no trace in the balances but the quote asset's.
+type sweep struct {
+	since time.Time
+	// after is the last symbol searched.
+	after string
+	// againSince is set by a gap that came after the search began.
+	againSince time.Time
+}
+
+// lookInto notes that an asset's balance has moved with no trade to show for it. The lock is held.
+func (in *Inspector) lookInto(asset string, since time.Time, gap bool) {
+	for _, name := range in.knownSymbols() {
+		if s := in.symbol(name); strings.HasPrefix(name, asset+"-") && s.recheckFrom.IsZero() {
+			s.recheckFrom = since
+		}
+	}
+	switch s := in.sweeps[asset]; {
+	case !gap:
+	case s == nil:
+		in.sweeps[asset] = &sweep{since: since}
+	case since.After(s.since) && s.againSince.IsZero():
+		s.againSince = since
+	}
+}
+
+// resume takes up what the ledger's last pass left to do. The lock is held.
+func (in *Inspector) resume(account *pb.Account) {
+	for asset, since := range account.GetUnexplained() {
+		in.lookInto(asset, pb.Time(since), true)
+	}
+	for _, name := range in.knownSymbols() {
+		if base, _, _ := strings.Cut(name, "-"); account.GetUnexplained()[base] != nil {
+			in.symbol(name).suspect = true
+		}
+	}
+}
+
+// unexplained lists the assets that are still being looked into, and since when.
+func (in *Inspector) unexplained(pass *pb.Verification) map[string]*timestamppb.Timestamp {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	assets := map[string]*timestamppb.Timestamp{}
+	add := func(asset string, since time.Time) {
+		if known := assets[asset]; !since.IsZero() && (known == nil || since.Before(pb.Time(known))) {
+			assets[asset] = pb.At(since)
+		}
+	}
+	if compared := in.tally.compared; compared.at.Equal(pb.Time(pass.GetStartedAt())) {
+		for asset := range compared.unexplained {
+			add(asset, compared.since)
+		}
+	}
+	for asset, d := range in.tally.drifts {
+		add(asset, d.since)
+	}
+	for asset, s := range in.sweeps {
+		add(asset, s.since)
+	}
+	for name, s := range in.symbols {
+		base, _, _ := strings.Cut(name, "-")
+		if add(base, s.recheckFrom); s.suspect {
+			add(base, pb.Time(pass.GetStartedAt()))
+		}
+	}
+	return assets
+}
+
+// followDrifts takes the next step on the balance changes that have stayed unexplained.
+func (r *round) followDrifts() {
+	r.mu.Lock()
+	for asset, d := range r.tally.takeDrifts() {
+		r.lookInto(asset, d.since, d.gap)
+	}
+	r.mu.Unlock()
+	r.recheck()
+	r.sweep()
+}
+
+// recheck reads again the ended orders of one symbol whose balance has moved
+// with no new trade to show for it. The venue may have taken an old one back.
+func (r *round) recheck() {
+	r.mu.Lock()
+	openedAt := pb.Time(r.book.Account.GetOpened().GetVenueTime())
+	var due string
+	for _, name := range r.knownSymbols() {
+		s := r.symbol(name)
+		if !s.recheckFrom.IsZero() && !s.suspect && (due == "" || s.recheckFrom.Before(r.symbols[due].recheckFrom)) {
+			due = name
+		}
+	}
+	s := r.symbols[due]
+	r.mu.Unlock()
+	if s == nil {
+		return
+	}
+
+	failures := r.failures
+	listed := r.list(due, []target{{changedSince: s.recheckFrom}})
+	if listed == nil && (r.stopped() || r.failures > failures) {
+		return
+	}
+	s.recheckFrom = time.Time{}
+	if listed == nil { // The symbol is no longer listed.
+		return
+	}
+	for _, venueID := range slices.Sorted(maps.Keys(listed.byVenueID)) {
+		if report := listed.byVenueID[venueID]; report.GetStatus().Final() && !pb.Time(report.GetVenueTime()).Before(openedAt) {
+			r.report(report, listed.askedAt, false)
+		}
+	}
+}
+
+// sweep searches a few more symbols, and marks those that have trades.
+func (r *round) sweep() {
+	if len(r.sweeps) == 0 || r.stopped() || !r.loadInstruments(instrumentsMaxAge) {
+		return
+	}
+	r.mu.Lock()
+	known := r.knownSymbols()
+	r.mu.Unlock()
+	names, room := slices.Sorted(maps.Keys(r.instruments)), sweptPerPass
+	for _, quote := range slices.Sorted(maps.Keys(r.sweeps)) {
+		s := r.sweeps[quote]
+		for _, name := range names {
+			if _, touched := slices.BinarySearch(known, name); touched || name <= s.after || r.instruments[name].Quote != quote {
+				continue
+			}
+			if room--; room < 0 || r.stopped() || !r.search(name, s.since) {
+				return
+			}
+			s.after = name
+		}
+		if delete(r.sweeps, quote); !s.againSince.IsZero() {
+			r.sweeps[quote] = &sweep{since: s.againSince}
+		}
+	}
+}
+
+// search marks a symbol that may have trades since a time, and says whether it could tell.
+func (r *round) search(name string, since time.Time) bool {
+	page, err := r.venue.Trades(r.ctx, name, "", r.venueTime(since).Add(-r.settings.LagAllowance))
+	if !errors.Is(err, venue.ErrUnknownSymbol) && !r.succeeded("trades on "+name, err) {
+		return false
+	}
+	if len(page.Rows) > 0 || len(page.Unreadable) > 0 || page.More {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.symbol(name).suspect = true
+	}
+	return true
+}
