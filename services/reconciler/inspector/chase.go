@@ -132,7 +132,7 @@ func (r *round) examineSymbol(name string, targets []target) (confirmed []string
 	if len(targets) >= bulkFrom {
 		listed = r.list(name, targets)
 	}
-	var tradesWanted bool
+	r.lacking = map[string]bool{}
 	var absent []target
 	for i, t := range targets {
 		if r.stopped() {
@@ -158,12 +158,12 @@ func (r *round) examineSymbol(name string, targets []target) (confirmed []string
 			r.report(report, askedAt, false)
 		case listed != nil && !t.disputed && t.chase.tries == 0:
 			r.report(report, askedAt, false)
-			tradesWanted = true // One page of the symbol's trades serves them all.
+			r.lacking[t.orderID] = true // One page of the symbol's trades serves them all.
 		default:
 			r.reportWithTrades(report, askedAt)
 		}
 	}
-	if tradesWanted {
+	if len(r.lacking) > 0 {
 		r.readNewTrades(name)
 	}
 	r.proveAbsent(name, absent)

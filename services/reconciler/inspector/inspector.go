@@ -154,6 +154,9 @@ type round struct {
 	// ctx is for the venue. What has been read is still told once it ends.
 	ctx, inboxCtx context.Context
 
+	// lacking holds the orders just found short of trades, which the ledger may not show yet.
+	lacking map[string]bool
+
 	problems []string
 	// failures counts the reads that may succeed later. retryAt is when the budget next has room.
 	failures int

@@ -213,7 +213,8 @@ func (r *round) reportTrades(name string, rows []venue.TradeRow) bool {
 		trades[row.VenueOrderID] = append(trades[row.VenueOrderID], row.Trade)
 	}
 	for entry := range r.book.Unsettled() {
-		if leg := entry.LiveLeg(); trades[leg.VenueOrderID] != nil && !leg.FillsComplete() && entry.Intent.GetSymbol() == name {
+		leg := entry.LiveLeg()
+		if trades[leg.VenueOrderID] != nil && entry.Intent.GetSymbol() == name && (!leg.FillsComplete() || r.lacking[entry.ID]) {
 			known[leg.VenueOrderID] = &pb.Report{Symbol: name, VenueOrderId: leg.VenueOrderID, ClientOrderId: ids.Client(entry.ID, entry.LiveLegNumber())}
 		}
 	}
