@@ -146,7 +146,11 @@ func TestOrdinaryRacesLeaveNoRecord(t *testing.T) {
 		rigs[fault] = r
 	}
 	for fault, r := range rigs {
-		r.converge(orders)
+		// A cancel that follows its place at once may stop it before it leaves.
+		r.eventually(func() error { return unless(r.books().GetOpenOrders() == 0, "orders are still open") })
+		unsent := strings.Count(pick(r.history().events, func(e *pb.Event) string { return e.GetUnplaced().GetCode() }), pb.CodeCanceledUnsent)
+		t.Logf("cancelled unsent with the fault %q: %d", fault, unsent)
+		r.converge(orders - unsent)
 		theirs := must(r.venue.Orders(r.ctx))(t)
 		r.eventually(func() error {
 			h := r.history()
