@@ -5,6 +5,7 @@ SDK_MODULES := test/sdk/node_modules/.package-lock.json
 BUF := github.com/bufbuild/buf/cmd/buf@v1.75.0
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+PROTOC_GEN_CONNECT := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 PROTOC_GEN_VTPROTO := github.com/planetscale/vtprotobuf/cmd/protoc-gen-go-vtproto@v0.6.0
 
 # $(call tool,PACKAGE@VERSION) installs a tool, unless that version is there.
@@ -39,7 +40,7 @@ lint: proto-tools $(SDK_MODULES)
 	$(buf) format --diff --exit-code
 	rm -rf bin/.generated
 	$(buf) generate --output ../bin/.generated/proto
-	@for file in $$(cd bin/.generated && echo pkg/pb/*) pkg/pb/*.pb.go; do \
+	@for file in $$(cd bin/.generated && find pkg -type f) pkg/pb/*.pb.go; do \
 		cmp -s $$file bin/.generated/$$file || { echo "$$file is out of date: run 'make generate'"; exit 1; }; \
 	done
 	cd test/sdk && npm run --silent lint
@@ -55,6 +56,7 @@ proto-tools:
 	$(call tool,$(BUF))
 	$(call tool,$(PROTOC_GEN_GO))
 	$(call tool,$(PROTOC_GEN_VTPROTO))
+	$(call tool,$(PROTOC_GEN_CONNECT))
 
 $(SDK_MODULES): test/sdk/package.json test/sdk/package-lock.json
 	cd test/sdk && npm ci --ignore-scripts --no-audit --no-fund

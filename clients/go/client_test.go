@@ -43,11 +43,11 @@ func newRig(t *testing.T, accounts ...string) rig {
 }
 
 // answer has script answer each try of a verb, counted from 0. It leaves one unanswered by returning nil.
-func (r rig) answer(verb bus.Verb, script func(try int, request []byte) bus.Marshaler) {
+func (r rig) answer(verb bus.Verb, script func(try int, request []byte) bus.Answer) {
 	var tries atomic.Int64
 	_, err := r.conn.NATS.Subscribe(verb.Subject("a", "*"), func(m *nats.Msg) {
 		if reply := script(int(tries.Add(1)-1), m.Data); reply != nil {
-			r.conn.Reply(m.Reply, reply)
+			r.conn.Answer(m, reply)
 		}
 	})
 	if err := errors.Join(err, r.conn.NATS.Flush()); err != nil {
@@ -84,21 +84,21 @@ func TestOutcomeOfAPlace(t *testing.T) {
 	overloaded := &pb.OrderReply{Error: &pb.Refusal{Code: pb.CodeOverloaded, EarlierAttemptMayBeLive: true}}
 	starting := &pb.OrderReply{Error: &pb.Refusal{Code: pb.CodeUnavailable, EarlierAttemptMayBeLive: true}}
 	for name, c := range map[string]struct {
-		replies []bus.Marshaler // The last one repeats.
+		replies []bus.Answer // The last one repeats.
 		want    string
 	}{
 		"no service":                   {nil, pb.CodeUnavailable},
-		"silence":                      {[]bus.Marshaler{nil}, "unknown"},
-		"overload":                     {[]bus.Marshaler{overloaded, accepted}, pb.CodeOverloaded},
-		"a service that is starting":   {[]bus.Marshaler{starting, accepted}, "accepted"},
-		"silence, then an answer":      {[]bus.Marshaler{nil, accepted}, "accepted"},
-		"silence, then a looked-up no": {[]bus.Marshaler{nil, conflict}, pb.CodeKeyConflict},
-		"silence, then overload":       {[]bus.Marshaler{nil, overloaded}, "unknown"},
+		"silence":                      {[]bus.Answer{nil}, "unknown"},
+		"overload":                     {[]bus.Answer{overloaded, accepted}, pb.CodeOverloaded},
+		"a service that is starting":   {[]bus.Answer{starting, accepted}, "accepted"},
+		"silence, then an answer":      {[]bus.Answer{nil, accepted}, "accepted"},
+		"silence, then a looked-up no": {[]bus.Answer{nil, conflict}, pb.CodeKeyConflict},
+		"silence, then overload":       {[]bus.Answer{nil, overloaded}, "unknown"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, "a")
 			if c.replies != nil {
-				r.answer(bus.Place, func(try int, request []byte) bus.Marshaler {
+				r.answer(bus.Place, func(try int, request []byte) bus.Answer {
 					if intent := new(pb.Intent); intent.UnmarshalVT(request) != nil || intent.GetKey() != "k" {
 						t.Errorf("try %d lacks the key", try)
 					}
@@ -131,7 +131,7 @@ func TestRefusedBeforeSending(t *testing.T) {
 
 func TestWaitSeesAFillThatBeatsTheReply(t *testing.T) {
 	r := newRig(t, "a")
-	r.answer(bus.Place, func(int, []byte) bus.Marshaler {
+	r.answer(bus.Place, func(int, []byte) bus.Answer {
 		r.feed(at(3, pb.Status_FILLED, true))
 		return &pb.OrderReply{Order: at(1, pb.Status_PENDING_NEW, true)}
 	})
@@ -144,7 +144,7 @@ func TestWaitSeesAFillThatBeatsTheReply(t *testing.T) {
 
 func TestWaitPollsUntilTheFillsAreIn(t *testing.T) {
 	r := newRig(t, "a")
-	r.answer(bus.Get, func(try int, _ []byte) bus.Marshaler {
+	r.answer(bus.Get, func(try int, _ []byte) bus.Answer {
 		r.feed(at(2, pb.Status_CANCELED, true)) // Older than the fill that followed the cancel.
 		return &pb.OrderReply{Order: at(uint32(3+try), pb.Status_CANCELED, try > 0)}
 	})
@@ -155,7 +155,7 @@ func TestWaitPollsUntilTheFillsAreIn(t *testing.T) {
 
 func TestPagesAreJoined(t *testing.T) {
 	r := newRig(t, "a")
-	r.answer(bus.List, func(_ int, data []byte) bus.Marshaler {
+	r.answer(bus.List, func(_ int, data []byte) bus.Answer {
 		request := new(pb.ListRequest)
 		_ = request.UnmarshalVT(data)
 		return map[string]*pb.ListReply{
@@ -164,7 +164,7 @@ func TestPagesAreJoined(t *testing.T) {
 			"last":  {Orders: []*pb.Order{{Key: "old"}}},
 		}[request.GetCursor()]
 	})
-	r.answer(bus.Explain, func(_ int, data []byte) bus.Marshaler {
+	r.answer(bus.Explain, func(_ int, data []byte) bus.Answer {
 		request := new(pb.ExplainRequest)
 		_ = request.UnmarshalVT(data)
 		next := request.GetAfterVersion() + 1
@@ -187,8 +187,8 @@ func TestPagesAreJoined(t *testing.T) {
 
 func TestASilentServiceIsAReason(t *testing.T) {
 	r := newRig(t, "a")
-	r.answer(bus.Status, func(int, []byte) bus.Marshaler { return &pb.AccountStatus{Reasons: []string{"unverified"}} })
-	r.answer(bus.Ping, func(int, []byte) bus.Marshaler { return nil })
+	r.answer(bus.Status, func(int, []byte) bus.Answer { return &pb.AccountStatus{Reasons: []string{"unverified"}} })
+	r.answer(bus.Ping, func(int, []byte) bus.Answer { return nil })
 	want := []string{"a: unverified", "a: ingest did not answer in time", "a: the projector is not running"}
 	if status := r.client.Status(t.Context()); status.Safe() || !slices.Equal(status.Reasons, want) {
 		t.Errorf("the reasons are %q", status.Reasons)

@@ -59,12 +59,17 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.data, "data", "", "the data `folder` (default: $TRUEFILL_DATA, or ~/.local/share/truefill)")
 	flags.StringVar(&a.configPath, "config", "", "a YAML `file` (default: $TRUEFILL_CONFIG, or one simulated account)")
 	flags.BoolVar(&a.json, "json", false, "print one JSON document")
-	root.AddCommand(
-		a.upCommand(), a.serveCommand(), a.statusCommand(), a.sqlCommand(),
-		a.engineCommand(), a.benchCommand(), a.drillCommand(), a.versionCommand(), a.simCommand(),
-		group("order", "Place, follow and cancel orders",
-			a.placeCommand(), a.getCommand(), a.cancelCommand(), a.listCommand(), a.explainCommand(), a.resolveCommand()),
-		group("config", "Work with the configuration", a.configCheckCommand()),
-	)
+	section := func(title string, commands ...[]*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range slices.Concat(commands...) {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	section("Running", a.runningCommands())
+	section("Trading", a.tradingCommands(), a.panicCommands())
+	section("Analysis", a.analysisCommands())
+	section("The ledger", a.ledgerCommands())
+	root.AddCommand(a.simCommand(), a.benchCommand(), a.drillCommand(), a.versionCommand())
 	return root
 }

@@ -1,5 +1,5 @@
 // Package access says where a server is and where its secrets are kept. Its
-// types hold no secret, so they are safe to store and to print.
+// types are safe to print, and all but Credential hold no secret.
 package access
 
 import (

@@ -17,6 +17,11 @@ type Settings struct {
 	ReconcileInterval time.Duration
 	// LagAllowance is how far the venue's REST records are assumed to trail its engine at most.
 	LagAllowance time.Duration
+
+	// Limits bound the account as a whole, and StrategyLimits a strategy by its
+	// name. EachStrategy is for those that have no entry.
+	Limits, EachStrategy Limits
+	StrategyLimits       map[string]Limits
 }
 
 // Defaults returns the settings of an account for which nothing but the name is chosen.

@@ -195,7 +195,7 @@ func TestAReplyGoesOnlyToACallersInbox(t *testing.T) {
 		if bus.SafeReply(subject) {
 			t.Errorf("%q counts as safe", subject)
 		}
-		conn.Reply(subject, &pb.OrderReply{})
+		conn.Reply(subject, false, &pb.OrderReply{})
 	}
 	conn.Reply("_INBOX.caller.1", &pb.OrderReply{})
 	if first, err := all.NextMsg(patience); err != nil || first.Subject != "_INBOX.caller.1" {

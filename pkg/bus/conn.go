@@ -72,13 +72,6 @@ func (c *Conn) Publish(subject string, message Marshaler) error {
 	return c.NATS.Publish(subject, data)
 }
 
-// Reply answers a caller. One that has gone, or cannot be reached, times out and asks again.
-func (c *Conn) Reply(subject string, message Marshaler) {
-	if SafeReply(subject) {
-		_ = c.Publish(subject, message)
-	}
-}
-
 // Store sends a message and waits until its stream has it.
 func (c *Conn) Store(ctx context.Context, subject string, message Marshaler) error {
 	data, err := message.MarshalVT()

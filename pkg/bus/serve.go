@@ -5,10 +5,14 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/pbjson"
 )
 
-// MaxRequestBytes bounds the body of a call.
-const MaxRequestBytes = 16 << 10
+// Limits on a call.
+const (
+	MaxRequestBytes = 128 << 10
+	MaxBatch        = 200
+)
 
 // maxWaitingCalls bounds a server's queue. A call past it goes unanswered, and its caller repeats it.
 const maxWaitingCalls = 1 << 15
@@ -52,6 +56,9 @@ func Decode(data []byte, into proto.Message) *pb.Refusal {
 	if len(data) > MaxRequestBytes {
 		return pb.Refuse(pb.CodeTooLarge, "the request has %d bytes, and the limit is %d", len(data), MaxRequestBytes)
 	}
+	if pbjson.Is(data) {
+		return pbjson.Unmarshal(data, into)
+	}
 	if err := proto.Unmarshal(data, into); err != nil {
 		return pb.Refuse(pb.CodeMalformed, "the request is not a protobuf %s: %v", descriptor.FullName(), err)
 	}
@@ -59,6 +66,36 @@ func Decode(data []byte, into proto.Message) *pb.Refusal {
 		return pb.Refuse(pb.CodeMalformed, "the request has fields that a protobuf %s does not", descriptor.FullName())
 	}
 	return nil
+}
+
+// Answer is a reply of the schema.
+type Answer interface {
+	proto.Message
+	Marshaler
+}
+
+// Answer replies to a call, in the form that it was written in.
+func (c *Conn) Answer(call *nats.Msg, answer Answer) {
+	c.Reply(call.Reply, pbjson.Is(call.Data), answer)
+}
+
+// Reply answers a caller. One that has gone, or cannot be reached, times out and asks again.
+func (c *Conn) Reply(subject string, json bool, answer Answer) {
+	switch {
+	case !SafeReply(subject):
+	case !json:
+		_ = c.Publish(subject, answer)
+	default:
+		data, err := pbjson.Marshal(answer)
+		if err == nil && int64(len(data)) > c.NATS.MaxPayload() {
+			refusal := pb.Refuse(pb.CodeTooLarge, "the request was carried out, but its answer is too large as JSON: ask for less at once")
+			refusal.EarlierAttemptMayBeLive = true
+			data, err = pbjson.Marshal(&pb.OrderReply{Error: refusal})
+		}
+		if err == nil {
+			_ = c.NATS.Publish(subject, data)
+		}
+	}
 }
 
 // Scoped confines a reference to the strategy in its call's subject, if that names one.

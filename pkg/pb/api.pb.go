@@ -22,7 +22,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// OrderReply answers a place, cancel, resolve, get or explain.
+// OrderReply answers a place, amend, cancel, resolve, get, explain or heartbeat.
 type OrderReply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// When set, the request changed nothing.
@@ -33,8 +33,10 @@ type OrderReply struct {
 	// A cancel found the order filled, expired or rejected.
 	TooLate bool `protobuf:"varint,4,opt,name=too_late,json=tooLate,proto3" json:"too_late,omitempty"`
 	// For explain: a page of the order's timeline, and whether there is more.
-	Events        []*Event `protobuf:"bytes,5,rep,name=events,proto3" json:"events,omitempty"`
-	More          bool     `protobuf:"varint,6,opt,name=more,proto3" json:"more,omitempty"`
+	Events []*Event `protobuf:"bytes,5,rep,name=events,proto3" json:"events,omitempty"`
+	More   bool     `protobuf:"varint,6,opt,name=more,proto3" json:"more,omitempty"`
+	// For an amend: the state of the one with the request's key.
+	Amend         *Amend `protobuf:"bytes,7,opt,name=amend,proto3" json:"amend,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -111,6 +113,754 @@ func (x *OrderReply) GetMore() bool {
 	return false
 }
 
+func (x *OrderReply) GetAmend() *Amend {
+	if x != nil {
+		return x.Amend
+	}
+	return nil
+}
+
+// PlaceBatchRequest holds up to 200 intents of one account. Each is accepted or refused by itself.
+type PlaceBatchRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Account string                 `protobuf:"bytes,1,opt,name=account,proto3" json:"account,omitempty"`
+	// For the intents that name none.
+	Strategy      string    `protobuf:"bytes,2,opt,name=strategy,proto3" json:"strategy,omitempty"`
+	Intents       []*Intent `protobuf:"bytes,3,rep,name=intents,proto3" json:"intents,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlaceBatchRequest) Reset() {
+	*x = PlaceBatchRequest{}
+	mi := &file_truefill_v1_api_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlaceBatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlaceBatchRequest) ProtoMessage() {}
+
+func (x *PlaceBatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_api_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlaceBatchRequest.ProtoReflect.Descriptor instead.
+func (*PlaceBatchRequest) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *PlaceBatchRequest) GetAccount() string {
+	if x != nil {
+		return x.Account
+	}
+	return ""
+}
+
+func (x *PlaceBatchRequest) GetStrategy() string {
+	if x != nil {
+		return x.Strategy
+	}
+	return ""
+}
+
+func (x *PlaceBatchRequest) GetIntents() []*Intent {
+	if x != nil {
+		return x.Intents
+	}
+	return nil
+}
+
+// CancelBatchRequest names up to 200 orders of one account.
+type CancelBatchRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Account string                 `protobuf:"bytes,1,opt,name=account,proto3" json:"account,omitempty"`
+	// For the references that name none.
+	Strategy      string      `protobuf:"bytes,2,opt,name=strategy,proto3" json:"strategy,omitempty"`
+	Orders        []*OrderRef `protobuf:"bytes,3,rep,name=orders,proto3" json:"orders,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CancelBatchRequest) Reset() {
+	*x = CancelBatchRequest{}
+	mi := &file_truefill_v1_api_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CancelBatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CancelBatchRequest) ProtoMessage() {}
+
+func (x *CancelBatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_api_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CancelBatchRequest.ProtoReflect.Descriptor instead.
+func (*CancelBatchRequest) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *CancelBatchRequest) GetAccount() string {
+	if x != nil {
+		return x.Account
+	}
+	return ""
+}
+
+func (x *CancelBatchRequest) GetStrategy() string {
+	if x != nil {
+		return x.Strategy
+	}
+	return ""
+}
+
+func (x *CancelBatchRequest) GetOrders() []*OrderRef {
+	if x != nil {
+		return x.Orders
+	}
+	return nil
+}
+
+// BatchReply has an answer for each item, in the request's order, unless the whole batch was refused.
+type BatchReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Error         *Refusal               `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	Replies       []*OrderReply          `protobuf:"bytes,2,rep,name=replies,proto3" json:"replies,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchReply) Reset() {
+	*x = BatchReply{}
+	mi := &file_truefill_v1_api_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchReply) ProtoMessage() {}
+
+func (x *BatchReply) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_api_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchReply.ProtoReflect.Descriptor instead.
+func (*BatchReply) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *BatchReply) GetError() *Refusal {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *BatchReply) GetReplies() []*OrderReply {
+	if x != nil {
+		return x.Replies
+	}
+	return nil
+}
+
+// StopReply answers a cancel-all, a halt or a resume.
+type StopReply struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Error *Refusal               `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	// Nothing was changed: this is what would have been.
+	DryRun bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// How many open orders the request asks to cancel, and the first 200 of them.
+	Matched uint32   `protobuf:"varint,3,opt,name=matched,proto3" json:"matched,omitempty"`
+	Orders  []*Order `protobuf:"bytes,4,rep,name=orders,proto3" json:"orders,omitempty"`
+	// The account's halts afterwards.
+	Halts []*Halt `protobuf:"bytes,5,rep,name=halts,proto3" json:"halts,omitempty"`
+	// The halt was in force already, or there was none to lift.
+	Repeated      bool `protobuf:"varint,6,opt,name=repeated,proto3" json:"repeated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StopReply) Reset() {
+	*x = StopReply{}
+	mi := &file_truefill_v1_api_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StopReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StopReply) ProtoMessage() {}
+
+func (x *StopReply) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_api_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StopReply.ProtoReflect.Descriptor instead.
+func (*StopReply) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *StopReply) GetError() *Refusal {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *StopReply) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *StopReply) GetMatched() uint32 {
+	if x != nil {
+		return x.Matched
+	}
+	return 0
+}
+
+func (x *StopReply) GetOrders() []*Order {
+	if x != nil {
+		return x.Orders
+	}
+	return nil
+}
+
+func (x *StopReply) GetHalts() []*Halt {
+	if x != nil {
+		return x.Halts
+	}
+	return nil
+}
+
+func (x *StopReply) GetRepeated() bool {
+	if x != nil {
+		return x.Repeated
+	}
+	return false
+}
+
+// AccountQuery asks for an account's positions, balances, instruments or status.
+type AccountQuery struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Account string                 `protobuf:"bytes,1,opt,name=account,proto3" json:"account,omitempty"`
+	// Each narrows the answer where it applies.
+	Strategy string `protobuf:"bytes,2,opt,name=strategy,proto3" json:"strategy,omitempty"`
+	Symbol   string `protobuf:"bytes,3,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	// The next_cursor of the previous page.
+	Cursor        string `protobuf:"bytes,4,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AccountQuery) Reset() {
+	*x = AccountQuery{}
+	mi := &file_truefill_v1_api_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AccountQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AccountQuery) ProtoMessage() {}
+
+func (x *AccountQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_api_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AccountQuery.ProtoReflect.Descriptor instead.
+func (*AccountQuery) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *AccountQuery) GetAccount() string {
+	if x != nil {
+		return x.Account
+	}
+	return ""
+}
+
+func (x *AccountQuery) GetStrategy() string {
+	if x != nil {
+		return x.Strategy
+	}
+	return ""
+}
+
+func (x *AccountQuery) GetSymbol() string {
+	if x != nil {
+		return x.Symbol
+	}
+	return ""
+}
+
+func (x *AccountQuery) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+type PositionsReply struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Error          *Refusal               `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	Positions      []*Holding             `protobuf:"bytes,2,rep,name=positions,proto3" json:"positions,omitempty"`
+	NextCursor     string                 `protobuf:"bytes,3,opt,name=next_cursor,json=nextCursor,proto3" json:"next_cursor,omitempty"`
+	LastVerifiedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=last_verified_at,json=lastVerifiedAt,proto3" json:"last_verified_at,omitempty"`
+	// Fills may be missing: the stream is not live, or nothing recent vouches for the account.
+	Stale         bool `protobuf:"varint,5,opt,name=stale,proto3" json:"stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PositionsReply) Reset() {
+	*x = PositionsReply{}
+	mi := &file_truefill_v1_api_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PositionsReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PositionsReply) ProtoMessage() {}
+
+func (x *PositionsReply) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_api_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PositionsReply.ProtoReflect.Descriptor instead.
+func (*PositionsReply) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *PositionsReply) GetError() *Refusal {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *PositionsReply) GetPositions() []*Holding {
+	if x != nil {
+		return x.Positions
+	}
+	return nil
+}
+
+func (x *PositionsReply) GetNextCursor() string {
+	if x != nil {
+		return x.NextCursor
+	}
+	return ""
+}
+
+func (x *PositionsReply) GetLastVerifiedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastVerifiedAt
+	}
+	return nil
+}
+
+func (x *PositionsReply) GetStale() bool {
+	if x != nil {
+		return x.Stale
+	}
+	return false
+}
+
+// BalancesReply holds the whole account's balances, as the last verification read them.
+type BalancesReply struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Error          *Refusal               `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	Balances       []*Balance             `protobuf:"bytes,2,rep,name=balances,proto3" json:"balances,omitempty"`
+	LastVerifiedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=last_verified_at,json=lastVerifiedAt,proto3" json:"last_verified_at,omitempty"`
+	Stale          bool                   `protobuf:"varint,4,opt,name=stale,proto3" json:"stale,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *BalancesReply) Reset() {
+	*x = BalancesReply{}
+	mi := &file_truefill_v1_api_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BalancesReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BalancesReply) ProtoMessage() {}
+
+func (x *BalancesReply) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_api_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BalancesReply.ProtoReflect.Descriptor instead.
+func (*BalancesReply) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *BalancesReply) GetError() *Refusal {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *BalancesReply) GetBalances() []*Balance {
+	if x != nil {
+		return x.Balances
+	}
+	return nil
+}
+
+func (x *BalancesReply) GetLastVerifiedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastVerifiedAt
+	}
+	return nil
+}
+
+func (x *BalancesReply) GetStale() bool {
+	if x != nil {
+		return x.Stale
+	}
+	return false
+}
+
+type InstrumentsReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Error         *Refusal               `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	Instruments   []*Instrument          `protobuf:"bytes,2,rep,name=instruments,proto3" json:"instruments,omitempty"`
+	NextCursor    string                 `protobuf:"bytes,3,opt,name=next_cursor,json=nextCursor,proto3" json:"next_cursor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InstrumentsReply) Reset() {
+	*x = InstrumentsReply{}
+	mi := &file_truefill_v1_api_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InstrumentsReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InstrumentsReply) ProtoMessage() {}
+
+func (x *InstrumentsReply) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_api_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InstrumentsReply.ProtoReflect.Descriptor instead.
+func (*InstrumentsReply) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *InstrumentsReply) GetError() *Refusal {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *InstrumentsReply) GetInstruments() []*Instrument {
+	if x != nil {
+		return x.Instruments
+	}
+	return nil
+}
+
+func (x *InstrumentsReply) GetNextCursor() string {
+	if x != nil {
+		return x.NextCursor
+	}
+	return ""
+}
+
+// Instrument holds a symbol's trading rules.
+type Instrument struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Symbol  string                 `protobuf:"bytes,1,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	Base    string                 `protobuf:"bytes,2,opt,name=base,proto3" json:"base,omitempty"`
+	Quote   string                 `protobuf:"bytes,3,opt,name=quote,proto3" json:"quote,omitempty"`
+	Trading bool                   `protobuf:"varint,4,opt,name=trading,proto3" json:"trading,omitempty"`
+	// The venue's own word for the symbol's state.
+	Status string            `protobuf:"bytes,5,opt,name=status,proto3" json:"status,omitempty"`
+	Price  *Instrument_Range `protobuf:"bytes,6,opt,name=price,proto3" json:"price,omitempty"`
+	Qty    *Instrument_Range `protobuf:"bytes,7,opt,name=qty,proto3" json:"qty,omitempty"`
+	// Applies to market orders, on top of qty.
+	MarketQty *Instrument_Range `protobuf:"bytes,8,opt,name=market_qty,json=marketQty,proto3" json:"market_qty,omitempty"`
+	Notional  *Instrument_Range `protobuf:"bytes,9,opt,name=notional,proto3" json:"notional,omitempty"`
+	// An amend that only lowers the quantity keeps its place in the queue.
+	Resizable bool `protobuf:"varint,10,opt,name=resizable,proto3" json:"resizable,omitempty"`
+	// The venue holds stop and take-profit orders, takes quote-sized market orders, and allows these modes.
+	Triggers      bool        `protobuf:"varint,11,opt,name=triggers,proto3" json:"triggers,omitempty"`
+	QuoteSized    bool        `protobuf:"varint,12,opt,name=quote_sized,json=quoteSized,proto3" json:"quote_sized,omitempty"`
+	SelfTrade     []SelfTrade `protobuf:"varint,13,rep,packed,name=self_trade,json=selfTrade,proto3,enum=truefill.v1.SelfTrade" json:"self_trade,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Instrument) Reset() {
+	*x = Instrument{}
+	mi := &file_truefill_v1_api_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Instrument) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Instrument) ProtoMessage() {}
+
+func (x *Instrument) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_api_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Instrument.ProtoReflect.Descriptor instead.
+func (*Instrument) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Instrument) GetSymbol() string {
+	if x != nil {
+		return x.Symbol
+	}
+	return ""
+}
+
+func (x *Instrument) GetBase() string {
+	if x != nil {
+		return x.Base
+	}
+	return ""
+}
+
+func (x *Instrument) GetQuote() string {
+	if x != nil {
+		return x.Quote
+	}
+	return ""
+}
+
+func (x *Instrument) GetTrading() bool {
+	if x != nil {
+		return x.Trading
+	}
+	return false
+}
+
+func (x *Instrument) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+func (x *Instrument) GetPrice() *Instrument_Range {
+	if x != nil {
+		return x.Price
+	}
+	return nil
+}
+
+func (x *Instrument) GetQty() *Instrument_Range {
+	if x != nil {
+		return x.Qty
+	}
+	return nil
+}
+
+func (x *Instrument) GetMarketQty() *Instrument_Range {
+	if x != nil {
+		return x.MarketQty
+	}
+	return nil
+}
+
+func (x *Instrument) GetNotional() *Instrument_Range {
+	if x != nil {
+		return x.Notional
+	}
+	return nil
+}
+
+func (x *Instrument) GetResizable() bool {
+	if x != nil {
+		return x.Resizable
+	}
+	return false
+}
+
+func (x *Instrument) GetTriggers() bool {
+	if x != nil {
+		return x.Triggers
+	}
+	return false
+}
+
+func (x *Instrument) GetQuoteSized() bool {
+	if x != nil {
+		return x.QuoteSized
+	}
+	return false
+}
+
+func (x *Instrument) GetSelfTrade() []SelfTrade {
+	if x != nil {
+		return x.SelfTrade
+	}
+	return nil
+}
+
+// QuoteReply holds a symbol's live quote.
+type QuoteReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Error         *Refusal               `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	Quote         *Quote                 `protobuf:"bytes,2,opt,name=quote,proto3" json:"quote,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QuoteReply) Reset() {
+	*x = QuoteReply{}
+	mi := &file_truefill_v1_api_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QuoteReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QuoteReply) ProtoMessage() {}
+
+func (x *QuoteReply) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_api_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QuoteReply.ProtoReflect.Descriptor instead.
+func (*QuoteReply) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *QuoteReply) GetError() *Refusal {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *QuoteReply) GetQuote() *Quote {
+	if x != nil {
+		return x.Quote
+	}
+	return nil
+}
+
 type ExplainRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Order *OrderRef              `protobuf:"bytes,1,opt,name=order,proto3" json:"order,omitempty"`
@@ -122,7 +872,7 @@ type ExplainRequest struct {
 
 func (x *ExplainRequest) Reset() {
 	*x = ExplainRequest{}
-	mi := &file_truefill_v1_api_proto_msgTypes[1]
+	mi := &file_truefill_v1_api_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -134,7 +884,7 @@ func (x *ExplainRequest) String() string {
 func (*ExplainRequest) ProtoMessage() {}
 
 func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_api_proto_msgTypes[1]
+	mi := &file_truefill_v1_api_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -147,7 +897,7 @@ func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainRequest.ProtoReflect.Descriptor instead.
 func (*ExplainRequest) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_api_proto_rawDescGZIP(), []int{1}
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ExplainRequest) GetOrder() *OrderRef {
@@ -181,7 +931,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_truefill_v1_api_proto_msgTypes[2]
+	mi := &file_truefill_v1_api_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -193,7 +943,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_api_proto_msgTypes[2]
+	mi := &file_truefill_v1_api_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -206,7 +956,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_api_proto_rawDescGZIP(), []int{2}
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListRequest) GetAccount() string {
@@ -271,7 +1021,7 @@ type ListReply struct {
 
 func (x *ListReply) Reset() {
 	*x = ListReply{}
-	mi := &file_truefill_v1_api_proto_msgTypes[3]
+	mi := &file_truefill_v1_api_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -283,7 +1033,7 @@ func (x *ListReply) String() string {
 func (*ListReply) ProtoMessage() {}
 
 func (x *ListReply) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_api_proto_msgTypes[3]
+	mi := &file_truefill_v1_api_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -296,7 +1046,7 @@ func (x *ListReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReply.ProtoReflect.Descriptor instead.
 func (*ListReply) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_api_proto_rawDescGZIP(), []int{3}
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListReply) GetError() *Refusal {
@@ -323,7 +1073,8 @@ func (x *ListReply) GetNextCursor() string {
 // AccountStatus answers "is what I see true?" for one account.
 type AccountStatus struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
-	Name           string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Error          *Refusal               `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	Name           string                 `protobuf:"bytes,18,opt,name=name,proto3" json:"name,omitempty"`
 	Venue          string                 `protobuf:"bytes,2,opt,name=venue,proto3" json:"venue,omitempty"`
 	Environment    string                 `protobuf:"bytes,3,opt,name=environment,proto3" json:"environment,omitempty"`
 	WatchOnly      bool                   `protobuf:"varint,4,opt,name=watch_only,json=watchOnly,proto3" json:"watch_only,omitempty"`
@@ -341,13 +1092,15 @@ type AccountStatus struct {
 	Balances       []*Balance             `protobuf:"bytes,16,rep,name=balances,proto3" json:"balances,omitempty"`
 	// Why the account is not safe. Empty when it is.
 	Reasons       []string `protobuf:"bytes,17,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	Halts         []*Halt  `protobuf:"bytes,19,rep,name=halts,proto3" json:"halts,omitempty"`
+	Guards        []*Guard `protobuf:"bytes,20,rep,name=guards,proto3" json:"guards,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AccountStatus) Reset() {
 	*x = AccountStatus{}
-	mi := &file_truefill_v1_api_proto_msgTypes[4]
+	mi := &file_truefill_v1_api_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -359,7 +1112,7 @@ func (x *AccountStatus) String() string {
 func (*AccountStatus) ProtoMessage() {}
 
 func (x *AccountStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_api_proto_msgTypes[4]
+	mi := &file_truefill_v1_api_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -372,7 +1125,14 @@ func (x *AccountStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccountStatus.ProtoReflect.Descriptor instead.
 func (*AccountStatus) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_api_proto_rawDescGZIP(), []int{4}
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *AccountStatus) GetError() *Refusal {
+	if x != nil {
+		return x.Error
+	}
+	return nil
 }
 
 func (x *AccountStatus) GetName() string {
@@ -494,10 +1254,25 @@ func (x *AccountStatus) GetReasons() []string {
 	return nil
 }
 
+func (x *AccountStatus) GetHalts() []*Halt {
+	if x != nil {
+		return x.Halts
+	}
+	return nil
+}
+
+func (x *AccountStatus) GetGuards() []*Guard {
+	if x != nil {
+		return x.Guards
+	}
+	return nil
+}
+
 // ProjectionStatus says how far the projector has come with one account.
 type ProjectionStatus struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
-	FeedSeq      uint64                 `protobuf:"varint,1,opt,name=feed_seq,json=feedSeq,proto3" json:"feed_seq,omitempty"`
+	Error        *Refusal               `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	FeedSeq      uint64                 `protobuf:"varint,5,opt,name=feed_seq,json=feedSeq,proto3" json:"feed_seq,omitempty"`
 	AnalyticsOn  bool                   `protobuf:"varint,2,opt,name=analytics_on,json=analyticsOn,proto3" json:"analytics_on,omitempty"`
 	AnalyticsSeq uint64                 `protobuf:"varint,3,opt,name=analytics_seq,json=analyticsSeq,proto3" json:"analytics_seq,omitempty"`
 	// Why ClickHouse is not being written, when it is not.
@@ -508,7 +1283,7 @@ type ProjectionStatus struct {
 
 func (x *ProjectionStatus) Reset() {
 	*x = ProjectionStatus{}
-	mi := &file_truefill_v1_api_proto_msgTypes[5]
+	mi := &file_truefill_v1_api_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -520,7 +1295,7 @@ func (x *ProjectionStatus) String() string {
 func (*ProjectionStatus) ProtoMessage() {}
 
 func (x *ProjectionStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_api_proto_msgTypes[5]
+	mi := &file_truefill_v1_api_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -533,7 +1308,14 @@ func (x *ProjectionStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProjectionStatus.ProtoReflect.Descriptor instead.
 func (*ProjectionStatus) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_api_proto_rawDescGZIP(), []int{5}
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ProjectionStatus) GetError() *Refusal {
+	if x != nil {
+		return x.Error
+	}
+	return nil
 }
 
 func (x *ProjectionStatus) GetFeedSeq() uint64 {
@@ -564,11 +1346,72 @@ func (x *ProjectionStatus) GetAnalyticsProblem() string {
 	return ""
 }
 
+// A zero part is no bound.
+type Instrument_Range struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Min           string                 `protobuf:"bytes,1,opt,name=min,proto3" json:"min,omitempty"`
+	Max           string                 `protobuf:"bytes,2,opt,name=max,proto3" json:"max,omitempty"`
+	Step          string                 `protobuf:"bytes,3,opt,name=step,proto3" json:"step,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Instrument_Range) Reset() {
+	*x = Instrument_Range{}
+	mi := &file_truefill_v1_api_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Instrument_Range) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Instrument_Range) ProtoMessage() {}
+
+func (x *Instrument_Range) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_api_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Instrument_Range.ProtoReflect.Descriptor instead.
+func (*Instrument_Range) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{9, 0}
+}
+
+func (x *Instrument_Range) GetMin() string {
+	if x != nil {
+		return x.Min
+	}
+	return ""
+}
+
+func (x *Instrument_Range) GetMax() string {
+	if x != nil {
+		return x.Max
+	}
+	return ""
+}
+
+func (x *Instrument_Range) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
 var File_truefill_v1_api_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_api_proto_rawDesc = "" +
 	"\n" +
-	"\x15truefill/v1/api.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17truefill/v1/event.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\x1a\x17truefill/v1/order.proto\"\xd9\x01\n" +
+	"\x15truefill/v1/api.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17truefill/v1/event.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\x1a\x17truefill/v1/order.proto\"\x83\x02\n" +
 	"\n" +
 	"OrderReply\x12*\n" +
 	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x12(\n" +
@@ -576,7 +1419,76 @@ const file_truefill_v1_api_proto_rawDesc = "" +
 	"\brepeated\x18\x03 \x01(\bR\brepeated\x12\x19\n" +
 	"\btoo_late\x18\x04 \x01(\bR\atooLate\x12*\n" +
 	"\x06events\x18\x05 \x03(\v2\x12.truefill.v1.EventR\x06events\x12\x12\n" +
-	"\x04more\x18\x06 \x01(\bR\x04more\"b\n" +
+	"\x04more\x18\x06 \x01(\bR\x04more\x12(\n" +
+	"\x05amend\x18\a \x01(\v2\x12.truefill.v1.AmendR\x05amend\"x\n" +
+	"\x11PlaceBatchRequest\x12\x18\n" +
+	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x1a\n" +
+	"\bstrategy\x18\x02 \x01(\tR\bstrategy\x12-\n" +
+	"\aintents\x18\x03 \x03(\v2\x13.truefill.v1.IntentR\aintents\"y\n" +
+	"\x12CancelBatchRequest\x12\x18\n" +
+	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x1a\n" +
+	"\bstrategy\x18\x02 \x01(\tR\bstrategy\x12-\n" +
+	"\x06orders\x18\x03 \x03(\v2\x15.truefill.v1.OrderRefR\x06orders\"k\n" +
+	"\n" +
+	"BatchReply\x12*\n" +
+	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x121\n" +
+	"\areplies\x18\x02 \x03(\v2\x17.truefill.v1.OrderReplyR\areplies\"\xdb\x01\n" +
+	"\tStopReply\x12*\n" +
+	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x12\x17\n" +
+	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12\x18\n" +
+	"\amatched\x18\x03 \x01(\rR\amatched\x12*\n" +
+	"\x06orders\x18\x04 \x03(\v2\x12.truefill.v1.OrderR\x06orders\x12'\n" +
+	"\x05halts\x18\x05 \x03(\v2\x11.truefill.v1.HaltR\x05halts\x12\x1a\n" +
+	"\brepeated\x18\x06 \x01(\bR\brepeated\"t\n" +
+	"\fAccountQuery\x12\x18\n" +
+	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x1a\n" +
+	"\bstrategy\x18\x02 \x01(\tR\bstrategy\x12\x16\n" +
+	"\x06symbol\x18\x03 \x01(\tR\x06symbol\x12\x16\n" +
+	"\x06cursor\x18\x04 \x01(\tR\x06cursor\"\xed\x01\n" +
+	"\x0ePositionsReply\x12*\n" +
+	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x122\n" +
+	"\tpositions\x18\x02 \x03(\v2\x14.truefill.v1.HoldingR\tpositions\x12\x1f\n" +
+	"\vnext_cursor\x18\x03 \x01(\tR\n" +
+	"nextCursor\x12D\n" +
+	"\x10last_verified_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x0elastVerifiedAt\x12\x14\n" +
+	"\x05stale\x18\x05 \x01(\bR\x05stale\"\xc9\x01\n" +
+	"\rBalancesReply\x12*\n" +
+	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x120\n" +
+	"\bbalances\x18\x02 \x03(\v2\x14.truefill.v1.BalanceR\bbalances\x12D\n" +
+	"\x10last_verified_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x0elastVerifiedAt\x12\x14\n" +
+	"\x05stale\x18\x04 \x01(\bR\x05stale\"\x9a\x01\n" +
+	"\x10InstrumentsReply\x12*\n" +
+	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x129\n" +
+	"\vinstruments\x18\x02 \x03(\v2\x17.truefill.v1.InstrumentR\vinstruments\x12\x1f\n" +
+	"\vnext_cursor\x18\x03 \x01(\tR\n" +
+	"nextCursor\"\xb2\x04\n" +
+	"\n" +
+	"Instrument\x12\x16\n" +
+	"\x06symbol\x18\x01 \x01(\tR\x06symbol\x12\x12\n" +
+	"\x04base\x18\x02 \x01(\tR\x04base\x12\x14\n" +
+	"\x05quote\x18\x03 \x01(\tR\x05quote\x12\x18\n" +
+	"\atrading\x18\x04 \x01(\bR\atrading\x12\x16\n" +
+	"\x06status\x18\x05 \x01(\tR\x06status\x123\n" +
+	"\x05price\x18\x06 \x01(\v2\x1d.truefill.v1.Instrument.RangeR\x05price\x12/\n" +
+	"\x03qty\x18\a \x01(\v2\x1d.truefill.v1.Instrument.RangeR\x03qty\x12<\n" +
+	"\n" +
+	"market_qty\x18\b \x01(\v2\x1d.truefill.v1.Instrument.RangeR\tmarketQty\x129\n" +
+	"\bnotional\x18\t \x01(\v2\x1d.truefill.v1.Instrument.RangeR\bnotional\x12\x1c\n" +
+	"\tresizable\x18\n" +
+	" \x01(\bR\tresizable\x12\x1a\n" +
+	"\btriggers\x18\v \x01(\bR\btriggers\x12\x1f\n" +
+	"\vquote_sized\x18\f \x01(\bR\n" +
+	"quoteSized\x125\n" +
+	"\n" +
+	"self_trade\x18\r \x03(\x0e2\x16.truefill.v1.SelfTradeR\tselfTrade\x1a?\n" +
+	"\x05Range\x12\x10\n" +
+	"\x03min\x18\x01 \x01(\tR\x03min\x12\x10\n" +
+	"\x03max\x18\x02 \x01(\tR\x03max\x12\x12\n" +
+	"\x04step\x18\x03 \x01(\tR\x04step\"b\n" +
+	"\n" +
+	"QuoteReply\x12*\n" +
+	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x12(\n" +
+	"\x05quote\x18\x02 \x01(\v2\x12.truefill.v1.QuoteR\x05quote\"b\n" +
 	"\x0eExplainRequest\x12+\n" +
 	"\x05order\x18\x01 \x01(\v2\x15.truefill.v1.OrderRefR\x05order\x12#\n" +
 	"\rafter_version\x18\x02 \x01(\rR\fafterVersion\"\xb3\x01\n" +
@@ -592,9 +1504,10 @@ const file_truefill_v1_api_proto_rawDesc = "" +
 	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x12*\n" +
 	"\x06orders\x18\x02 \x03(\v2\x12.truefill.v1.OrderR\x06orders\x12\x1f\n" +
 	"\vnext_cursor\x18\x03 \x01(\tR\n" +
-	"nextCursor\"\x88\x05\n" +
-	"\rAccountStatus\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"nextCursor\"\x89\x06\n" +
+	"\rAccountStatus\x12*\n" +
+	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x12\x12\n" +
+	"\x04name\x18\x12 \x01(\tR\x04name\x12\x14\n" +
 	"\x05venue\x18\x02 \x01(\tR\x05venue\x12 \n" +
 	"\venvironment\x18\x03 \x01(\tR\venvironment\x12\x1d\n" +
 	"\n" +
@@ -614,9 +1527,12 @@ const file_truefill_v1_api_proto_rawDesc = "" +
 	"\n" +
 	"ledger_seq\x18\x0f \x01(\x04R\tledgerSeq\x120\n" +
 	"\bbalances\x18\x10 \x03(\v2\x14.truefill.v1.BalanceR\bbalances\x12\x18\n" +
-	"\areasons\x18\x11 \x03(\tR\areasons\"\xa2\x01\n" +
-	"\x10ProjectionStatus\x12\x19\n" +
-	"\bfeed_seq\x18\x01 \x01(\x04R\afeedSeq\x12!\n" +
+	"\areasons\x18\x11 \x03(\tR\areasons\x12'\n" +
+	"\x05halts\x18\x13 \x03(\v2\x11.truefill.v1.HaltR\x05halts\x12*\n" +
+	"\x06guards\x18\x14 \x03(\v2\x12.truefill.v1.GuardR\x06guards\"\xce\x01\n" +
+	"\x10ProjectionStatus\x12*\n" +
+	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x12\x19\n" +
+	"\bfeed_seq\x18\x05 \x01(\x04R\afeedSeq\x12!\n" +
 	"\fanalytics_on\x18\x02 \x01(\bR\vanalyticsOn\x12#\n" +
 	"\ranalytics_seq\x18\x03 \x01(\x04R\fanalyticsSeq\x12+\n" +
 	"\x11analytics_problem\x18\x04 \x01(\tR\x10analyticsProblemB%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
@@ -633,39 +1549,84 @@ func file_truefill_v1_api_proto_rawDescGZIP() []byte {
 	return file_truefill_v1_api_proto_rawDescData
 }
 
-var file_truefill_v1_api_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_truefill_v1_api_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_truefill_v1_api_proto_goTypes = []any{
 	(*OrderReply)(nil),            // 0: truefill.v1.OrderReply
-	(*ExplainRequest)(nil),        // 1: truefill.v1.ExplainRequest
-	(*ListRequest)(nil),           // 2: truefill.v1.ListRequest
-	(*ListReply)(nil),             // 3: truefill.v1.ListReply
-	(*AccountStatus)(nil),         // 4: truefill.v1.AccountStatus
-	(*ProjectionStatus)(nil),      // 5: truefill.v1.ProjectionStatus
-	(*Refusal)(nil),               // 6: truefill.v1.Refusal
-	(*Order)(nil),                 // 7: truefill.v1.Order
-	(*Event)(nil),                 // 8: truefill.v1.Event
-	(*OrderRef)(nil),              // 9: truefill.v1.OrderRef
-	(StreamState)(0),              // 10: truefill.v1.StreamState
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*Parked)(nil),                // 12: truefill.v1.Parked
-	(*Balance)(nil),               // 13: truefill.v1.Balance
+	(*PlaceBatchRequest)(nil),     // 1: truefill.v1.PlaceBatchRequest
+	(*CancelBatchRequest)(nil),    // 2: truefill.v1.CancelBatchRequest
+	(*BatchReply)(nil),            // 3: truefill.v1.BatchReply
+	(*StopReply)(nil),             // 4: truefill.v1.StopReply
+	(*AccountQuery)(nil),          // 5: truefill.v1.AccountQuery
+	(*PositionsReply)(nil),        // 6: truefill.v1.PositionsReply
+	(*BalancesReply)(nil),         // 7: truefill.v1.BalancesReply
+	(*InstrumentsReply)(nil),      // 8: truefill.v1.InstrumentsReply
+	(*Instrument)(nil),            // 9: truefill.v1.Instrument
+	(*QuoteReply)(nil),            // 10: truefill.v1.QuoteReply
+	(*ExplainRequest)(nil),        // 11: truefill.v1.ExplainRequest
+	(*ListRequest)(nil),           // 12: truefill.v1.ListRequest
+	(*ListReply)(nil),             // 13: truefill.v1.ListReply
+	(*AccountStatus)(nil),         // 14: truefill.v1.AccountStatus
+	(*ProjectionStatus)(nil),      // 15: truefill.v1.ProjectionStatus
+	(*Instrument_Range)(nil),      // 16: truefill.v1.Instrument.Range
+	(*Refusal)(nil),               // 17: truefill.v1.Refusal
+	(*Order)(nil),                 // 18: truefill.v1.Order
+	(*Event)(nil),                 // 19: truefill.v1.Event
+	(*Amend)(nil),                 // 20: truefill.v1.Amend
+	(*Intent)(nil),                // 21: truefill.v1.Intent
+	(*OrderRef)(nil),              // 22: truefill.v1.OrderRef
+	(*Halt)(nil),                  // 23: truefill.v1.Halt
+	(*Holding)(nil),               // 24: truefill.v1.Holding
+	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
+	(*Balance)(nil),               // 26: truefill.v1.Balance
+	(SelfTrade)(0),                // 27: truefill.v1.SelfTrade
+	(*Quote)(nil),                 // 28: truefill.v1.Quote
+	(StreamState)(0),              // 29: truefill.v1.StreamState
+	(*Parked)(nil),                // 30: truefill.v1.Parked
+	(*Guard)(nil),                 // 31: truefill.v1.Guard
 }
 var file_truefill_v1_api_proto_depIdxs = []int32{
-	6,  // 0: truefill.v1.OrderReply.error:type_name -> truefill.v1.Refusal
-	7,  // 1: truefill.v1.OrderReply.order:type_name -> truefill.v1.Order
-	8,  // 2: truefill.v1.OrderReply.events:type_name -> truefill.v1.Event
-	9,  // 3: truefill.v1.ExplainRequest.order:type_name -> truefill.v1.OrderRef
-	6,  // 4: truefill.v1.ListReply.error:type_name -> truefill.v1.Refusal
-	7,  // 5: truefill.v1.ListReply.orders:type_name -> truefill.v1.Order
-	10, // 6: truefill.v1.AccountStatus.stream:type_name -> truefill.v1.StreamState
-	11, // 7: truefill.v1.AccountStatus.last_verified_at:type_name -> google.protobuf.Timestamp
-	12, // 8: truefill.v1.AccountStatus.recently_parked:type_name -> truefill.v1.Parked
-	13, // 9: truefill.v1.AccountStatus.balances:type_name -> truefill.v1.Balance
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	17, // 0: truefill.v1.OrderReply.error:type_name -> truefill.v1.Refusal
+	18, // 1: truefill.v1.OrderReply.order:type_name -> truefill.v1.Order
+	19, // 2: truefill.v1.OrderReply.events:type_name -> truefill.v1.Event
+	20, // 3: truefill.v1.OrderReply.amend:type_name -> truefill.v1.Amend
+	21, // 4: truefill.v1.PlaceBatchRequest.intents:type_name -> truefill.v1.Intent
+	22, // 5: truefill.v1.CancelBatchRequest.orders:type_name -> truefill.v1.OrderRef
+	17, // 6: truefill.v1.BatchReply.error:type_name -> truefill.v1.Refusal
+	0,  // 7: truefill.v1.BatchReply.replies:type_name -> truefill.v1.OrderReply
+	17, // 8: truefill.v1.StopReply.error:type_name -> truefill.v1.Refusal
+	18, // 9: truefill.v1.StopReply.orders:type_name -> truefill.v1.Order
+	23, // 10: truefill.v1.StopReply.halts:type_name -> truefill.v1.Halt
+	17, // 11: truefill.v1.PositionsReply.error:type_name -> truefill.v1.Refusal
+	24, // 12: truefill.v1.PositionsReply.positions:type_name -> truefill.v1.Holding
+	25, // 13: truefill.v1.PositionsReply.last_verified_at:type_name -> google.protobuf.Timestamp
+	17, // 14: truefill.v1.BalancesReply.error:type_name -> truefill.v1.Refusal
+	26, // 15: truefill.v1.BalancesReply.balances:type_name -> truefill.v1.Balance
+	25, // 16: truefill.v1.BalancesReply.last_verified_at:type_name -> google.protobuf.Timestamp
+	17, // 17: truefill.v1.InstrumentsReply.error:type_name -> truefill.v1.Refusal
+	9,  // 18: truefill.v1.InstrumentsReply.instruments:type_name -> truefill.v1.Instrument
+	16, // 19: truefill.v1.Instrument.price:type_name -> truefill.v1.Instrument.Range
+	16, // 20: truefill.v1.Instrument.qty:type_name -> truefill.v1.Instrument.Range
+	16, // 21: truefill.v1.Instrument.market_qty:type_name -> truefill.v1.Instrument.Range
+	16, // 22: truefill.v1.Instrument.notional:type_name -> truefill.v1.Instrument.Range
+	27, // 23: truefill.v1.Instrument.self_trade:type_name -> truefill.v1.SelfTrade
+	17, // 24: truefill.v1.QuoteReply.error:type_name -> truefill.v1.Refusal
+	28, // 25: truefill.v1.QuoteReply.quote:type_name -> truefill.v1.Quote
+	22, // 26: truefill.v1.ExplainRequest.order:type_name -> truefill.v1.OrderRef
+	17, // 27: truefill.v1.ListReply.error:type_name -> truefill.v1.Refusal
+	18, // 28: truefill.v1.ListReply.orders:type_name -> truefill.v1.Order
+	17, // 29: truefill.v1.AccountStatus.error:type_name -> truefill.v1.Refusal
+	29, // 30: truefill.v1.AccountStatus.stream:type_name -> truefill.v1.StreamState
+	25, // 31: truefill.v1.AccountStatus.last_verified_at:type_name -> google.protobuf.Timestamp
+	30, // 32: truefill.v1.AccountStatus.recently_parked:type_name -> truefill.v1.Parked
+	26, // 33: truefill.v1.AccountStatus.balances:type_name -> truefill.v1.Balance
+	23, // 34: truefill.v1.AccountStatus.halts:type_name -> truefill.v1.Halt
+	31, // 35: truefill.v1.AccountStatus.guards:type_name -> truefill.v1.Guard
+	17, // 36: truefill.v1.ProjectionStatus.error:type_name -> truefill.v1.Refusal
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_api_proto_init() }
@@ -683,7 +1644,7 @@ func file_truefill_v1_api_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_api_proto_rawDesc), len(file_truefill_v1_api_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -109,6 +109,16 @@ type Event struct {
 	//	*Event_DisputeEnded
 	//	*Event_Corrected
 	//	*Event_WrittenOff
+	//	*Event_AmendRequested
+	//	*Event_ResizeStarted
+	//	*Event_ResizeFailed
+	//	*Event_ResizeInDoubt
+	//	*Event_ResizeAbandoned
+	//	*Event_LegOpened
+	//	*Event_Amended
+	//	*Event_AmendFailed
+	//	*Event_Recovered
+	//	*Event_Reclaimed
 	//	*Event_Anomaly
 	//	*Event_Diverged
 	//	*Event_AccountOpened
@@ -117,6 +127,12 @@ type Event struct {
 	//	*Event_StreamChanged
 	//	*Event_Verified
 	//	*Event_Parked
+	//	*Event_Halted
+	//	*Event_Resumed
+	//	*Event_CanceledAll
+	//	*Event_Guarded
+	//	*Event_Quoted
+	//	*Event_Restored
 	Kind          isEvent_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -356,6 +372,96 @@ func (x *Event) GetWrittenOff() *Refusal {
 	return nil
 }
 
+func (x *Event) GetAmendRequested() *AmendRequested {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_AmendRequested); ok {
+			return x.AmendRequested
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetResizeStarted() *CallStarted {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_ResizeStarted); ok {
+			return x.ResizeStarted
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetResizeFailed() *CallFailed {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_ResizeFailed); ok {
+			return x.ResizeFailed
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetResizeInDoubt() *CallInDoubt {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_ResizeInDoubt); ok {
+			return x.ResizeInDoubt
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetResizeAbandoned() *Refusal {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_ResizeAbandoned); ok {
+			return x.ResizeAbandoned
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetLegOpened() *LegOpened {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_LegOpened); ok {
+			return x.LegOpened
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetAmended() *Amended {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Amended); ok {
+			return x.Amended
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetAmendFailed() *Refusal {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_AmendFailed); ok {
+			return x.AmendFailed
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetRecovered() *Intent {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Recovered); ok {
+			return x.Recovered
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetReclaimed() *Intent {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Reclaimed); ok {
+			return x.Reclaimed
+		}
+	}
+	return nil
+}
+
 func (x *Event) GetAnomaly() *Anomaly {
 	if x != nil {
 		if x, ok := x.Kind.(*Event_Anomaly); ok {
@@ -423,6 +529,60 @@ func (x *Event) GetParked() *Parked {
 	if x != nil {
 		if x, ok := x.Kind.(*Event_Parked); ok {
 			return x.Parked
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetHalted() *Halt {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Halted); ok {
+			return x.Halted
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetResumed() *Halt {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Resumed); ok {
+			return x.Resumed
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetCanceledAll() *CanceledAll {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_CanceledAll); ok {
+			return x.CanceledAll
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetGuarded() *Guard {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Guarded); ok {
+			return x.Guarded
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetQuoted() *Quotes {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Quoted); ok {
+			return x.Quoted
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetRestored() *Restored {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Restored); ok {
+			return x.Restored
 		}
 	}
 	return nil
@@ -509,6 +669,50 @@ type Event_WrittenOff struct {
 	WrittenOff *Refusal `protobuf:"bytes,27,opt,name=written_off,json=writtenOff,proto3,oneof"`
 }
 
+type Event_AmendRequested struct {
+	AmendRequested *AmendRequested `protobuf:"bytes,28,opt,name=amend_requested,json=amendRequested,proto3,oneof"`
+}
+
+type Event_ResizeStarted struct {
+	// An attempt to lower a leg's quantity in place, which keeps its queue priority.
+	ResizeStarted *CallStarted `protobuf:"bytes,29,opt,name=resize_started,json=resizeStarted,proto3,oneof"`
+}
+
+type Event_ResizeFailed struct {
+	ResizeFailed *CallFailed `protobuf:"bytes,30,opt,name=resize_failed,json=resizeFailed,proto3,oneof"`
+}
+
+type Event_ResizeInDoubt struct {
+	ResizeInDoubt *CallInDoubt `protobuf:"bytes,31,opt,name=resize_in_doubt,json=resizeInDoubt,proto3,oneof"`
+}
+
+type Event_ResizeAbandoned struct {
+	// The venue would not resize the leg, so the amend will replace it.
+	ResizeAbandoned *Refusal `protobuf:"bytes,32,opt,name=resize_abandoned,json=resizeAbandoned,proto3,oneof"`
+}
+
+type Event_LegOpened struct {
+	LegOpened *LegOpened `protobuf:"bytes,33,opt,name=leg_opened,json=legOpened,proto3,oneof"`
+}
+
+type Event_Amended struct {
+	Amended *Amended `protobuf:"bytes,34,opt,name=amended,proto3,oneof"`
+}
+
+type Event_AmendFailed struct {
+	AmendFailed *Refusal `protobuf:"bytes,35,opt,name=amend_failed,json=amendFailed,proto3,oneof"`
+}
+
+type Event_Recovered struct {
+	// The first sight of an order of ours that the ledger lacks, as after a restore.
+	Recovered *Intent `protobuf:"bytes,36,opt,name=recovered,proto3,oneof"`
+}
+
+type Event_Reclaimed struct {
+	// A repeat of its key said whose a recovered order is.
+	Reclaimed *Intent `protobuf:"bytes,37,opt,name=reclaimed,proto3,oneof"`
+}
+
 type Event_Anomaly struct {
 	// About an order or the account.
 	Anomaly *Anomaly `protobuf:"bytes,40,opt,name=anomaly,proto3,oneof"`
@@ -540,6 +744,31 @@ type Event_Verified struct {
 
 type Event_Parked struct {
 	Parked *Parked `protobuf:"bytes,55,opt,name=parked,proto3,oneof"`
+}
+
+type Event_Halted struct {
+	Halted *Halt `protobuf:"bytes,56,opt,name=halted,proto3,oneof"`
+}
+
+type Event_Resumed struct {
+	// Lifts the halt with the same strategy.
+	Resumed *Halt `protobuf:"bytes,57,opt,name=resumed,proto3,oneof"`
+}
+
+type Event_CanceledAll struct {
+	CanceledAll *CanceledAll `protobuf:"bytes,58,opt,name=canceled_all,json=canceledAll,proto3,oneof"`
+}
+
+type Event_Guarded struct {
+	Guarded *Guard `protobuf:"bytes,59,opt,name=guarded,proto3,oneof"`
+}
+
+type Event_Quoted struct {
+	Quoted *Quotes `protobuf:"bytes,60,opt,name=quoted,proto3,oneof"`
+}
+
+type Event_Restored struct {
+	Restored *Restored `protobuf:"bytes,61,opt,name=restored,proto3,oneof"`
 }
 
 func (*Event_Accepted) isEvent_Kind() {}
@@ -578,6 +807,26 @@ func (*Event_Corrected) isEvent_Kind() {}
 
 func (*Event_WrittenOff) isEvent_Kind() {}
 
+func (*Event_AmendRequested) isEvent_Kind() {}
+
+func (*Event_ResizeStarted) isEvent_Kind() {}
+
+func (*Event_ResizeFailed) isEvent_Kind() {}
+
+func (*Event_ResizeInDoubt) isEvent_Kind() {}
+
+func (*Event_ResizeAbandoned) isEvent_Kind() {}
+
+func (*Event_LegOpened) isEvent_Kind() {}
+
+func (*Event_Amended) isEvent_Kind() {}
+
+func (*Event_AmendFailed) isEvent_Kind() {}
+
+func (*Event_Recovered) isEvent_Kind() {}
+
+func (*Event_Reclaimed) isEvent_Kind() {}
+
 func (*Event_Anomaly) isEvent_Kind() {}
 
 func (*Event_Diverged) isEvent_Kind() {}
@@ -593,6 +842,18 @@ func (*Event_StreamChanged) isEvent_Kind() {}
 func (*Event_Verified) isEvent_Kind() {}
 
 func (*Event_Parked) isEvent_Kind() {}
+
+func (*Event_Halted) isEvent_Kind() {}
+
+func (*Event_Resumed) isEvent_Kind() {}
+
+func (*Event_CanceledAll) isEvent_Kind() {}
+
+func (*Event_Guarded) isEvent_Kind() {}
+
+func (*Event_Quoted) isEvent_Kind() {}
+
+func (*Event_Restored) isEvent_Kind() {}
 
 type Accepted struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -654,13 +915,19 @@ func (x *Accepted) GetReceivedAt() *timestamppb.Timestamp {
 	return nil
 }
 
-// Refused records an intent that did not become an order. Its key stays free.
+// Refused records a request that changed no order. An intent's key stays free.
 type Refused struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Intent        *Intent                `protobuf:"bytes,1,opt,name=intent,proto3" json:"intent,omitempty"`
-	RequestId     string                 `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	ReceivedAt    *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=received_at,json=receivedAt,proto3" json:"received_at,omitempty"`
-	Refusal       *Refusal               `protobuf:"bytes,4,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set for an intent.
+	Intent     *Intent                `protobuf:"bytes,1,opt,name=intent,proto3" json:"intent,omitempty"`
+	RequestId  string                 `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	ReceivedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=received_at,json=receivedAt,proto3" json:"received_at,omitempty"`
+	Refusal    *Refusal               `protobuf:"bytes,4,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// Set for an amend.
+	Amendment *Amendment `protobuf:"bytes,5,opt,name=amendment,proto3" json:"amendment,omitempty"`
+	// Set for a cancel of a key that has no order yet: the ID that it would have.
+	// An intent that comes with that key is cancelled unsent.
+	CanceledAhead string `protobuf:"bytes,6,opt,name=canceled_ahead,json=canceledAhead,proto3" json:"canceled_ahead,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -721,6 +988,20 @@ func (x *Refused) GetRefusal() *Refusal {
 		return x.Refusal
 	}
 	return nil
+}
+
+func (x *Refused) GetAmendment() *Amendment {
+	if x != nil {
+		return x.Amendment
+	}
+	return nil
+}
+
+func (x *Refused) GetCanceledAhead() string {
+	if x != nil {
+		return x.CanceledAhead
+	}
+	return ""
 }
 
 // CallStarted is on disk before its request leaves.
@@ -924,9 +1205,11 @@ func (x *CallInDoubt) GetReason() string {
 }
 
 type CancelRequested struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	ReceivedAt    *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=received_at,json=receivedAt,proto3" json:"received_at,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	RequestId  string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	ReceivedAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=received_at,json=receivedAt,proto3" json:"received_at,omitempty"`
+	// Empty for a cancel of this order alone. Otherwise "cancel-all", "halt" or "disconnect".
+	Cause         string `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -975,6 +1258,223 @@ func (x *CancelRequested) GetReceivedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *CancelRequested) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+type AmendRequested struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As the caller sent it, with plain amounts.
+	Amendment  *Amendment             `protobuf:"bytes,1,opt,name=amendment,proto3" json:"amendment,omitempty"`
+	RequestId  string                 `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	ReceivedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=received_at,json=receivedAt,proto3" json:"received_at,omitempty"`
+	// The live leg will be resized, and not replaced.
+	InPlace       bool `protobuf:"varint,4,opt,name=in_place,json=inPlace,proto3" json:"in_place,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AmendRequested) Reset() {
+	*x = AmendRequested{}
+	mi := &file_truefill_v1_event_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AmendRequested) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AmendRequested) ProtoMessage() {}
+
+func (x *AmendRequested) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_event_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AmendRequested.ProtoReflect.Descriptor instead.
+func (*AmendRequested) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *AmendRequested) GetAmendment() *Amendment {
+	if x != nil {
+		return x.Amendment
+	}
+	return nil
+}
+
+func (x *AmendRequested) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *AmendRequested) GetReceivedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ReceivedAt
+	}
+	return nil
+}
+
+func (x *AmendRequested) GetInPlace() bool {
+	if x != nil {
+		return x.InPlace
+	}
+	return false
+}
+
+// LegOpened follows the venue's word that the leg before it has ended.
+type LegOpened struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Leg   uint32                 `protobuf:"varint,1,opt,name=leg,proto3" json:"leg,omitempty"`
+	// The leg's own: the new total less what earlier legs executed.
+	Qty           string `protobuf:"bytes,2,opt,name=qty,proto3" json:"qty,omitempty"`
+	Price         string `protobuf:"bytes,3,opt,name=price,proto3" json:"price,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LegOpened) Reset() {
+	*x = LegOpened{}
+	mi := &file_truefill_v1_event_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LegOpened) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LegOpened) ProtoMessage() {}
+
+func (x *LegOpened) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_event_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LegOpened.ProtoReflect.Descriptor instead.
+func (*LegOpened) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *LegOpened) GetLeg() uint32 {
+	if x != nil {
+		return x.Leg
+	}
+	return 0
+}
+
+func (x *LegOpened) GetQty() string {
+	if x != nil {
+		return x.Qty
+	}
+	return ""
+}
+
+func (x *LegOpened) GetPrice() string {
+	if x != nil {
+		return x.Price
+	}
+	return ""
+}
+
+// Amended records the order's terms once the venue has shown them.
+type Amended struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for a change that Truefill did not ask for.
+	Key           string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Qty           string `protobuf:"bytes,2,opt,name=qty,proto3" json:"qty,omitempty"`
+	Price         string `protobuf:"bytes,3,opt,name=price,proto3" json:"price,omitempty"`
+	Leg           uint32 `protobuf:"varint,4,opt,name=leg,proto3" json:"leg,omitempty"`
+	LegQty        string `protobuf:"bytes,5,opt,name=leg_qty,json=legQty,proto3" json:"leg_qty,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Amended) Reset() {
+	*x = Amended{}
+	mi := &file_truefill_v1_event_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Amended) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Amended) ProtoMessage() {}
+
+func (x *Amended) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_event_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Amended.ProtoReflect.Descriptor instead.
+func (*Amended) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Amended) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Amended) GetQty() string {
+	if x != nil {
+		return x.Qty
+	}
+	return ""
+}
+
+func (x *Amended) GetPrice() string {
+	if x != nil {
+		return x.Price
+	}
+	return ""
+}
+
+func (x *Amended) GetLeg() uint32 {
+	if x != nil {
+		return x.Leg
+	}
+	return 0
+}
+
+func (x *Amended) GetLegQty() string {
+	if x != nil {
+		return x.LegQty
+	}
+	return ""
+}
+
 // VenueFact is the part of a report that was news.
 type VenueFact struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -993,7 +1493,7 @@ type VenueFact struct {
 
 func (x *VenueFact) Reset() {
 	*x = VenueFact{}
-	mi := &file_truefill_v1_event_proto_msgTypes[7]
+	mi := &file_truefill_v1_event_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1005,7 +1505,7 @@ func (x *VenueFact) String() string {
 func (*VenueFact) ProtoMessage() {}
 
 func (x *VenueFact) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[7]
+	mi := &file_truefill_v1_event_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1018,7 +1518,7 @@ func (x *VenueFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VenueFact.ProtoReflect.Descriptor instead.
 func (*VenueFact) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{7}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *VenueFact) GetLeg() uint32 {
@@ -1096,7 +1596,7 @@ type RestLead struct {
 
 func (x *RestLead) Reset() {
 	*x = RestLead{}
-	mi := &file_truefill_v1_event_proto_msgTypes[8]
+	mi := &file_truefill_v1_event_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1108,7 +1608,7 @@ func (x *RestLead) String() string {
 func (*RestLead) ProtoMessage() {}
 
 func (x *RestLead) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[8]
+	mi := &file_truefill_v1_event_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1121,7 +1621,7 @@ func (x *RestLead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestLead.ProtoReflect.Descriptor instead.
 func (*RestLead) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{8}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RestLead) GetDueAt() *timestamppb.Timestamp {
@@ -1147,7 +1647,7 @@ type Dispute struct {
 
 func (x *Dispute) Reset() {
 	*x = Dispute{}
-	mi := &file_truefill_v1_event_proto_msgTypes[9]
+	mi := &file_truefill_v1_event_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1159,7 +1659,7 @@ func (x *Dispute) String() string {
 func (*Dispute) ProtoMessage() {}
 
 func (x *Dispute) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[9]
+	mi := &file_truefill_v1_event_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1172,7 +1672,7 @@ func (x *Dispute) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dispute.ProtoReflect.Descriptor instead.
 func (*Dispute) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{9}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Dispute) GetLeg() uint32 {
@@ -1196,7 +1696,7 @@ type Correction struct {
 
 func (x *Correction) Reset() {
 	*x = Correction{}
-	mi := &file_truefill_v1_event_proto_msgTypes[10]
+	mi := &file_truefill_v1_event_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1208,7 +1708,7 @@ func (x *Correction) String() string {
 func (*Correction) ProtoMessage() {}
 
 func (x *Correction) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[10]
+	mi := &file_truefill_v1_event_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1221,7 +1721,7 @@ func (x *Correction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Correction.ProtoReflect.Descriptor instead.
 func (*Correction) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{10}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Correction) GetLeg() uint32 {
@@ -1273,7 +1773,7 @@ type Anomaly struct {
 
 func (x *Anomaly) Reset() {
 	*x = Anomaly{}
-	mi := &file_truefill_v1_event_proto_msgTypes[11]
+	mi := &file_truefill_v1_event_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1285,7 +1785,7 @@ func (x *Anomaly) String() string {
 func (*Anomaly) ProtoMessage() {}
 
 func (x *Anomaly) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[11]
+	mi := &file_truefill_v1_event_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1298,7 +1798,7 @@ func (x *Anomaly) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Anomaly.ProtoReflect.Descriptor instead.
 func (*Anomaly) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{11}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Anomaly) GetKind() string {
@@ -1345,7 +1845,7 @@ type Divergence struct {
 
 func (x *Divergence) Reset() {
 	*x = Divergence{}
-	mi := &file_truefill_v1_event_proto_msgTypes[12]
+	mi := &file_truefill_v1_event_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1357,7 +1857,7 @@ func (x *Divergence) String() string {
 func (*Divergence) ProtoMessage() {}
 
 func (x *Divergence) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[12]
+	mi := &file_truefill_v1_event_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1370,7 +1870,7 @@ func (x *Divergence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Divergence.ProtoReflect.Descriptor instead.
 func (*Divergence) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{12}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Divergence) GetKind() string {
@@ -1424,7 +1924,7 @@ type AccountOpened struct {
 
 func (x *AccountOpened) Reset() {
 	*x = AccountOpened{}
-	mi := &file_truefill_v1_event_proto_msgTypes[13]
+	mi := &file_truefill_v1_event_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1436,7 +1936,7 @@ func (x *AccountOpened) String() string {
 func (*AccountOpened) ProtoMessage() {}
 
 func (x *AccountOpened) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[13]
+	mi := &file_truefill_v1_event_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1449,7 +1949,7 @@ func (x *AccountOpened) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccountOpened.ProtoReflect.Descriptor instead.
 func (*AccountOpened) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{13}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AccountOpened) GetVenue() string {
@@ -1490,7 +1990,7 @@ type Claimed struct {
 
 func (x *Claimed) Reset() {
 	*x = Claimed{}
-	mi := &file_truefill_v1_event_proto_msgTypes[14]
+	mi := &file_truefill_v1_event_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1502,7 +2002,7 @@ func (x *Claimed) String() string {
 func (*Claimed) ProtoMessage() {}
 
 func (x *Claimed) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[14]
+	mi := &file_truefill_v1_event_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1515,7 +2015,7 @@ func (x *Claimed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claimed.ProtoReflect.Descriptor instead.
 func (*Claimed) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{14}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Claimed) GetWriter() string {
@@ -1541,7 +2041,7 @@ type StreamChanged struct {
 
 func (x *StreamChanged) Reset() {
 	*x = StreamChanged{}
-	mi := &file_truefill_v1_event_proto_msgTypes[15]
+	mi := &file_truefill_v1_event_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1553,7 +2053,7 @@ func (x *StreamChanged) String() string {
 func (*StreamChanged) ProtoMessage() {}
 
 func (x *StreamChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[15]
+	mi := &file_truefill_v1_event_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1566,7 +2066,7 @@ func (x *StreamChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamChanged.ProtoReflect.Descriptor instead.
 func (*StreamChanged) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{15}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *StreamChanged) GetState() StreamState {
@@ -1617,7 +2117,7 @@ type Parked struct {
 
 func (x *Parked) Reset() {
 	*x = Parked{}
-	mi := &file_truefill_v1_event_proto_msgTypes[16]
+	mi := &file_truefill_v1_event_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1629,7 +2129,7 @@ func (x *Parked) String() string {
 func (*Parked) ProtoMessage() {}
 
 func (x *Parked) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[16]
+	mi := &file_truefill_v1_event_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1642,7 +2142,7 @@ func (x *Parked) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parked.ProtoReflect.Descriptor instead.
 func (*Parked) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{16}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Parked) GetSubject() string {
@@ -1666,11 +2166,304 @@ func (x *Parked) GetPayload() []byte {
 	return nil
 }
 
+type Halt struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for the whole account.
+	Strategy      string                 `protobuf:"bytes,1,opt,name=strategy,proto3" json:"strategy,omitempty"`
+	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	RequestId     string                 `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	ReceivedAt    *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=received_at,json=receivedAt,proto3" json:"received_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Halt) Reset() {
+	*x = Halt{}
+	mi := &file_truefill_v1_event_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Halt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Halt) ProtoMessage() {}
+
+func (x *Halt) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_event_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Halt.ProtoReflect.Descriptor instead.
+func (*Halt) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *Halt) GetStrategy() string {
+	if x != nil {
+		return x.Strategy
+	}
+	return ""
+}
+
+func (x *Halt) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Halt) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *Halt) GetReceivedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ReceivedAt
+	}
+	return nil
+}
+
+// CanceledAll records a request. Each order that it reached has its own event.
+type CanceledAll struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Strategy      string                 `protobuf:"bytes,1,opt,name=strategy,proto3" json:"strategy,omitempty"`
+	Symbol        string                 `protobuf:"bytes,2,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	RequestId     string                 `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	ReceivedAt    *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=received_at,json=receivedAt,proto3" json:"received_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CanceledAll) Reset() {
+	*x = CanceledAll{}
+	mi := &file_truefill_v1_event_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CanceledAll) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CanceledAll) ProtoMessage() {}
+
+func (x *CanceledAll) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_event_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CanceledAll.ProtoReflect.Descriptor instead.
+func (*CanceledAll) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *CanceledAll) GetStrategy() string {
+	if x != nil {
+		return x.Strategy
+	}
+	return ""
+}
+
+func (x *CanceledAll) GetSymbol() string {
+	if x != nil {
+		return x.Symbol
+	}
+	return ""
+}
+
+func (x *CanceledAll) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *CanceledAll) GetReceivedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ReceivedAt
+	}
+	return nil
+}
+
+// Guard is a strategy's cancel-on-disconnect.
+type Guard struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Strategy string                 `protobuf:"bytes,1,opt,name=strategy,proto3" json:"strategy,omitempty"`
+	// 0 turns it off.
+	TimeoutMs uint32 `protobuf:"varint,2,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
+	// The heartbeat stopped. New orders are refused until it comes back.
+	Lapsed        bool `protobuf:"varint,3,opt,name=lapsed,proto3" json:"lapsed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Guard) Reset() {
+	*x = Guard{}
+	mi := &file_truefill_v1_event_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Guard) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Guard) ProtoMessage() {}
+
+func (x *Guard) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_event_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Guard.ProtoReflect.Descriptor instead.
+func (*Guard) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *Guard) GetStrategy() string {
+	if x != nil {
+		return x.Strategy
+	}
+	return ""
+}
+
+func (x *Guard) GetTimeoutMs() uint32 {
+	if x != nil {
+		return x.TimeoutMs
+	}
+	return 0
+}
+
+func (x *Guard) GetLapsed() bool {
+	if x != nil {
+		return x.Lapsed
+	}
+	return false
+}
+
+// Quotes samples the symbols that have an open order or a recent trade: each
+// second while a quote changes, and every 10 seconds while it does not.
+type Quotes struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	BySymbol      map[string]*Quote      `protobuf:"bytes,1,rep,name=by_symbol,json=bySymbol,proto3" json:"by_symbol,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Quotes) Reset() {
+	*x = Quotes{}
+	mi := &file_truefill_v1_event_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Quotes) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Quotes) ProtoMessage() {}
+
+func (x *Quotes) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_event_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Quotes.ProtoReflect.Descriptor instead.
+func (*Quotes) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Quotes) GetBySymbol() map[string]*Quote {
+	if x != nil {
+		return x.BySymbol
+	}
+	return nil
+}
+
+// Restored follows the last record of a backup. The venue may know of orders that the ledger lacks.
+type Restored struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When the backup's last event was recorded.
+	HistoryEndsAt *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=history_ends_at,json=historyEndsAt,proto3" json:"history_ends_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Restored) Reset() {
+	*x = Restored{}
+	mi := &file_truefill_v1_event_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Restored) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Restored) ProtoMessage() {}
+
+func (x *Restored) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_event_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Restored.ProtoReflect.Descriptor instead.
+func (*Restored) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Restored) GetHistoryEndsAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.HistoryEndsAt
+	}
+	return nil
+}
+
 var File_truefill_v1_event_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x17truefill/v1/event.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xb4\r\n" +
+	"\x17truefill/v1/event.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xc5\x14\n" +
 	"\x05Event\x12\x19\n" +
 	"\border_id\x18\x01 \x01(\tR\aorderId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\rR\aversion\x12;\n" +
@@ -1700,7 +2493,18 @@ const file_truefill_v1_event_proto_rawDesc = "" +
 	"\rdispute_ended\x18\x19 \x01(\v2\x14.truefill.v1.DisputeH\x00R\fdisputeEnded\x127\n" +
 	"\tcorrected\x18\x1a \x01(\v2\x17.truefill.v1.CorrectionH\x00R\tcorrected\x127\n" +
 	"\vwritten_off\x18\x1b \x01(\v2\x14.truefill.v1.RefusalH\x00R\n" +
-	"writtenOff\x120\n" +
+	"writtenOff\x12F\n" +
+	"\x0famend_requested\x18\x1c \x01(\v2\x1b.truefill.v1.AmendRequestedH\x00R\x0eamendRequested\x12A\n" +
+	"\x0eresize_started\x18\x1d \x01(\v2\x18.truefill.v1.CallStartedH\x00R\rresizeStarted\x12>\n" +
+	"\rresize_failed\x18\x1e \x01(\v2\x17.truefill.v1.CallFailedH\x00R\fresizeFailed\x12B\n" +
+	"\x0fresize_in_doubt\x18\x1f \x01(\v2\x18.truefill.v1.CallInDoubtH\x00R\rresizeInDoubt\x12A\n" +
+	"\x10resize_abandoned\x18  \x01(\v2\x14.truefill.v1.RefusalH\x00R\x0fresizeAbandoned\x127\n" +
+	"\n" +
+	"leg_opened\x18! \x01(\v2\x16.truefill.v1.LegOpenedH\x00R\tlegOpened\x120\n" +
+	"\aamended\x18\" \x01(\v2\x14.truefill.v1.AmendedH\x00R\aamended\x129\n" +
+	"\famend_failed\x18# \x01(\v2\x14.truefill.v1.RefusalH\x00R\vamendFailed\x123\n" +
+	"\trecovered\x18$ \x01(\v2\x13.truefill.v1.IntentH\x00R\trecovered\x123\n" +
+	"\treclaimed\x18% \x01(\v2\x13.truefill.v1.IntentH\x00R\treclaimed\x120\n" +
 	"\aanomaly\x18( \x01(\v2\x14.truefill.v1.AnomalyH\x00R\aanomaly\x125\n" +
 	"\bdiverged\x18) \x01(\v2\x17.truefill.v1.DivergenceH\x00R\bdiverged\x12C\n" +
 	"\x0eaccount_opened\x182 \x01(\v2\x1a.truefill.v1.AccountOpenedH\x00R\raccountOpened\x120\n" +
@@ -1708,21 +2512,29 @@ const file_truefill_v1_event_proto_rawDesc = "" +
 	"\arefused\x184 \x01(\v2\x14.truefill.v1.RefusedH\x00R\arefused\x12C\n" +
 	"\x0estream_changed\x185 \x01(\v2\x1a.truefill.v1.StreamChangedH\x00R\rstreamChanged\x127\n" +
 	"\bverified\x186 \x01(\v2\x19.truefill.v1.VerificationH\x00R\bverified\x12-\n" +
-	"\x06parked\x187 \x01(\v2\x13.truefill.v1.ParkedH\x00R\x06parkedB\x06\n" +
+	"\x06parked\x187 \x01(\v2\x13.truefill.v1.ParkedH\x00R\x06parked\x12+\n" +
+	"\x06halted\x188 \x01(\v2\x11.truefill.v1.HaltH\x00R\x06halted\x12-\n" +
+	"\aresumed\x189 \x01(\v2\x11.truefill.v1.HaltH\x00R\aresumed\x12=\n" +
+	"\fcanceled_all\x18: \x01(\v2\x18.truefill.v1.CanceledAllH\x00R\vcanceledAll\x12.\n" +
+	"\aguarded\x18; \x01(\v2\x12.truefill.v1.GuardH\x00R\aguarded\x12-\n" +
+	"\x06quoted\x18< \x01(\v2\x13.truefill.v1.QuotesH\x00R\x06quoted\x123\n" +
+	"\brestored\x18= \x01(\v2\x15.truefill.v1.RestoredH\x00R\brestoredB\x06\n" +
 	"\x04kind\"\x93\x01\n" +
 	"\bAccepted\x12+\n" +
 	"\x06intent\x18\x01 \x01(\v2\x13.truefill.v1.IntentR\x06intent\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x02 \x01(\tR\trequestId\x12;\n" +
 	"\vreceived_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"receivedAt\"\xc2\x01\n" +
+	"receivedAt\"\x9f\x02\n" +
 	"\aRefused\x12+\n" +
 	"\x06intent\x18\x01 \x01(\v2\x13.truefill.v1.IntentR\x06intent\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x02 \x01(\tR\trequestId\x12;\n" +
 	"\vreceived_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"receivedAt\x12.\n" +
-	"\arefusal\x18\x04 \x01(\v2\x14.truefill.v1.RefusalR\arefusal\"\xaa\x01\n" +
+	"\arefusal\x18\x04 \x01(\v2\x14.truefill.v1.RefusalR\arefusal\x124\n" +
+	"\tamendment\x18\x05 \x01(\v2\x16.truefill.v1.AmendmentR\tamendment\x12%\n" +
+	"\x0ecanceled_ahead\x18\x06 \x01(\tR\rcanceledAhead\"\xaa\x01\n" +
 	"\vCallStarted\x12\x10\n" +
 	"\x03leg\x18\x01 \x01(\rR\x03leg\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\rR\aattempt\x127\n" +
@@ -1737,12 +2549,30 @@ const file_truefill_v1_event_proto_rawDesc = "" +
 	"\vCallInDoubt\x12\x10\n" +
 	"\x03leg\x18\x01 \x01(\rR\x03leg\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\rR\aattempt\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"m\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\x83\x01\n" +
 	"\x0fCancelRequested\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12;\n" +
 	"\vreceived_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"receivedAt\"\xdb\x02\n" +
+	"receivedAt\x12\x14\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\"\xbd\x01\n" +
+	"\x0eAmendRequested\x124\n" +
+	"\tamendment\x18\x01 \x01(\v2\x16.truefill.v1.AmendmentR\tamendment\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x02 \x01(\tR\trequestId\x12;\n" +
+	"\vreceived_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"receivedAt\x12\x19\n" +
+	"\bin_place\x18\x04 \x01(\bR\ainPlace\"E\n" +
+	"\tLegOpened\x12\x10\n" +
+	"\x03leg\x18\x01 \x01(\rR\x03leg\x12\x10\n" +
+	"\x03qty\x18\x02 \x01(\tR\x03qty\x12\x14\n" +
+	"\x05price\x18\x03 \x01(\tR\x05price\"n\n" +
+	"\aAmended\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x10\n" +
+	"\x03qty\x18\x02 \x01(\tR\x03qty\x12\x14\n" +
+	"\x05price\x18\x03 \x01(\tR\x05price\x12\x10\n" +
+	"\x03leg\x18\x04 \x01(\rR\x03leg\x12\x17\n" +
+	"\aleg_qty\x18\x05 \x01(\tR\x06legQty\"\xdb\x02\n" +
 	"\tVenueFact\x12\x10\n" +
 	"\x03leg\x18\x01 \x01(\rR\x03leg\x12+\n" +
 	"\x06source\x18\x02 \x01(\x0e2\x13.truefill.v1.SourceR\x06source\x12$\n" +
@@ -1799,7 +2629,33 @@ const file_truefill_v1_event_proto_rawDesc = "" +
 	"\x06Parked\x12\x18\n" +
 	"\asubject\x18\x01 \x01(\tR\asubject\x12\x18\n" +
 	"\aproblem\x18\x02 \x01(\tR\aproblem\x12\x18\n" +
-	"\apayload\x18\x03 \x01(\fR\apayload*V\n" +
+	"\apayload\x18\x03 \x01(\fR\apayload\"\x96\x01\n" +
+	"\x04Halt\x12\x1a\n" +
+	"\bstrategy\x18\x01 \x01(\tR\bstrategy\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12;\n" +
+	"\vreceived_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"receivedAt\"\x9d\x01\n" +
+	"\vCanceledAll\x12\x1a\n" +
+	"\bstrategy\x18\x01 \x01(\tR\bstrategy\x12\x16\n" +
+	"\x06symbol\x18\x02 \x01(\tR\x06symbol\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\x12;\n" +
+	"\vreceived_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"receivedAt\"Z\n" +
+	"\x05Guard\x12\x1a\n" +
+	"\bstrategy\x18\x01 \x01(\tR\bstrategy\x12\x1d\n" +
+	"\n" +
+	"timeout_ms\x18\x02 \x01(\rR\ttimeoutMs\x12\x16\n" +
+	"\x06lapsed\x18\x03 \x01(\bR\x06lapsed\"\x99\x01\n" +
+	"\x06Quotes\x12>\n" +
+	"\tby_symbol\x18\x01 \x03(\v2!.truefill.v1.Quotes.BySymbolEntryR\bbySymbol\x1aO\n" +
+	"\rBySymbolEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12(\n" +
+	"\x05value\x18\x02 \x01(\v2\x12.truefill.v1.QuoteR\x05value:\x028\x01\"N\n" +
+	"\bRestored\x12B\n" +
+	"\x0fhistory_ends_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\rhistoryEndsAt*V\n" +
 	"\vStreamState\x12\x1c\n" +
 	"\x18STREAM_STATE_UNSPECIFIED\x10\x00\x12\b\n" +
 	"\x04LIVE\x10\x01\x12\x10\n" +
@@ -1819,7 +2675,7 @@ func file_truefill_v1_event_proto_rawDescGZIP() []byte {
 }
 
 var file_truefill_v1_event_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_truefill_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_truefill_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_truefill_v1_event_proto_goTypes = []any{
 	(StreamState)(0),              // 0: truefill.v1.StreamState
 	(*Event)(nil),                 // 1: truefill.v1.Event
@@ -1829,29 +2685,40 @@ var file_truefill_v1_event_proto_goTypes = []any{
 	(*CallFailed)(nil),            // 5: truefill.v1.CallFailed
 	(*CallInDoubt)(nil),           // 6: truefill.v1.CallInDoubt
 	(*CancelRequested)(nil),       // 7: truefill.v1.CancelRequested
-	(*VenueFact)(nil),             // 8: truefill.v1.VenueFact
-	(*RestLead)(nil),              // 9: truefill.v1.RestLead
-	(*Dispute)(nil),               // 10: truefill.v1.Dispute
-	(*Correction)(nil),            // 11: truefill.v1.Correction
-	(*Anomaly)(nil),               // 12: truefill.v1.Anomaly
-	(*Divergence)(nil),            // 13: truefill.v1.Divergence
-	(*AccountOpened)(nil),         // 14: truefill.v1.AccountOpened
-	(*Claimed)(nil),               // 15: truefill.v1.Claimed
-	(*StreamChanged)(nil),         // 16: truefill.v1.StreamChanged
-	(*Parked)(nil),                // 17: truefill.v1.Parked
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
-	(Status)(0),                   // 19: truefill.v1.Status
-	(*Intent)(nil),                // 20: truefill.v1.Intent
-	(*Refusal)(nil),               // 21: truefill.v1.Refusal
-	(*Verification)(nil),          // 22: truefill.v1.Verification
-	(Source)(0),                   // 23: truefill.v1.Source
-	(*Trade)(nil),                 // 24: truefill.v1.Trade
+	(*AmendRequested)(nil),        // 8: truefill.v1.AmendRequested
+	(*LegOpened)(nil),             // 9: truefill.v1.LegOpened
+	(*Amended)(nil),               // 10: truefill.v1.Amended
+	(*VenueFact)(nil),             // 11: truefill.v1.VenueFact
+	(*RestLead)(nil),              // 12: truefill.v1.RestLead
+	(*Dispute)(nil),               // 13: truefill.v1.Dispute
+	(*Correction)(nil),            // 14: truefill.v1.Correction
+	(*Anomaly)(nil),               // 15: truefill.v1.Anomaly
+	(*Divergence)(nil),            // 16: truefill.v1.Divergence
+	(*AccountOpened)(nil),         // 17: truefill.v1.AccountOpened
+	(*Claimed)(nil),               // 18: truefill.v1.Claimed
+	(*StreamChanged)(nil),         // 19: truefill.v1.StreamChanged
+	(*Parked)(nil),                // 20: truefill.v1.Parked
+	(*Halt)(nil),                  // 21: truefill.v1.Halt
+	(*CanceledAll)(nil),           // 22: truefill.v1.CanceledAll
+	(*Guard)(nil),                 // 23: truefill.v1.Guard
+	(*Quotes)(nil),                // 24: truefill.v1.Quotes
+	(*Restored)(nil),              // 25: truefill.v1.Restored
+	nil,                           // 26: truefill.v1.Quotes.BySymbolEntry
+	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
+	(Status)(0),                   // 28: truefill.v1.Status
+	(*Intent)(nil),                // 29: truefill.v1.Intent
+	(*Refusal)(nil),               // 30: truefill.v1.Refusal
+	(*Verification)(nil),          // 31: truefill.v1.Verification
+	(*Amendment)(nil),             // 32: truefill.v1.Amendment
+	(Source)(0),                   // 33: truefill.v1.Source
+	(*Trade)(nil),                 // 34: truefill.v1.Trade
+	(*Quote)(nil),                 // 35: truefill.v1.Quote
 }
 var file_truefill_v1_event_proto_depIdxs = []int32{
-	18, // 0: truefill.v1.Event.recorded_at:type_name -> google.protobuf.Timestamp
-	19, // 1: truefill.v1.Event.status:type_name -> truefill.v1.Status
+	27, // 0: truefill.v1.Event.recorded_at:type_name -> google.protobuf.Timestamp
+	28, // 1: truefill.v1.Event.status:type_name -> truefill.v1.Status
 	2,  // 2: truefill.v1.Event.accepted:type_name -> truefill.v1.Accepted
-	20, // 3: truefill.v1.Event.external_seen:type_name -> truefill.v1.Intent
+	29, // 3: truefill.v1.Event.external_seen:type_name -> truefill.v1.Intent
 	4,  // 4: truefill.v1.Event.place_started:type_name -> truefill.v1.CallStarted
 	5,  // 5: truefill.v1.Event.place_failed:type_name -> truefill.v1.CallFailed
 	6,  // 6: truefill.v1.Event.place_in_doubt:type_name -> truefill.v1.CallInDoubt
@@ -1859,48 +2726,72 @@ var file_truefill_v1_event_proto_depIdxs = []int32{
 	4,  // 8: truefill.v1.Event.cancel_started:type_name -> truefill.v1.CallStarted
 	5,  // 9: truefill.v1.Event.cancel_failed:type_name -> truefill.v1.CallFailed
 	6,  // 10: truefill.v1.Event.cancel_in_doubt:type_name -> truefill.v1.CallInDoubt
-	21, // 11: truefill.v1.Event.unplaced:type_name -> truefill.v1.Refusal
-	8,  // 12: truefill.v1.Event.reported:type_name -> truefill.v1.VenueFact
-	8,  // 13: truefill.v1.Event.traded:type_name -> truefill.v1.VenueFact
-	9,  // 14: truefill.v1.Event.rest_ahead:type_name -> truefill.v1.RestLead
-	10, // 15: truefill.v1.Event.disputed:type_name -> truefill.v1.Dispute
-	10, // 16: truefill.v1.Event.dispute_ended:type_name -> truefill.v1.Dispute
-	11, // 17: truefill.v1.Event.corrected:type_name -> truefill.v1.Correction
-	21, // 18: truefill.v1.Event.written_off:type_name -> truefill.v1.Refusal
-	12, // 19: truefill.v1.Event.anomaly:type_name -> truefill.v1.Anomaly
-	13, // 20: truefill.v1.Event.diverged:type_name -> truefill.v1.Divergence
-	14, // 21: truefill.v1.Event.account_opened:type_name -> truefill.v1.AccountOpened
-	15, // 22: truefill.v1.Event.claimed:type_name -> truefill.v1.Claimed
-	3,  // 23: truefill.v1.Event.refused:type_name -> truefill.v1.Refused
-	16, // 24: truefill.v1.Event.stream_changed:type_name -> truefill.v1.StreamChanged
-	22, // 25: truefill.v1.Event.verified:type_name -> truefill.v1.Verification
-	17, // 26: truefill.v1.Event.parked:type_name -> truefill.v1.Parked
-	20, // 27: truefill.v1.Accepted.intent:type_name -> truefill.v1.Intent
-	18, // 28: truefill.v1.Accepted.received_at:type_name -> google.protobuf.Timestamp
-	20, // 29: truefill.v1.Refused.intent:type_name -> truefill.v1.Intent
-	18, // 30: truefill.v1.Refused.received_at:type_name -> google.protobuf.Timestamp
-	21, // 31: truefill.v1.Refused.refusal:type_name -> truefill.v1.Refusal
-	18, // 32: truefill.v1.CallStarted.signed_at:type_name -> google.protobuf.Timestamp
-	18, // 33: truefill.v1.CallStarted.deadline:type_name -> google.protobuf.Timestamp
-	21, // 34: truefill.v1.CallFailed.refusal:type_name -> truefill.v1.Refusal
-	18, // 35: truefill.v1.CallFailed.retry_at:type_name -> google.protobuf.Timestamp
-	18, // 36: truefill.v1.CancelRequested.received_at:type_name -> google.protobuf.Timestamp
-	23, // 37: truefill.v1.VenueFact.source:type_name -> truefill.v1.Source
-	19, // 38: truefill.v1.VenueFact.venue_status:type_name -> truefill.v1.Status
-	18, // 39: truefill.v1.VenueFact.venue_time:type_name -> google.protobuf.Timestamp
-	24, // 40: truefill.v1.VenueFact.trade:type_name -> truefill.v1.Trade
-	18, // 41: truefill.v1.RestLead.due_at:type_name -> google.protobuf.Timestamp
-	13, // 42: truefill.v1.RestLead.divergence:type_name -> truefill.v1.Divergence
-	24, // 43: truefill.v1.Correction.voided:type_name -> truefill.v1.Trade
-	19, // 44: truefill.v1.Correction.venue_status:type_name -> truefill.v1.Status
-	23, // 45: truefill.v1.Anomaly.source:type_name -> truefill.v1.Source
-	18, // 46: truefill.v1.AccountOpened.venue_time:type_name -> google.protobuf.Timestamp
-	0,  // 47: truefill.v1.StreamChanged.state:type_name -> truefill.v1.StreamState
-	48, // [48:48] is the sub-list for method output_type
-	48, // [48:48] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	30, // 11: truefill.v1.Event.unplaced:type_name -> truefill.v1.Refusal
+	11, // 12: truefill.v1.Event.reported:type_name -> truefill.v1.VenueFact
+	11, // 13: truefill.v1.Event.traded:type_name -> truefill.v1.VenueFact
+	12, // 14: truefill.v1.Event.rest_ahead:type_name -> truefill.v1.RestLead
+	13, // 15: truefill.v1.Event.disputed:type_name -> truefill.v1.Dispute
+	13, // 16: truefill.v1.Event.dispute_ended:type_name -> truefill.v1.Dispute
+	14, // 17: truefill.v1.Event.corrected:type_name -> truefill.v1.Correction
+	30, // 18: truefill.v1.Event.written_off:type_name -> truefill.v1.Refusal
+	8,  // 19: truefill.v1.Event.amend_requested:type_name -> truefill.v1.AmendRequested
+	4,  // 20: truefill.v1.Event.resize_started:type_name -> truefill.v1.CallStarted
+	5,  // 21: truefill.v1.Event.resize_failed:type_name -> truefill.v1.CallFailed
+	6,  // 22: truefill.v1.Event.resize_in_doubt:type_name -> truefill.v1.CallInDoubt
+	30, // 23: truefill.v1.Event.resize_abandoned:type_name -> truefill.v1.Refusal
+	9,  // 24: truefill.v1.Event.leg_opened:type_name -> truefill.v1.LegOpened
+	10, // 25: truefill.v1.Event.amended:type_name -> truefill.v1.Amended
+	30, // 26: truefill.v1.Event.amend_failed:type_name -> truefill.v1.Refusal
+	29, // 27: truefill.v1.Event.recovered:type_name -> truefill.v1.Intent
+	29, // 28: truefill.v1.Event.reclaimed:type_name -> truefill.v1.Intent
+	15, // 29: truefill.v1.Event.anomaly:type_name -> truefill.v1.Anomaly
+	16, // 30: truefill.v1.Event.diverged:type_name -> truefill.v1.Divergence
+	17, // 31: truefill.v1.Event.account_opened:type_name -> truefill.v1.AccountOpened
+	18, // 32: truefill.v1.Event.claimed:type_name -> truefill.v1.Claimed
+	3,  // 33: truefill.v1.Event.refused:type_name -> truefill.v1.Refused
+	19, // 34: truefill.v1.Event.stream_changed:type_name -> truefill.v1.StreamChanged
+	31, // 35: truefill.v1.Event.verified:type_name -> truefill.v1.Verification
+	20, // 36: truefill.v1.Event.parked:type_name -> truefill.v1.Parked
+	21, // 37: truefill.v1.Event.halted:type_name -> truefill.v1.Halt
+	21, // 38: truefill.v1.Event.resumed:type_name -> truefill.v1.Halt
+	22, // 39: truefill.v1.Event.canceled_all:type_name -> truefill.v1.CanceledAll
+	23, // 40: truefill.v1.Event.guarded:type_name -> truefill.v1.Guard
+	24, // 41: truefill.v1.Event.quoted:type_name -> truefill.v1.Quotes
+	25, // 42: truefill.v1.Event.restored:type_name -> truefill.v1.Restored
+	29, // 43: truefill.v1.Accepted.intent:type_name -> truefill.v1.Intent
+	27, // 44: truefill.v1.Accepted.received_at:type_name -> google.protobuf.Timestamp
+	29, // 45: truefill.v1.Refused.intent:type_name -> truefill.v1.Intent
+	27, // 46: truefill.v1.Refused.received_at:type_name -> google.protobuf.Timestamp
+	30, // 47: truefill.v1.Refused.refusal:type_name -> truefill.v1.Refusal
+	32, // 48: truefill.v1.Refused.amendment:type_name -> truefill.v1.Amendment
+	27, // 49: truefill.v1.CallStarted.signed_at:type_name -> google.protobuf.Timestamp
+	27, // 50: truefill.v1.CallStarted.deadline:type_name -> google.protobuf.Timestamp
+	30, // 51: truefill.v1.CallFailed.refusal:type_name -> truefill.v1.Refusal
+	27, // 52: truefill.v1.CallFailed.retry_at:type_name -> google.protobuf.Timestamp
+	27, // 53: truefill.v1.CancelRequested.received_at:type_name -> google.protobuf.Timestamp
+	32, // 54: truefill.v1.AmendRequested.amendment:type_name -> truefill.v1.Amendment
+	27, // 55: truefill.v1.AmendRequested.received_at:type_name -> google.protobuf.Timestamp
+	33, // 56: truefill.v1.VenueFact.source:type_name -> truefill.v1.Source
+	28, // 57: truefill.v1.VenueFact.venue_status:type_name -> truefill.v1.Status
+	27, // 58: truefill.v1.VenueFact.venue_time:type_name -> google.protobuf.Timestamp
+	34, // 59: truefill.v1.VenueFact.trade:type_name -> truefill.v1.Trade
+	27, // 60: truefill.v1.RestLead.due_at:type_name -> google.protobuf.Timestamp
+	16, // 61: truefill.v1.RestLead.divergence:type_name -> truefill.v1.Divergence
+	34, // 62: truefill.v1.Correction.voided:type_name -> truefill.v1.Trade
+	28, // 63: truefill.v1.Correction.venue_status:type_name -> truefill.v1.Status
+	33, // 64: truefill.v1.Anomaly.source:type_name -> truefill.v1.Source
+	27, // 65: truefill.v1.AccountOpened.venue_time:type_name -> google.protobuf.Timestamp
+	0,  // 66: truefill.v1.StreamChanged.state:type_name -> truefill.v1.StreamState
+	27, // 67: truefill.v1.Halt.received_at:type_name -> google.protobuf.Timestamp
+	27, // 68: truefill.v1.CanceledAll.received_at:type_name -> google.protobuf.Timestamp
+	26, // 69: truefill.v1.Quotes.by_symbol:type_name -> truefill.v1.Quotes.BySymbolEntry
+	27, // 70: truefill.v1.Restored.history_ends_at:type_name -> google.protobuf.Timestamp
+	35, // 71: truefill.v1.Quotes.BySymbolEntry.value:type_name -> truefill.v1.Quote
+	72, // [72:72] is the sub-list for method output_type
+	72, // [72:72] is the sub-list for method input_type
+	72, // [72:72] is the sub-list for extension type_name
+	72, // [72:72] is the sub-list for extension extendee
+	0,  // [0:72] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_event_proto_init() }
@@ -1929,6 +2820,16 @@ func file_truefill_v1_event_proto_init() {
 		(*Event_DisputeEnded)(nil),
 		(*Event_Corrected)(nil),
 		(*Event_WrittenOff)(nil),
+		(*Event_AmendRequested)(nil),
+		(*Event_ResizeStarted)(nil),
+		(*Event_ResizeFailed)(nil),
+		(*Event_ResizeInDoubt)(nil),
+		(*Event_ResizeAbandoned)(nil),
+		(*Event_LegOpened)(nil),
+		(*Event_Amended)(nil),
+		(*Event_AmendFailed)(nil),
+		(*Event_Recovered)(nil),
+		(*Event_Reclaimed)(nil),
 		(*Event_Anomaly)(nil),
 		(*Event_Diverged)(nil),
 		(*Event_AccountOpened)(nil),
@@ -1937,6 +2838,12 @@ func file_truefill_v1_event_proto_init() {
 		(*Event_StreamChanged)(nil),
 		(*Event_Verified)(nil),
 		(*Event_Parked)(nil),
+		(*Event_Halted)(nil),
+		(*Event_Resumed)(nil),
+		(*Event_CanceledAll)(nil),
+		(*Event_Guarded)(nil),
+		(*Event_Quoted)(nil),
+		(*Event_Restored)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1944,7 +2851,7 @@ func file_truefill_v1_event_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_event_proto_rawDesc), len(file_truefill_v1_event_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

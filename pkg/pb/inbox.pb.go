@@ -28,6 +28,8 @@ type Envelope struct {
 	// Set on a caller's request.
 	RequestId string `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	ReplyTo   string `protobuf:"bytes,2,opt,name=reply_to,json=replyTo,proto3" json:"reply_to,omitempty"`
+	// The caller wrote JSON, and is answered in it.
+	Json bool `protobuf:"varint,4,opt,name=json,proto3" json:"json,omitempty"`
 	// When the sender had it, by our clock.
 	ReceivedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=received_at,json=receivedAt,proto3" json:"received_at,omitempty"`
 	// Types that are valid to be assigned to Body:
@@ -41,6 +43,14 @@ type Envelope struct {
 	//	*Envelope_StreamHealth
 	//	*Envelope_Verification
 	//	*Envelope_VerificationFailed
+	//	*Envelope_Amend
+	//	*Envelope_PlaceBatch
+	//	*Envelope_CancelBatch
+	//	*Envelope_CancelAll
+	//	*Envelope_Halt
+	//	*Envelope_Resume
+	//	*Envelope_Heartbeat
+	//	*Envelope_Marker
 	Body          isEnvelope_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -88,6 +98,13 @@ func (x *Envelope) GetReplyTo() string {
 		return x.ReplyTo
 	}
 	return ""
+}
+
+func (x *Envelope) GetJson() bool {
+	if x != nil {
+		return x.Json
+	}
+	return false
 }
 
 func (x *Envelope) GetReceivedAt() *timestamppb.Timestamp {
@@ -185,6 +202,78 @@ func (x *Envelope) GetVerificationFailed() string {
 	return ""
 }
 
+func (x *Envelope) GetAmend() *Amendment {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_Amend); ok {
+			return x.Amend
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetPlaceBatch() *PlaceBatchRequest {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_PlaceBatch); ok {
+			return x.PlaceBatch
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetCancelBatch() *CancelBatchRequest {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_CancelBatch); ok {
+			return x.CancelBatch
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetCancelAll() *CancelAllRequest {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_CancelAll); ok {
+			return x.CancelAll
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetHalt() *HaltRequest {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_Halt); ok {
+			return x.Halt
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetResume() *ResumeRequest {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_Resume); ok {
+			return x.Resume
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetHeartbeat() *Heartbeat {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_Heartbeat); ok {
+			return x.Heartbeat
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetMarker() bool {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_Marker); ok {
+			return x.Marker
+		}
+	}
+	return false
+}
+
 type isEnvelope_Body interface {
 	isEnvelope_Body()
 }
@@ -226,6 +315,39 @@ type Envelope_VerificationFailed struct {
 	VerificationFailed string `protobuf:"bytes,18,opt,name=verification_failed,json=verificationFailed,proto3,oneof"`
 }
 
+type Envelope_Amend struct {
+	Amend *Amendment `protobuf:"bytes,19,opt,name=amend,proto3,oneof"`
+}
+
+type Envelope_PlaceBatch struct {
+	PlaceBatch *PlaceBatchRequest `protobuf:"bytes,20,opt,name=place_batch,json=placeBatch,proto3,oneof"`
+}
+
+type Envelope_CancelBatch struct {
+	CancelBatch *CancelBatchRequest `protobuf:"bytes,21,opt,name=cancel_batch,json=cancelBatch,proto3,oneof"`
+}
+
+type Envelope_CancelAll struct {
+	CancelAll *CancelAllRequest `protobuf:"bytes,22,opt,name=cancel_all,json=cancelAll,proto3,oneof"`
+}
+
+type Envelope_Halt struct {
+	Halt *HaltRequest `protobuf:"bytes,23,opt,name=halt,proto3,oneof"`
+}
+
+type Envelope_Resume struct {
+	Resume *ResumeRequest `protobuf:"bytes,24,opt,name=resume,proto3,oneof"`
+}
+
+type Envelope_Heartbeat struct {
+	Heartbeat *Heartbeat `protobuf:"bytes,25,opt,name=heartbeat,proto3,oneof"`
+}
+
+type Envelope_Marker struct {
+	// Answered when its turn comes, so that ingest knows how deep the queue is.
+	Marker bool `protobuf:"varint,26,opt,name=marker,proto3,oneof"`
+}
+
 func (*Envelope_Place) isEnvelope_Body() {}
 
 func (*Envelope_Cancel) isEnvelope_Body() {}
@@ -243,6 +365,22 @@ func (*Envelope_StreamHealth) isEnvelope_Body() {}
 func (*Envelope_Verification) isEnvelope_Body() {}
 
 func (*Envelope_VerificationFailed) isEnvelope_Body() {}
+
+func (*Envelope_Amend) isEnvelope_Body() {}
+
+func (*Envelope_PlaceBatch) isEnvelope_Body() {}
+
+func (*Envelope_CancelBatch) isEnvelope_Body() {}
+
+func (*Envelope_CancelAll) isEnvelope_Body() {}
+
+func (*Envelope_Halt) isEnvelope_Body() {}
+
+func (*Envelope_Resume) isEnvelope_Body() {}
+
+func (*Envelope_Heartbeat) isEnvelope_Body() {}
+
+func (*Envelope_Marker) isEnvelope_Body() {}
 
 // Reports are about one order, oldest first.
 type Reports struct {
@@ -293,11 +431,12 @@ var File_truefill_v1_inbox_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_inbox_proto_rawDesc = "" +
 	"\n" +
-	"\x17truefill/v1/inbox.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xf1\x04\n" +
+	"\x17truefill/v1/inbox.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15truefill/v1/api.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\x1a\x16truefill/v1/stop.proto\"\xb6\b\n" +
 	"\bEnvelope\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x19\n" +
-	"\breply_to\x18\x02 \x01(\tR\areplyTo\x12;\n" +
+	"\breply_to\x18\x02 \x01(\tR\areplyTo\x12\x12\n" +
+	"\x04json\x18\x04 \x01(\bR\x04json\x12;\n" +
 	"\vreceived_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"receivedAt\x12+\n" +
 	"\x05place\x18\n" +
@@ -311,7 +450,17 @@ const file_truefill_v1_inbox_proto_rawDesc = "" +
 	"unreadable\x12@\n" +
 	"\rstream_health\x18\x10 \x01(\v2\x19.truefill.v1.StreamHealthH\x00R\fstreamHealth\x12?\n" +
 	"\fverification\x18\x11 \x01(\v2\x19.truefill.v1.VerificationH\x00R\fverification\x121\n" +
-	"\x13verification_failed\x18\x12 \x01(\tH\x00R\x12verificationFailedB\x06\n" +
+	"\x13verification_failed\x18\x12 \x01(\tH\x00R\x12verificationFailed\x12.\n" +
+	"\x05amend\x18\x13 \x01(\v2\x16.truefill.v1.AmendmentH\x00R\x05amend\x12A\n" +
+	"\vplace_batch\x18\x14 \x01(\v2\x1e.truefill.v1.PlaceBatchRequestH\x00R\n" +
+	"placeBatch\x12D\n" +
+	"\fcancel_batch\x18\x15 \x01(\v2\x1f.truefill.v1.CancelBatchRequestH\x00R\vcancelBatch\x12>\n" +
+	"\n" +
+	"cancel_all\x18\x16 \x01(\v2\x1d.truefill.v1.CancelAllRequestH\x00R\tcancelAll\x12.\n" +
+	"\x04halt\x18\x17 \x01(\v2\x18.truefill.v1.HaltRequestH\x00R\x04halt\x124\n" +
+	"\x06resume\x18\x18 \x01(\v2\x1a.truefill.v1.ResumeRequestH\x00R\x06resume\x126\n" +
+	"\theartbeat\x18\x19 \x01(\v2\x16.truefill.v1.HeartbeatH\x00R\theartbeat\x12\x18\n" +
+	"\x06marker\x18\x1a \x01(\bH\x00R\x06markerB\x06\n" +
 	"\x04body\"8\n" +
 	"\aReports\x12-\n" +
 	"\areports\x18\x01 \x03(\v2\x13.truefill.v1.ReportR\areportsB%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
@@ -340,7 +489,14 @@ var file_truefill_v1_inbox_proto_goTypes = []any{
 	(*Unreadable)(nil),            // 7: truefill.v1.Unreadable
 	(*StreamHealth)(nil),          // 8: truefill.v1.StreamHealth
 	(*Verification)(nil),          // 9: truefill.v1.Verification
-	(*Report)(nil),                // 10: truefill.v1.Report
+	(*Amendment)(nil),             // 10: truefill.v1.Amendment
+	(*PlaceBatchRequest)(nil),     // 11: truefill.v1.PlaceBatchRequest
+	(*CancelBatchRequest)(nil),    // 12: truefill.v1.CancelBatchRequest
+	(*CancelAllRequest)(nil),      // 13: truefill.v1.CancelAllRequest
+	(*HaltRequest)(nil),           // 14: truefill.v1.HaltRequest
+	(*ResumeRequest)(nil),         // 15: truefill.v1.ResumeRequest
+	(*Heartbeat)(nil),             // 16: truefill.v1.Heartbeat
+	(*Report)(nil),                // 17: truefill.v1.Report
 }
 var file_truefill_v1_inbox_proto_depIdxs = []int32{
 	2,  // 0: truefill.v1.Envelope.received_at:type_name -> google.protobuf.Timestamp
@@ -352,12 +508,19 @@ var file_truefill_v1_inbox_proto_depIdxs = []int32{
 	7,  // 6: truefill.v1.Envelope.unreadable:type_name -> truefill.v1.Unreadable
 	8,  // 7: truefill.v1.Envelope.stream_health:type_name -> truefill.v1.StreamHealth
 	9,  // 8: truefill.v1.Envelope.verification:type_name -> truefill.v1.Verification
-	10, // 9: truefill.v1.Reports.reports:type_name -> truefill.v1.Report
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	10, // 9: truefill.v1.Envelope.amend:type_name -> truefill.v1.Amendment
+	11, // 10: truefill.v1.Envelope.place_batch:type_name -> truefill.v1.PlaceBatchRequest
+	12, // 11: truefill.v1.Envelope.cancel_batch:type_name -> truefill.v1.CancelBatchRequest
+	13, // 12: truefill.v1.Envelope.cancel_all:type_name -> truefill.v1.CancelAllRequest
+	14, // 13: truefill.v1.Envelope.halt:type_name -> truefill.v1.HaltRequest
+	15, // 14: truefill.v1.Envelope.resume:type_name -> truefill.v1.ResumeRequest
+	16, // 15: truefill.v1.Envelope.heartbeat:type_name -> truefill.v1.Heartbeat
+	17, // 16: truefill.v1.Reports.reports:type_name -> truefill.v1.Report
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_inbox_proto_init() }
@@ -365,8 +528,10 @@ func file_truefill_v1_inbox_proto_init() {
 	if File_truefill_v1_inbox_proto != nil {
 		return
 	}
+	file_truefill_v1_api_proto_init()
 	file_truefill_v1_intent_proto_init()
 	file_truefill_v1_observation_proto_init()
+	file_truefill_v1_stop_proto_init()
 	file_truefill_v1_inbox_proto_msgTypes[0].OneofWrappers = []any{
 		(*Envelope_Place)(nil),
 		(*Envelope_Cancel)(nil),
@@ -377,6 +542,14 @@ func file_truefill_v1_inbox_proto_init() {
 		(*Envelope_StreamHealth)(nil),
 		(*Envelope_Verification)(nil),
 		(*Envelope_VerificationFailed)(nil),
+		(*Envelope_Amend)(nil),
+		(*Envelope_PlaceBatch)(nil),
+		(*Envelope_CancelBatch)(nil),
+		(*Envelope_CancelAll)(nil),
+		(*Envelope_Halt)(nil),
+		(*Envelope_Resume)(nil),
+		(*Envelope_Heartbeat)(nil),
+		(*Envelope_Marker)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -175,6 +175,112 @@ func (TimeInForce) EnumDescriptor() ([]byte, []int) {
 	return file_truefill_v1_intent_proto_rawDescGZIP(), []int{2}
 }
 
+// Trigger has the venue hold an order back until the last price reaches trigger_price.
+type Trigger int32
+
+const (
+	Trigger_TRIGGER_UNSPECIFIED Trigger = 0
+	// Sells once the price has fallen that far, or buys once it has risen.
+	Trigger_STOP_LOSS Trigger = 1
+	// Sells once the price has risen that far, or buys once it has fallen.
+	Trigger_TAKE_PROFIT Trigger = 2
+)
+
+// Enum value maps for Trigger.
+var (
+	Trigger_name = map[int32]string{
+		0: "TRIGGER_UNSPECIFIED",
+		1: "STOP_LOSS",
+		2: "TAKE_PROFIT",
+	}
+	Trigger_value = map[string]int32{
+		"TRIGGER_UNSPECIFIED": 0,
+		"STOP_LOSS":           1,
+		"TAKE_PROFIT":         2,
+	}
+)
+
+func (x Trigger) Enum() *Trigger {
+	p := new(Trigger)
+	*p = x
+	return p
+}
+
+func (x Trigger) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Trigger) Descriptor() protoreflect.EnumDescriptor {
+	return file_truefill_v1_intent_proto_enumTypes[3].Descriptor()
+}
+
+func (Trigger) Type() protoreflect.EnumType {
+	return &file_truefill_v1_intent_proto_enumTypes[3]
+}
+
+func (x Trigger) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Trigger.Descriptor instead.
+func (Trigger) EnumDescriptor() ([]byte, []int) {
+	return file_truefill_v1_intent_proto_rawDescGZIP(), []int{3}
+}
+
+// SelfTrade says which order ends when this one would trade with another of the same account.
+type SelfTrade int32
+
+const (
+	// EXPIRE_MAKER.
+	SelfTrade_SELF_TRADE_UNSPECIFIED SelfTrade = 0
+	SelfTrade_EXPIRE_MAKER           SelfTrade = 1
+	SelfTrade_EXPIRE_TAKER           SelfTrade = 2
+	SelfTrade_EXPIRE_BOTH            SelfTrade = 3
+)
+
+// Enum value maps for SelfTrade.
+var (
+	SelfTrade_name = map[int32]string{
+		0: "SELF_TRADE_UNSPECIFIED",
+		1: "EXPIRE_MAKER",
+		2: "EXPIRE_TAKER",
+		3: "EXPIRE_BOTH",
+	}
+	SelfTrade_value = map[string]int32{
+		"SELF_TRADE_UNSPECIFIED": 0,
+		"EXPIRE_MAKER":           1,
+		"EXPIRE_TAKER":           2,
+		"EXPIRE_BOTH":            3,
+	}
+)
+
+func (x SelfTrade) Enum() *SelfTrade {
+	p := new(SelfTrade)
+	*p = x
+	return p
+}
+
+func (x SelfTrade) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (SelfTrade) Descriptor() protoreflect.EnumDescriptor {
+	return file_truefill_v1_intent_proto_enumTypes[4].Descriptor()
+}
+
+func (SelfTrade) Type() protoreflect.EnumType {
+	return &file_truefill_v1_intent_proto_enumTypes[4]
+}
+
+func (x SelfTrade) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use SelfTrade.Descriptor instead.
+func (SelfTrade) EnumDescriptor() ([]byte, []int) {
+	return file_truefill_v1_intent_proto_rawDescGZIP(), []int{4}
+}
+
 // Intent is a strategy's wish for one order.
 type Intent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -192,14 +298,20 @@ type Intent struct {
 	PostOnly    bool        `protobuf:"varint,8,opt,name=post_only,json=postOnly,proto3" json:"post_only,omitempty"`
 	Qty         string      `protobuf:"bytes,9,opt,name=qty,proto3" json:"qty,omitempty"`
 	Price       string      `protobuf:"bytes,10,opt,name=price,proto3" json:"price,omitempty"`
+	// In place of qty, for a market order: the amount of the quote asset to spend or receive.
+	QuoteQty     string    `protobuf:"bytes,18,opt,name=quote_qty,json=quoteQty,proto3" json:"quote_qty,omitempty"`
+	Trigger      Trigger   `protobuf:"varint,19,opt,name=trigger,proto3,enum=truefill.v1.Trigger" json:"trigger,omitempty"`
+	TriggerPrice string    `protobuf:"bytes,20,opt,name=trigger_price,json=triggerPrice,proto3" json:"trigger_price,omitempty"`
+	SelfTrade    SelfTrade `protobuf:"varint,21,opt,name=self_trade,json=selfTrade,proto3,enum=truefill.v1.SelfTrade" json:"self_trade,omitempty"`
 	// No attempt leaves after this time. Ingest sets it when the caller does not.
 	SendBy *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=send_by,json=sendBy,proto3" json:"send_by,omitempty"`
 	// What only the caller knows, kept for analysis.
 	DecidedAt     *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=decided_at,json=decidedAt,proto3" json:"decided_at,omitempty"`
 	DecisionPrice string                 `protobuf:"bytes,13,opt,name=decision_price,json=decisionPrice,proto3" json:"decision_price,omitempty"`
-	ArrivalQuote  *Quote                 `protobuf:"bytes,14,opt,name=arrival_quote,json=arrivalQuote,proto3" json:"arrival_quote,omitempty"`
-	ParentId      string                 `protobuf:"bytes,15,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
-	Tags          map[string]string      `protobuf:"bytes,16,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Ingest puts the live quote here, whenever it has one.
+	ArrivalQuote *Quote            `protobuf:"bytes,14,opt,name=arrival_quote,json=arrivalQuote,proto3" json:"arrival_quote,omitempty"`
+	ParentId     string            `protobuf:"bytes,15,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
+	Tags         map[string]string `protobuf:"bytes,16,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// W3C trace context. Ingest starts a trace when the caller has none.
 	Traceparent   string `protobuf:"bytes,17,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -304,6 +416,34 @@ func (x *Intent) GetPrice() string {
 		return x.Price
 	}
 	return ""
+}
+
+func (x *Intent) GetQuoteQty() string {
+	if x != nil {
+		return x.QuoteQty
+	}
+	return ""
+}
+
+func (x *Intent) GetTrigger() Trigger {
+	if x != nil {
+		return x.Trigger
+	}
+	return Trigger_TRIGGER_UNSPECIFIED
+}
+
+func (x *Intent) GetTriggerPrice() string {
+	if x != nil {
+		return x.TriggerPrice
+	}
+	return ""
+}
+
+func (x *Intent) GetSelfTrade() SelfTrade {
+	if x != nil {
+		return x.SelfTrade
+	}
+	return SelfTrade_SELF_TRADE_UNSPECIFIED
 }
 
 func (x *Intent) GetSendBy() *timestamppb.Timestamp {
@@ -479,6 +619,95 @@ func (x *OrderRef) GetRef() string {
 	return ""
 }
 
+// Amendment changes a resting limit order's quantity, its price or both.
+type Amendment struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Order *OrderRef              `protobuf:"bytes,1,opt,name=order,proto3" json:"order,omitempty"`
+	// The amend's own idempotency key, scoped to the order.
+	Key string `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	// The new total, including what has been executed. Empty leaves it as it is.
+	Qty   string `protobuf:"bytes,3,opt,name=qty,proto3" json:"qty,omitempty"`
+	Price string `protobuf:"bytes,4,opt,name=price,proto3" json:"price,omitempty"`
+	// No replacement leaves after this time. Ingest sets it when the caller does not.
+	SendBy *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=send_by,json=sendBy,proto3" json:"send_by,omitempty"`
+	// Set by ingest.
+	ArrivalQuote  *Quote `protobuf:"bytes,6,opt,name=arrival_quote,json=arrivalQuote,proto3" json:"arrival_quote,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Amendment) Reset() {
+	*x = Amendment{}
+	mi := &file_truefill_v1_intent_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Amendment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Amendment) ProtoMessage() {}
+
+func (x *Amendment) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_intent_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Amendment.ProtoReflect.Descriptor instead.
+func (*Amendment) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_intent_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Amendment) GetOrder() *OrderRef {
+	if x != nil {
+		return x.Order
+	}
+	return nil
+}
+
+func (x *Amendment) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Amendment) GetQty() string {
+	if x != nil {
+		return x.Qty
+	}
+	return ""
+}
+
+func (x *Amendment) GetPrice() string {
+	if x != nil {
+		return x.Price
+	}
+	return ""
+}
+
+func (x *Amendment) GetSendBy() *timestamppb.Timestamp {
+	if x != nil {
+		return x.SendBy
+	}
+	return nil
+}
+
+func (x *Amendment) GetArrivalQuote() *Quote {
+	if x != nil {
+		return x.ArrivalQuote
+	}
+	return nil
+}
+
 // Resolution is an operator's verdict: an order in doubt was never placed, or
 // one that the venue has long stopped showing is gone.
 // Venue evidence that arrives later still overrides it.
@@ -492,7 +721,7 @@ type Resolution struct {
 
 func (x *Resolution) Reset() {
 	*x = Resolution{}
-	mi := &file_truefill_v1_intent_proto_msgTypes[3]
+	mi := &file_truefill_v1_intent_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -504,7 +733,7 @@ func (x *Resolution) String() string {
 func (*Resolution) ProtoMessage() {}
 
 func (x *Resolution) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_intent_proto_msgTypes[3]
+	mi := &file_truefill_v1_intent_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -517,7 +746,7 @@ func (x *Resolution) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resolution.ProtoReflect.Descriptor instead.
 func (*Resolution) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_intent_proto_rawDescGZIP(), []int{3}
+	return file_truefill_v1_intent_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Resolution) GetOrder() *OrderRef {
@@ -555,7 +784,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_truefill_v1_intent_proto_msgTypes[4]
+	mi := &file_truefill_v1_intent_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -567,7 +796,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_intent_proto_msgTypes[4]
+	mi := &file_truefill_v1_intent_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -580,7 +809,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_intent_proto_rawDescGZIP(), []int{4}
+	return file_truefill_v1_intent_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Refusal) GetCode() string {
@@ -636,7 +865,7 @@ var File_truefill_v1_intent_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_intent_proto_rawDesc = "" +
 	"\n" +
-	"\x18truefill/v1/intent.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb9\x05\n" +
+	"\x18truefill/v1/intent.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe2\x06\n" +
 	"\x06Intent\x12\x18\n" +
 	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x1a\n" +
 	"\bstrategy\x18\x02 \x01(\tR\bstrategy\x12\x10\n" +
@@ -648,7 +877,12 @@ const file_truefill_v1_intent_proto_rawDesc = "" +
 	"\tpost_only\x18\b \x01(\bR\bpostOnly\x12\x10\n" +
 	"\x03qty\x18\t \x01(\tR\x03qty\x12\x14\n" +
 	"\x05price\x18\n" +
-	" \x01(\tR\x05price\x123\n" +
+	" \x01(\tR\x05price\x12\x1b\n" +
+	"\tquote_qty\x18\x12 \x01(\tR\bquoteQty\x12.\n" +
+	"\atrigger\x18\x13 \x01(\x0e2\x14.truefill.v1.TriggerR\atrigger\x12#\n" +
+	"\rtrigger_price\x18\x14 \x01(\tR\ftriggerPrice\x125\n" +
+	"\n" +
+	"self_trade\x18\x15 \x01(\x0e2\x16.truefill.v1.SelfTradeR\tselfTrade\x123\n" +
 	"\asend_by\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\x06sendBy\x129\n" +
 	"\n" +
 	"decided_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\tdecidedAt\x12%\n" +
@@ -667,7 +901,14 @@ const file_truefill_v1_intent_proto_rawDesc = "" +
 	"\bOrderRef\x12\x18\n" +
 	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x1a\n" +
 	"\bstrategy\x18\x02 \x01(\tR\bstrategy\x12\x10\n" +
-	"\x03ref\x18\x03 \x01(\tR\x03ref\"Q\n" +
+	"\x03ref\x18\x03 \x01(\tR\x03ref\"\xe0\x01\n" +
+	"\tAmendment\x12+\n" +
+	"\x05order\x18\x01 \x01(\v2\x15.truefill.v1.OrderRefR\x05order\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\x12\x10\n" +
+	"\x03qty\x18\x03 \x01(\tR\x03qty\x12\x14\n" +
+	"\x05price\x18\x04 \x01(\tR\x05price\x123\n" +
+	"\asend_by\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06sendBy\x127\n" +
+	"\rarrival_quote\x18\x06 \x01(\v2\x12.truefill.v1.QuoteR\farrivalQuote\"Q\n" +
 	"\n" +
 	"Resolution\x12+\n" +
 	"\x05order\x18\x01 \x01(\v2\x15.truefill.v1.OrderRefR\x05order\x12\x16\n" +
@@ -694,7 +935,16 @@ const file_truefill_v1_intent_proto_rawDesc = "" +
 	"\x19TIME_IN_FORCE_UNSPECIFIED\x10\x00\x12\a\n" +
 	"\x03GTC\x10\x01\x12\a\n" +
 	"\x03IOC\x10\x02\x12\a\n" +
-	"\x03FOK\x10\x03B%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
+	"\x03FOK\x10\x03*B\n" +
+	"\aTrigger\x12\x17\n" +
+	"\x13TRIGGER_UNSPECIFIED\x10\x00\x12\r\n" +
+	"\tSTOP_LOSS\x10\x01\x12\x0f\n" +
+	"\vTAKE_PROFIT\x10\x02*\\\n" +
+	"\tSelfTrade\x12\x1a\n" +
+	"\x16SELF_TRADE_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fEXPIRE_MAKER\x10\x01\x12\x10\n" +
+	"\fEXPIRE_TAKER\x10\x02\x12\x0f\n" +
+	"\vEXPIRE_BOTH\x10\x03B%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
 
 var (
 	file_truefill_v1_intent_proto_rawDescOnce sync.Once
@@ -708,35 +958,43 @@ func file_truefill_v1_intent_proto_rawDescGZIP() []byte {
 	return file_truefill_v1_intent_proto_rawDescData
 }
 
-var file_truefill_v1_intent_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_truefill_v1_intent_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_truefill_v1_intent_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_truefill_v1_intent_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_truefill_v1_intent_proto_goTypes = []any{
 	(Side)(0),                     // 0: truefill.v1.Side
 	(OrderType)(0),                // 1: truefill.v1.OrderType
 	(TimeInForce)(0),              // 2: truefill.v1.TimeInForce
-	(*Intent)(nil),                // 3: truefill.v1.Intent
-	(*Quote)(nil),                 // 4: truefill.v1.Quote
-	(*OrderRef)(nil),              // 5: truefill.v1.OrderRef
-	(*Resolution)(nil),            // 6: truefill.v1.Resolution
-	(*Refusal)(nil),               // 7: truefill.v1.Refusal
-	nil,                           // 8: truefill.v1.Intent.TagsEntry
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(Trigger)(0),                  // 3: truefill.v1.Trigger
+	(SelfTrade)(0),                // 4: truefill.v1.SelfTrade
+	(*Intent)(nil),                // 5: truefill.v1.Intent
+	(*Quote)(nil),                 // 6: truefill.v1.Quote
+	(*OrderRef)(nil),              // 7: truefill.v1.OrderRef
+	(*Amendment)(nil),             // 8: truefill.v1.Amendment
+	(*Resolution)(nil),            // 9: truefill.v1.Resolution
+	(*Refusal)(nil),               // 10: truefill.v1.Refusal
+	nil,                           // 11: truefill.v1.Intent.TagsEntry
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
 }
 var file_truefill_v1_intent_proto_depIdxs = []int32{
-	0, // 0: truefill.v1.Intent.side:type_name -> truefill.v1.Side
-	1, // 1: truefill.v1.Intent.type:type_name -> truefill.v1.OrderType
-	2, // 2: truefill.v1.Intent.time_in_force:type_name -> truefill.v1.TimeInForce
-	9, // 3: truefill.v1.Intent.send_by:type_name -> google.protobuf.Timestamp
-	9, // 4: truefill.v1.Intent.decided_at:type_name -> google.protobuf.Timestamp
-	4, // 5: truefill.v1.Intent.arrival_quote:type_name -> truefill.v1.Quote
-	8, // 6: truefill.v1.Intent.tags:type_name -> truefill.v1.Intent.TagsEntry
-	9, // 7: truefill.v1.Quote.at:type_name -> google.protobuf.Timestamp
-	5, // 8: truefill.v1.Resolution.order:type_name -> truefill.v1.OrderRef
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	0,  // 0: truefill.v1.Intent.side:type_name -> truefill.v1.Side
+	1,  // 1: truefill.v1.Intent.type:type_name -> truefill.v1.OrderType
+	2,  // 2: truefill.v1.Intent.time_in_force:type_name -> truefill.v1.TimeInForce
+	3,  // 3: truefill.v1.Intent.trigger:type_name -> truefill.v1.Trigger
+	4,  // 4: truefill.v1.Intent.self_trade:type_name -> truefill.v1.SelfTrade
+	12, // 5: truefill.v1.Intent.send_by:type_name -> google.protobuf.Timestamp
+	12, // 6: truefill.v1.Intent.decided_at:type_name -> google.protobuf.Timestamp
+	6,  // 7: truefill.v1.Intent.arrival_quote:type_name -> truefill.v1.Quote
+	11, // 8: truefill.v1.Intent.tags:type_name -> truefill.v1.Intent.TagsEntry
+	12, // 9: truefill.v1.Quote.at:type_name -> google.protobuf.Timestamp
+	7,  // 10: truefill.v1.Amendment.order:type_name -> truefill.v1.OrderRef
+	12, // 11: truefill.v1.Amendment.send_by:type_name -> google.protobuf.Timestamp
+	6,  // 12: truefill.v1.Amendment.arrival_quote:type_name -> truefill.v1.Quote
+	7,  // 13: truefill.v1.Resolution.order:type_name -> truefill.v1.OrderRef
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_intent_proto_init() }
@@ -749,8 +1007,8 @@ func file_truefill_v1_intent_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_intent_proto_rawDesc), len(file_truefill_v1_intent_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   6,
+			NumEnums:      5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

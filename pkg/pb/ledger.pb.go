@@ -229,7 +229,8 @@ type Snapshot struct {
 	// The unsettled orders.
 	Orders []*Order `protobuf:"bytes,4,rep,name=orders,proto3" json:"orders,omitempty"`
 	// For each of them, the record that last changed it.
-	ChangedSeqs   []uint64 `protobuf:"varint,5,rep,packed,name=changed_seqs,json=changedSeqs,proto3" json:"changed_seqs,omitempty"`
+	ChangedSeqs   []uint64   `protobuf:"varint,5,rep,packed,name=changed_seqs,json=changedSeqs,proto3" json:"changed_seqs,omitempty"`
+	Holdings      []*Holding `protobuf:"bytes,6,rep,name=holdings,proto3" json:"holdings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -295,6 +296,13 @@ func (x *Snapshot) GetOrders() []*Order {
 func (x *Snapshot) GetChangedSeqs() []uint64 {
 	if x != nil {
 		return x.ChangedSeqs
+	}
+	return nil
+}
+
+func (x *Snapshot) GetHoldings() []*Holding {
+	if x != nil {
+		return x.Holdings
 	}
 	return nil
 }
@@ -398,13 +406,14 @@ const file_truefill_v1_ledger_proto_rawDesc = "" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12\x12\n" +
 	"\x04hash\x18\x03 \x01(\fR\x04hash\"5\n" +
 	"\aHistory\x12*\n" +
-	"\x06events\x18\x01 \x03(\v2\x12.truefill.v1.EventR\x06events\"\xe9\x01\n" +
+	"\x06events\x18\x01 \x03(\v2\x12.truefill.v1.EventR\x06events\"\x9b\x02\n" +
 	"\bSnapshot\x121\n" +
 	"\bposition\x18\x01 \x01(\v2\x15.truefill.v1.PositionR\bposition\x12+\n" +
 	"\x05inbox\x18\x02 \x01(\v2\x15.truefill.v1.PositionR\x05inbox\x12.\n" +
 	"\aaccount\x18\x03 \x01(\v2\x14.truefill.v1.AccountR\aaccount\x12*\n" +
 	"\x06orders\x18\x04 \x03(\v2\x12.truefill.v1.OrderR\x06orders\x12!\n" +
-	"\fchanged_seqs\x18\x05 \x03(\x04R\vchangedSeqs\"\xc2\x01\n" +
+	"\fchanged_seqs\x18\x05 \x03(\x04R\vchangedSeqs\x120\n" +
+	"\bholdings\x18\x06 \x03(\v2\x14.truefill.v1.HoldingR\bholdings\"\xc2\x01\n" +
 	"\x06Update\x12\x1d\n" +
 	"\n" +
 	"ledger_seq\x18\x01 \x01(\x04R\tledgerSeq\x12\x14\n" +
@@ -435,6 +444,7 @@ var file_truefill_v1_ledger_proto_goTypes = []any{
 	(*Event)(nil),    // 5: truefill.v1.Event
 	(*Order)(nil),    // 6: truefill.v1.Order
 	(*Account)(nil),  // 7: truefill.v1.Account
+	(*Holding)(nil),  // 8: truefill.v1.Holding
 }
 var file_truefill_v1_ledger_proto_depIdxs = []int32{
 	1,  // 0: truefill.v1.Record.inbox:type_name -> truefill.v1.Position
@@ -445,13 +455,14 @@ var file_truefill_v1_ledger_proto_depIdxs = []int32{
 	1,  // 5: truefill.v1.Snapshot.inbox:type_name -> truefill.v1.Position
 	7,  // 6: truefill.v1.Snapshot.account:type_name -> truefill.v1.Account
 	6,  // 7: truefill.v1.Snapshot.orders:type_name -> truefill.v1.Order
-	5,  // 8: truefill.v1.Update.events:type_name -> truefill.v1.Event
-	6,  // 9: truefill.v1.Update.order:type_name -> truefill.v1.Order
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	8,  // 8: truefill.v1.Snapshot.holdings:type_name -> truefill.v1.Holding
+	5,  // 9: truefill.v1.Update.events:type_name -> truefill.v1.Event
+	6,  // 10: truefill.v1.Update.order:type_name -> truefill.v1.Order
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_ledger_proto_init() }

@@ -94,7 +94,7 @@ type Source int32
 
 const (
 	Source_SOURCE_UNSPECIFIED Source = 0
-	// The answer to our own place or cancel.
+	// The answer to our own request.
 	Source_REPLY Source = 1
 	// The user stream: the fast loop.
 	Source_STREAM Source = 2
@@ -260,13 +260,16 @@ type Report struct {
 	VenueTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=venue_time,json=venueTime,proto3" json:"venue_time,omitempty"`
 	// The venue's words for an expiry or a rejection.
 	Reason string `protobuf:"bytes,11,opt,name=reason,proto3" json:"reason,omitempty"`
-	// The terms, for booking an order that we did not place.
-	Side        Side        `protobuf:"varint,12,opt,name=side,proto3,enum=truefill.v1.Side" json:"side,omitempty"`
-	Type        OrderType   `protobuf:"varint,13,opt,name=type,proto3,enum=truefill.v1.OrderType" json:"type,omitempty"`
-	TimeInForce TimeInForce `protobuf:"varint,14,opt,name=time_in_force,json=timeInForce,proto3,enum=truefill.v1.TimeInForce" json:"time_in_force,omitempty"`
-	PostOnly    bool        `protobuf:"varint,15,opt,name=post_only,json=postOnly,proto3" json:"post_only,omitempty"`
-	Qty         string      `protobuf:"bytes,16,opt,name=qty,proto3" json:"qty,omitempty"`
-	Price       string      `protobuf:"bytes,17,opt,name=price,proto3" json:"price,omitempty"`
+	// The terms as they now stand: for booking an order that we did not place, and for seeing that qty was lowered.
+	Side         Side        `protobuf:"varint,12,opt,name=side,proto3,enum=truefill.v1.Side" json:"side,omitempty"`
+	Type         OrderType   `protobuf:"varint,13,opt,name=type,proto3,enum=truefill.v1.OrderType" json:"type,omitempty"`
+	TimeInForce  TimeInForce `protobuf:"varint,14,opt,name=time_in_force,json=timeInForce,proto3,enum=truefill.v1.TimeInForce" json:"time_in_force,omitempty"`
+	PostOnly     bool        `protobuf:"varint,15,opt,name=post_only,json=postOnly,proto3" json:"post_only,omitempty"`
+	Qty          string      `protobuf:"bytes,16,opt,name=qty,proto3" json:"qty,omitempty"`
+	Price        string      `protobuf:"bytes,17,opt,name=price,proto3" json:"price,omitempty"`
+	QuoteQty     string      `protobuf:"bytes,20,opt,name=quote_qty,json=quoteQty,proto3" json:"quote_qty,omitempty"`
+	Trigger      Trigger     `protobuf:"varint,21,opt,name=trigger,proto3,enum=truefill.v1.Trigger" json:"trigger,omitempty"`
+	TriggerPrice string      `protobuf:"bytes,22,opt,name=trigger_price,json=triggerPrice,proto3" json:"trigger_price,omitempty"`
 	// Set by the reconciler.
 	Reading *Reading `protobuf:"bytes,18,opt,name=reading,proto3" json:"reading,omitempty"`
 	// When the venue created the order, if it says.
@@ -420,6 +423,27 @@ func (x *Report) GetQty() string {
 func (x *Report) GetPrice() string {
 	if x != nil {
 		return x.Price
+	}
+	return ""
+}
+
+func (x *Report) GetQuoteQty() string {
+	if x != nil {
+		return x.QuoteQty
+	}
+	return ""
+}
+
+func (x *Report) GetTrigger() Trigger {
+	if x != nil {
+		return x.Trigger
+	}
+	return Trigger_TRIGGER_UNSPECIFIED
+}
+
+func (x *Report) GetTriggerPrice() string {
+	if x != nil {
+		return x.TriggerPrice
 	}
 	return ""
 }
@@ -639,8 +663,10 @@ type StreamHealth struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Names one unbroken subscription, and is empty while there is none. It
 	// changes whenever an event may have been lost.
-	Session       string `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
-	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Session string `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Reason  string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The live quotes, by symbol.
+	Quotes        map[string]*Quote `protobuf:"bytes,3,rep,name=quotes,proto3" json:"quotes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -687,6 +713,13 @@ func (x *StreamHealth) GetReason() string {
 		return x.Reason
 	}
 	return ""
+}
+
+func (x *StreamHealth) GetQuotes() map[string]*Quote {
+	if x != nil {
+		return x.Quotes
+	}
+	return nil
 }
 
 type Balance struct {
@@ -769,7 +802,9 @@ type Verification struct {
 	Partial bool `protobuf:"varint,8,opt,name=partial,proto3" json:"partial,omitempty"`
 	// The assets whose balance changes are still being looked into, each with
 	// since when. It replaces the last pass's, and lets a new reconciler go on.
-	Unexplained   map[string]*timestamppb.Timestamp `protobuf:"bytes,9,rep,name=unexplained,proto3" json:"unexplained,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Unexplained map[string]*timestamppb.Timestamp `protobuf:"bytes,9,rep,name=unexplained,proto3" json:"unexplained,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The search for what a restored backup lacks is complete.
+	Recovered     bool `protobuf:"varint,10,opt,name=recovered,proto3" json:"recovered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -867,6 +902,13 @@ func (x *Verification) GetUnexplained() map[string]*timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Verification) GetRecovered() bool {
+	if x != nil {
+		return x.Recovered
+	}
+	return false
+}
+
 // TradeCursor says how much of a symbol's trade history has been compared with
 // the ledger for good. It trails the present by the lag allowance.
 type TradeCursor struct {
@@ -936,7 +978,7 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\tfee_asset\x18\x05 \x01(\tR\bfeeAsset\x12\x14\n" +
 	"\x05maker\x18\x06 \x01(\bR\x05maker\x129\n" +
 	"\n" +
-	"venue_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tvenueTime\"\xe8\x05\n" +
+	"venue_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tvenueTime\"\xda\x06\n" +
 	"\x06Report\x12+\n" +
 	"\x06source\x18\x01 \x01(\x0e2\x13.truefill.v1.SourceR\x06source\x12\x16\n" +
 	"\x06symbol\x18\x02 \x01(\tR\x06symbol\x12$\n" +
@@ -957,7 +999,10 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\rtime_in_force\x18\x0e \x01(\x0e2\x18.truefill.v1.TimeInForceR\vtimeInForce\x12\x1b\n" +
 	"\tpost_only\x18\x0f \x01(\bR\bpostOnly\x12\x10\n" +
 	"\x03qty\x18\x10 \x01(\tR\x03qty\x12\x14\n" +
-	"\x05price\x18\x11 \x01(\tR\x05price\x12.\n" +
+	"\x05price\x18\x11 \x01(\tR\x05price\x12\x1b\n" +
+	"\tquote_qty\x18\x14 \x01(\tR\bquoteQty\x12.\n" +
+	"\atrigger\x18\x15 \x01(\x0e2\x14.truefill.v1.TriggerR\atrigger\x12#\n" +
+	"\rtrigger_price\x18\x16 \x01(\tR\ftriggerPrice\x12.\n" +
 	"\areading\x18\x12 \x01(\v2\x14.truefill.v1.ReadingR\areading\x12D\n" +
 	"\x10venue_created_at\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\x0evenueCreatedAt\"\xa7\x01\n" +
 	"\aReading\x125\n" +
@@ -974,14 +1019,18 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"Unreadable\x12+\n" +
 	"\x06source\x18\x01 \x01(\x0e2\x13.truefill.v1.SourceR\x06source\x12\x18\n" +
 	"\aproblem\x18\x02 \x01(\tR\aproblem\x12\x10\n" +
-	"\x03raw\x18\x03 \x01(\tR\x03raw\"@\n" +
+	"\x03raw\x18\x03 \x01(\tR\x03raw\"\xce\x01\n" +
 	"\fStreamHealth\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"K\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12=\n" +
+	"\x06quotes\x18\x03 \x03(\v2%.truefill.v1.StreamHealth.QuotesEntryR\x06quotes\x1aM\n" +
+	"\vQuotesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12(\n" +
+	"\x05value\x18\x02 \x01(\v2\x12.truefill.v1.QuoteR\x05value:\x028\x01\"K\n" +
 	"\aBalance\x12\x14\n" +
 	"\x05asset\x18\x01 \x01(\tR\x05asset\x12\x12\n" +
 	"\x04free\x18\x02 \x01(\tR\x04free\x12\x16\n" +
-	"\x06locked\x18\x03 \x01(\tR\x06locked\"\xc8\x04\n" +
+	"\x06locked\x18\x03 \x01(\tR\x06locked\"\xe6\x04\n" +
 	"\fVerification\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x129\n" +
 	"\n" +
@@ -995,7 +1044,9 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\bbalances\x18\x06 \x03(\v2\x14.truefill.v1.BalanceR\bbalances\x12\x1a\n" +
 	"\bproblems\x18\a \x03(\tR\bproblems\x12\x18\n" +
 	"\apartial\x18\b \x01(\bR\apartial\x12L\n" +
-	"\vunexplained\x18\t \x03(\v2*.truefill.v1.Verification.UnexplainedEntryR\vunexplained\x1aT\n" +
+	"\vunexplained\x18\t \x03(\v2*.truefill.v1.Verification.UnexplainedEntryR\vunexplained\x12\x1c\n" +
+	"\trecovered\x18\n" +
+	" \x01(\bR\trecovered\x1aT\n" +
 	"\fCursorsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.truefill.v1.TradeCursorR\x05value:\x028\x01\x1aZ\n" +
@@ -1036,7 +1087,7 @@ func file_truefill_v1_observation_proto_rawDescGZIP() []byte {
 }
 
 var file_truefill_v1_observation_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_truefill_v1_observation_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_truefill_v1_observation_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_truefill_v1_observation_proto_goTypes = []any{
 	(Status)(0),                   // 0: truefill.v1.Status
 	(Source)(0),                   // 1: truefill.v1.Source
@@ -1049,39 +1100,45 @@ var file_truefill_v1_observation_proto_goTypes = []any{
 	(*Balance)(nil),               // 8: truefill.v1.Balance
 	(*Verification)(nil),          // 9: truefill.v1.Verification
 	(*TradeCursor)(nil),           // 10: truefill.v1.TradeCursor
-	nil,                           // 11: truefill.v1.Verification.CursorsEntry
-	nil,                           // 12: truefill.v1.Verification.UnexplainedEntry
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(Side)(0),                     // 14: truefill.v1.Side
-	(OrderType)(0),                // 15: truefill.v1.OrderType
-	(TimeInForce)(0),              // 16: truefill.v1.TimeInForce
+	nil,                           // 11: truefill.v1.StreamHealth.QuotesEntry
+	nil,                           // 12: truefill.v1.Verification.CursorsEntry
+	nil,                           // 13: truefill.v1.Verification.UnexplainedEntry
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(Side)(0),                     // 15: truefill.v1.Side
+	(OrderType)(0),                // 16: truefill.v1.OrderType
+	(TimeInForce)(0),              // 17: truefill.v1.TimeInForce
+	(Trigger)(0),                  // 18: truefill.v1.Trigger
+	(*Quote)(nil),                 // 19: truefill.v1.Quote
 }
 var file_truefill_v1_observation_proto_depIdxs = []int32{
-	13, // 0: truefill.v1.Trade.venue_time:type_name -> google.protobuf.Timestamp
+	14, // 0: truefill.v1.Trade.venue_time:type_name -> google.protobuf.Timestamp
 	1,  // 1: truefill.v1.Report.source:type_name -> truefill.v1.Source
 	0,  // 2: truefill.v1.Report.status:type_name -> truefill.v1.Status
 	2,  // 3: truefill.v1.Report.trades:type_name -> truefill.v1.Trade
-	13, // 4: truefill.v1.Report.venue_time:type_name -> google.protobuf.Timestamp
-	14, // 5: truefill.v1.Report.side:type_name -> truefill.v1.Side
-	15, // 6: truefill.v1.Report.type:type_name -> truefill.v1.OrderType
-	16, // 7: truefill.v1.Report.time_in_force:type_name -> truefill.v1.TimeInForce
-	4,  // 8: truefill.v1.Report.reading:type_name -> truefill.v1.Reading
-	13, // 9: truefill.v1.Report.venue_created_at:type_name -> google.protobuf.Timestamp
-	13, // 10: truefill.v1.Reading.asked_at:type_name -> google.protobuf.Timestamp
-	13, // 11: truefill.v1.Reading.venue_activity_at:type_name -> google.protobuf.Timestamp
-	1,  // 12: truefill.v1.Unreadable.source:type_name -> truefill.v1.Source
-	13, // 13: truefill.v1.Verification.started_at:type_name -> google.protobuf.Timestamp
-	11, // 14: truefill.v1.Verification.cursors:type_name -> truefill.v1.Verification.CursorsEntry
-	8,  // 15: truefill.v1.Verification.balances:type_name -> truefill.v1.Balance
-	12, // 16: truefill.v1.Verification.unexplained:type_name -> truefill.v1.Verification.UnexplainedEntry
-	13, // 17: truefill.v1.TradeCursor.through:type_name -> google.protobuf.Timestamp
-	10, // 18: truefill.v1.Verification.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
-	13, // 19: truefill.v1.Verification.UnexplainedEntry.value:type_name -> google.protobuf.Timestamp
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	14, // 4: truefill.v1.Report.venue_time:type_name -> google.protobuf.Timestamp
+	15, // 5: truefill.v1.Report.side:type_name -> truefill.v1.Side
+	16, // 6: truefill.v1.Report.type:type_name -> truefill.v1.OrderType
+	17, // 7: truefill.v1.Report.time_in_force:type_name -> truefill.v1.TimeInForce
+	18, // 8: truefill.v1.Report.trigger:type_name -> truefill.v1.Trigger
+	4,  // 9: truefill.v1.Report.reading:type_name -> truefill.v1.Reading
+	14, // 10: truefill.v1.Report.venue_created_at:type_name -> google.protobuf.Timestamp
+	14, // 11: truefill.v1.Reading.asked_at:type_name -> google.protobuf.Timestamp
+	14, // 12: truefill.v1.Reading.venue_activity_at:type_name -> google.protobuf.Timestamp
+	1,  // 13: truefill.v1.Unreadable.source:type_name -> truefill.v1.Source
+	11, // 14: truefill.v1.StreamHealth.quotes:type_name -> truefill.v1.StreamHealth.QuotesEntry
+	14, // 15: truefill.v1.Verification.started_at:type_name -> google.protobuf.Timestamp
+	12, // 16: truefill.v1.Verification.cursors:type_name -> truefill.v1.Verification.CursorsEntry
+	8,  // 17: truefill.v1.Verification.balances:type_name -> truefill.v1.Balance
+	13, // 18: truefill.v1.Verification.unexplained:type_name -> truefill.v1.Verification.UnexplainedEntry
+	14, // 19: truefill.v1.TradeCursor.through:type_name -> google.protobuf.Timestamp
+	19, // 20: truefill.v1.StreamHealth.QuotesEntry.value:type_name -> truefill.v1.Quote
+	10, // 21: truefill.v1.Verification.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
+	14, // 22: truefill.v1.Verification.UnexplainedEntry.value:type_name -> google.protobuf.Timestamp
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_observation_proto_init() }
@@ -1096,7 +1153,7 @@ func file_truefill_v1_observation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_observation_proto_rawDesc), len(file_truefill_v1_observation_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

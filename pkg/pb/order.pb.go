@@ -23,6 +23,59 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Amend_State int32
+
+const (
+	Amend_STATE_UNSPECIFIED Amend_State = 0
+	Amend_PENDING           Amend_State = 1
+	Amend_APPLIED           Amend_State = 2
+	// The order has its old terms, unless it has ended.
+	Amend_FAILED Amend_State = 3
+)
+
+// Enum value maps for Amend_State.
+var (
+	Amend_State_name = map[int32]string{
+		0: "STATE_UNSPECIFIED",
+		1: "PENDING",
+		2: "APPLIED",
+		3: "FAILED",
+	}
+	Amend_State_value = map[string]int32{
+		"STATE_UNSPECIFIED": 0,
+		"PENDING":           1,
+		"APPLIED":           2,
+		"FAILED":            3,
+	}
+)
+
+func (x Amend_State) Enum() *Amend_State {
+	p := new(Amend_State)
+	*p = x
+	return p
+}
+
+func (x Amend_State) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Amend_State) Descriptor() protoreflect.EnumDescriptor {
+	return file_truefill_v1_order_proto_enumTypes[0].Descriptor()
+}
+
+func (Amend_State) Type() protoreflect.EnumType {
+	return &file_truefill_v1_order_proto_enumTypes[0]
+}
+
+func (x Amend_State) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Amend_State.Descriptor instead.
+func (Amend_State) EnumDescriptor() ([]byte, []int) {
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{1, 0}
+}
+
 type Call_State int32
 
 const (
@@ -63,11 +116,11 @@ func (x Call_State) String() string {
 }
 
 func (Call_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_truefill_v1_order_proto_enumTypes[0].Descriptor()
+	return file_truefill_v1_order_proto_enumTypes[1].Descriptor()
 }
 
 func (Call_State) Type() protoreflect.EnumType {
-	return &file_truefill_v1_order_proto_enumTypes[0]
+	return &file_truefill_v1_order_proto_enumTypes[1]
 }
 
 func (x Call_State) Number() protoreflect.EnumNumber {
@@ -76,24 +129,34 @@ func (x Call_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Call_State.Descriptor instead.
 func (Call_State) EnumDescriptor() ([]byte, []int) {
-	return file_truefill_v1_order_proto_rawDescGZIP(), []int{2, 0}
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{3, 0}
 }
 
 // Order is the whole state of an order, derived from its events.
 type Order struct {
-	state       protoimpl.MessageState  `protogen:"open.v1"`
-	OrderId     string                  `protobuf:"bytes,1,opt,name=order_id,json=orderId,proto3" json:"order_id,omitempty"`
-	Account     string                  `protobuf:"bytes,2,opt,name=account,proto3" json:"account,omitempty"`
-	Strategy    string                  `protobuf:"bytes,3,opt,name=strategy,proto3" json:"strategy,omitempty"`
-	Key         string                  `protobuf:"bytes,4,opt,name=key,proto3" json:"key,omitempty"`
-	Symbol      string                  `protobuf:"bytes,5,opt,name=symbol,proto3" json:"symbol,omitempty"`
-	Side        Side                    `protobuf:"varint,6,opt,name=side,proto3,enum=truefill.v1.Side" json:"side,omitempty"`
-	Type        OrderType               `protobuf:"varint,7,opt,name=type,proto3,enum=truefill.v1.OrderType" json:"type,omitempty"`
-	TimeInForce TimeInForce             `protobuf:"varint,8,opt,name=time_in_force,json=timeInForce,proto3,enum=truefill.v1.TimeInForce" json:"time_in_force,omitempty"`
-	PostOnly    bool                    `protobuf:"varint,9,opt,name=post_only,json=postOnly,proto3" json:"post_only,omitempty"`
-	Qty         string                  `protobuf:"bytes,10,opt,name=qty,proto3" json:"qty,omitempty"`
-	Price       *wrapperspb.StringValue `protobuf:"bytes,11,opt,name=price,proto3" json:"price,omitempty"`
-	Status      Status                  `protobuf:"varint,12,opt,name=status,proto3,enum=truefill.v1.Status" json:"status,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	OrderId     string                 `protobuf:"bytes,1,opt,name=order_id,json=orderId,proto3" json:"order_id,omitempty"`
+	Account     string                 `protobuf:"bytes,2,opt,name=account,proto3" json:"account,omitempty"`
+	Strategy    string                 `protobuf:"bytes,3,opt,name=strategy,proto3" json:"strategy,omitempty"`
+	Key         string                 `protobuf:"bytes,4,opt,name=key,proto3" json:"key,omitempty"`
+	Symbol      string                 `protobuf:"bytes,5,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	Side        Side                   `protobuf:"varint,6,opt,name=side,proto3,enum=truefill.v1.Side" json:"side,omitempty"`
+	Type        OrderType              `protobuf:"varint,7,opt,name=type,proto3,enum=truefill.v1.OrderType" json:"type,omitempty"`
+	TimeInForce TimeInForce            `protobuf:"varint,8,opt,name=time_in_force,json=timeInForce,proto3,enum=truefill.v1.TimeInForce" json:"time_in_force,omitempty"`
+	PostOnly    bool                   `protobuf:"varint,9,opt,name=post_only,json=postOnly,proto3" json:"post_only,omitempty"`
+	// As last amended. It is 0 for an order sized by quote_qty.
+	Qty          string                  `protobuf:"bytes,10,opt,name=qty,proto3" json:"qty,omitempty"`
+	Price        *wrapperspb.StringValue `protobuf:"bytes,11,opt,name=price,proto3" json:"price,omitempty"`
+	QuoteQty     *wrapperspb.StringValue `protobuf:"bytes,42,opt,name=quote_qty,json=quoteQty,proto3" json:"quote_qty,omitempty"`
+	Trigger      Trigger                 `protobuf:"varint,43,opt,name=trigger,proto3,enum=truefill.v1.Trigger" json:"trigger,omitempty"`
+	TriggerPrice *wrapperspb.StringValue `protobuf:"bytes,44,opt,name=trigger_price,json=triggerPrice,proto3" json:"trigger_price,omitempty"`
+	SelfTrade    SelfTrade               `protobuf:"varint,45,opt,name=self_trade,json=selfTrade,proto3,enum=truefill.v1.SelfTrade" json:"self_trade,omitempty"`
+	// The newest amend, if there has been one.
+	Amend *Amend `protobuf:"bytes,46,opt,name=amend,proto3" json:"amend,omitempty"`
+	// Truefill placed this order, and found it again after its ledger had lost it.
+	// It has no key or strategy until the key is repeated.
+	Recovered bool   `protobuf:"varint,47,opt,name=recovered,proto3" json:"recovered,omitempty"`
+	Status    Status `protobuf:"varint,12,opt,name=status,proto3,enum=truefill.v1.Status" json:"status,omitempty"`
 	// The larger of the venue's cumulative figure and the sum of known trades.
 	ExecutedQty string `protobuf:"bytes,13,opt,name=executed_qty,json=executedQty,proto3" json:"executed_qty,omitempty"`
 	// qty less executed_qty, never negative, and 0 once the order has ended.
@@ -104,7 +167,7 @@ type Order struct {
 	FillsComplete bool `protobuf:"varint,16,opt,name=fills_complete,json=fillsComplete,proto3" json:"fills_complete,omitempty"`
 	// The venue executed more than qty.
 	Overfilled bool `protobuf:"varint,17,opt,name=overfilled,proto3" json:"overfilled,omitempty"`
-	// We do not know what became of a place or a cancel.
+	// We do not know what became of a place, a cancel or an amend.
 	InDoubt     bool   `protobuf:"varint,18,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
 	DoubtReason string `protobuf:"bytes,19,opt,name=doubt_reason,json=doubtReason,proto3" json:"doubt_reason,omitempty"`
 	// Since when REST has shown less than we have booked.
@@ -115,7 +178,7 @@ type Order struct {
 	Stale bool `protobuf:"varint,22,opt,name=stale,proto3" json:"stale,omitempty"`
 	// Truefill did not place this order, and will not cancel it.
 	External bool `protobuf:"varint,23,opt,name=external,proto3" json:"external,omitempty"`
-	// Why the order was rejected or expired.
+	// Why the order ended, unless it was filled or the venue cancelled it as asked.
 	EndReason *Refusal `protobuf:"bytes,24,opt,name=end_reason,json=endReason,proto3" json:"end_reason,omitempty"`
 	Anomalies uint32   `protobuf:"varint,25,opt,name=anomalies,proto3" json:"anomalies,omitempty"`
 	// Of the newest leg.
@@ -132,7 +195,8 @@ type Order struct {
 	ParentId        string                  `protobuf:"bytes,35,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
 	Tags            map[string]string       `protobuf:"bytes,36,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	CancelRequested bool                    `protobuf:"varint,37,opt,name=cancel_requested,json=cancelRequested,proto3" json:"cancel_requested,omitempty"`
-	Legs            []*Leg                  `protobuf:"bytes,38,rep,name=legs,proto3" json:"legs,omitempty"`
+	// Leaves out older legs that executed nothing.
+	Legs []*Leg `protobuf:"bytes,38,rep,name=legs,proto3" json:"legs,omitempty"`
 	// Facts that REST found first and the stream may yet deliver.
 	RestLeads   []*RestLead `protobuf:"bytes,39,rep,name=rest_leads,json=restLeads,proto3" json:"rest_leads,omitempty"`
 	Traceparent string      `protobuf:"bytes,40,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
@@ -247,6 +311,48 @@ func (x *Order) GetPrice() *wrapperspb.StringValue {
 		return x.Price
 	}
 	return nil
+}
+
+func (x *Order) GetQuoteQty() *wrapperspb.StringValue {
+	if x != nil {
+		return x.QuoteQty
+	}
+	return nil
+}
+
+func (x *Order) GetTrigger() Trigger {
+	if x != nil {
+		return x.Trigger
+	}
+	return Trigger_TRIGGER_UNSPECIFIED
+}
+
+func (x *Order) GetTriggerPrice() *wrapperspb.StringValue {
+	if x != nil {
+		return x.TriggerPrice
+	}
+	return nil
+}
+
+func (x *Order) GetSelfTrade() SelfTrade {
+	if x != nil {
+		return x.SelfTrade
+	}
+	return SelfTrade_SELF_TRADE_UNSPECIFIED
+}
+
+func (x *Order) GetAmend() *Amend {
+	if x != nil {
+		return x.Amend
+	}
+	return nil
+}
+
+func (x *Order) GetRecovered() bool {
+	if x != nil {
+		return x.Recovered
+	}
+	return false
 }
 
 func (x *Order) GetStatus() Status {
@@ -459,6 +565,111 @@ func (x *Order) GetStream() StreamState {
 	return StreamState_STREAM_STATE_UNSPECIFIED
 }
 
+// Amend is the state of one amend.
+type Amend struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Key   string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	State Amend_State            `protobuf:"varint,2,opt,name=state,proto3,enum=truefill.v1.Amend_State" json:"state,omitempty"`
+	// The terms asked for.
+	Qty   string `protobuf:"bytes,3,opt,name=qty,proto3" json:"qty,omitempty"`
+	Price string `protobuf:"bytes,4,opt,name=price,proto3" json:"price,omitempty"`
+	// The order keeps its place in the queue.
+	InPlace bool `protobuf:"varint,5,opt,name=in_place,json=inPlace,proto3" json:"in_place,omitempty"`
+	// The leg that was live when it was accepted.
+	FromLeg uint32                 `protobuf:"varint,6,opt,name=from_leg,json=fromLeg,proto3" json:"from_leg,omitempty"`
+	SendBy  *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=send_by,json=sendBy,proto3" json:"send_by,omitempty"`
+	// Why it failed. REPLACEMENT_REFUSED means "cancelled, but the new leg was refused".
+	Failure       *Refusal `protobuf:"bytes,8,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Amend) Reset() {
+	*x = Amend{}
+	mi := &file_truefill_v1_order_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Amend) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Amend) ProtoMessage() {}
+
+func (x *Amend) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_order_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Amend.ProtoReflect.Descriptor instead.
+func (*Amend) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Amend) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Amend) GetState() Amend_State {
+	if x != nil {
+		return x.State
+	}
+	return Amend_STATE_UNSPECIFIED
+}
+
+func (x *Amend) GetQty() string {
+	if x != nil {
+		return x.Qty
+	}
+	return ""
+}
+
+func (x *Amend) GetPrice() string {
+	if x != nil {
+		return x.Price
+	}
+	return ""
+}
+
+func (x *Amend) GetInPlace() bool {
+	if x != nil {
+		return x.InPlace
+	}
+	return false
+}
+
+func (x *Amend) GetFromLeg() uint32 {
+	if x != nil {
+		return x.FromLeg
+	}
+	return 0
+}
+
+func (x *Amend) GetSendBy() *timestamppb.Timestamp {
+	if x != nil {
+		return x.SendBy
+	}
+	return nil
+}
+
+func (x *Amend) GetFailure() *Refusal {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
 // Leg is one venue order. Only a cancel-and-replace adds a second.
 type Leg struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -477,13 +688,17 @@ type Leg struct {
 	FactRecordedAt *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=fact_recorded_at,json=factRecordedAt,proto3" json:"fact_recorded_at,omitempty"`
 	Place          *Call                  `protobuf:"bytes,11,opt,name=place,proto3" json:"place,omitempty"`
 	Cancel         *Call                  `protobuf:"bytes,12,opt,name=cancel,proto3" json:"cancel,omitempty"`
+	Resize         *Call                  `protobuf:"bytes,13,opt,name=resize,proto3" json:"resize,omitempty"`
+	Qty            string                 `protobuf:"bytes,14,opt,name=qty,proto3" json:"qty,omitempty"`
+	Price          string                 `protobuf:"bytes,15,opt,name=price,proto3" json:"price,omitempty"`
+	DisputedSince  *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=disputed_since,json=disputedSince,proto3" json:"disputed_since,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Leg) Reset() {
 	*x = Leg{}
-	mi := &file_truefill_v1_order_proto_msgTypes[1]
+	mi := &file_truefill_v1_order_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -495,7 +710,7 @@ func (x *Leg) String() string {
 func (*Leg) ProtoMessage() {}
 
 func (x *Leg) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_order_proto_msgTypes[1]
+	mi := &file_truefill_v1_order_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -508,7 +723,7 @@ func (x *Leg) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leg.ProtoReflect.Descriptor instead.
 func (*Leg) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_order_proto_rawDescGZIP(), []int{1}
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Leg) GetNumber() uint32 {
@@ -595,7 +810,35 @@ func (x *Leg) GetCancel() *Call {
 	return nil
 }
 
-// Call is the newest attempt to place or to cancel a leg.
+func (x *Leg) GetResize() *Call {
+	if x != nil {
+		return x.Resize
+	}
+	return nil
+}
+
+func (x *Leg) GetQty() string {
+	if x != nil {
+		return x.Qty
+	}
+	return ""
+}
+
+func (x *Leg) GetPrice() string {
+	if x != nil {
+		return x.Price
+	}
+	return ""
+}
+
+func (x *Leg) GetDisputedSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DisputedSince
+	}
+	return nil
+}
+
+// Call is the newest attempt to place, cancel or resize a leg.
 type Call struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Attempt   uint32                 `protobuf:"varint,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
@@ -614,7 +857,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_truefill_v1_order_proto_msgTypes[2]
+	mi := &file_truefill_v1_order_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -626,7 +869,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_order_proto_msgTypes[2]
+	mi := &file_truefill_v1_order_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -639,7 +882,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_order_proto_rawDescGZIP(), []int{2}
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Call) GetAttempt() uint32 {
@@ -717,14 +960,21 @@ type Account struct {
 	// When the newest refused intent was received. A later request cannot be a redelivery of one.
 	LastRefusedAt *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=last_refused_at,json=lastRefusedAt,proto3" json:"last_refused_at,omitempty"`
 	// As in the last verification.
-	Unexplained   map[string]*timestamppb.Timestamp `protobuf:"bytes,18,rep,name=unexplained,proto3" json:"unexplained,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Unexplained map[string]*timestamppb.Timestamp `protobuf:"bytes,18,rep,name=unexplained,proto3" json:"unexplained,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The halts in force and the guards that are on, by strategy. The account's own halt is under "".
+	Halts  map[string]*Halt  `protobuf:"bytes,19,rep,name=halts,proto3" json:"halts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Guards map[string]*Guard `protobuf:"bytes,20,rep,name=guards,proto3" json:"guards,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Some key has been cancelled ahead of its intent.
+	CanceledAhead bool `protobuf:"varint,21,opt,name=canceled_ahead,json=canceledAhead,proto3" json:"canceled_ahead,omitempty"`
+	// Set from a restore until the venue's history has been searched.
+	Recovering    *Restored `protobuf:"bytes,22,opt,name=recovering,proto3" json:"recovering,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Account) Reset() {
 	*x = Account{}
-	mi := &file_truefill_v1_order_proto_msgTypes[3]
+	mi := &file_truefill_v1_order_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -736,7 +986,7 @@ func (x *Account) String() string {
 func (*Account) ProtoMessage() {}
 
 func (x *Account) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_order_proto_msgTypes[3]
+	mi := &file_truefill_v1_order_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -749,7 +999,7 @@ func (x *Account) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Account.ProtoReflect.Descriptor instead.
 func (*Account) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_order_proto_rawDescGZIP(), []int{3}
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Account) GetName() string {
@@ -878,11 +1128,162 @@ func (x *Account) GetUnexplained() map[string]*timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Account) GetHalts() map[string]*Halt {
+	if x != nil {
+		return x.Halts
+	}
+	return nil
+}
+
+func (x *Account) GetGuards() map[string]*Guard {
+	if x != nil {
+		return x.Guards
+	}
+	return nil
+}
+
+func (x *Account) GetCanceledAhead() bool {
+	if x != nil {
+		return x.CanceledAhead
+	}
+	return false
+}
+
+func (x *Account) GetRecovering() *Restored {
+	if x != nil {
+		return x.Recovering
+	}
+	return nil
+}
+
+// Holding is what one strategy's orders on one symbol add up to, since the account was opened.
+type Holding struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Account string                 `protobuf:"bytes,1,opt,name=account,proto3" json:"account,omitempty"`
+	// Empty for orders that no strategy is known to have placed.
+	Strategy string `protobuf:"bytes,2,opt,name=strategy,proto3" json:"strategy,omitempty"`
+	Symbol   string `protobuf:"bytes,3,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	// Bought less sold, less the fees paid in the base asset.
+	Qty string `protobuf:"bytes,4,opt,name=qty,proto3" json:"qty,omitempty"`
+	// Received less paid in the quote asset, less the fees paid in it.
+	Cash string `protobuf:"bytes,5,opt,name=cash,proto3" json:"cash,omitempty"`
+	// Every fee, by asset.
+	Fees map[string]string `protobuf:"bytes,6,rep,name=fees,proto3" json:"fees,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// What open orders may yet buy and sell, also those in doubt.
+	WorkingBuyQty  string `protobuf:"bytes,7,opt,name=working_buy_qty,json=workingBuyQty,proto3" json:"working_buy_qty,omitempty"`
+	WorkingSellQty string `protobuf:"bytes,8,opt,name=working_sell_qty,json=workingSellQty,proto3" json:"working_sell_qty,omitempty"`
+	OpenOrders     uint32 `protobuf:"varint,9,opt,name=open_orders,json=openOrders,proto3" json:"open_orders,omitempty"`
+	// Executed quantity whose trades are still being fetched. It is in qty, and its cash and fees are not yet counted.
+	UnpricedQty   string `protobuf:"bytes,10,opt,name=unpriced_qty,json=unpricedQty,proto3" json:"unpriced_qty,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Holding) Reset() {
+	*x = Holding{}
+	mi := &file_truefill_v1_order_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Holding) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Holding) ProtoMessage() {}
+
+func (x *Holding) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_order_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Holding.ProtoReflect.Descriptor instead.
+func (*Holding) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Holding) GetAccount() string {
+	if x != nil {
+		return x.Account
+	}
+	return ""
+}
+
+func (x *Holding) GetStrategy() string {
+	if x != nil {
+		return x.Strategy
+	}
+	return ""
+}
+
+func (x *Holding) GetSymbol() string {
+	if x != nil {
+		return x.Symbol
+	}
+	return ""
+}
+
+func (x *Holding) GetQty() string {
+	if x != nil {
+		return x.Qty
+	}
+	return ""
+}
+
+func (x *Holding) GetCash() string {
+	if x != nil {
+		return x.Cash
+	}
+	return ""
+}
+
+func (x *Holding) GetFees() map[string]string {
+	if x != nil {
+		return x.Fees
+	}
+	return nil
+}
+
+func (x *Holding) GetWorkingBuyQty() string {
+	if x != nil {
+		return x.WorkingBuyQty
+	}
+	return ""
+}
+
+func (x *Holding) GetWorkingSellQty() string {
+	if x != nil {
+		return x.WorkingSellQty
+	}
+	return ""
+}
+
+func (x *Holding) GetOpenOrders() uint32 {
+	if x != nil {
+		return x.OpenOrders
+	}
+	return 0
+}
+
+func (x *Holding) GetUnpricedQty() string {
+	if x != nil {
+		return x.UnpricedQty
+	}
+	return ""
+}
+
 var File_truefill_v1_order_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_order_proto_rawDesc = "" +
 	"\n" +
-	"\x17truefill/v1/order.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1egoogle/protobuf/wrappers.proto\x1a\x17truefill/v1/event.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xdb\r\n" +
+	"\x17truefill/v1/order.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1egoogle/protobuf/wrappers.proto\x1a\x17truefill/v1/event.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\x88\x10\n" +
 	"\x05Order\x12\x19\n" +
 	"\border_id\x18\x01 \x01(\tR\aorderId\x12\x18\n" +
 	"\aaccount\x18\x02 \x01(\tR\aaccount\x12\x1a\n" +
@@ -895,7 +1296,14 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\tpost_only\x18\t \x01(\bR\bpostOnly\x12\x10\n" +
 	"\x03qty\x18\n" +
 	" \x01(\tR\x03qty\x122\n" +
-	"\x05price\x18\v \x01(\v2\x1c.google.protobuf.StringValueR\x05price\x12+\n" +
+	"\x05price\x18\v \x01(\v2\x1c.google.protobuf.StringValueR\x05price\x129\n" +
+	"\tquote_qty\x18* \x01(\v2\x1c.google.protobuf.StringValueR\bquoteQty\x12.\n" +
+	"\atrigger\x18+ \x01(\x0e2\x14.truefill.v1.TriggerR\atrigger\x12A\n" +
+	"\rtrigger_price\x18, \x01(\v2\x1c.google.protobuf.StringValueR\ftriggerPrice\x125\n" +
+	"\n" +
+	"self_trade\x18- \x01(\x0e2\x16.truefill.v1.SelfTradeR\tselfTrade\x12(\n" +
+	"\x05amend\x18. \x01(\v2\x12.truefill.v1.AmendR\x05amend\x12\x1c\n" +
+	"\trecovered\x18/ \x01(\bR\trecovered\x12+\n" +
 	"\x06status\x18\f \x01(\x0e2\x13.truefill.v1.StatusR\x06status\x12!\n" +
 	"\fexecuted_qty\x18\r \x01(\tR\vexecutedQty\x12#\n" +
 	"\rremaining_qty\x18\x0e \x01(\tR\fremainingQty\x129\n" +
@@ -935,7 +1343,22 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\x06stream\x18) \x01(\x0e2\x18.truefill.v1.StreamStateR\x06stream\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf9\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd2\x02\n" +
+	"\x05Amend\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x18.truefill.v1.Amend.StateR\x05state\x12\x10\n" +
+	"\x03qty\x18\x03 \x01(\tR\x03qty\x12\x14\n" +
+	"\x05price\x18\x04 \x01(\tR\x05price\x12\x19\n" +
+	"\bin_place\x18\x05 \x01(\bR\ainPlace\x12\x19\n" +
+	"\bfrom_leg\x18\x06 \x01(\rR\afromLeg\x123\n" +
+	"\asend_by\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x06sendBy\x12.\n" +
+	"\afailure\x18\b \x01(\v2\x14.truefill.v1.RefusalR\afailure\"D\n" +
+	"\x05State\x12\x15\n" +
+	"\x11STATE_UNSPECIFIED\x10\x00\x12\v\n" +
+	"\aPENDING\x10\x01\x12\v\n" +
+	"\aAPPLIED\x10\x02\x12\n" +
+	"\n" +
+	"\x06FAILED\x10\x03\"\x8f\x05\n" +
 	"\x03Leg\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12&\n" +
 	"\x0fclient_order_id\x18\x02 \x01(\tR\rclientOrderId\x12$\n" +
@@ -950,7 +1373,11 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\x10fact_recorded_at\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\x0efactRecordedAt\x12'\n" +
 	"\x05place\x18\v \x01(\v2\x11.truefill.v1.CallR\x05place\x12)\n" +
-	"\x06cancel\x18\f \x01(\v2\x11.truefill.v1.CallR\x06cancel\"\xfb\x02\n" +
+	"\x06cancel\x18\f \x01(\v2\x11.truefill.v1.CallR\x06cancel\x12)\n" +
+	"\x06resize\x18\r \x01(\v2\x11.truefill.v1.CallR\x06resize\x12\x10\n" +
+	"\x03qty\x18\x0e \x01(\tR\x03qty\x12\x14\n" +
+	"\x05price\x18\x0f \x01(\tR\x05price\x12A\n" +
+	"\x0edisputed_since\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\rdisputedSince\"\xfb\x02\n" +
 	"\x04Call\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\rR\aattempt\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.truefill.v1.Call.StateR\x05state\x129\n" +
@@ -966,7 +1393,7 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\n" +
 	"\x06FAILED\x10\x02\x12\v\n" +
 	"\aUNKNOWN\x10\x03\x12\b\n" +
-	"\x04DONE\x10\x04\"\x8d\t\n" +
+	"\x04DONE\x10\x04\"\xf8\v\n" +
 	"\aAccount\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x122\n" +
 	"\x06opened\x18\x02 \x01(\v2\x1a.truefill.v1.AccountOpenedR\x06opened\x127\n" +
@@ -988,7 +1415,13 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\x06parked\x18\x0f \x01(\rR\x06parked\x12<\n" +
 	"\x0frecently_parked\x18\x10 \x03(\v2\x13.truefill.v1.ParkedR\x0erecentlyParked\x12B\n" +
 	"\x0flast_refused_at\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\rlastRefusedAt\x12G\n" +
-	"\vunexplained\x18\x12 \x03(\v2%.truefill.v1.Account.UnexplainedEntryR\vunexplained\x1aT\n" +
+	"\vunexplained\x18\x12 \x03(\v2%.truefill.v1.Account.UnexplainedEntryR\vunexplained\x125\n" +
+	"\x05halts\x18\x13 \x03(\v2\x1f.truefill.v1.Account.HaltsEntryR\x05halts\x128\n" +
+	"\x06guards\x18\x14 \x03(\v2 .truefill.v1.Account.GuardsEntryR\x06guards\x12%\n" +
+	"\x0ecanceled_ahead\x18\x15 \x01(\bR\rcanceledAhead\x125\n" +
+	"\n" +
+	"recovering\x18\x16 \x01(\v2\x15.truefill.v1.RestoredR\n" +
+	"recovering\x1aT\n" +
 	"\fCursorsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.truefill.v1.TradeCursorR\x05value:\x028\x01\x1aQ\n" +
@@ -997,7 +1430,30 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x14.truefill.v1.BalanceR\x05value:\x028\x01\x1aZ\n" +
 	"\x10UnexplainedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
-	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01B%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
+	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01\x1aK\n" +
+	"\n" +
+	"HaltsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
+	"\x05value\x18\x02 \x01(\v2\x11.truefill.v1.HaltR\x05value:\x028\x01\x1aM\n" +
+	"\vGuardsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12(\n" +
+	"\x05value\x18\x02 \x01(\v2\x12.truefill.v1.GuardR\x05value:\x028\x01\"\x80\x03\n" +
+	"\aHolding\x12\x18\n" +
+	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x1a\n" +
+	"\bstrategy\x18\x02 \x01(\tR\bstrategy\x12\x16\n" +
+	"\x06symbol\x18\x03 \x01(\tR\x06symbol\x12\x10\n" +
+	"\x03qty\x18\x04 \x01(\tR\x03qty\x12\x12\n" +
+	"\x04cash\x18\x05 \x01(\tR\x04cash\x122\n" +
+	"\x04fees\x18\x06 \x03(\v2\x1e.truefill.v1.Holding.FeesEntryR\x04fees\x12&\n" +
+	"\x0fworking_buy_qty\x18\a \x01(\tR\rworkingBuyQty\x12(\n" +
+	"\x10working_sell_qty\x18\b \x01(\tR\x0eworkingSellQty\x12\x1f\n" +
+	"\vopen_orders\x18\t \x01(\rR\n" +
+	"openOrders\x12!\n" +
+	"\funpriced_qty\x18\n" +
+	" \x01(\tR\vunpricedQty\x1a7\n" +
+	"\tFeesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
 
 var (
 	file_truefill_v1_order_proto_rawDescOnce sync.Once
@@ -1011,82 +1467,109 @@ func file_truefill_v1_order_proto_rawDescGZIP() []byte {
 	return file_truefill_v1_order_proto_rawDescData
 }
 
-var file_truefill_v1_order_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_truefill_v1_order_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_truefill_v1_order_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_truefill_v1_order_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_truefill_v1_order_proto_goTypes = []any{
-	(Call_State)(0),                // 0: truefill.v1.Call.State
-	(*Order)(nil),                  // 1: truefill.v1.Order
-	(*Leg)(nil),                    // 2: truefill.v1.Leg
-	(*Call)(nil),                   // 3: truefill.v1.Call
-	(*Account)(nil),                // 4: truefill.v1.Account
-	nil,                            // 5: truefill.v1.Order.TagsEntry
-	nil,                            // 6: truefill.v1.Account.CursorsEntry
-	nil,                            // 7: truefill.v1.Account.BalancesEntry
-	nil,                            // 8: truefill.v1.Account.UnexplainedEntry
-	(Side)(0),                      // 9: truefill.v1.Side
-	(OrderType)(0),                 // 10: truefill.v1.OrderType
-	(TimeInForce)(0),               // 11: truefill.v1.TimeInForce
-	(*wrapperspb.StringValue)(nil), // 12: google.protobuf.StringValue
-	(Status)(0),                    // 13: truefill.v1.Status
-	(*timestamppb.Timestamp)(nil),  // 14: google.protobuf.Timestamp
-	(*Refusal)(nil),                // 15: truefill.v1.Refusal
-	(*Quote)(nil),                  // 16: truefill.v1.Quote
-	(*RestLead)(nil),               // 17: truefill.v1.RestLead
-	(StreamState)(0),               // 18: truefill.v1.StreamState
-	(*AccountOpened)(nil),          // 19: truefill.v1.AccountOpened
-	(*StreamChanged)(nil),          // 20: truefill.v1.StreamChanged
-	(*Parked)(nil),                 // 21: truefill.v1.Parked
-	(*TradeCursor)(nil),            // 22: truefill.v1.TradeCursor
-	(*Balance)(nil),                // 23: truefill.v1.Balance
+	(Amend_State)(0),               // 0: truefill.v1.Amend.State
+	(Call_State)(0),                // 1: truefill.v1.Call.State
+	(*Order)(nil),                  // 2: truefill.v1.Order
+	(*Amend)(nil),                  // 3: truefill.v1.Amend
+	(*Leg)(nil),                    // 4: truefill.v1.Leg
+	(*Call)(nil),                   // 5: truefill.v1.Call
+	(*Account)(nil),                // 6: truefill.v1.Account
+	(*Holding)(nil),                // 7: truefill.v1.Holding
+	nil,                            // 8: truefill.v1.Order.TagsEntry
+	nil,                            // 9: truefill.v1.Account.CursorsEntry
+	nil,                            // 10: truefill.v1.Account.BalancesEntry
+	nil,                            // 11: truefill.v1.Account.UnexplainedEntry
+	nil,                            // 12: truefill.v1.Account.HaltsEntry
+	nil,                            // 13: truefill.v1.Account.GuardsEntry
+	nil,                            // 14: truefill.v1.Holding.FeesEntry
+	(Side)(0),                      // 15: truefill.v1.Side
+	(OrderType)(0),                 // 16: truefill.v1.OrderType
+	(TimeInForce)(0),               // 17: truefill.v1.TimeInForce
+	(*wrapperspb.StringValue)(nil), // 18: google.protobuf.StringValue
+	(Trigger)(0),                   // 19: truefill.v1.Trigger
+	(SelfTrade)(0),                 // 20: truefill.v1.SelfTrade
+	(Status)(0),                    // 21: truefill.v1.Status
+	(*timestamppb.Timestamp)(nil),  // 22: google.protobuf.Timestamp
+	(*Refusal)(nil),                // 23: truefill.v1.Refusal
+	(*Quote)(nil),                  // 24: truefill.v1.Quote
+	(*RestLead)(nil),               // 25: truefill.v1.RestLead
+	(StreamState)(0),               // 26: truefill.v1.StreamState
+	(*AccountOpened)(nil),          // 27: truefill.v1.AccountOpened
+	(*StreamChanged)(nil),          // 28: truefill.v1.StreamChanged
+	(*Parked)(nil),                 // 29: truefill.v1.Parked
+	(*Restored)(nil),               // 30: truefill.v1.Restored
+	(*TradeCursor)(nil),            // 31: truefill.v1.TradeCursor
+	(*Balance)(nil),                // 32: truefill.v1.Balance
+	(*Halt)(nil),                   // 33: truefill.v1.Halt
+	(*Guard)(nil),                  // 34: truefill.v1.Guard
 }
 var file_truefill_v1_order_proto_depIdxs = []int32{
-	9,  // 0: truefill.v1.Order.side:type_name -> truefill.v1.Side
-	10, // 1: truefill.v1.Order.type:type_name -> truefill.v1.OrderType
-	11, // 2: truefill.v1.Order.time_in_force:type_name -> truefill.v1.TimeInForce
-	12, // 3: truefill.v1.Order.price:type_name -> google.protobuf.StringValue
-	13, // 4: truefill.v1.Order.status:type_name -> truefill.v1.Status
-	12, // 5: truefill.v1.Order.avg_price:type_name -> google.protobuf.StringValue
-	14, // 6: truefill.v1.Order.disputed_since:type_name -> google.protobuf.Timestamp
-	14, // 7: truefill.v1.Order.last_verified_at:type_name -> google.protobuf.Timestamp
-	15, // 8: truefill.v1.Order.end_reason:type_name -> truefill.v1.Refusal
-	14, // 9: truefill.v1.Order.created_at:type_name -> google.protobuf.Timestamp
-	14, // 10: truefill.v1.Order.updated_at:type_name -> google.protobuf.Timestamp
-	14, // 11: truefill.v1.Order.send_by:type_name -> google.protobuf.Timestamp
-	14, // 12: truefill.v1.Order.decided_at:type_name -> google.protobuf.Timestamp
-	12, // 13: truefill.v1.Order.decision_price:type_name -> google.protobuf.StringValue
-	16, // 14: truefill.v1.Order.arrival_quote:type_name -> truefill.v1.Quote
-	5,  // 15: truefill.v1.Order.tags:type_name -> truefill.v1.Order.TagsEntry
-	2,  // 16: truefill.v1.Order.legs:type_name -> truefill.v1.Leg
-	17, // 17: truefill.v1.Order.rest_leads:type_name -> truefill.v1.RestLead
-	18, // 18: truefill.v1.Order.stream:type_name -> truefill.v1.StreamState
-	13, // 19: truefill.v1.Leg.venue_status:type_name -> truefill.v1.Status
-	14, // 20: truefill.v1.Leg.fact_venue_time:type_name -> google.protobuf.Timestamp
-	14, // 21: truefill.v1.Leg.fact_recorded_at:type_name -> google.protobuf.Timestamp
-	3,  // 22: truefill.v1.Leg.place:type_name -> truefill.v1.Call
-	3,  // 23: truefill.v1.Leg.cancel:type_name -> truefill.v1.Call
-	0,  // 24: truefill.v1.Call.state:type_name -> truefill.v1.Call.State
-	14, // 25: truefill.v1.Call.started_at:type_name -> google.protobuf.Timestamp
-	14, // 26: truefill.v1.Call.deadline:type_name -> google.protobuf.Timestamp
-	14, // 27: truefill.v1.Call.retry_at:type_name -> google.protobuf.Timestamp
-	19, // 28: truefill.v1.Account.opened:type_name -> truefill.v1.AccountOpened
-	14, // 29: truefill.v1.Account.opened_at:type_name -> google.protobuf.Timestamp
-	20, // 30: truefill.v1.Account.stream:type_name -> truefill.v1.StreamChanged
-	14, // 31: truefill.v1.Account.stream_changed_at:type_name -> google.protobuf.Timestamp
-	14, // 32: truefill.v1.Account.stream_silent_at:type_name -> google.protobuf.Timestamp
-	14, // 33: truefill.v1.Account.last_verified_at:type_name -> google.protobuf.Timestamp
-	6,  // 34: truefill.v1.Account.cursors:type_name -> truefill.v1.Account.CursorsEntry
-	7,  // 35: truefill.v1.Account.balances:type_name -> truefill.v1.Account.BalancesEntry
-	21, // 36: truefill.v1.Account.recently_parked:type_name -> truefill.v1.Parked
-	14, // 37: truefill.v1.Account.last_refused_at:type_name -> google.protobuf.Timestamp
-	8,  // 38: truefill.v1.Account.unexplained:type_name -> truefill.v1.Account.UnexplainedEntry
-	22, // 39: truefill.v1.Account.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
-	23, // 40: truefill.v1.Account.BalancesEntry.value:type_name -> truefill.v1.Balance
-	14, // 41: truefill.v1.Account.UnexplainedEntry.value:type_name -> google.protobuf.Timestamp
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	15, // 0: truefill.v1.Order.side:type_name -> truefill.v1.Side
+	16, // 1: truefill.v1.Order.type:type_name -> truefill.v1.OrderType
+	17, // 2: truefill.v1.Order.time_in_force:type_name -> truefill.v1.TimeInForce
+	18, // 3: truefill.v1.Order.price:type_name -> google.protobuf.StringValue
+	18, // 4: truefill.v1.Order.quote_qty:type_name -> google.protobuf.StringValue
+	19, // 5: truefill.v1.Order.trigger:type_name -> truefill.v1.Trigger
+	18, // 6: truefill.v1.Order.trigger_price:type_name -> google.protobuf.StringValue
+	20, // 7: truefill.v1.Order.self_trade:type_name -> truefill.v1.SelfTrade
+	3,  // 8: truefill.v1.Order.amend:type_name -> truefill.v1.Amend
+	21, // 9: truefill.v1.Order.status:type_name -> truefill.v1.Status
+	18, // 10: truefill.v1.Order.avg_price:type_name -> google.protobuf.StringValue
+	22, // 11: truefill.v1.Order.disputed_since:type_name -> google.protobuf.Timestamp
+	22, // 12: truefill.v1.Order.last_verified_at:type_name -> google.protobuf.Timestamp
+	23, // 13: truefill.v1.Order.end_reason:type_name -> truefill.v1.Refusal
+	22, // 14: truefill.v1.Order.created_at:type_name -> google.protobuf.Timestamp
+	22, // 15: truefill.v1.Order.updated_at:type_name -> google.protobuf.Timestamp
+	22, // 16: truefill.v1.Order.send_by:type_name -> google.protobuf.Timestamp
+	22, // 17: truefill.v1.Order.decided_at:type_name -> google.protobuf.Timestamp
+	18, // 18: truefill.v1.Order.decision_price:type_name -> google.protobuf.StringValue
+	24, // 19: truefill.v1.Order.arrival_quote:type_name -> truefill.v1.Quote
+	8,  // 20: truefill.v1.Order.tags:type_name -> truefill.v1.Order.TagsEntry
+	4,  // 21: truefill.v1.Order.legs:type_name -> truefill.v1.Leg
+	25, // 22: truefill.v1.Order.rest_leads:type_name -> truefill.v1.RestLead
+	26, // 23: truefill.v1.Order.stream:type_name -> truefill.v1.StreamState
+	0,  // 24: truefill.v1.Amend.state:type_name -> truefill.v1.Amend.State
+	22, // 25: truefill.v1.Amend.send_by:type_name -> google.protobuf.Timestamp
+	23, // 26: truefill.v1.Amend.failure:type_name -> truefill.v1.Refusal
+	21, // 27: truefill.v1.Leg.venue_status:type_name -> truefill.v1.Status
+	22, // 28: truefill.v1.Leg.fact_venue_time:type_name -> google.protobuf.Timestamp
+	22, // 29: truefill.v1.Leg.fact_recorded_at:type_name -> google.protobuf.Timestamp
+	5,  // 30: truefill.v1.Leg.place:type_name -> truefill.v1.Call
+	5,  // 31: truefill.v1.Leg.cancel:type_name -> truefill.v1.Call
+	5,  // 32: truefill.v1.Leg.resize:type_name -> truefill.v1.Call
+	22, // 33: truefill.v1.Leg.disputed_since:type_name -> google.protobuf.Timestamp
+	1,  // 34: truefill.v1.Call.state:type_name -> truefill.v1.Call.State
+	22, // 35: truefill.v1.Call.started_at:type_name -> google.protobuf.Timestamp
+	22, // 36: truefill.v1.Call.deadline:type_name -> google.protobuf.Timestamp
+	22, // 37: truefill.v1.Call.retry_at:type_name -> google.protobuf.Timestamp
+	27, // 38: truefill.v1.Account.opened:type_name -> truefill.v1.AccountOpened
+	22, // 39: truefill.v1.Account.opened_at:type_name -> google.protobuf.Timestamp
+	28, // 40: truefill.v1.Account.stream:type_name -> truefill.v1.StreamChanged
+	22, // 41: truefill.v1.Account.stream_changed_at:type_name -> google.protobuf.Timestamp
+	22, // 42: truefill.v1.Account.stream_silent_at:type_name -> google.protobuf.Timestamp
+	22, // 43: truefill.v1.Account.last_verified_at:type_name -> google.protobuf.Timestamp
+	9,  // 44: truefill.v1.Account.cursors:type_name -> truefill.v1.Account.CursorsEntry
+	10, // 45: truefill.v1.Account.balances:type_name -> truefill.v1.Account.BalancesEntry
+	29, // 46: truefill.v1.Account.recently_parked:type_name -> truefill.v1.Parked
+	22, // 47: truefill.v1.Account.last_refused_at:type_name -> google.protobuf.Timestamp
+	11, // 48: truefill.v1.Account.unexplained:type_name -> truefill.v1.Account.UnexplainedEntry
+	12, // 49: truefill.v1.Account.halts:type_name -> truefill.v1.Account.HaltsEntry
+	13, // 50: truefill.v1.Account.guards:type_name -> truefill.v1.Account.GuardsEntry
+	30, // 51: truefill.v1.Account.recovering:type_name -> truefill.v1.Restored
+	14, // 52: truefill.v1.Holding.fees:type_name -> truefill.v1.Holding.FeesEntry
+	31, // 53: truefill.v1.Account.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
+	32, // 54: truefill.v1.Account.BalancesEntry.value:type_name -> truefill.v1.Balance
+	22, // 55: truefill.v1.Account.UnexplainedEntry.value:type_name -> google.protobuf.Timestamp
+	33, // 56: truefill.v1.Account.HaltsEntry.value:type_name -> truefill.v1.Halt
+	34, // 57: truefill.v1.Account.GuardsEntry.value:type_name -> truefill.v1.Guard
+	58, // [58:58] is the sub-list for method output_type
+	58, // [58:58] is the sub-list for method input_type
+	58, // [58:58] is the sub-list for extension type_name
+	58, // [58:58] is the sub-list for extension extendee
+	0,  // [0:58] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_order_proto_init() }
@@ -1102,8 +1585,8 @@ func file_truefill_v1_order_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_order_proto_rawDesc), len(file_truefill_v1_order_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   8,
+			NumEnums:      2,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

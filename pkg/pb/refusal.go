@@ -30,6 +30,27 @@ const (
 	CodeNotInDoubt       = "NOT_IN_DOUBT"
 	CodeDeadlineOpen     = "DEADLINE_NOT_PASSED"
 	CodeUnavailable      = "UNAVAILABLE"
+	CodeUnsupported      = "UNSUPPORTED"
+	CodeForbidden        = "FORBIDDEN"
+	CodeCursorExpired    = "CURSOR_EXPIRED"
+
+	// Limits and stops.
+	CodeNotionalLimit   = "NOTIONAL_LIMIT"
+	CodePriceCollar     = "PRICE_COLLAR"
+	CodeOpenOrderLimit  = "OPEN_ORDER_LIMIT"
+	CodeRateLimit       = "MESSAGE_RATE_LIMIT"
+	CodePositionLimit   = "POSITION_LIMIT"
+	CodeNoQuote         = "NO_QUOTE"
+	CodeHalted          = "HALTED"
+	CodeHeartbeatLapsed = "HEARTBEAT_LAPSED"
+	CodeRecovering      = "RECOVERING"
+	CodeAlreadyDecided  = "ALREADY_DECIDED"
+
+	// Why an amend was refused, or failed.
+	CodeNotAmendable       = "NOT_AMENDABLE"
+	CodeAmendPending       = "AMEND_PENDING"
+	CodeAmendTooLate       = "AMEND_TOO_LATE"
+	CodeReplacementRefused = "REPLACEMENT_REFUSED"
 
 	// Why a call to the venue failed, or an order ended.
 	CodeVenueRejected    = "VENUE_REJECTED"
@@ -39,6 +60,7 @@ const (
 	CodeRateLimited      = "RATE_LIMITED"
 	CodeClockSkew        = "CLOCK_SKEW"
 	CodeNotOpen          = "NOT_OPEN"
+	CodeAlreadySo        = "ALREADY_SO"
 	CodeWithdrawn        = "WITHDRAWN"
 	CodeCanceledUnsent   = "CANCELED_UNSENT"
 	CodeWrittenOff       = "WRITTEN_OFF"

@@ -1,6 +1,8 @@
 package venue
 
 import (
+	"slices"
+
 	"github.com/truefill/truefill/pkg/dec"
 	"github.com/truefill/truefill/pkg/pb"
 )
@@ -17,15 +19,41 @@ type Instrument struct {
 	MarketQty Range
 	// Notional bounds price times quantity. It has no step.
 	Notional Range
+
+	// Resizable means that an order's quantity can be lowered in place.
+	Resizable bool
+	// Triggers and QuoteSized say whether stop and take-profit orders, and quote-sized market orders, are taken.
+	Triggers, QuoteSized bool
+	// SelfTrade lists the modes that are allowed. Empty allows all.
+	SelfTrade []pb.SelfTrade
+}
+
+// View is the instrument as callers see it.
+func (i Instrument) View() *pb.Instrument {
+	return &pb.Instrument{
+		Symbol: i.Symbol, Base: i.Base, Quote: i.Quote, Trading: i.Trading, Status: i.Status,
+		Price: i.Price.view(), Qty: i.Qty.view(), MarketQty: i.MarketQty.view(), Notional: i.Notional.view(),
+		Resizable: i.Resizable, Triggers: i.Triggers, QuoteSized: i.QuoteSized, SelfTrade: i.SelfTrade,
+	}
 }
 
 // Range bounds an amount. A zero part is no bound.
 type Range struct{ Min, Max, Step dec.D }
 
+func (r Range) view() *pb.Instrument_Range {
+	return &pb.Instrument_Range{Min: r.Min.String(), Max: r.Max.String(), Step: r.Step.String()}
+}
+
 // Check refuses normalised terms that the venue would refuse. It rounds nothing.
 func (i Instrument) Check(terms *pb.Intent) *pb.Refusal {
 	if !i.Trading {
 		return pb.Refuse(pb.CodeSymbolNotTrading, "%s is not trading: the venue says %s", i.Symbol, i.Status).ForNow()
+	}
+	if refusal := i.checkKind(terms); refusal != nil {
+		return refusal
+	}
+	if quoteQty := terms.GetQuoteQty(); quoteQty != "" {
+		return i.check(i.Notional, dec.Of(quoteQty), "quote quantity", "", "", pb.CodeNotionalRange)
 	}
 	qty := dec.Of(terms.GetQty())
 	if refusal := i.check(i.Qty, qty, "quantity", "lot size", pb.CodeOffLot, pb.CodeQtyOutOfRange); refusal != nil {
@@ -39,6 +67,20 @@ func (i Instrument) Check(terms *pb.Intent) *pb.Refusal {
 		return refusal
 	}
 	return i.check(i.Notional, price.Mul(qty), "notional (price x quantity)", "", "", pb.CodeNotionalRange)
+}
+
+func (i Instrument) checkKind(terms *pb.Intent) *pb.Refusal {
+	switch {
+	case len(i.SelfTrade) > 0 && !slices.Contains(i.SelfTrade, terms.GetSelfTrade()):
+		return pb.Refuse(pb.CodeUnsupported, "%s does not allow the self-trade prevention %s, only %s", i.Symbol, terms.GetSelfTrade(), i.SelfTrade)
+	case terms.GetQuoteQty() != "" && !i.QuoteSized:
+		return pb.Refuse(pb.CodeUnsupported, "%s takes no quote-sized orders", i.Symbol)
+	case terms.GetTriggerPrice() == "":
+		return nil
+	case !i.Triggers:
+		return pb.Refuse(pb.CodeUnsupported, "%s takes no stop or take-profit orders", i.Symbol)
+	}
+	return i.check(i.Price, dec.Of(terms.GetTriggerPrice()), "trigger price", "tick size", pb.CodeOffTick, pb.CodePriceOutOfRange)
 }
 
 func (i Instrument) check(r Range, amount dec.D, name, stepName, stepCode, rangeCode string) *pb.Refusal {

@@ -55,7 +55,7 @@ func (o *Outbox) Wake() {
 func (o *Outbox) Add(requests ...*Request) {
 	o.mu.Lock()
 	for _, r := range requests {
-		if r.Cancel {
+		if r.Action != pb.Place {
 			o.cancels = append(o.cancels, r)
 		} else {
 			o.places = append(o.places, r)
@@ -102,7 +102,7 @@ func (o *Outbox) roomToPlace() bool {
 // Finish ends a request that Next gave out. counted says that the venue may
 // have counted it as a new order, and counts are the figures in its reply, if any.
 func (o *Outbox) Finish(r *Request, counted bool, counts []OrderCount) {
-	if r.Cancel {
+	if r.Action != pb.Place {
 		return
 	}
 	o.mu.Lock()
@@ -163,7 +163,7 @@ func (o *Outbox) Check(r *Request, now, venueNow time.Time) (answer Answer, stop
 	o.mu.Lock()
 	until := o.heldUntil
 	o.mu.Unlock()
-	if r.Cancel || !now.Before(until) {
+	if r.Action != pb.Place || !now.Before(until) {
 		return Answer{}, false
 	}
 	refusal := pb.Refuse(pb.CodeRateLimited, "the account has reached the venue's limit on new orders until %s",

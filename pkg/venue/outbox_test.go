@@ -10,7 +10,7 @@ import (
 func TestOrderLimitHoldsBackOnlyPlaces(t *testing.T) {
 	o := NewOutbox()
 	o.Observe([]OrderCount{{Window: time.Second, Limit: 3, Count: 1}})
-	first, second, third, fourth, cancel := &Request{}, &Request{}, &Request{}, &Request{}, &Request{Cancel: true}
+	first, second, third, fourth, cancel := &Request{}, &Request{}, &Request{}, &Request{}, &Request{Action: pb.Cancel}
 	expect := func(why string, want ...*Request) {
 		t.Helper()
 		for i, r := range append(want, nil) {
@@ -43,9 +43,9 @@ func TestLastCheck(t *testing.T) {
 	}{
 		{withdrawn, pb.CodeWithdrawn, false},
 		{&Request{SendBy: now.Add(-1), Deadline: later}, pb.CodeSendByPassed, false},
-		{&Request{Cancel: true, Deadline: now}, pb.CodeVenueUnavailable, true},
+		{&Request{Action: pb.Cancel, Deadline: now}, pb.CodeVenueUnavailable, true},
 		{&Request{SendBy: later, Deadline: later}, pb.CodeRateLimited, true},
-		{&Request{Cancel: true, Deadline: later}, "", false},
+		{&Request{Action: pb.Cancel, Deadline: later}, "", false},
 	} {
 		o := NewOutbox()
 		o.HoldPlaces(later)

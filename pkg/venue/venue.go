@@ -32,29 +32,30 @@ type Trader interface {
 	// Trade keeps the order connection up, and passes one Answer for each
 	// request to answer, from any goroutine, until ctx ends.
 	Trade(ctx context.Context, answer func(Answer))
-	// Send queues requests and returns without blocking. Cancels leave before
-	// places. At most MaxInFlight requests may be awaiting their answers.
+	// Send queues requests and returns without blocking. Cancels and resizes
+	// leave before places. At most MaxInFlight requests may be awaiting their answers.
 	Send(requests ...*Request)
 }
 
 // MaxInFlight bounds the requests given to a Trader and not yet answered.
 const MaxInFlight = 16384
 
-// Request is one attempt to place or to cancel.
+// Request is one attempt to place, cancel or resize a venue order.
 type Request struct {
-	Cancel  bool
+	Action  pb.Action
 	OrderID string
 	Leg     uint32
 	Attempt uint32
 
 	ClientOrderID string
-	// VenueOrderID is set on a cancel, if known.
+	// VenueOrderID is set on a resize, and on a cancel if it is known.
 	VenueOrderID string
-	// Terms are normalised: the type and time in force are explicit, and amounts are plain.
+	// Terms are the leg's own, and normalised: the type, time in force and self-trade
+	// prevention are explicit, and amounts are plain. A resize asks for their Qty.
 	Terms *pb.Intent
 	// The request is signed with these, by the venue's clock, and with no later ones.
 	SignedAt, Deadline time.Time
-	// SendBy is by our clock, and zero for a cancel. A request past it, or
+	// SendBy is by our clock, and zero but for a place. A request past it, or
 	// withdrawn, when its turn at the wire comes is answered Failed instead.
 	SendBy    time.Time
 	Withdrawn atomic.Bool
@@ -76,7 +77,7 @@ const (
 type Answer struct {
 	Request *Request
 	Outcome Outcome
-	// Report is set when Done.
+	// Report is set when Done. A resize to the quantity that the order has already is Failed, with ALREADY_SO.
 	Report *pb.Report
 	// Refusal says what happened when Failed or Unknown.
 	Refusal *pb.Refusal
@@ -84,13 +85,15 @@ type Answer struct {
 	RetryAt time.Time
 }
 
-// Streamer follows the account's user stream.
+// Streamer follows the account's user stream, and the market's quotes.
 type Streamer interface {
 	Market
 	// Stream subscribes and delivers events until ctx ends or events may have
 	// been lost, and returns why. Planned reconnections that lose nothing
 	// happen inside it, and may repeat events.
 	Stream(ctx context.Context, to StreamHandler) error
+	// Quotes keeps the board's wanted symbols current until ctx ends, reconnecting by itself.
+	Quotes(ctx context.Context, board *Board)
 }
 
 // StreamHandler receives a user stream. Its methods are never called concurrently.

@@ -16,7 +16,7 @@ func (w *writer) listenForQueries() (unsubscribe func(), err error) {
 		case w.queries <- query:
 		default: // The refusal has the same place in every reply that has one.
 			if verb, _, _ := bus.Caller(query.Subject); verb != bus.Status {
-				w.conn.Reply(query.Reply, &pb.OrderReply{Error: pb.Refuse(pb.CodeOverloaded, "%d queries are waiting", queryQueue).ForNow()})
+				w.conn.Answer(query, &pb.OrderReply{Error: pb.Refuse(pb.CodeOverloaded, "%d queries are waiting", queryQueue).ForNow()})
 			}
 		}
 	}, bus.Get, bus.Explain, bus.List, bus.Status)
@@ -27,11 +27,11 @@ func (w *writer) answer(query *nats.Msg) error {
 	if err := w.desk.Err(); err != nil {
 		return err // "Not found" from a damaged index would be a lie. The caller asks again.
 	}
-	w.conn.Reply(query.Reply, reply)
+	w.conn.Answer(query, reply)
 	return nil
 }
 
-func (w *writer) query(query *nats.Msg) bus.Marshaler {
+func (w *writer) query(query *nats.Msg) bus.Answer {
 	verb, _, strategy := bus.Caller(query.Subject)
 	switch verb {
 	case bus.Get:

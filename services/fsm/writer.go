@@ -166,7 +166,7 @@ func (w *writer) commit(ctx context.Context) error {
 	effects := w.desk.Commit(at)
 	w.wire.send(effects.Sends)
 	for _, reply := range effects.Replies {
-		w.conn.Reply(reply.To, reply.OrderReply)
+		w.conn.Reply(reply.To, false, reply.OrderReply)
 	}
 	w.metrics.unsettled.Set(float64(w.book.Len()))
 	return w.index.Maintain(w.book)

@@ -38,7 +38,7 @@ func (w *worker) request(call *nats.Msg) {
 	case bus.Resolve:
 		orderID, refusal = w.readResolve(call.Data, strategy, envelope)
 	default:
-		w.conn.Reply(call.Reply, &pb.OrderReply{})
+		w.conn.Answer(call, &pb.OrderReply{})
 		return
 	}
 	if refusal == nil {
@@ -48,7 +48,7 @@ func (w *worker) request(call *nats.Msg) {
 	}
 	if refusal != nil {
 		refusal.EarlierAttemptMayBeLive = true // Only the fsm looks keys up.
-		w.conn.Reply(call.Reply, &pb.OrderReply{Error: refusal})
+		w.conn.Answer(call, &pb.OrderReply{Error: refusal})
 	}
 }
 

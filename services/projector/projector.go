@@ -71,7 +71,7 @@ func (w *worker) serve(ctx context.Context) error {
 
 func (w *worker) status(call *nats.Msg) {
 	problem, _ := w.analyticsProblem.Load().(string)
-	w.conn.Reply(call.Reply, &pb.ProjectionStatus{
+	w.conn.Answer(call, &pb.ProjectionStatus{
 		FeedSeq: w.feedSeq.Load(), AnalyticsOn: w.clickhouseURL != "",
 		AnalyticsSeq: w.analyticsSeq.Load(), AnalyticsProblem: problem,
 	})

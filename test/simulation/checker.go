@@ -156,9 +156,9 @@ func (c *checker) accepted(o *trueOrder) {
 func (c *checker) sent(request *venue.Request) {
 	s := c.shown[request.OrderID]
 	switch {
-	case s == nil || (request.Cancel && request.Attempt > s.cancels) || (!request.Cancel && request.Attempt > s.places):
+	case s == nil || (request.Action == pb.Cancel && request.Attempt > s.cancels) || (request.Action != pb.Cancel && request.Attempt > s.places):
 		c.fail("sent before its record: attempt %d of %s is not on disk", request.Attempt, request.OrderID)
-	case s.external || (request.Cancel && !s.cancelAsked):
+	case s.external || (request.Action == pb.Cancel && !s.cancelAsked):
 		c.fail("unasked request: nobody asked for this one about %s", s.id)
 	}
 }

@@ -41,7 +41,7 @@ func (p *fsmProcess) send(request *venue.Request) {
 func (c *call) deliver(answer venue.Answer) {
 	answer.Request = c.request
 	if c.trace != nil {
-		c.tracef("answer %s cancel=%t attempt=%d outcome=%d %s", c.request.OrderID, c.request.Cancel, c.request.Attempt, answer.Outcome, answer.Refusal.GetCode())
+		c.tracef("answer %s cancel=%t attempt=%d outcome=%d %s", c.request.OrderID, c.request.Action == pb.Cancel, c.request.Attempt, answer.Outcome, answer.Refusal.GetCode())
 	}
 	c.answers = append(c.answers, answer)
 	c.wake()
@@ -85,7 +85,7 @@ func failed(code string, retryable bool, retryAt time.Time) venue.Answer {
 
 func (c *call) arrive() {
 	x, class := c.venue.x, exchange.PlaceCall
-	if c.request.Cancel {
+	if c.request.Action == pb.Cancel {
 		class = exchange.CancelCall
 	}
 	now := venueTime(x.Now())
@@ -116,7 +116,7 @@ func (c *call) arrive() {
 
 func (c *call) execute(met exchange.FaultKind) {
 	act := c.place
-	if c.request.Cancel {
+	if c.request.Action == pb.Cancel {
 		act = c.cancel
 	}
 	answer := act()

@@ -100,7 +100,7 @@ func (f *framer) end() []byte {
 // order builds a place or a cancel. Leaving the rate figures out halves the reply.
 func (f *framer) order(id int64, r *venue.Request, symbol string, wantLimits bool) []byte {
 	method := "order.place"
-	if r.Cancel {
+	if r.Action == pb.Cancel {
 		method = "order.cancel"
 	}
 	f.begin(id, method, f.key.private == nil)
@@ -122,7 +122,7 @@ func orderForm(k *key, r *venue.Request, symbol string) form {
 
 // paramsBeforeLimits writes the parameters whose names sort before returnRateLimits.
 func paramsBeforeLimits(p params, r *venue.Request) {
-	if r.Cancel {
+	if r.Action == pb.Cancel {
 		if r.ClientOrderID != "" && len(r.ClientOrderID)+len(cancelSuffix) <= maxClientID {
 			p.text("newClientOrderId", r.ClientOrderID+cancelSuffix)
 		}
@@ -144,15 +144,15 @@ func paramsBeforeLimits(p params, r *venue.Request) {
 
 func paramsAfterLimits(p params, r *venue.Request, symbol string) {
 	kind := orderType(r.Terms)
-	if !r.Cancel {
+	if r.Action != pb.Cancel {
 		p.text("side", sideNames[r.Terms.GetSide()])
 	}
 	p.text("symbol", symbol)
-	if !r.Cancel && kind == "LIMIT" {
+	if r.Action != pb.Cancel && kind == "LIMIT" {
 		p.text("timeInForce", timeInForceNames[r.Terms.GetTimeInForce()])
 	}
 	p.number("timestamp", r.SignedAt.UnixMilli())
-	if !r.Cancel {
+	if r.Action != pb.Cancel {
 		p.text("type", kind)
 	}
 }
@@ -186,7 +186,7 @@ func unsendable(r *venue.Request) *pb.Refusal {
 		return pb.Refuse(pb.CodeInvalidTerms, "the request's deadline is not after its signing time")
 	case r.Terms.GetSymbol() == "":
 		return pb.Refuse(pb.CodeInvalidTerms, "the request names no symbol")
-	case r.Cancel:
+	case r.Action == pb.Cancel:
 		return nil
 	case r.ClientOrderID == "":
 		return pb.Refuse(pb.CodeInvalidTerms, "the order has no client id")

@@ -179,7 +179,7 @@ func (c *Client) wait(f *failure, otherwise time.Duration) time.Duration {
 
 // refuse heeds a failed place or cancel, and answers it.
 func (c *Client) refuse(r *venue.Request, f *failure) venue.Answer {
-	outcome, refusal := f.refusal(r.Cancel)
+	outcome, refusal := f.refusal(r.Action == pb.Cancel)
 	return venue.Answer{Request: r, Outcome: outcome, Refusal: refusal, RetryAt: c.heed(f)}
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
 )
 
@@ -40,7 +41,7 @@ func TestWhatAnErrorProves(t *testing.T) {
 					body = "<html>Blocked</html>"
 				}
 				f := httpFailure(status, nil, []byte(body))
-				if got := verdict(offline(t).refuse(&venue.Request{Cancel: c.cancel}, &f)); got != c.want {
+				if got := verdict(offline(t).refuse(&venue.Request{Action: map[bool]pb.Action{true: pb.Cancel}[c.cancel]}, &f)); got != c.want {
 					t.Errorf("%d %s: got %s, want %s", status, body, got, c.want)
 				}
 			}

@@ -62,7 +62,7 @@ func (t *trader) post(ctx context.Context, r *venue.Request, ticket venue.Ticket
 		}
 		return t.outbox.Check(r, time.Now(), t.Now())
 	}}
-	reply, err := t.postBody(ctx, r.Cancel, body, len(signed))
+	reply, err := t.postBody(ctx, r.Action == pb.Cancel, body, len(signed))
 	sent, stopped := body.seal()
 	switch {
 	case err == nil && reply.status == http.StatusOK:

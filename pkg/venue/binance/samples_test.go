@@ -91,7 +91,7 @@ func TestSampleReplies(t *testing.T) {
 			"REPLY LTC-BNB 32 8LGC97RRgNPVQk979VIhjt EXPIRED 4/4 BUY MARKET 6@ 1719467634105" +
 				" [7 2@1 0.001 BNB taker 1719467634105] [8 2@1 0.001 BNB taker 1719467634105]"},
 	} {
-		r := &venue.Request{Cancel: c.name == "cancel", ClientOrderID: c.id, Terms: &pb.Intent{Symbol: c.symbol}}
+		r := &venue.Request{Action: map[string]pb.Action{"cancel": pb.Cancel}[c.name], ClientOrderID: c.id, Terms: &pb.Intent{Symbol: c.symbol}}
 		equal(t, verdict(readAnswer(r, sample(t, c.file, c.name))), c.want)
 	}
 }

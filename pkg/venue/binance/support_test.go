@@ -233,7 +233,7 @@ func (c *Client) buy(qty, price string) *venue.Request {
 func (c *Client) cancel(place *venue.Request, venueOrderID string) *venue.Request {
 	now := c.Now()
 	return &venue.Request{
-		Cancel: true, ClientOrderID: place.ClientOrderID, VenueOrderID: venueOrderID, Terms: place.Terms,
+		Action: pb.Cancel, ClientOrderID: place.ClientOrderID, VenueOrderID: venueOrderID, Terms: place.Terms,
 		SignedAt: now, Deadline: now.Add(patience),
 	}
 }

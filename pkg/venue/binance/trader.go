@@ -154,7 +154,7 @@ func (t *trader) admit(r *venue.Request, now, venueNow time.Time) (venue.Ticket,
 	}
 	if answer.Refusal == nil {
 		priority := venue.Place
-		if r.Cancel {
+		if r.Action == pb.Cancel {
 			priority = venue.Cancel
 		}
 		ticket, err := t.budget.Take(priority, 1)

@@ -126,7 +126,7 @@ func (d *Desk) Commit(at *pb.Position) Effects {
 		d.record, d.bytes = &pb.Record{}, 0
 	}
 	for _, request := range d.sends {
-		if place := d.placing[request.OrderID]; request.Cancel && place != nil {
+		if place := d.placing[request.OrderID]; request.Action == pb.Cancel && place != nil {
 			place.Withdrawn.Store(true) // Stops it, if it has not left yet.
 		}
 	}
@@ -233,7 +233,7 @@ func (d *Desk) prepareSend(e *pb.Event, entry *book.Entry) {
 		return
 	}
 	request := &venue.Request{
-		Cancel: cancel, OrderID: entry.ID, Leg: started.GetLeg(), Attempt: started.GetAttempt(),
+		Action: map[bool]pb.Action{true: pb.Cancel}[cancel], OrderID: entry.ID, Leg: started.GetLeg(), Attempt: started.GetAttempt(),
 		ClientOrderID: ids.Client(entry.ID, started.GetLeg()), Terms: entry.Intent,
 		SignedAt: pb.Time(started.GetSignedAt()), Deadline: pb.Time(started.GetDeadline()),
 	}

@@ -25,7 +25,7 @@ func (d *Desk) Answer(answer venue.Answer) {
 		return
 	}
 	d.inform(request.OrderID, d.find(request.OrderID), order.Answer{
-		Cancel: request.Cancel, Leg: request.Leg, Attempt: request.Attempt,
+		Cancel: request.Action == pb.Cancel, Leg: request.Leg, Attempt: request.Attempt,
 		Unknown: answer.Outcome != venue.Failed, Refusal: answer.Refusal, RetryAt: answer.RetryAt,
 	})
 }

@@ -1,0 +1,10 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func (a *app) runningCommands() []*cobra.Command {
+	return []*cobra.Command{
+		a.upCommand(), a.serveCommand(), a.statusCommand(), a.engineCommand(),
+		group("config", "Work with the configuration", a.configCheckCommand()),
+	}
+}

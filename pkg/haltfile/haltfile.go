@@ -1,0 +1,64 @@
+// Package haltfile leaves a halt in the data folder, for when NATS cannot carry
+// one. The fsm obeys it before it decides anything else.
+package haltfile
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Folder holds one account's files. Each halt has its own, so that none can replace another unread.
+type Folder string
+
+// In returns an account's folder within a data folder.
+func In(dataDir, account string) Folder { return Folder(filepath.Join(dataDir, "halts", account)) }
+
+// Leave puts a halt of the whole account on disk. Its text is the reason.
+func (f Folder) Leave(reason string) error {
+	if err := os.MkdirAll(string(f), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(filepath.Join(string(f), rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_SYNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(reason) // A full disk may still take the name, which is all that it needs.
+	err = errors.Join(err, file.Close())
+	for _, path := range []string{string(f), filepath.Dir(string(f)), filepath.Dir(filepath.Dir(string(f)))} {
+		dir, openErr := os.Open(path)
+		if err = errors.Join(err, openErr); openErr == nil {
+			err = errors.Join(err, dir.Sync(), dir.Close())
+		}
+	}
+	return err
+}
+
+// Waiting returns the halts that have been left and not removed.
+func (f Folder) Waiting(now time.Time) ([]*pb.Halt, error) {
+	entries, err := os.ReadDir(string(f))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var halts []*pb.Halt
+	for _, entry := range entries {
+		text, _ := os.ReadFile(filepath.Join(string(f), entry.Name())) // Without its reason it is still a halt.
+		reason := strings.ToValidUTF8(string(text[:min(len(text), 1024)]), "?")
+		if reason == "" {
+			reason = "a halt was left in the data folder"
+		}
+		halts = append(halts, &pb.Halt{Reason: reason, RequestId: strings.ToValidUTF8(entry.Name(), "?"), ReceivedAt: pb.At(now)})
+	}
+	return halts, err
+}
+
+// Remove forgets a halt that the ledger now holds.
+func (f Folder) Remove(halt *pb.Halt) error {
+	return os.RemoveAll(filepath.Join(string(f), halt.GetRequestId()))
+}

@@ -1,0 +1,79 @@
+package venue
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+const (
+	// MaxQuoted bounds the symbols on a board.
+	MaxQuoted = 1000
+	// QuoteLife is how long a quote counts as live after the venue last confirmed it.
+	QuoteLife = 15 * time.Second
+)
+
+// Board holds the top of the book for the symbols that are wanted. It is safe for concurrent use.
+type Board struct {
+	changed chan struct{}
+
+	mu     sync.RWMutex
+	quotes map[string]*pb.Quote
+}
+
+// NewBoard returns a board that wants nothing yet.
+func NewBoard() *Board {
+	return &Board{changed: make(chan struct{}, 1), quotes: map[string]*pb.Quote{}}
+}
+
+// Want asks for a listed symbol's quotes from now on.
+func (b *Board) Want(symbol string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if _, wanted := b.quotes[symbol]; wanted || len(b.quotes) == MaxQuoted {
+		return
+	}
+	b.quotes[symbol] = nil
+	select {
+	case b.changed <- struct{}{}:
+	default:
+	}
+}
+
+// Changed signals that Wanted has grown.
+func (b *Board) Changed() <-chan struct{} { return b.changed }
+
+// Wanted lists the symbols, sorted.
+func (b *Board) Wanted() []string {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return slices.Sorted(maps.Keys(b.quotes))
+}
+
+// Set replaces a wanted symbol's quote, or with nil withdraws it. Its prices are plain and
+// positive, its time is by our clock, and it is never changed afterwards.
+func (b *Board) Set(symbol string, quote *pb.Quote) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if _, wanted := b.quotes[symbol]; wanted {
+		b.quotes[symbol] = quote
+	}
+}
+
+// Get returns a symbol's quote, or nil if it has none that is live at now.
+func (b *Board) Get(symbol string, now time.Time) *pb.Quote {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	if quote := b.quotes[symbol]; Live(quote, now) {
+		return quote
+	}
+	return nil
+}
+
+// Live reports whether a quote is recent enough to act on.
+func Live(quote *pb.Quote, now time.Time) bool {
+	return quote != nil && now.Sub(pb.Time(quote.GetAt())).Abs() <= QuoteLife
+}
