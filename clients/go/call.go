@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -22,64 +23,85 @@ const (
 	retryPause = 100 * time.Millisecond
 )
 
-// reply is a pointer to an answer that may be a refusal.
-type reply[T any] interface {
-	*T
+// Reply is an answer that may be a refusal.
+type Reply interface {
+	Reset()
 	UnmarshalVT([]byte) error
 	GetError() *pb.Refusal
 }
 
-// call sends the same bytes until it has an answer or has run out of patience.
-func call[T any, R reply[T]](ctx context.Context, c *Client, verb bus.Verb, account, strategy string, request bus.Marshaler) (R, error) {
-	account, err := c.account(account, strategy)
+// Call makes any call of the API, and fills in reply. The strategy goes in the
+// subject, where it confines the call; with none it is the credential's, or any.
+// Call sends the same bytes until it has an answer or has run out of patience.
+// A reply that is a refusal is returned as the error.
+func (c *Client) Call(ctx context.Context, verb bus.Verb, account, strategy string, request bus.Marshaler, reply Reply) error {
+	account, strategy, err := c.scope(account, strategy)
 	if err != nil {
-		return nil, err
-	}
-	data, err := request.MarshalVT()
-	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := ctx.Err(); err != nil {
-		return nil, err
+		return err
 	}
-	writes := verb == bus.Place || verb == bus.Cancel || verb == bus.Resolve
-	subject, deadline := verb.Subject(account, strategy), time.Now().Add(c.patience)
+	began := time.Now()
+	subject, deadline := verb.Subject(account, strategy), began.Add(c.patience)
+	writes := slices.Contains(bus.Writes, verb)
+	var data []byte
 	mayHaveLanded := false
 	for {
-		answer := R(new(T))
-		err := c.ask(ctx, subject, data, min(tryTimeout, time.Until(deadline)), answer)
-		refusal := answer.GetError()
+		var err error
+		if data == nil {
+			data, err = c.encode(ctx, account, request, began, min(tryTimeout, time.Until(deadline)))
+		}
+		if err == nil {
+			reply.Reset()
+			err = c.ask(ctx, subject, data, min(tryTimeout, time.Until(deadline)), reply)
+			mayHaveLanded = mayHaveLanded || (writes && err != nil && !neverLeft(err))
+		}
+		refusal := reply.GetError()
+		if err != nil {
+			refusal = c.failure(verb, account, len(data), err)
+		}
 		switch {
-		case errors.Is(err, nats.ErrMaxPayload):
-			return nil, pb.Refuse(pb.CodeTooLarge, "the request has %d bytes, and NATS takes %d", len(data), c.nats.MaxPayload())
-		case err != nil:
-			mayHaveLanded = mayHaveLanded || (writes && !neverLeft(err))
-			refusal = pb.Refuse(pb.CodeUnavailable, "account %s: %s", account, unanswered(verb, err)).ForNow()
-			refusal.EarlierAttemptMayBeLive = verb == bus.Place
 		case refusal == nil:
-			return answer, nil
-		case mayHaveLanded && (refusal.GetEarlierAttemptMayBeLive() || refusal.GetRetryable()):
+			return nil
+		case mayHaveLanded && (err != nil || refusal.GetEarlierAttemptMayBeLive() || refusal.GetRetryable()):
 			// It says nothing of the try that went unanswered.
 		case refusal.GetCode() != pb.CodeUnavailable:
-			return nil, refusal
+			if refusal.GetCode() == pb.CodeSendByPassed {
+				c.clocks[account].forget() // It may have been set since it was read.
+			}
+			return refusal
 		}
 		if time.Until(deadline) > 2*retryPause && !c.nats.IsClosed() && retry.Sleep(ctx, retryPause) {
 			continue
 		}
 		if mayHaveLanded {
 			// The refusal is not wrapped, so that errors.As cannot mistake this for one.
-			return nil, fmt.Errorf("%w (%s)", ErrOutcomeUnknown, refusal.GetMessage())
+			return fmt.Errorf("%w (%s)", ErrOutcomeUnknown, refusal.GetMessage())
 		}
-		return nil, refusal
+		return refusal
 	}
+}
+
+// call is Call for a new reply, which is nil beside an error.
+func call[T any, R interface {
+	*T
+	Reply
+}](ctx context.Context, c *Client, verb bus.Verb, account, strategy string, request bus.Marshaler) (R, error) {
+	reply := R(new(T))
+	if err := c.Call(ctx, verb, account, strategy, request, reply); err != nil {
+		return nil, err
+	}
+	return reply, nil
 }
 
 // ask makes one try.
 func (c *Client) ask(ctx context.Context, subject string, data []byte, timeout time.Duration, answer interface{ UnmarshalVT([]byte) error }) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	try := c.rights.begin(subject, cancel)
 	message, err := c.nats.RequestWithContext(ctx, subject, data)
-	if err != nil {
+	if err = c.rights.end(try, err); err != nil {
 		return err
 	}
 	return answer.UnmarshalVT(message.Data)
@@ -87,25 +109,42 @@ func (c *Client) ask(ctx context.Context, subject string, data []byte, timeout t
 
 // neverLeft reports whether err proves that no service got the request.
 func neverLeft(err error) bool {
-	return errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrReconnectBufExceeded)
+	return slices.ContainsFunc([]error{
+		nats.ErrNoResponders, nats.ErrReconnectBufExceeded, nats.ErrMaxPayload, nats.ErrPermissionViolation, nats.ErrAuthorization,
+	}, func(proof error) bool { return errors.Is(err, proof) })
+}
+
+// failure is the refusal for a try that got no answer.
+func (c *Client) failure(verb bus.Verb, account string, size int, err error) *pb.Refusal {
+	refusal := pb.Refuse(pb.CodeUnavailable, "account %s: %s", account, unanswered(verb, err)).ForNow()
+	switch {
+	case errors.Is(err, nats.ErrMaxPayload):
+		return pb.Refuse(pb.CodeTooLarge, "the request has %d bytes, and NATS takes %d", size, c.nats.MaxPayload())
+	case errors.Is(err, nats.ErrPermissionViolation), errors.Is(err, nats.ErrAuthorization):
+		refusal.Code, refusal.Retryable = pb.CodeForbidden, false
+	}
+	refusal.EarlierAttemptMayBeLive = verb == bus.Place || verb == bus.PlaceBatch || verb == bus.Amend
+	return refusal
 }
 
 // unanswered says, for people, why a try got no answer.
 func unanswered(verb bus.Verb, err error) string {
-	service := "the fsm"
-	switch verb {
-	case bus.Place, bus.Cancel, bus.Resolve:
-		if service = "ingest"; !errors.Is(err, nats.ErrNoResponders) {
-			service = "ingest or the fsm"
-		}
-	case bus.Ping:
-		service = "ingest"
-	case bus.Projection:
+	service := "ingest"
+	switch {
+	case verb == bus.Projection || verb == bus.Feed:
 		service = "the projector"
+	case slices.Contains(bus.Queries, verb):
+		service = "the fsm"
+	case slices.Contains(bus.Writes, verb) && !errors.Is(err, nats.ErrNoResponders):
+		service = "ingest or the fsm"
 	}
 	switch {
 	case errors.Is(err, nats.ErrNoResponders):
 		return service + " is not running"
+	case errors.Is(err, nats.ErrPermissionViolation):
+		return fmt.Sprintf("this credential may not call %s", verb)
+	case errors.Is(err, nats.ErrAuthorization):
+		return "NATS no longer accepts this credential"
 	case errors.Is(err, nats.ErrReconnectBufExceeded):
 		return "the connection to NATS is down"
 	case errors.Is(err, context.DeadlineExceeded):

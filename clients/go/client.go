@@ -10,27 +10,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/truefill/truefill/pkg/access"
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/ids"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/retry"
 )
 
 // Options configure a client.
 type Options struct {
-	// URL, User and Password are those of NATS. Open finds them itself.
+	// Credential says where the server is and who calls it. A strategy's
+	// credential also stands in for the strategy wherever a request names none.
+	Credential *access.Credential
+	// URL, User and Password are those of NATS, for a login without a credential.
 	URL, User, Password string
 	// NATS holds further options, such as TLS or a credentials file.
 	NATS []nats.Option
-	// Accounts are by default those that have a ledger when the client connects.
+	// Accounts are by default the credential's.
 	Accounts []string
 	// Patience bounds a call with all its retries. It is 10 s by default.
 	Patience time.Duration
@@ -41,55 +46,79 @@ const defaultPatience = 10 * time.Second
 // Client is a connection to Truefill. It is safe for concurrent use, and reconnects by itself.
 type Client struct {
 	nats     *nats.Conn
-	js       jetstream.JetStream
+	rights   rights
 	accounts []string
+	// strategy is the only one that the credential may name, or "".
+	strategy string
 	patience time.Duration
+	clocks   map[string]*serverClock // By account.
 
 	mu    sync.Mutex
 	feeds map[string]*feed // By account.
 }
 
 // Connect connects to the NATS server that options name.
-func Connect(ctx context.Context, options Options) (*Client, error) {
-	if options.URL == "" {
-		return nil, errors.New("the URL of NATS is required")
+func Connect(_ context.Context, options Options) (*Client, error) {
+	c := &Client{
+		rights: rights{tries: map[*try]struct{}{}}, accounts: slices.Clone(options.Accounts),
+		patience: cmp.Or(options.Patience, defaultPatience), clocks: map[string]*serverClock{}, feeds: map[string]*feed{},
 	}
-	conn, err := nats.Connect(options.URL, append([]nats.Option{
+	login := []nats.Option{nats.UserInfo(options.User, options.Password)}
+	var err error
+	if credential := options.Credential; credential != nil {
+		if login, err = credential.Options(); err != nil {
+			return nil, err
+		}
+		options.URL, c.strategy = cmp.Or(options.URL, credential.NATSURL), credential.Strategy()
+		if len(c.accounts) == 0 {
+			c.accounts = slices.Clone(credential.Accounts)
+		}
+	}
+	if options.URL == "" || len(c.accounts) == 0 {
+		return nil, errors.New("a credential is required, or else the URL of NATS and the accounts")
+	}
+	for _, name := range c.accounts {
+		if err := bus.CheckName(name); err != nil {
+			return nil, fmt.Errorf("the account %w", err)
+		}
+		c.clocks[name] = &serverClock{}
+	}
+	c.nats, err = nats.Connect(options.URL, slices.Concat([]nats.Option{
 		nats.Name("truefill-client"),
-		nats.UserInfo(options.User, options.Password),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(200 * time.Millisecond),
 		nats.IgnoreAuthErrorAbort(),
+		nats.PingInterval(5 * time.Second),
 		// A buffered intent could leave long after its caller was told that it had not.
 		nats.ReconnectBufSize(-1),
-		// Waits poll for whatever a slow subscription drops, so there is nothing to print.
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
-	}, options.NATS...)...)
+		nats.ErrorHandler(c.rights.noticeError),
+		nats.ReconnectHandler(c.rights.noticeLogin),
+	}, login, options.NATS)...)
+	if errors.Is(err, nats.ErrAuthorization) && options.Credential != nil {
+		return nil, pb.Refuse(pb.CodeForbidden, "NATS does not accept the credential %s: it may have been revoked", options.Credential.Name)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", err)
-	}
-	c := &Client{
-		nats: conn, accounts: slices.Clone(options.Accounts),
-		patience: cmp.Or(options.Patience, defaultPatience), feeds: map[string]*feed{},
-	}
-	if c.js, err = jetstream.New(conn); err == nil && len(c.accounts) == 0 {
-		err = c.findAccounts(ctx)
-	}
-	for _, name := range c.accounts {
-		err = cmp.Or(err, bus.CheckName(name))
-	}
-	if err != nil {
-		conn.Close()
-		return nil, fmt.Errorf("find the accounts: %w", err)
 	}
 	return c, nil
 }
 
-// Open connects to the instance in a data folder: the one at path or, with no
-// path, the one that TRUEFILL_DATA names, or else the user's own. While the
-// instance is starting, Open waits for it. If there is none, the error matches
-// datadir.ErrNotRunning.
+// Open connects with the credential in options, or in the file that
+// TRUEFILL_CREDENTIAL names. Without one, it connects to the instance in a data
+// folder: the one at path or, with no path, the one that TRUEFILL_DATA names, or
+// else the user's own. While that instance is starting, Open waits for it. If
+// there is none, the error matches datadir.ErrNotRunning.
 func Open(ctx context.Context, path string, options Options) (*Client, error) {
+	if file := os.Getenv(access.CredentialEnv); file != "" && options.Credential == nil {
+		credential, err := access.ReadCredential(file)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", access.CredentialEnv, err)
+		}
+		options.Credential = &credential
+	}
+	if options.Credential != nil {
+		return Connect(ctx, options)
+	}
 	dir, err := datadir.Find(path)
 	if err != nil {
 		return nil, err
@@ -117,42 +146,37 @@ func open(ctx context.Context, dir datadir.Dir, options Options) (*Client, error
 	return Connect(ctx, options)
 }
 
-func (c *Client) findAccounts(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, c.patience)
-	defer cancel()
-	streams := c.js.ListStreams(ctx, jetstream.WithStreamListSubject(bus.LedgerSubject("*", false)))
-	for stream := range streams.Info() {
-		if name, ok := strings.CutPrefix(stream.Config.Name, "LEDGER_"); ok {
-			c.accounts = append(c.accounts, name)
-		}
-	}
-	if streams.Err() == nil && len(c.accounts) == 0 {
-		return errors.New("this NATS account holds no ledger, so Truefill has never run in it")
-	}
-	return streams.Err()
-}
-
 // Accounts lists the accounts that the client knows.
 func (c *Client) Accounts() []string { return slices.Clone(c.accounts) }
 
 // Close ends the connection, and with it every call and wait.
 func (c *Client) Close() { c.nats.Close() }
 
-// account checks the names that will enter a subject. It returns the account,
-// which may be left out where there is only one.
-func (c *Client) account(name, strategy string) (string, error) {
-	if strategy != "" {
+// Strategy is the one strategy that the client's credential is confined to, or "".
+func (c *Client) Strategy() string { return c.strategy }
+
+// trader is the strategy of a call that always has one.
+func (c *Client) trader(strategy string) string {
+	return cmp.Or(strategy, c.strategy, ids.DefaultStrategy)
+}
+
+// scope checks and completes the names that will enter a subject. The account
+// may be left out where there is only one.
+func (c *Client) scope(account, strategy string) (string, string, error) {
+	if strategy = cmp.Or(strategy, c.strategy); strategy != "" {
 		if err := bus.CheckName(strategy); err != nil {
-			return "", pb.Refuse(pb.CodeInvalidStrategy, "the strategy %v", err)
+			return "", "", pb.Refuse(pb.CodeInvalidStrategy, "the strategy %v", err)
 		}
 	}
 	switch {
-	case name == "" && len(c.accounts) == 1:
-		return c.accounts[0], nil
-	case name == "":
-		return "", pb.Refuse(pb.CodeUnknownAccount, "name an account: there are %s", strings.Join(c.accounts, ", "))
-	case !slices.Contains(c.accounts, name):
-		return "", pb.Refuse(pb.CodeUnknownAccount, "there is no account %.80q: the accounts are %s", name, strings.Join(c.accounts, ", "))
+	case c.strategy != "" && strategy != c.strategy:
+		return "", "", pb.Refuse(pb.CodeForbidden, "this credential is for strategy %s, and not for %s", c.strategy, strategy)
+	case account == "" && len(c.accounts) == 1:
+		return c.accounts[0], strategy, nil
+	case account == "":
+		return "", "", pb.Refuse(pb.CodeUnknownAccount, "name an account: there are %s", strings.Join(c.accounts, ", "))
+	case !slices.Contains(c.accounts, account):
+		return "", "", pb.Refuse(pb.CodeUnknownAccount, "there is no account %.80q: the accounts are %s", account, strings.Join(c.accounts, ", "))
 	}
-	return name, nil
+	return account, strategy, nil
 }

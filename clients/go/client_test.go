@@ -28,14 +28,12 @@ func newRig(t *testing.T, accounts ...string) rig {
 	server := natsdtest.Start(t)
 	r := rig{T: t, conn: server.Connect()}
 	var err error
-	for _, account := range accounts {
-		if _, err = r.conn.Ledger(t.Context(), account); err != nil {
-			t.Fatal(err)
-		}
-	}
-	r.client, err = Connect(t.Context(), Options{URL: server.URL(), User: server.Options.User, Password: server.Options.Password})
+	r.client, err = Connect(t.Context(), Options{URL: server.URL(), User: server.Options.User, Password: server.Options.Password, Accounts: accounts})
 	if err != nil {
 		t.Fatal(err)
+	}
+	for _, clock := range r.client.clocks {
+		clock.keep(&pb.Pong{Now: pb.At(time.Now()), SendWithinMs: 30_000})
 	}
 	r.client.patience = 2 * tryTimeout
 	t.Cleanup(r.client.Close)
@@ -192,28 +190,5 @@ func TestASilentServiceIsAReason(t *testing.T) {
 	want := []string{"a: unverified", "a: ingest did not answer in time", "a: the projector is not running"}
 	if status := r.client.Status(t.Context()); status.Safe() || !slices.Equal(status.Reasons, want) {
 		t.Errorf("the reasons are %q", status.Reasons)
-	}
-}
-
-func TestWatchStartsNow(t *testing.T) {
-	r := newRig(t, "a")
-	if _, err := r.conn.Feed(t.Context(), "a"); err != nil {
-		t.Fatal(err)
-	}
-	store := func(strategy string, seq uint64) {
-		if err := r.conn.Store(t.Context(), bus.FeedSubject("a", strategy, "o"), &pb.Update{LedgerSeq: seq}); err != nil {
-			t.Fatal(err)
-		}
-	}
-	store("mine", 1)
-	watcher, err := r.client.Watch(t.Context(), "", "mine")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer watcher.Close()
-	store("other", 2)
-	store("mine", 3)
-	if update, err := watcher.Next(t.Context()); update.GetLedgerSeq() != 3 {
-		t.Fatalf("got %v, %v", update, err)
 	}
 }

@@ -8,14 +8,41 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/truefill/truefill/pkg/bus"
-	"github.com/truefill/truefill/pkg/ids"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
 // Place returns once the order is on disk. A key that was used before, with the
 // same terms, returns its order with Repeated set.
 func (c *Client) Place(ctx context.Context, intent *pb.Intent) (*pb.OrderReply, error) {
-	return call[pb.OrderReply](ctx, c, bus.Place, intent.GetAccount(), cmp.Or(intent.GetStrategy(), ids.DefaultStrategy), intent)
+	return call[pb.OrderReply](ctx, c, bus.Place, intent.GetAccount(), c.trader(intent.GetStrategy()), intent)
+}
+
+// PlaceBatch places up to 200 intents of one account. Each is accepted or
+// refused by itself: look at the Error of each reply.
+func (c *Client) PlaceBatch(ctx context.Context, batch *pb.PlaceBatchRequest) (*pb.BatchReply, error) {
+	return call[pb.BatchReply](ctx, c, bus.PlaceBatch, batch.GetAccount(), sharedStrategy(batch.GetStrategy(), batch.GetIntents()), batch)
+}
+
+// Amend returns once the wish to amend is on disk. The reply's Amend is PENDING
+// until the venue has answered, which AmendAndWait waits for.
+func (c *Client) Amend(ctx context.Context, amendment *pb.Amendment) (*pb.OrderReply, error) {
+	ref := amendment.GetOrder()
+	return call[pb.OrderReply](ctx, c, bus.Amend, ref.GetAccount(), ref.GetStrategy(), amendment)
+}
+
+// CancelBatch is Cancel for up to 200 orders of one account: look at the Error of each reply.
+func (c *Client) CancelBatch(ctx context.Context, batch *pb.CancelBatchRequest) (*pb.BatchReply, error) {
+	return call[pb.BatchReply](ctx, c, bus.CancelBatch, batch.GetAccount(), sharedStrategy(batch.GetStrategy(), batch.GetOrders()), batch)
+}
+
+// sharedStrategy is a batch's strategy, unless an item names another.
+func sharedStrategy[Item interface{ GetStrategy() string }](strategy string, items []Item) string {
+	for _, item := range items {
+		if cmp.Or(item.GetStrategy(), strategy) != strategy {
+			return ""
+		}
+	}
+	return strategy
 }
 
 // Cancel returns once the wish to cancel is on disk. The order is CANCELED only

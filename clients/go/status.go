@@ -52,9 +52,9 @@ func (c *Client) accountStatus(ctx context.Context, name string) AccountStatus {
 	status := AccountStatus{Name: name, Books: &pb.AccountStatus{}, Projection: &pb.ProjectionStatus{}}
 	var fsm, ingest, projector error
 	var asking sync.WaitGroup
-	asking.Go(func() { fsm = c.ask(ctx, bus.Status.Subject(name, ""), nil, tryTimeout, status.Books) })
-	asking.Go(func() { ingest = c.ask(ctx, bus.Ping.Subject(name, ""), nil, tryTimeout, anyAnswer{}) })
-	asking.Go(func() { projector = c.ask(ctx, bus.Projection.Subject(name, ""), nil, tryTimeout, status.Projection) })
+	asking.Go(func() { fsm = c.ask(ctx, bus.Status.Subject(name, c.strategy), nil, tryTimeout, status.Books) })
+	asking.Go(func() { ingest = c.ask(ctx, bus.Ping.Subject(name, c.strategy), nil, tryTimeout, anyAnswer{}) })
+	asking.Go(func() { projector = c.ask(ctx, bus.Projection.Subject(name, c.strategy), nil, tryTimeout, status.Projection) })
 	asking.Wait()
 	if fsm != nil {
 		status.Books, status.Reasons = nil, []string{unanswered(bus.Status, fsm)}
@@ -74,7 +74,7 @@ func (c *Client) accountStatus(ctx context.Context, name string) AccountStatus {
 func (c *Client) AwaitAnalytics(ctx context.Context) error {
 	for _, name := range c.accounts {
 		var books pb.AccountStatus
-		if err := c.ask(ctx, bus.Status.Subject(name, ""), nil, tryTimeout, &books); err != nil {
+		if err := c.ask(ctx, bus.Status.Subject(name, c.strategy), nil, tryTimeout, &books); err != nil {
 			return fmt.Errorf("account %s: %s", name, unanswered(bus.Status, err))
 		}
 		if err := c.awaitProjection(ctx, name, books.GetLedgerSeq()); err != nil {
@@ -88,7 +88,7 @@ func (c *Client) awaitProjection(ctx context.Context, account string, seq uint64
 	var problem string
 	for {
 		var projection pb.ProjectionStatus
-		err := c.ask(ctx, bus.Projection.Subject(account, ""), nil, tryTimeout, &projection)
+		err := c.ask(ctx, bus.Projection.Subject(account, c.strategy), nil, tryTimeout, &projection)
 		switch {
 		case err != nil && ctx.Err() != nil && problem != "":
 			return errors.New(problem)

@@ -1,6 +1,7 @@
 package truefill
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -77,7 +78,7 @@ func (c *Client) follow(ctx context.Context, feed *feed, order *pb.Order) (*pb.O
 			// The order exists, so any failure is a passing one.
 			var reply pb.OrderReply
 			request, _ := Ref(order).MarshalVT()
-			if c.ask(ctx, bus.Get.Subject(order.GetAccount(), ""), request, tryTimeout, &reply) == nil {
+			if c.ask(ctx, bus.Get.Subject(order.GetAccount(), c.strategy), request, tryTimeout, &reply) == nil {
 				news = reply.GetOrder()
 			}
 			interval = min(2*interval, lastPoll)
@@ -98,7 +99,7 @@ type feed struct {
 }
 
 func (c *Client) feed(account string) (*feed, error) {
-	account, err := c.account(account, "")
+	account, _, err := c.scope(account, "")
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +109,7 @@ func (c *Client) feed(account string) (*feed, error) {
 		return f, nil
 	}
 	f := &feed{waiters: map[string][]chan []byte{}, recent: map[string][]byte{}, older: map[string][]byte{}}
-	if _, err := c.nats.Subscribe(bus.FeedSubject(account, "*", "*"), f.deliver); err != nil {
+	if _, err := c.nats.Subscribe(bus.FeedSubject(account, cmp.Or(c.strategy, "*"), "*"), f.deliver); err != nil {
 		return nil, err
 	}
 	c.feeds[account] = f

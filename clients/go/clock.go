@@ -1,0 +1,116 @@
+package truefill
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// readingLife is how long one reading of the server's clock is used.
+const readingLife = 30 * time.Second
+
+// serverClock is an account's clock, as ingest last told it.
+type serverClock struct{ last atomic.Pointer[reading] }
+
+type reading struct {
+	pong *pb.Pong
+	// at is when the answer was in hand, so a slow answer can only make a send-by time earlier.
+	at time.Time
+}
+
+func (s *serverClock) forget() { s.last.Store(nil) }
+
+// translate gives a moment of this process by the server's clock.
+func (r *reading) translate(moment time.Time) time.Time {
+	return pb.Time(r.pong.GetNow()).Add(moment.Sub(r.at))
+}
+
+// fresh also asks the wall clock, as the monotonic one stands still while a machine sleeps.
+func (r *reading) fresh(now time.Time) bool {
+	return r != nil && now.Sub(r.at) < readingLife && (now.Round(0).Sub(r.at.Round(0))-now.Sub(r.at)).Abs() < time.Second
+}
+
+// Now is the time by the server's clock, against which send-by times are checked.
+func (c *Client) Now(ctx context.Context, account string) (time.Time, error) {
+	account, _, err := c.scope(account, "")
+	if err != nil {
+		return time.Time{}, err
+	}
+	r := c.clocks[account].last.Load()
+	if !r.fresh(time.Now()) {
+		pong, err := call[pb.Pong](ctx, c, bus.Ping, account, "", &pb.AccountQuery{})
+		if err != nil {
+			return time.Time{}, err
+		}
+		r = c.clocks[account].keep(pong)
+	}
+	return r.translate(time.Now()), nil
+}
+
+func (s *serverClock) keep(pong *pb.Pong) *reading {
+	r := &reading{pong: pong, at: time.Now()}
+	s.last.Store(r)
+	return r
+}
+
+// encode gives the bytes that every try of a request sends. What lacks a send-by
+// time gets the account's default, counted from when the call began. Ingest would
+// count from when it read the request, which a retry or a stall can make much later.
+func (c *Client) encode(ctx context.Context, account string, request bus.Marshaler, began time.Time, timeout time.Duration) ([]byte, error) {
+	if !lacksSendBy(request) {
+		return request.MarshalVT()
+	}
+	r := c.clocks[account].last.Load()
+	if !r.fresh(time.Now()) {
+		pong := &pb.Pong{}
+		if err := c.ask(ctx, bus.Ping.Subject(account, c.strategy), nil, timeout, pong); err != nil {
+			return nil, err
+		}
+		r = c.clocks[account].keep(pong)
+	}
+	if r.pong.GetNow() == nil {
+		return request.MarshalVT()
+	}
+	sendBy := pb.At(r.translate(began).Add(time.Duration(r.pong.GetSendWithinMs()) * time.Millisecond))
+	switch request := request.(type) {
+	case *pb.Intent:
+		return merged(request, &pb.Intent{SendBy: sendBy})
+	case *pb.Amendment:
+		return merged(request, &pb.Amendment{SendBy: sendBy})
+	}
+	batch := proto.CloneOf(request.(*pb.PlaceBatchRequest))
+	for _, intent := range batch.GetIntents() {
+		if intent.GetSendBy() == nil {
+			intent.SendBy = sendBy
+		}
+	}
+	return batch.MarshalVT()
+}
+
+func lacksSendBy(request bus.Marshaler) bool {
+	switch request := request.(type) {
+	case *pb.Intent:
+		return request.GetSendBy() == nil
+	case *pb.Amendment:
+		return request.GetSendBy() == nil
+	case *pb.PlaceBatchRequest:
+		return slices.ContainsFunc(request.GetIntents(), func(intent *pb.Intent) bool { return intent.GetSendBy() == nil })
+	}
+	return false
+}
+
+// merged leaves the caller's message alone: two encodings in a row read as one message.
+func merged(message, addition bus.Marshaler) ([]byte, error) {
+	data, err := message.MarshalVT()
+	if err != nil {
+		return nil, err
+	}
+	more, err := addition.MarshalVT()
+	return append(data, more...), err
+}
