@@ -3,10 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/truefill/truefill/pkg/config"
 	"github.com/truefill/truefill/pkg/stack"
 )
 
@@ -31,7 +34,7 @@ func (a *app) checkConfig() error {
 	if err != nil {
 		return err
 	}
-	if err := stack.CheckSecrets(c); err != nil {
+	if err := cmp.Or(c.CheckLimits(), stack.CheckSecrets(c)); err != nil {
 		return coded(codeInvalidConfig, err)
 	}
 	if a.json {
@@ -50,10 +53,30 @@ func (a *app) checkConfig() error {
 	}
 	a.say("The configuration is valid.")
 	a.table(rows)
+	a.showLimits(c)
 	clickHouse := cmp.Or(c.ClickHouse.URL, "embedded")
 	if c.ClickHouse.Off {
 		clickHouse = "off"
 	}
 	a.table([][]string{{"NATS", cmp.Or(c.NATS.URL, "embedded")}, {"ClickHouse", clickHouse}})
 	return nil
+}
+
+func (a *app) showLimits(c config.Config) {
+	rows := [][]string{{"LIMITS OF", "ORDER NOTIONAL", "PRICE COLLAR", "OPEN ORDERS", "MESSAGE RATE", "POSITION"}}
+	add := func(whose string, limits config.Limits) {
+		row := []string{whose}
+		for _, limit := range limits.Written() {
+			row = append(row, cmp.Or(limit, "none"))
+		}
+		rows = append(rows, row)
+	}
+	for _, account := range c.Accounts {
+		add(account.Name, account.Limits)
+		for _, name := range slices.Sorted(maps.Keys(account.StrategyLimits)) {
+			add("  strategy "+name, account.StrategyLimits[name])
+		}
+		add("  each other strategy", account.OtherStrategyLimits)
+	}
+	a.table(rows)
 }

@@ -70,6 +70,9 @@ func (a *app) processCommand(command *cobra.Command, body func(context.Context, 
 		if err != nil {
 			return err
 		}
+		if err := c.CheckLimits(); err != nil {
+			return coded(codeInvalidConfig, err)
+		}
 		logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 		return body(ctx, stack.Options{Dir: a.dir, Config: c, AutoPorts: auto, Logger: logger})
 	})

@@ -20,13 +20,14 @@ import (
 )
 
 const (
+	production           = "production"
 	maxAccounts          = 500
 	minReconcileInterval = 100 * time.Millisecond
 )
 
 var (
 	venues       = []string{"binance"}
-	environments = []string{"production", "testnet", "demo", Sim}
+	environments = []string{production, "testnet", "demo", Sim}
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	secretShape  = regexp.MustCompile(`^[A-Za-z0-9+=]{32,}$|^-----BEGIN|^MC4CAQAw`)
 )
@@ -89,6 +90,7 @@ func (a *Account) settle(dir string) error {
 		within("read_only_api_secret", settleSecret(&a.ReadOnlyAPISecret, dir)),
 		within("rest_url", settleURL(&a.RESTURL, "https", "http")),
 		within("ws_url", settleURL(&a.WSURL, "wss", "ws")),
+		a.settleLimits(),
 	); err != nil {
 		return err
 	}

@@ -42,6 +42,11 @@ type Account struct {
 	SendWithin        Duration `yaml:"send_within" json:"send_within"`
 	ReconcileInterval Duration `yaml:"reconcile_interval" json:"reconcile_interval"`
 	LagAllowance      Duration `yaml:"lag_allowance" json:"lag_allowance"`
+
+	// Limits bound the whole account. On top of them a strategy has its entry in StrategyLimits, or else OtherStrategyLimits.
+	Limits              Limits            `yaml:"limits" json:"limits"`
+	StrategyLimits      map[string]Limits `yaml:"strategy_limits" json:"strategy_limits,omitempty"`
+	OtherStrategyLimits Limits            `yaml:"other_strategy_limits" json:"other_strategy_limits,omitzero"`
 }
 
 // NATS describes an external server. Without a URL, the embedded one is used.
@@ -118,6 +123,9 @@ func (a Account) Settings() account.Settings {
 		SendWithin:        time.Duration(a.SendWithin),
 		ReconcileInterval: time.Duration(a.ReconcileInterval),
 		LagAllowance:      time.Duration(a.LagAllowance),
+		Limits:            a.Limits.settings(),
+		StrategyLimits:    mapValues(a.StrategyLimits, Limits.settings),
+		EachStrategy:      a.OtherStrategyLimits.settings(),
 	}
 }
 

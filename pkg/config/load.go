@@ -84,10 +84,15 @@ type Duration time.Duration
 func (d *Duration) UnmarshalYAML(node *yaml.Node) error {
 	value, err := time.ParseDuration(strings.ToLower(strings.Join(strings.Fields(node.Value), "")))
 	if err != nil || value <= 0 {
-		return &yaml.TypeError{Errors: []string{fmt.Sprintf("line %d: not a duration", node.Line)}}
+		return wrongKind(node)
 	}
 	*d = Duration(value)
 	return nil
+}
+
+// wrongKind leaves it to checkShape to say what the value should have been.
+func wrongKind(node *yaml.Node) error {
+	return &yaml.TypeError{Errors: []string{fmt.Sprintf("line %d: the wrong kind of value", node.Line)}}
 }
 
 // MarshalText writes the duration as the file does.

@@ -19,11 +19,11 @@ func checkShape(node *yaml.Node, want reflect.Type, path string) error {
 		node = node.Alias
 	}
 	switch {
-	case isNull(node) && want.Kind() == reflect.Bool:
-		// Read as false, a forgotten watch_only would trade.
+	case isNull(node) && (want.Kind() == reflect.Bool || strings.Contains(path, "limits")):
+		// Read as false, a forgotten watch_only would trade, and a forgotten limit would be none.
 	case isNull(node), want == reflect.TypeFor[ClickHouse]() && isOff(node):
 		return nil
-	case want.Kind() == reflect.Struct:
+	case want.Kind() == reflect.Map, want.Kind() == reflect.Struct && want.Field(0).IsExported():
 		if node.Kind == yaml.MappingNode {
 			return checkKeys(node, want, path)
 		}
@@ -31,7 +31,7 @@ func checkShape(node *yaml.Node, want reflect.Type, path string) error {
 		if node.Kind == yaml.SequenceNode {
 			return checkEach(node.Content, want.Elem(), path)
 		}
-	case want.Kind() == reflect.Int && node.ShortTag() != "!!int":
+	case want == reflect.TypeFor[int]() && node.ShortTag() != "!!int":
 		// The decoder would drop a fraction.
 	case node.Decode(reflect.New(want).Interface()) == nil:
 		return nil
@@ -58,6 +58,13 @@ func checkKeys(mapping *yaml.Node, want reflect.Type, path string) error {
 			err = checkEach(value.Content, want, path)
 		case key.ShortTag() == "!!merge":
 			err = checkShape(value, want, path)
+		case want.Kind() == reflect.Map && isNull(key):
+			err = fmt.Errorf("line %d: a name in %s is empty, or needs quotes", key.Line, path)
+		case isNull(value) && strings.Trim(key.Value, "0123456789.%") == "":
+			// Within braces, YAML reads 50,000 as 50 and a key 000.
+			err = fmt.Errorf("line %d: a number in %s has a comma: use digits and a decimal point, with no separators", key.Line, path)
+		case want.Kind() == reflect.Map:
+			err = checkShape(value, want.Elem(), fmt.Sprintf("%s.%.64s", path, key.Value))
 		case types[key.Value] != nil:
 			err = checkShape(value, types[key.Value], strings.TrimPrefix(path+"."+key.Value, "."))
 		case want == reflect.TypeFor[access.Secret]() && looksSecret(key.Value):
@@ -74,6 +81,9 @@ func checkKeys(mapping *yaml.Node, want reflect.Type, path string) error {
 }
 
 func keysOf(structure reflect.Type) (keys []string, types map[string]reflect.Type) {
+	if structure.Kind() != reflect.Struct {
+		return nil, nil
+	}
 	types = map[string]reflect.Type{}
 	for field := range structure.Fields() {
 		if key := field.Tag.Get("yaml"); key != "-" {
@@ -89,6 +99,16 @@ func describe(want reflect.Type) string {
 		return "{env: VARIABLE} or {file: PATH}: a secret is never written in the configuration"
 	case reflect.TypeFor[Duration]():
 		return "a time above zero with its unit, such as 500ms, 30s or 2m"
+	case reflect.TypeFor[Amount]():
+		return "a number above zero, such as 0.5 or 50000, with no separators or unit"
+	case reflect.TypeFor[Percent]():
+		return "a percentage with its sign, such as 5% or 0.25%, above zero and at most 100%: a bare number could be a fraction or a percentage"
+	case reflect.TypeFor[Count]():
+		return "a whole number above zero, with no separators or unit; leave the key out for no limit"
+	case reflect.TypeFor[map[string]Amount]():
+		return "names with amounts, such as {USDT: 10000} for order_notional or {BTC-USDT: 0.5} for position"
+	case reflect.TypeFor[map[string]Limits]():
+		return "names of strategies, each with its limits"
 	case reflect.TypeFor[ClickHouse]():
 		return "off, or settings such as url"
 	case reflect.TypeFor[bool]():

@@ -9,6 +9,20 @@ accounts:
     send_within: 10s
     reconcile_interval: 2s
     lag_allowance: 3m
+    limits:
+      order_notional: {USDT: 50000, BTC: 0.75}
+      price_collar: 2.5%
+      open_orders: 200
+      message_rate: 20
+      position:
+        BTC-USDT: 1.000000000000000001
+        ETH-BTC: 30
+    strategy_limits:
+      maker:
+        open_orders: 60
+        position: {BTC-USDT: 0.5}
+    other_strategy_limits:
+      order_notional: {USDT: 1000}
   - name: practice
     venue: binance
     environment: sim
