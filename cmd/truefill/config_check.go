@@ -34,7 +34,8 @@ func (a *app) checkConfig() error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(c.CheckLimits(), stack.CheckSecrets(c)); err != nil {
+	_, identity, tlsErr := c.TLS.Load()
+	if err := cmp.Or(c.CheckLimits(), stack.CheckSecrets(c), tlsErr); err != nil {
 		return coded(codeInvalidConfig, err)
 	}
 	if a.json {
@@ -58,7 +59,11 @@ func (a *app) checkConfig() error {
 	if c.ClickHouse.Off {
 		clickHouse = "off"
 	}
-	a.table([][]string{{"NATS", cmp.Or(c.NATS.URL, "embedded")}, {"ClickHouse", clickHouse}})
+	listen := c.Listen
+	if identity.Host != "" {
+		listen += ", with TLS, as " + identity.Host
+	}
+	a.table([][]string{{"NATS", cmp.Or(c.NATS.URL, "embedded")}, {"ClickHouse", clickHouse}, {"Listen", listen}})
 	return nil
 }
 

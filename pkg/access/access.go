@@ -1,4 +1,4 @@
-// Package access says where a server is and where its secrets are kept. Its
+// Package access says where a server is, where its secrets are kept, and who may do what. Its
 // types are safe to print, and all but Credential hold no secret.
 package access
 

@@ -20,6 +20,7 @@ import (
 )
 
 const (
+	loopback             = "127.0.0.1"
 	production           = "production"
 	maxAccounts          = 500
 	minReconcileInterval = 100 * time.Millisecond
@@ -62,7 +63,27 @@ func (c *Config) settle(dir string) error {
 			simTrader = a.Name
 		}
 	}
-	return cmp.Or(within("nats", c.NATS.settle(dir)), within("clickhouse", c.ClickHouse.settle(dir)), within("ports", c.Ports.check()))
+	return cmp.Or(
+		within("nats", c.NATS.settle(dir)), within("clickhouse", c.ClickHouse.settle(dir)), within("ports", c.Ports.check()),
+		c.settleListen(dir),
+	)
+}
+
+func (c *Config) settleListen(dir string) error {
+	if c.Listen = strings.TrimSpace(c.Listen); strings.EqualFold(c.Listen, "localhost") {
+		c.Listen = loopback
+	}
+	switch ip := c.ListenIP(); {
+	case !ip.IsValid():
+		return errors.New("listen must be an IP address, such as 127.0.0.1 or 0.0.0.0, with no port: those are under `ports`")
+	case c.TLS != (access.TLS{}) && (c.TLS.CertFile == "" || c.TLS.KeyFile == ""):
+		return errors.New("tls: give both cert_file and key_file")
+	case looksSecret(c.TLS.KeyFile) || looksSecret(c.TLS.CertFile):
+		return errors.New("tls: cert_file and key_file must be the paths of files, and not what they hold")
+	case !ip.IsLoopback() && c.TLS.CertFile == "":
+		return fmt.Errorf("listen is %s, and listening beyond loopback requires TLS: add tls: {cert_file: PATH, key_file: PATH}", ip)
+	}
+	return cmp.Or(settlePath(&c.TLS.CertFile, dir), settlePath(&c.TLS.KeyFile, dir), settlePath(&c.TLS.CAFile, dir))
 }
 
 func within(key string, err error) error {

@@ -3,6 +3,8 @@
 package config
 
 import (
+	"cmp"
+	"net/netip"
 	"time"
 
 	"github.com/truefill/truefill/pkg/access"
@@ -21,6 +23,15 @@ type Config struct {
 	NATS       NATS       `yaml:"nats" json:"nats"`
 	ClickHouse ClickHouse `yaml:"clickhouse" json:"clickhouse"`
 	Ports      Ports      `yaml:"ports" json:"ports"`
+	// Listen is the IP address of the embedded NATS and of the HTTP listeners. One beyond loopback requires TLS.
+	Listen string     `yaml:"listen" json:"listen"`
+	TLS    access.TLS `yaml:"tls" json:"tls,omitzero"`
+}
+
+// ListenIP is Listen as an address.
+func (c Config) ListenIP() netip.Addr {
+	ip, _ := netip.ParseAddr(cmp.Or(c.Listen, loopback))
+	return ip
 }
 
 // Account is one account at one venue.
@@ -74,14 +85,14 @@ type ClickHouse struct {
 	AnalystPassword access.Secret `yaml:"analyst_password" json:"analyst_password,omitzero"`
 }
 
-// Ports are all on 127.0.0.1. 0 takes a free port, and keeps it across restarts while it stays free.
+// Ports are the listeners'. 0 takes a free port, and keeps it across restarts while it stays free.
 type Ports struct {
 	HTTP           int `yaml:"http" json:"http"`
 	NATS           int `yaml:"nats" json:"nats"`
 	ClickHouse     int `yaml:"clickhouse" json:"clickhouse"`
 	ClickHouseHTTP int `yaml:"clickhouse_http" json:"clickhouse_http"`
 	Sim            int `yaml:"sim" json:"sim"`
-	// The metrics of a service that runs alone.
+	// The metrics of a service that runs alone. Ingest's serves the API too.
 	Ingest     int `yaml:"ingest" json:"ingest"`
 	FSM        int `yaml:"fsm" json:"fsm"`
 	Reconciler int `yaml:"reconciler" json:"reconciler"`
@@ -102,6 +113,7 @@ func Default() Config {
 	simulated.fillDefaults()
 	return Config{
 		Accounts: []Account{simulated},
+		Listen:   loopback,
 		// Below the range from which systems pick the ports of outgoing connections.
 		Ports: Ports{HTTP: 17420, NATS: 17421, ClickHouse: 17422, ClickHouseHTTP: 17423, Sim: 17424},
 	}

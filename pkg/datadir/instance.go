@@ -31,7 +31,9 @@ type Instance struct {
 	Accounts []string `json:"accounts"`
 	// Ports holds the port that each listener last had, by its key in the configuration.
 	Ports map[string]int `json:"ports"`
-	// Metrics says which of those serves each service's metrics.
+	// Endpoints holds the rest of the address of each listener that may be elsewhere than 127.0.0.1, or have TLS.
+	Endpoints map[string]Endpoint `json:"endpoints,omitempty"`
+	// Metrics says which of those serves each service's metrics. Ingest's serves the API too.
 	Metrics map[Part]string `json:"metrics"`
 
 	NATS         access.NATS `json:"nats"`
@@ -48,20 +50,36 @@ type Instance struct {
 	RemoteSim string `json:"remote_sim,omitempty"`
 }
 
-// Address is the host and port that the named listener last had, or "".
+// Endpoint is where a listener is, beside its port.
+type Endpoint struct {
+	// IP reaches it from this machine.
+	IP string `json:"ip"`
+	// Identity is zero without TLS.
+	access.Identity
+}
+
+// Address is the IP address and port that the named listener last had, or "".
 func (i Instance) Address(listener string) string {
 	if i.Ports[listener] == 0 {
 		return ""
 	}
-	return net.JoinHostPort("127.0.0.1", strconv.Itoa(i.Ports[listener]))
+	return net.JoinHostPort(cmp.Or(i.Endpoints[listener].IP, "127.0.0.1"), strconv.Itoa(i.Ports[listener]))
 }
 
 // URL is the root of the named HTTP listener, or "".
-func (i Instance) URL(listener string) string {
+func (i Instance) URL(listener string) string { return i.url(listener, "http", "https") }
+
+// NATSURL is the embedded server's, or "".
+func (i Instance) NATSURL() string { return i.url(string(NATS), "nats", "tls") }
+
+func (i Instance) url(listener, plain, secure string) string {
 	if i.Ports[listener] == 0 {
 		return ""
 	}
-	return "http://" + i.Address(listener)
+	if host := i.Endpoints[listener].Host; host != "" {
+		return secure + "://" + net.JoinHostPort(host, strconv.Itoa(i.Ports[listener]))
+	}
+	return plain + "://" + i.Address(listener)
 }
 
 // SimURL is the simulator that the instance uses, or "".
@@ -69,7 +87,7 @@ func (i Instance) SimURL() string { return cmp.Or(i.RemoteSim, i.OwnSim) }
 
 // Instance reads the instance file. A folder that nothing has run in has an empty one.
 func (d Dir) Instance() (Instance, error) {
-	instance := Instance{Ports: map[string]int{}, Metrics: map[Part]string{}}
+	instance := Instance{Ports: map[string]int{}, Endpoints: map[string]Endpoint{}, Metrics: map[Part]string{}}
 	data, err := os.ReadFile(d.Path(instanceFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return instance, nil
@@ -77,7 +95,7 @@ func (d Dir) Instance() (Instance, error) {
 	if err != nil {
 		return instance, fmt.Errorf("read the data folder: %w", err)
 	}
-	if err := json.Unmarshal(data, &instance); err != nil || instance.Ports == nil || instance.Metrics == nil {
+	if err := json.Unmarshal(data, &instance); err != nil || instance.Ports == nil || instance.Endpoints == nil || instance.Metrics == nil {
 		return Instance{}, fmt.Errorf("%s is damaged: it holds only addresses, so delete it and start Truefill again", d.Path(instanceFile))
 	}
 	return instance, nil
@@ -113,9 +131,7 @@ func (d Dir) NotRunning() error {
 	return fmt.Errorf("Truefill is %w in %s: start it with `truefill up`, or name its folder with --data", ErrNotRunning, d) //nolint:staticcheck // A name.
 }
 
-// NATSLogin returns what a client needs to reach the instance's NATS. A connection
-// made with these options follows the embedded server to a new port, and offers
-// its password to nobody who took the old one.
+// NATSLogin returns what the folder's owner needs to reach the instance's NATS, with every right.
 func (d Dir) NATSLogin() (url string, options []nats.Option, err error) {
 	instance, err := d.Instance()
 	if err != nil {
@@ -126,9 +142,23 @@ func (d Dir) NATSLogin() (url string, options []nats.Option, err error) {
 	}
 	options, err = instance.NATS.Options()
 	if instance.EmbeddedNATS {
-		options = append(options, nats.SetCustomDialer(embeddedDialer{d}))
+		options = append(options, d.ToEmbeddedNATS)
 	}
 	return instance.NATS.URL, options, err
+}
+
+// ToEmbeddedNATS is a nats.Option. Its connection follows the embedded server to a new
+// port or certificate, and offers its password to nobody who took the old port.
+func (d Dir) ToEmbeddedNATS(options *nats.Options) error {
+	options.CustomDialer, options.SkipHostLookup = embeddedDialer{d}, true
+	identity := func() access.Identity {
+		instance, _ := d.Instance() // No certificate matches an empty one.
+		return instance.Endpoints[string(NATS)].Identity
+	}
+	if identity().Fingerprint != "" {
+		options.TLSConfig = access.Pinned(identity)
+	}
+	return nil
 }
 
 type embeddedDialer struct{ dir Dir }

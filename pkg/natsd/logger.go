@@ -3,7 +3,6 @@ package natsd
 import (
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync/atomic"
 )
 
@@ -23,13 +22,7 @@ func (l *logger) Fatalf(format string, args ...any) {
 	l.fatal.CompareAndSwap(nil, &message)
 }
 
-func (l *logger) Warnf(format string, args ...any) {
-	// The passwords are random and kept in the data folder, so hashing them would protect nothing.
-	if !strings.HasPrefix(format, "Plaintext passwords") {
-		l.to.Warn(fmt.Sprintf(format, args...))
-	}
-}
-
+func (l *logger) Warnf(format string, args ...any)   { l.to.Warn(fmt.Sprintf(format, args...)) }
 func (l *logger) Errorf(format string, args ...any)  { l.to.Error(fmt.Sprintf(format, args...)) }
 func (l *logger) Noticef(format string, args ...any) { l.to.Debug(fmt.Sprintf(format, args...)) }
 func (*logger) Debugf(string, ...any)                {}

@@ -4,16 +4,21 @@ package natsd
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/truefill/truefill/pkg/access"
 )
 
 const (
@@ -25,31 +30,42 @@ const (
 system_account: ` + systemAccount
 
 	readyTimeout = 10 * time.Second
+	// maxSubscriptions is for each connection. A service has about 20 for each account.
+	maxSubscriptions = 1 << 15
 )
 
 // Options configure Start.
 type Options struct {
 	// Dir holds the streams. One server uses it at a time.
 	Dir string
-	// Port is on 127.0.0.1. 0 takes a free one.
+	// IP is by default 127.0.0.1. One beyond loopback requires TLS.
+	IP netip.Addr
+	// Port 0 takes a free one.
 	Port int
-	// User and Password are required, of Start and of every client.
+	TLS  *tls.Config
+	// User and Password are required. They have every right.
 	User, Password string
 	// SystemUser, if set, may read the server's own state.
 	SystemUser, SystemPassword string
+	// Grants, if set, holds the further users and their rights.
+	Grants access.Grants
 	// Logger is by default silent.
 	Logger *slog.Logger
 }
 
 // Server is a running embedded NATS server.
 type Server struct {
-	server *server.Server
-	port   int
+	server       *server.Server
+	address      netip.AddrPort
+	stopWatching func()
 }
 
 // Start returns once the server has recovered its streams and accepts clients.
 func Start(options Options) (*Server, error) {
-	config, err := options.config()
+	options.IP = cmp.Or(options.IP, netip.AddrFrom4([4]byte{127, 0, 0, 1}))
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	door := &doorman{options: options, log: options.Logger, inside: map[login]map[uint64]struct{}{}}
+	config, err := options.config(door)
 	if err == nil {
 		err = syncLedgers(options.Dir)
 	}
@@ -57,10 +73,13 @@ func Start(options Options) (*Server, error) {
 		return nil, fmt.Errorf("start NATS: %w", err)
 	}
 	s, err := server.NewServer(config)
+	if err == nil {
+		err = door.attach(s)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)
 	}
-	log := &logger{to: cmp.Or(options.Logger, slog.New(slog.DiscardHandler))}
+	log := &logger{to: options.Logger}
 	s.SetLogger(log, false, false)
 	s.Start()
 	if fatal := log.fatal.Load(); fatal != nil {
@@ -73,7 +92,10 @@ func Start(options Options) (*Server, error) {
 		return nil, fmt.Errorf("start NATS: %w", err)
 	}
 	log.started.Store(true)
-	return &Server{server: s, port: s.Addr().(*net.TCPAddr).Port}, nil
+	stopped := make(chan struct{})
+	go door.watch(stopped)
+	address := netip.AddrPortFrom(options.IP, s.Addr().(*net.TCPAddr).AddrPort().Port())
+	return &Server{server: s, address: address, stopWatching: sync.OnceFunc(func() { close(stopped) })}, nil
 }
 
 // syncLedgers finishes the work of a server that was killed between a write and
@@ -95,37 +117,35 @@ func syncLedgers(dir string) error {
 	return nil
 }
 
-func (o Options) config() (*server.Options, error) {
+func (o Options) config(door *doorman) (*server.Options, error) {
 	if o.Dir == "" || o.User == "" || o.Password == "" || (o.SystemUser != "" && o.SystemPassword == "") {
 		return nil, errors.New("a folder, a user and a password for each user are required")
+	}
+	if !o.IP.IsLoopback() && o.TLS == nil {
+		return nil, fmt.Errorf("listening on %s, beyond loopback, requires TLS", o.IP)
 	}
 	config := &server.Options{}
 	if err := config.ProcessConfigString(accounts); err != nil {
 		return nil, err
 	}
 	config.ServerName = "truefill"
-	config.Host, config.Port = "127.0.0.1", cmp.Or(o.Port, server.RANDOM_PORT)
+	config.Host, config.Port = o.IP.String(), cmp.Or(o.Port, server.RANDOM_PORT)
 	config.JetStream, config.StoreDir, config.SyncAlways = true, o.Dir, true
 	config.NoSigs = true
-	for _, account := range config.Accounts {
-		switch {
-		case account.Name == userAccount:
-			config.Users = append(config.Users, &server.User{Username: o.User, Password: o.Password, Account: account})
-		case o.SystemUser != "":
-			config.Users = append(config.Users, &server.User{Username: o.SystemUser, Password: o.SystemPassword, Account: account})
-		}
-	}
+	config.CustomClientAuthentication = door
+	config.TLSConfig, config.MaxSubs = o.TLS, maxSubscriptions
 	return config, nil
 }
 
 // URL is the server's address, without credentials.
-func (s *Server) URL() string { return fmt.Sprintf("nats://127.0.0.1:%d", s.port) }
+func (s *Server) URL() string { return "nats://" + s.address.String() }
 
 // Port is the port that the server listens on.
-func (s *Server) Port() int { return s.port }
+func (s *Server) Port() int { return int(s.address.Port()) }
 
 // Close stops the server and waits until its folder and port are free. It may be called again.
 func (s *Server) Close() {
+	s.stopWatching()
 	s.server.Shutdown()
 	s.server.WaitForShutdown()
 }

@@ -15,12 +15,6 @@ import (
 	"github.com/truefill/truefill/pkg/sim"
 )
 
-// The embedded NATS server's users.
-const (
-	natsUser       = "truefill"
-	natsSystemUser = "system"
-)
-
 const clickHousePatience = time.Minute
 
 // password returns a generated password, and where it is kept.
@@ -34,23 +28,24 @@ func (p *process) password(name string) (string, access.Secret, error) {
 }
 
 func (p *process) startNATS() error {
-	password, secret, userErr := p.password("nats-" + natsUser)
-	systemPassword, _, systemErr := p.password("nats-" + natsSystemUser)
+	password, secret, userErr := p.password("nats-" + access.ServiceUser)
+	systemPassword, _, systemErr := p.password("nats-" + access.SystemUser)
 	dir, dirErr := p.Dir.Make("nats")
 	if err := errors.Join(userErr, systemErr, dirErr); err != nil {
 		return err
 	}
 	server, err := natsd.Start(natsd.Options{
 		Dir: dir, Port: p.ports[string(datadir.NATS)], Logger: p.Logger.With("part", datadir.NATS),
-		User: natsUser, Password: password, SystemUser: natsSystemUser, SystemPassword: systemPassword,
+		User: access.ServiceUser, Password: password, SystemUser: access.SystemUser, SystemPassword: systemPassword,
+		IP: p.Config.ListenIP(), TLS: p.tls, Grants: p.Dir,
 	})
 	if err != nil {
 		return err
 	}
 	p.onStop(server.Close)
 	return p.Dir.Update(func(i *datadir.Instance) {
-		i.NATS, i.EmbeddedNATS = access.NATS{URL: server.URL(), User: natsUser, Password: secret}, true
-		i.Ports[string(datadir.NATS)] = server.Port()
+		i.Ports[string(datadir.NATS)], i.Endpoints[string(datadir.NATS)] = server.Port(), p.endpoint
+		i.NATS, i.EmbeddedNATS = access.NATS{URL: i.NATSURL(), User: access.ServiceUser, Password: secret}, true
 		if len(i.Accounts) == 0 { // The services know better.
 			i.Accounts = p.Config.AccountNames()
 		}

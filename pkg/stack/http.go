@@ -2,6 +2,7 @@ package stack
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -31,9 +32,12 @@ const rootPage = `<!doctype html>
 
 // startHTTP serves the metrics of the given services.
 func (p *process) startHTTP(ctx context.Context, name string, services ...datadir.Part) error {
-	listener, err := listen(ctx, p.ports[name])
+	listener, err := listen(ctx, p.address(name, p.ports[name]))
 	if err != nil {
 		return fmt.Errorf("listen for %s: %w", purposeOf(name), err)
+	}
+	if p.tls != nil {
+		listener = tls.NewListener(listener, p.tls)
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.GathererFunc(gatherMetrics), promhttp.HandlerOpts{}))
@@ -49,7 +53,7 @@ func (p *process) startHTTP(ctx context.Context, name string, services ...datadi
 	}()
 	p.onStop(func() { _ = server.Close() })
 	return p.Dir.Update(func(i *datadir.Instance) {
-		i.Ports[name] = portOf(listener.Addr().String())
+		i.Ports[name], i.Endpoints[name] = portOf(listener.Addr().String()), p.endpoint
 		for _, service := range services {
 			i.Metrics[service] = name
 		}

@@ -34,7 +34,7 @@ func listenersOf(part datadir.Part) []string {
 func purposeOf(listener string) string {
 	switch listener {
 	case httpListener:
-		return "the HTTP page and metrics"
+		return "the HTTP API and metrics"
 	case string(datadir.NATS):
 		return "NATS"
 	case string(datadir.ClickHouse):
@@ -57,12 +57,12 @@ func (p *process) choosePorts(ctx context.Context, listeners ...string) error {
 	for _, name := range slices.Sorted(slices.Values(listeners)) {
 		port := configured[name]
 		if p.AutoPorts || port == 0 {
-			if port = last.Ports[name]; port != 0 && awaitFree(ctx, port) == nil {
+			if port = last.Ports[name]; port != 0 && awaitFree(ctx, p.address(name, port)) == nil {
 				p.ports[name] = port
 			}
 			continue
 		}
-		if err := awaitFree(ctx, port); errors.Is(err, syscall.EADDRINUSE) {
+		if err := awaitFree(ctx, p.address(name, port)); errors.Is(err, syscall.EADDRINUSE) {
 			return fmt.Errorf("port %d, for %s, is in use: stop what holds it, set ports.%s in the configuration, or add --ports auto",
 				port, purposeOf(name), name)
 		} else if err != nil {
@@ -73,9 +73,9 @@ func (p *process) choosePorts(ctx context.Context, listeners ...string) error {
 	return nil
 }
 
-func awaitFree(ctx context.Context, port int) error {
+func awaitFree(ctx context.Context, address string) error {
 	for deadline := time.Now().Add(portPatience); ; {
-		listener, err := listen(ctx, port)
+		listener, err := listen(ctx, address)
 		if err == nil {
 			return listener.Close()
 		}
@@ -85,11 +85,21 @@ func awaitFree(ctx context.Context, port int) error {
 	}
 }
 
-func listen(ctx context.Context, port int) (net.Listener, error) {
-	return new(net.ListenConfig).Listen(ctx, "tcp", loopback(port))
+func listen(ctx context.Context, address string) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(ctx, "tcp", address)
 }
 
-func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
+// address is what a listener binds. ClickHouse and the simulator have no TLS, and so stay on loopback.
+func (p *process) address(listener string, port int) string {
+	if listener == string(datadir.Sim) || slices.Contains(listenersOf(datadir.ClickHouse), listener) {
+		return loopback(port)
+	}
+	return net.JoinHostPort(p.Config.ListenIP().String(), strconv.Itoa(port))
+}
+
+const loopbackIP = "127.0.0.1"
+
+func loopback(port int) string { return net.JoinHostPort(loopbackIP, strconv.Itoa(port)) }
 
 // portOf returns the port that ends one of our own addresses or URLs.
 func portOf(address string) int {

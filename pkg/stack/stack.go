@@ -3,6 +3,7 @@ package stack
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -41,10 +42,13 @@ type Options struct {
 type process struct {
 	Options
 	// fail stops the process with an error.
-	fail    context.CancelCauseFunc
-	ports   map[string]int
-	running sync.WaitGroup
-	closers []func()
+	fail  context.CancelCauseFunc
+	ports map[string]int
+	// tls, which may be nil, and endpoint are those of NATS and the HTTP listeners.
+	tls      *tls.Config
+	endpoint datadir.Endpoint
+	running  sync.WaitGroup
+	closers  []func()
 }
 
 // Up runs every part that the configuration does not find elsewhere, until ctx ends.
@@ -58,15 +62,19 @@ func Serve(ctx context.Context, options Options, part datadir.Part) error {
 }
 
 func run(stop context.Context, options Options, start func(*process, context.Context) error) error {
+	secure, identity, err := options.Config.TLS.Load()
+	if err != nil {
+		return err
+	}
 	ctx, fail := context.WithCancelCause(stop)
-	p := &process{Options: options, fail: fail, ports: map[string]int{}}
+	p := &process{Options: options, fail: fail, ports: map[string]int{}, tls: secure, endpoint: endpointOf(options.Config, identity)}
 	if err := start(p, ctx); err != nil {
 		fail(err)
 	} else if p.Started != nil {
 		p.running.Go(func() { p.Started(ctx) })
 	}
 	<-ctx.Done()
-	err := context.Cause(ctx)
+	err = context.Cause(ctx)
 	if errors.Is(err, context.Cause(stop)) {
 		err = nil
 	}

@@ -1,0 +1,267 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/truefill/truefill/pkg/access"
+	"github.com/truefill/truefill/pkg/config"
+	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/stack"
+)
+
+const (
+	codeCredentialExists   = "CREDENTIAL_EXISTS"
+	codeCredentialNotFound = "CREDENTIAL_NOT_FOUND"
+)
+
+func (a *app) accessCommand() *cobra.Command {
+	return group("access", "Create and revoke the credentials of strategies and people",
+		a.accessCreateCommand(),
+		&cobra.Command{
+			Use: "revoke NAME", Short: "Revoke a credential, and end its connections", Args: one("the credential's name"),
+			RunE: a.run(func(ctx context.Context, args []string) error { return a.revokeAccess(ctx, args[0]) }),
+		},
+		&cobra.Command{
+			Use: "list", Short: "List the credentials", Args: cobra.NoArgs,
+			RunE: a.run(func(context.Context, []string) error { return a.listAccess() }),
+		},
+		&cobra.Command{
+			Use: "nats-users", Short: "Print the credentials' permissions for an external NATS", Args: cobra.NoArgs,
+			Long: "Prints entries for the `users` list of the NATS account that Truefill uses. They hold hashes, and no secret.",
+			RunE: a.run(func(context.Context, []string) error { return a.printNATSUsers() }),
+		},
+		&cobra.Command{
+			Use: "clickhouse", Short: "Print ClickHouse's read-only login, for an analyst", Args: cobra.NoArgs,
+			RunE: a.run(func(context.Context, []string) error { return a.printAnalystLogin() }),
+		},
+	)
+}
+
+func (a *app) accessCreateCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "create NAME",
+		Short: "Create a credential, and write its file",
+		Long: "A strategy acts on and reads only the orders of the strategy NAME. An operator acts on every order and lifts\n" +
+			"halts. An analyst only reads. The file holds the only copy of the secret, and works at once.",
+		Example: "  truefill access create maker --role strategy\n  TRUEFILL_CREDENTIAL=maker.credential.json python maker.py",
+		Args:    one("the credential's name"),
+	}
+	var role, out string
+	var accounts []string
+	command.Flags().StringVar(&role, "role", "", "strategy, operator or analyst")
+	command.Flags().StringSliceVar(&accounts, "account", nil, "an `account` that it may use; repeat for several (default: all that there are now)")
+	command.Flags().StringVar(&out, "out", "", "the `file` to write, or - for standard output (default: NAME.credential.json)")
+	require(command, "role")
+	command.RunE = a.run(func(_ context.Context, args []string) error {
+		if command.Flag("account").Changed && len(accounts) == 0 {
+			return usagef("--account is empty: give it a value, or leave it out")
+		}
+		return a.createAccess(args[0], access.Role(strings.ToLower(role)), accounts, cmp.Or(out, args[0]+".credential.json"))
+	})
+	return command
+}
+
+// namedConfig is nil when no configuration is named, and the data folder knows better than the defaults.
+func (a *app) namedConfig() (*config.Config, error) {
+	if cmp.Or(a.configPath, os.Getenv(config.Env)) == "" {
+		return nil, nil
+	}
+	c, err := a.config()
+	return &c, err
+}
+
+func (a *app) grantableAccounts(c *config.Config, wanted []string) ([]string, error) {
+	instance, err := a.dir.Instance()
+	known := instance.Accounts
+	if c != nil {
+		known = c.AccountNames()
+	} else if len(known) == 0 {
+		known = config.Default().AccountNames()
+	}
+	for _, name := range wanted {
+		if !slices.Contains(known, name) {
+			return nil, pb.Refuse(pb.CodeUnknownAccount, "there is no account %.80q: the accounts are %s", name, strings.Join(known, ", "))
+		}
+	}
+	return slices.DeleteFunc(known, func(name string) bool { return len(wanted) > 0 && !slices.Contains(wanted, name) }), err
+}
+
+func (a *app) createAccess(name string, role access.Role, accounts []string, out string) error {
+	c, err := a.namedConfig()
+	if err != nil {
+		return err
+	}
+	if accounts, err = a.grantableAccounts(c, accounts); err != nil {
+		return err
+	}
+	grant, secret, err := access.NewGrant(name, role, accounts)
+	if err != nil {
+		return usagef("%v", err)
+	}
+	credential := grant.Credential(secret)
+	if err := stack.Address(&credential, a.dir, c); err != nil {
+		return err
+	}
+	if err := a.dir.AddGrant(grant); errors.Is(err, fs.ErrExist) {
+		return pb.Refuse(codeCredentialExists, "there is already a credential %s: to replace its secret, revoke it first", name)
+	} else if err != nil {
+		return err
+	}
+	if out == "-" {
+		return a.printJSON(credential)
+	}
+	if err := writeCredential(out, credential); err != nil {
+		return errors.Join(err, a.dir.Revoke(name))
+	}
+	if a.json {
+		return a.printJSON(document{
+			"name": name, "role": role, "accounts": accounts, "file": out, "nats_url": credential.NATSURL, "http_url": credential.HTTPURL,
+		})
+	}
+	a.say("Created %s, with the role %s on %s, for %s.", name, role, strings.Join(accounts, ", "), credential.NATSURL)
+	a.say("The only copy of its secret is in %s. To use it:", out)
+	a.say("  export %s=%s", access.CredentialEnv, shellWord(out))
+	if a.natsIsExternal(c) {
+		a.say("NATS is external: it admits %s once its configuration has the output of `truefill access nats-users`.", name)
+	}
+	if role == access.Analyst {
+		a.say("`truefill access clickhouse` prints the read-only login for SQL.")
+	}
+	return nil
+}
+
+func writeCredential(path string, credential access.Credential) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists, and may hold the only copy of a secret: remove it, or name another file with --out", path)
+	} else if err != nil {
+		return err
+	}
+	encoder := json.NewEncoder(file)
+	encoder.SetIndent("", "  ")
+	if err := errors.Join(encoder.Encode(credential), file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
+
+func (a *app) natsIsExternal(c *config.Config) bool {
+	if c != nil {
+		return c.NATS.URL != ""
+	}
+	instance, _ := a.dir.Instance()
+	return instance.NATS.URL != "" && !instance.EmbeddedNATS
+}
+
+func (a *app) revokeAccess(ctx context.Context, name string) error {
+	grant, _ := a.dir.Grant(name)
+	if err := stack.Revoke(ctx, a.dir, name); errors.Is(err, access.ErrNoGrant) {
+		return pb.Refuse(codeCredentialNotFound, "there is no credential %.80q in %s", name, a.dir)
+	} else if err != nil {
+		return err
+	}
+	remaining := []string{}
+	c, err := a.namedConfig()
+	if err != nil { // A mistake in the configuration must not stand in the way.
+		c = nil
+	}
+	if a.natsIsExternal(c) {
+		remaining = append(remaining, "NATS is external, and admits it until it is removed from that server's configuration.")
+	}
+	switch grant.Role {
+	case access.Strategy:
+		remaining = append(remaining, "Its open orders stay open: `truefill order cancel-all --strategy "+name+"` cancels them.")
+	case access.Analyst:
+		remaining = append(remaining, "ClickHouse's read-only login is shared, and has not changed.")
+	}
+	if a.json {
+		return a.printJSON(document{"revoked": name, "notes": remaining})
+	}
+	a.say("Revoked %s.", name)
+	for _, note := range remaining {
+		a.say("%s", note)
+	}
+	return nil
+}
+
+func (a *app) listAccess() error {
+	grants, err := a.dir.Grants()
+	if err != nil {
+		return err
+	}
+	rows := [][]string{{"NAME", "ROLE", "ACCOUNTS", "CREATED"}}
+	for i, g := range grants {
+		grants[i].Hash = ""
+		rows = append(rows, []string{g.Name, string(g.Role), strings.Join(g.Accounts, ", "), g.CreatedAt.Format(time.RFC3339)})
+	}
+	switch {
+	case a.json:
+		return a.printJSON(document{"credentials": grants})
+	case len(grants) == 0:
+		a.say("There are no credentials: `truefill access create` makes one.")
+	default:
+		a.table(rows)
+	}
+	return nil
+}
+
+func (a *app) printNATSUsers() error {
+	grants, err := a.dir.Grants()
+	if err != nil {
+		return err
+	}
+	var text strings.Builder
+	for _, g := range grants {
+		text.WriteString(g.NATSUser())
+	}
+	if a.json {
+		return a.printJSON(document{"users": text.String()})
+	}
+	_, err = a.out.WriteString(text.String())
+	return err
+}
+
+func (a *app) printAnalystLogin() error {
+	c, err := a.config()
+	if err != nil {
+		return err
+	}
+	instance, err := a.dir.Instance()
+	if err != nil {
+		return err
+	}
+	login, httpURL := access.ClickHouse{URL: c.ClickHouse.AnalystURL, Password: c.ClickHouse.AnalystPassword}, ""
+	switch {
+	case c.ClickHouse.URL == "" && instance.EmbeddedClickHouse:
+		login, httpURL = instance.Analyst, instance.URL("clickhouse_http")
+	case c.ClickHouse.URL == "" && instance.NATS.URL == "" && !a.dir.Running(datadir.Projector):
+		return a.dir.NotRunning()
+	case c.ClickHouse.URL == "" && instance.AnalyticsOff != "":
+		return pb.Refuse(codeAnalyticsOff, "analytics are off: %s", instance.AnalyticsOff)
+	case login.URL == "": // Queries would fall back on the writer's login, which is not for handing out.
+		return errors.New("ClickHouse is external, and its read-only login is not known: name a configuration that sets clickhouse.analyst_url")
+	}
+	password, passwordErr := login.Password.Read()
+	address, addressErr := url.Parse(login.URL)
+	if err := errors.Join(passwordErr, addressErr); err != nil {
+		return err
+	}
+	if a.json {
+		return a.printJSON(document{"url": login.URL, "http_url": httpURL, "user": address.User.Username(), "password": password})
+	}
+	a.table([][]string{{"url", login.URL}, {"http_url", cmp.Or(httpURL, "unknown")}, {"user", address.User.Username()}, {"password", password}})
+	return nil
+}
