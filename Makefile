@@ -1,6 +1,11 @@
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 TOOLS := $(CURDIR)/bin/tools
 SDK_MODULES := test/sdk/node_modules/.package-lock.json
+PYTHON ?= python3
+VENV := $(CURDIR)/bin/venv
+VENV_READY := bin/venv/requirements-dev.txt
+PYTHON_CLIENT := clients/python
+PYTHON_PROTOS := $(filter-out %/inbox.proto %/service.proto,$(wildcard proto/truefill/v1/*.proto))
 
 BUF := github.com/bufbuild/buf/cmd/buf@v1.75.0
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
@@ -13,8 +18,10 @@ tool = @go version -m "$(TOOLS)/$(notdir $(firstword $(subst @, ,$(1))))" 2>/dev
 	| grep -q '^.mod.*$(lastword $(subst @, ,$(1)))[[:space:]]' \
 	|| { echo "go install $(1)"; GOBIN="$(TOOLS)" go install $(1); }
 buf = cd proto && PATH="$(TOOLS):$$PATH" buf
+# $(call protoc_python,FOLDER) writes the Python client's messages under a folder.
+protoc_python = mkdir -p $(1) && "$(VENV)/bin/python" -m grpc_tools.protoc -Iproto --python_out=$(1) --pyi_out=$(1) $(PYTHON_PROTOS)
 
-.PHONY: run build engine test lint generate bench proto-tools
+.PHONY: run build engine test test-python lint lint-python generate generate-python bench proto-tools
 
 run: build
 	@bin/truefill engine || echo "Running without analytics. To turn them on, run 'make engine' and start again."
@@ -28,11 +35,16 @@ engine: build
 
 # The end-to-end tests build the program themselves, which Go's test cache cannot see.
 # Each of their packages fills a small machine, so they take turns.
-test: engine $(SDK_MODULES)
+test: export TRUEFILL_PYTHON := $(VENV)/bin/python
+test: engine $(SDK_MODULES) $(VENV_READY)
 	go test ./...
 	cd test && go test -count=1 -p 1 ./...
+	$(MAKE) --no-print-directory test-python
 
-lint: proto-tools $(SDK_MODULES)
+test-python: build $(VENV_READY)
+	cd $(PYTHON_CLIENT) && "$(VENV)/bin/python" -m pytest -q
+
+lint: lint-python proto-tools $(SDK_MODULES)
 	$(call tool,$(GOLANGCI_LINT))
 	"$(TOOLS)/golangci-lint" run --allow-parallel-runners ./...
 	cd test && "$(TOOLS)/golangci-lint" run --allow-parallel-runners ./...
@@ -45,9 +57,20 @@ lint: proto-tools $(SDK_MODULES)
 	done
 	cd test/sdk && npm run --silent lint
 
-generate: proto-tools
+lint-python: $(VENV_READY)
+	cd $(PYTHON_CLIENT) && "$(VENV)/bin/ruff" check && "$(VENV)/bin/ruff" format --diff && "$(VENV)/bin/python" -m mypy
+	rm -rf bin/.generated-python
+	@$(call protoc_python,bin/.generated-python)
+	@diff -rq -x __init__.py -x __pycache__ bin/.generated-python/truefill/v1 $(PYTHON_CLIENT)/src/truefill/v1 \
+		|| { echo "the Python client's messages are out of date: run 'make generate'"; exit 1; }
+
+generate: proto-tools generate-python
 	$(buf) format --write
 	$(buf) generate
+
+generate-python: $(VENV_READY)
+	rm -f $(PYTHON_CLIENT)/src/truefill/v1/*_pb2.py*
+	@$(call protoc_python,$(PYTHON_CLIENT)/src)
 
 bench: engine
 	bin/truefill bench
@@ -60,3 +83,9 @@ proto-tools:
 
 $(SDK_MODULES): test/sdk/package.json test/sdk/package-lock.json
 	cd test/sdk && npm ci --ignore-scripts --no-audit --no-fund
+
+$(VENV_READY): $(PYTHON_CLIENT)/requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is required: name one with PYTHON=")'
+	$(PYTHON) -m venv --clear "$(VENV)"
+	"$(VENV)/bin/python" -m pip install --quiet --disable-pip-version-check --requirement $<
+	cp $< $@

@@ -1,0 +1,59 @@
+"""The Python client of Truefill. For scripts, truefill.blocking has the same calls without await."""
+
+from truefill._connect import connect
+from truefill._schema import Amount
+from truefill.account import AccountStatus, Balance, Balances, Halt, Instrument, Position, Positions, Range, Stopped
+from truefill.client import Client, Outcome, Ref
+from truefill.enums import AmendState, OrderType, SelfTrade, Side, Source, Status, StreamState, TimeInForce, Trigger
+from truefill.errors import ConnectError, CursorExpired, OutcomeUnknown, Refused, TruefillError, WaitTimeout
+from truefill.feed import Feed, FeedEvent, Health, Heartbeat, Snapshot
+from truefill.guard import Guard
+from truefill.orders import Accepted, AcceptedAmend, Amend, Event, Fill, Intent, Order, Quote, Timeline, VoidedFill
+
+__all__ = [
+    "Accepted",
+    "AcceptedAmend",
+    "AccountStatus",
+    "Amend",
+    "AmendState",
+    "Amount",
+    "Balance",
+    "Balances",
+    "Client",
+    "ConnectError",
+    "CursorExpired",
+    "Event",
+    "Feed",
+    "FeedEvent",
+    "Fill",
+    "Guard",
+    "Halt",
+    "Health",
+    "Heartbeat",
+    "Instrument",
+    "Intent",
+    "Order",
+    "OrderType",
+    "Outcome",
+    "OutcomeUnknown",
+    "Position",
+    "Positions",
+    "Quote",
+    "Range",
+    "Ref",
+    "Refused",
+    "SelfTrade",
+    "Side",
+    "Snapshot",
+    "Source",
+    "Status",
+    "Stopped",
+    "StreamState",
+    "TimeInForce",
+    "Timeline",
+    "Trigger",
+    "TruefillError",
+    "VoidedFill",
+    "WaitTimeout",
+    "connect",
+]

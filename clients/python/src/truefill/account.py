@@ -1,0 +1,186 @@
+"""An account: its holdings, its trading rules, and whether to trust what it shows."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Context, Decimal, localcontext
+from typing import Generic, TypeVar
+
+from truefill._schema import Amount, exact
+from truefill.enums import SelfTrade, Side, StreamState
+from truefill.orders import Order
+
+T = TypeVar("T")
+_ZERO = Decimal(0)
+# An amount has up to 38 digits, and the caller's context has 28 or whatever it was set to.
+_EXACT = Context(prec=100)
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """What one strategy's orders on one symbol add up to, since the account was opened."""
+
+    symbol: str
+    strategy: str
+    qty: Decimal = _ZERO
+    """Bought less sold, less the fees paid in the base asset."""
+    cash: Decimal = _ZERO
+    """Received less paid in the quote asset, less the fees paid in it."""
+    fees: Mapping[str, Decimal] = field(default_factory=dict, hash=False)
+    working_buy_qty: Decimal = _ZERO
+    """What open orders may yet buy, also those in doubt."""
+    working_sell_qty: Decimal = _ZERO
+    open_orders: int = 0
+    unpriced_qty: Decimal = _ZERO
+    """The part of qty whose trades are still being fetched, so that its cash and fees are not yet counted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Balance:
+    """The whole account's holding of one asset."""
+
+    asset: str
+    free: Decimal = _ZERO
+    locked: Decimal = _ZERO
+
+
+@dataclass(frozen=True, slots=True)
+class _Verified(Generic[T]):
+    rows: tuple[T, ...]
+    stale: bool
+    """Fills may be missing: the venue's stream is not live, or nothing recent vouches for the account."""
+    last_verified_at: datetime | None
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+class Positions(_Verified[Position]):
+    """A position for each strategy and symbol that has had an order."""
+
+    def of(self, symbol: str) -> Position:
+        """The position in a symbol, which is flat if there is none. Several strategies' are not added up."""
+        symbol = symbol.upper()
+        found = [position for position in self if position.symbol == symbol]
+        if len(found) > 1:
+            raise ValueError(f"{len(found)} strategies hold {symbol}: ask as one of them, with scoped(strategy=...)")
+        return found[0] if found else Position(symbol, "")
+
+
+class Balances(_Verified[Balance]):
+    """The whole account's balances, as the last verification read them."""
+
+    def of(self, asset: str) -> Balance:
+        """The balance of an asset, which is zero if there is none."""
+        asset = asset.upper()
+        return next((balance for balance in self if balance.asset == asset), Balance(asset))
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    """The values that a venue takes. A part that is zero is no bound."""
+
+    min: Decimal
+    max: Decimal
+    step: Decimal
+
+    def __contains__(self, value: Decimal) -> bool:
+        return self.min <= value <= (self.max or value) and self.snap(value) == value
+
+    def snap(self, value: Decimal, *, up: bool = False) -> Decimal:
+        """Rounds to a whole number of steps: towards zero, or away from it."""
+        if not self.step:
+            return value
+        with localcontext(_EXACT):
+            steps, rest = divmod(value, self.step)
+            return (steps + Decimal(up and rest != 0).copy_sign(value)) * self.step
+
+
+@dataclass(frozen=True, slots=True)
+class Instrument:
+    """A symbol's trading rules."""
+
+    symbol: str
+    base: str
+    quote: str
+    trading: bool
+    status: str
+    """The venue's own word for the symbol's state."""
+    price: Range
+    qty: Range
+    market_qty: Range
+    """Applies to market orders, on top of qty."""
+    notional: Range
+    resizable: bool
+    """An amend that only lowers the quantity keeps its place in the queue."""
+    triggers: bool
+    quote_sized: bool
+    self_trade: tuple[SelfTrade, ...]
+
+    def round_price(self, price: Amount, side: Side | str) -> Decimal:
+        """Rounds to the tick, never to a worse price: down to buy, and up to sell."""
+        return self.price.snap(exact(price, "price"), up=Side(side) is Side.SELL)
+
+    def round_qty(self, qty: Amount, *, market: bool = False) -> Decimal:
+        """Rounds towards zero to the lot, or to the lot of a market order."""
+        lots = self.qty.snap(exact(qty, "qty"))
+        return self.market_qty.snap(lots) if market else lots
+
+    def fits(self, qty: Amount, price: Amount) -> bool:
+        """Whether a limit order of this size and price is within the venue's steps and bounds."""
+        qty, price = exact(qty, "qty"), exact(price, "price")
+        value = _EXACT.multiply(qty, price)
+        return qty > 0 and price > 0 and qty in self.qty and price in self.price and value in self.notional
+
+
+@dataclass(frozen=True, slots=True)
+class Halt:
+    """A halt in force."""
+
+    strategy: str
+    """Empty for the whole account."""
+    reason: str
+    received_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Stopped:
+    """What a cancel-all, a halt or a resume did or, in a dry run, would do."""
+
+    dry_run: bool
+    matched: int
+    """How many open orders it asks to cancel."""
+    orders: tuple[Order, ...]
+    """The first 200 of them."""
+    halts: tuple[Halt, ...]
+    """The halts in force afterwards."""
+    repeated: bool
+
+
+@dataclass(frozen=True, slots=True)
+class AccountStatus:
+    """Answers "is what I see true?"."""
+
+    name: str
+    venue: str
+    environment: str
+    watch_only: bool
+    stream: StreamState | None
+    last_verified_at: datetime | None
+    open_orders: int
+    orders_in_doubt: int
+    orders_disputed: int
+    orders_stale: int
+    anomalies: int
+    divergences: int
+    halts: tuple[Halt, ...]
+    reasons: tuple[str, ...]
+    """Why it may not be."""
+
+    @property
+    def safe(self) -> bool:
+        """There is no reason for doubt, and no halt."""
+        return not self.reasons and not self.halts

@@ -1,0 +1,266 @@
+"""The asyncio client."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Self, TypeAlias, TypeVar
+
+from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from truefill._calls import Caller, SendBy, check_name, inconclusive, refusal_in
+from truefill._login import Login, StrPath
+from truefill._schema import Amount, amounts, read
+from truefill.account import AccountStatus, Balance, Balances, Instrument, Position, Positions, Stopped
+from truefill.enums import AmendState
+from truefill.errors import OutcomeUnknown, Refused, WaitTimeout
+from truefill.feed import Feed
+from truefill.guard import Guard
+from truefill.orders import Accepted, AcceptedAmend, Amend, Intent, Order, Quote, Timeline, read_timeline, write_intent
+from truefill.v1 import api_pb2, event_pb2, intent_pb2, stop_pb2
+
+Ref: TypeAlias = Order | str
+"""An order, or its key, its order ID or its venue order id."""
+Outcome: TypeAlias = Accepted | Refused | OutcomeUnknown
+"""What became of one item of a batch."""
+_Page = TypeVar("_Page", api_pb2.PositionsReply, api_pb2.InstrumentsReply)
+
+# The feed may be down or may drop an update, so a wait also asks, ever more rarely.
+_FIRST_POLL = 0.5
+_LAST_POLL = 4.0
+
+
+class Client:
+    """Acts on one account, as one strategy or for all of them. Get one from connect.
+
+    It reconnects by itself, and any number of tasks on one event loop may share it. A call that changes something
+    returns once the change is on disk, or raises Refused or OutcomeUnknown. Cancelling its task stops the retries,
+    and leaves the outcome unknown.
+    """
+
+    def __init__(self, caller: Caller, login: Login) -> None:
+        self._caller = caller
+        self._login = login
+
+    @property
+    def account(self) -> str:
+        """The account that every call is about."""
+        return self._caller.account
+
+    @property
+    def strategy(self) -> str | None:
+        """The strategy that every call is confined to. With none, orders are placed as "default"."""
+        return self._caller.strategy or None
+
+    def scoped(self, *, account: str | None = None, strategy: str | None = None) -> "Client":
+        """Gives a client for another account or strategy, on the same connection."""
+        account, accounts = self.account if account is None else account, self._login.accounts
+        if account not in accounts:
+            problem = f"there is no account {account!r:.80} for this login" if account else "name an account"
+            raise Refused("UNKNOWN_ACCOUNT", f"{problem}: it has {', '.join(accounts)}")
+        check_name(account, "UNKNOWN_ACCOUNT")
+        if strategy is not None:
+            check_name(strategy, "INVALID_STRATEGY")
+        return Client(replace(self._caller, account=account, strategy=strategy or self._caller.strategy), self._login)
+
+    async def close(self) -> None:
+        """Ends the connection, and with it every call, wait and feed. Orders stay as they are."""
+        await self._caller.link.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def __repr__(self) -> str:
+        return f"<Client {self._login.user!r}: account {self.account}, strategy {self.strategy or 'any'}>"
+
+    async def place(self, intent: Intent) -> Accepted:
+        """Places an order once. A key that was used before, with the same terms, returns its order."""
+        request = write_intent(intent)
+        send_by = [(request.send_by, intent.send_by)]
+        return read(Accepted, await self._caller.trader().call("place", request, api_pb2.OrderReply, send_by))
+
+    async def place_batch(self, intents: Iterable[Intent]) -> list[Outcome]:
+        """Places up to 200 orders, and returns the outcome of each. It raises only what holds for them all."""
+        intents = list(intents)
+        request = api_pb2.PlaceBatchRequest(intents=map(write_intent, intents))
+        send_by = [(written.send_by, intent.send_by) for written, intent in zip(request.intents, intents, strict=True)]
+        return await _batch(self._caller.trader(), "place-batch", request, send_by) if intents else []
+
+    async def amend(
+        self,
+        order: Ref,
+        key: str,
+        *,
+        qty: Amount | None = None,
+        price: Amount | None = None,
+        send_by: datetime | timedelta | None = None,
+    ) -> AcceptedAmend:
+        """Changes a resting limit order's total quantity, its price or both. The key is the amend's own."""
+        request = intent_pb2.Amendment(order=_ref(order), key=key, **amounts(qty=qty, price=price))
+        reply = await self._caller.call("amend", request, api_pb2.OrderReply, [(request.send_by, send_by)])
+        return read(AcceptedAmend, reply, _request=request)
+
+    async def cancel(self, order: Ref) -> Accepted:
+        """Asks for a cancel. The order is CANCELED only once the venue has confirmed it, which wait waits for."""
+        return read(Accepted, await self._caller.call("cancel", _ref(order), api_pb2.OrderReply))
+
+    async def cancel_batch(self, orders: Iterable[Ref]) -> list[Outcome]:
+        """Cancels up to 200 orders, and returns the outcome of each. It raises only what holds for them all."""
+        if isinstance(orders, str):
+            raise TypeError("cancel_batch takes several orders, and cancel takes one")
+        request = api_pb2.CancelBatchRequest(orders=map(_ref, orders))
+        return await _batch(self._caller, "cancel-batch", request) if request.orders else []
+
+    async def cancel_all(self, *, symbol: str | None = None, dry_run: bool = False) -> Stopped:
+        """Cancels the strategy's open orders or, with no strategy, all that Truefill placed on the account."""
+        return await self._stop("cancel-all", stop_pb2.CancelAllRequest(symbol=symbol, dry_run=dry_run))
+
+    async def halt(self, reason: str, *, cancel: bool = False, dry_run: bool = False) -> Stopped:
+        """Stops the new orders of the strategy or, with none, of the account. Cancels still pass."""
+        return await self._stop("halt", stop_pb2.HaltRequest(reason=reason, cancel=cancel, dry_run=dry_run))
+
+    async def resume(self, *, dry_run: bool = False) -> Stopped:
+        """Lifts the halt of the strategy or, with none, of the account. It takes an operator's login."""
+        return await self._stop("resume", stop_pb2.ResumeRequest(dry_run=dry_run))
+
+    def cancel_on_disconnect(self, timeout: float) -> Guard:
+        """Keeps the strategy's orders alive only within a block, and while it beats every timeout seconds."""
+        return Guard(self._caller.trader(), timeout)
+
+    async def get(self, order: Ref) -> Order:
+        """Returns an order as it is now."""
+        return read(Order, (await self._caller.call("get", _ref(order), api_pb2.OrderReply)).order)
+
+    async def list_orders(
+        self, *, symbol: str | None = None, open: bool = False, doubt: bool = False, limit: int | None = None
+    ) -> list[Order]:
+        """Lists orders, newest first: all of them, or those that are open or in doubt."""
+        request, orders = api_pb2.ListRequest(symbol=symbol, open=open, doubt=doubt, limit=limit), list[Order]()
+        while True:
+            page = await self._caller.call("list", request, api_pb2.ListReply)
+            orders += [read(Order, order) for order in page.orders]
+            if not page.next_cursor or (limit is not None and len(orders) >= limit):
+                return orders[:limit]
+            request.cursor = page.next_cursor
+
+    async def explain(self, order: Ref) -> Timeline:
+        """Returns an order with its events and its fills."""
+        request, events = api_pb2.ExplainRequest(order=_ref(order)), list[event_pb2.Event]()
+        while True:
+            page = await self._caller.call("explain", request, api_pb2.OrderReply)
+            events += page.events
+            if not page.more or not page.events:
+                return read_timeline(read(Order, page.order), events)
+            request.order.ref, request.after_version = page.order.order_id, events[-1].version
+
+    async def positions(self) -> Positions:
+        """Returns the positions, net of fees, and whether they may be missing fills."""
+        pages = await self._pages("positions", api_pb2.PositionsReply)
+        rows = tuple(read(Position, position) for page in pages for position in page.positions)
+        return read(Positions, pages[0], rows=rows, stale=any(page.stale for page in pages))
+
+    async def balances(self) -> Balances:
+        """Returns the whole account's balances."""
+        reply = await self._caller.call("balances", api_pb2.AccountQuery(), api_pb2.BalancesReply)
+        return read(Balances, reply, rows=tuple(read(Balance, balance) for balance in reply.balances))
+
+    async def instruments(self) -> dict[str, Instrument]:
+        """Returns every symbol's trading rules."""
+        pages = await self._pages("instruments", api_pb2.InstrumentsReply)
+        return {rules.symbol: read(Instrument, rules) for page in pages for rules in page.instruments}
+
+    async def quote(self, symbol: str) -> Quote:
+        """Returns a symbol's live bid and ask."""
+        reply = await self._caller.call("quote", api_pb2.AccountQuery(symbol=symbol), api_pb2.QuoteReply)
+        return read(Quote, reply.quote)
+
+    async def status(self) -> AccountStatus:
+        """Says whether what the account shows can be trusted. A service that does not answer is a reason."""
+        reply = await self._caller.call("status", api_pb2.AccountQuery(), api_pb2.AccountStatus)
+        problems = await asyncio.gather(self._caller.problem("ping"), self._caller.problem("projection"))
+        return read(AccountStatus, reply, reasons=(*reply.reasons, *filter(None, problems)))
+
+    def feed(self, *, cursor: str | None = None, cursor_file: StrPath | None = None) -> Feed:
+        """Follows the orders from a snapshot or from a cursor, and resumes by itself after any outage.
+
+        With a cursor_file it also resumes after a restart of this program. Events since the last Heartbeat then come
+        again, so let a key such as f"hedge-{fill.id}" make the answer to each happen once.
+        """
+        return Feed(self._caller, cursor, cursor_file)
+
+    async def wait(self, order: Ref | Accepted, *, timeout: float | None = None) -> Order:
+        """Returns the order once it has ended, in whatever way, and all its fills are in. It outlasts outages."""
+        if isinstance(order, str):
+            order = await self.get(order)
+        return await self._follow(order.order if isinstance(order, Accepted) else order, lambda o: o.done, timeout)
+
+    async def wait_amend(self, accepted: AcceptedAmend, *, timeout: float | None = None) -> Amend:
+        """Returns the amend once it is APPLIED, or FAILED with a failure. It outlasts outages."""
+        if accepted.amend.state is not AmendState.PENDING:
+            return accepted.amend
+
+        def ours(order: Order) -> Amend | None:
+            return order.amend if order.amend and order.amend.key == accepted.amend.key else None
+
+        order = await self._follow(accepted.order, lambda order: not (order.amending and ours(order)), timeout)
+        # An order shows only its newest amend. A repeat of an older one changes nothing, and tells how it ended.
+        return ours(order) or read(
+            Amend, (await self._caller.call("amend", accepted._request, api_pb2.OrderReply)).amend
+        )
+
+    async def _follow(self, order: Order, finished: Callable[[Order], bool], timeout: float | None) -> Order:
+        subject, pause = f"orders.{self.account}.{self.strategy or '*'}.{order.order_id}", _FIRST_POLL
+        try:
+            async with asyncio.timeout(timeout):
+                while not finished(order):
+                    async with self._caller.link.listening(subject) as changed:
+                        order = await self._refresh(order)
+                        if not finished(order):
+                            with suppress(TimeoutError):
+                                async with asyncio.timeout(pause):
+                                    await changed.wait()
+                    pause = _FIRST_POLL if changed.is_set() else min(2 * pause, _LAST_POLL)
+        except TimeoutError:
+            error = WaitTimeout(f"gave up after {timeout} s, with {order!r}")
+            error.order = order
+            raise error from None
+        return order
+
+    async def _refresh(self, order: Order) -> Order:
+        try:
+            return await self.get(order)
+        except Refused as refusal:
+            if not refusal.retryable or self._caller.link.closed:
+                raise
+        return order
+
+    async def _stop(self, verb: str, request: Message) -> Stopped:
+        return read(Stopped, await self._caller.call(verb, request, api_pb2.StopReply))
+
+    async def _pages(self, verb: str, kind: type[_Page]) -> list[_Page]:
+        pages = [await self._caller.call(verb, api_pb2.AccountQuery(), kind)]
+        while cursor := pages[-1].next_cursor:
+            pages.append(await self._caller.call(verb, api_pb2.AccountQuery(cursor=cursor), kind))
+        return pages
+
+
+def _ref(order: Ref) -> intent_pb2.OrderRef:
+    return intent_pb2.OrderRef(ref=order.order_id if isinstance(order, Order) else order)
+
+
+async def _batch(
+    caller: Caller, verb: str, request: Message, send_by: Sequence[tuple[Timestamp, SendBy]] = ()
+) -> list[Outcome]:
+    batch, may_have_landed = await caller.call_items(verb, request, api_pb2.BatchReply, send_by)
+
+    def outcome(reply: api_pb2.OrderReply) -> Outcome:
+        if (refusal := refusal_in(reply)) is None:
+            return read(Accepted, reply)
+        return OutcomeUnknown(refusal.message) if may_have_landed and inconclusive(refusal) else refusal
+
+    return [outcome(reply) for reply in batch.replies]

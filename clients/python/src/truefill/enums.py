@@ -1,0 +1,99 @@
+"""The schema's enumerations. Each value is its own name, and is read in any case: Side("buy")."""
+
+from enum import StrEnum, auto
+from typing import Self
+
+
+class _Named(StrEnum):
+    @staticmethod
+    def _generate_next_value_(name: str, start: int, count: int, last_values: list[str]) -> str:
+        return name
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self:
+        member = cls.__members__.get(str(value).strip().upper().replace("-", "_"))
+        if member is None:
+            raise ValueError(f"{value!r} is not a {cls.__name__}: use {', '.join(cls)}")
+        return member
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}.{self.name}"
+
+
+class Side(_Named):
+    """Which way an order trades the base asset."""
+
+    BUY = auto()
+    SELL = auto()
+
+    @property
+    def opposite(self) -> "Side":
+        """The side that undoes this one."""
+        return Side.SELL if self is Side.BUY else Side.BUY
+
+
+class OrderType(_Named):
+    """Whether an order has a limit price."""
+
+    LIMIT = auto()
+    MARKET = auto()
+
+
+class TimeInForce(_Named):
+    """Good till cancelled, immediate or cancel, or fill or kill."""
+
+    GTC = auto()
+    IOC = auto()
+    FOK = auto()
+
+
+class Trigger(_Named):
+    """Has the venue hold an order back until the last price reaches its trigger_price."""
+
+    STOP_LOSS = auto()
+    TAKE_PROFIT = auto()
+
+
+class SelfTrade(_Named):
+    """Which order ends when two of one account would trade with each other."""
+
+    EXPIRE_MAKER = auto()
+    EXPIRE_TAKER = auto()
+    EXPIRE_BOTH = auto()
+
+
+class Status(_Named):
+    """Where an order is in its life. Doubt and a pending amend are fields beside it."""
+
+    PENDING_NEW = auto()
+    WORKING = auto()
+    PARTIALLY_FILLED = auto()
+    FILLED = auto()
+    CANCEL_REQUESTED = auto()
+    CANCELED = auto()
+    REJECTED = auto()
+    EXPIRED = auto()
+
+
+class AmendState(_Named):
+    """How far an amend has come."""
+
+    PENDING = auto()
+    APPLIED = auto()
+    FAILED = auto()
+
+
+class Source(_Named):
+    """The path by which a fact came from the venue."""
+
+    REPLY = auto()
+    STREAM = auto()
+    REST = auto()
+
+
+class StreamState(_Named):
+    """The state of the account's connection to the venue's user stream."""
+
+    LIVE = auto()
+    RECONNECTING = auto()
+    VERIFYING = auto()

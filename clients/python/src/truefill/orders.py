@@ -1,0 +1,276 @@
+"""An order: what a strategy asks for, and what becomes of it."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from google.protobuf.json_format import MessageToDict
+
+from truefill._schema import Amount, amounts, moment, read
+from truefill.enums import AmendState, OrderType, SelfTrade, Side, Source, Status, TimeInForce, Trigger
+from truefill.errors import Refused
+from truefill.v1 import event_pb2, intent_pb2, observation_pb2
+
+_ENDED = frozenset({Status.FILLED, Status.CANCELED, Status.REJECTED, Status.EXPIRED})
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    """A wish for one order: a limit order with a price, and a market order without."""
+
+    key: str
+    """Names the order for ever, within the account and strategy. A repeat returns the same order."""
+    symbol: str
+    side: Side | str
+    _: KW_ONLY
+    qty: Amount | None = None
+    price: Amount | None = None
+    quote_qty: Amount | None = None
+    """In place of qty, for a market order: the amount of the quote asset to spend or receive."""
+    time_in_force: TimeInForce | str | None = None
+    post_only: bool = False
+    trigger: Trigger | str | None = None
+    trigger_price: Amount | None = None
+    self_trade: SelfTrade | str | None = None
+    send_by: datetime | timedelta | None = None
+    """Nothing leaves for the venue after this time, or this long after the call began. The account has a default."""
+    decided_at: datetime | None = None
+    decision_price: Amount | None = None
+    parent_id: str = ""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    traceparent: str | None = None
+    """The W3C trace context that the order's trace continues."""
+
+
+def write_intent(intent: Intent) -> intent_pb2.Intent:
+    """Spells an intent as its message, all but the send-by time, which needs the server's clock."""
+    choices: dict[str, Any] = {"side": Side(intent.side).name}
+    for name, kind in (("time_in_force", TimeInForce), ("trigger", Trigger), ("self_trade", SelfTrade)):
+        if (choice := getattr(intent, name)) is not None:
+            choices[name] = kind(choice).name
+    return intent_pb2.Intent(
+        key=intent.key,
+        symbol=intent.symbol,
+        post_only=intent.post_only,
+        decided_at=intent.decided_at and moment(intent.decided_at, "decided_at"),
+        parent_id=intent.parent_id,
+        tags=intent.tags,
+        traceparent=intent.traceparent,
+        **choices,
+        **amounts(qty=intent.qty, price=intent.price, quote_qty=intent.quote_qty),
+        **amounts(trigger_price=intent.trigger_price, decision_price=intent.decision_price),
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """The top of the book at one moment."""
+
+    bid: Decimal
+    ask: Decimal
+    at: datetime
+
+    @property
+    def mid(self) -> Decimal:
+        """Halfway between the bid and the ask."""
+        return (self.bid + self.ask) / 2
+
+
+@dataclass(frozen=True, slots=True)
+class Amend:
+    """The state of one amend."""
+
+    key: str
+    state: AmendState
+    qty: Decimal | None
+    price: Decimal | None
+    in_place: bool
+    """The order keeps its place in the queue."""
+    failure: Refused | None
+    """Why it failed. REPLACEMENT_REFUSED means "cancelled, but the new leg was refused"."""
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Order:
+    """The whole state of an order, as of one version."""
+
+    order_id: str
+    account: str
+    strategy: str
+    key: str
+    symbol: str
+    side: Side
+    type: OrderType | None
+    time_in_force: TimeInForce | None
+    post_only: bool
+    qty: Decimal
+    """As last amended. It is 0 for an order sized by quote_qty."""
+    price: Decimal | None
+    quote_qty: Decimal | None
+    trigger: Trigger | None
+    trigger_price: Decimal | None
+    self_trade: SelfTrade | None
+
+    status: Status
+    executed_qty: Decimal
+    remaining_qty: Decimal
+    avg_price: Decimal | None
+    fills_complete: bool
+    """False while the venue reports more executed than the known trades add up to."""
+    overfilled: bool
+    cancel_requested: bool
+    amend: Amend | None
+    """The newest amend."""
+    end_reason: Refused | None
+    """Why it ended, unless it was filled or cancelled as asked. The venue's rejection is here."""
+
+    in_doubt: bool
+    """Nobody knows yet what became of a place, a cancel or an amend at the venue."""
+    doubt_reason: str
+    stale: bool
+    """The order can still change, and nothing recent vouches for these figures."""
+    last_verified_at: datetime | None
+    disputed_since: datetime | None
+    anomalies: int
+    external: bool
+    recovered: bool
+
+    venue_order_id: str
+    version: int
+    created_at: datetime
+    updated_at: datetime
+    send_by: datetime | None
+    decided_at: datetime | None
+    decision_price: Decimal | None
+    arrival_quote: Quote | None
+    parent_id: str
+    tags: Mapping[str, str] = field(hash=False)
+    trace_id: str
+    traceparent: str
+
+    @property
+    def ended(self) -> bool:
+        """It is filled, cancelled, rejected or expired."""
+        return self.status in _ENDED
+
+    @property
+    def done(self) -> bool:
+        """It has ended, and all its fills are in."""
+        return self.ended and self.fills_complete
+
+    @property
+    def amending(self) -> bool:
+        """An amend is waiting for the venue."""
+        return self.amend is not None and self.amend.state is AmendState.PENDING
+
+    def __repr__(self) -> str:
+        size = f"{self.qty:f}" if self.quote_qty is None else f"{self.quote_qty:f} worth of"
+        price = "market" if self.price is None else f"{self.price:f}"
+        trigger = f" ({self.trigger} at {self.trigger_price})" if self.trigger else ""
+        marks = ", in doubt" * self.in_doubt + ", stale" * self.stale
+        terms = f"{self.side} {size} {self.symbol} at {price}{trigger}"
+        return f"<Order {self.key or self.order_id!r}: {terms}, {self.status}, {self.executed_qty:f} executed{marks}>"
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    """A place or a cancel is on disk."""
+
+    order: Order
+    repeated: bool
+    """The request had been made before, or what it asks for was already so."""
+    too_late: bool
+    """A cancel found the order filled, expired or rejected."""
+
+
+@dataclass(frozen=True, slots=True)
+class AcceptedAmend:
+    """An amend is on disk. Client.wait_amend gives its outcome."""
+
+    order: Order
+    amend: Amend
+    repeated: bool
+    _request: intent_pb2.Amendment = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Fill:
+    """One execution, as the venue reported it, and the order that it belongs to."""
+
+    trade_id: str
+    qty: Decimal
+    price: Decimal
+    fee: Decimal
+    """Positive when we pay, and negative for a rebate."""
+    fee_asset: str
+    maker: bool
+    venue_time: datetime
+    order: Order
+    leg: int
+    source: Source | None
+
+    @property
+    def id(self) -> str:
+        """Names the fill for ever. Put it in the key of any order that answers the fill."""
+        return f"{self.order.order_id}-{self.leg}-{self.trade_id}"
+
+
+@dataclass(frozen=True, slots=True)
+class VoidedFill:
+    """The venue has taken a fill back. If it only restated it, a Fill with the same id follows."""
+
+    fill: Fill
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """One step of an order's timeline."""
+
+    version: int
+    recorded_at: datetime
+    kind: str
+    """Its name in the schema, such as "traded"."""
+    transition: str
+    status: Status | None
+    detail: Any = field(hash=False)
+    """What was recorded, in the schema's JSON form."""
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    """An order and all that happened to it, oldest first."""
+
+    order: Order
+    events: tuple[Event, ...]
+    fills: tuple[Fill, ...]
+    """Those that the venue has not taken back."""
+
+
+def fills_in(event: event_pb2.Event, order: Order) -> list[Fill | VoidedFill]:
+    """Lists the fills that an event books or voids."""
+    match event.WhichOneof("kind"):
+        case "traded":
+            source = Source.__members__.get(observation_pb2.Source.Name(event.traded.source))
+            return [read(Fill, event.traded.trade, order=order, leg=event.traded.leg, source=source)]
+        case "corrected":
+            leg, voided = event.corrected.leg, event.corrected.voided
+            return [VoidedFill(read(Fill, trade, order=order, leg=leg, source=None)) for trade in voided]
+    return []
+
+
+def read_timeline(order: Order, events: list[event_pb2.Event]) -> Timeline:
+    """Reads the pages of an explain."""
+    steps: list[Event] = []
+    fills: dict[str, Fill] = {}
+    for event in events:
+        kind = event.WhichOneof("kind") or ""
+        detail = MessageToDict(event, preserving_proto_field_name=True).get(kind)
+        steps.append(read(Event, event, kind=kind, detail=detail))
+        for news in fills_in(event, order):
+            if isinstance(news, Fill):
+                fills[news.id] = news
+            else:
+                fills.pop(news.fill.id, None)
+    return Timeline(order, tuple(steps), tuple(fills.values()))

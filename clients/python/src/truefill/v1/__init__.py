@@ -1,0 +1,1 @@
+"""The messages of the schema, generated from proto/ by `make generate`."""

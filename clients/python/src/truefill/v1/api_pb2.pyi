@@ -1,0 +1,265 @@
+import datetime
+
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from truefill.v1 import event_pb2 as _event_pb2
+from truefill.v1 import intent_pb2 as _intent_pb2
+from truefill.v1 import observation_pb2 as _observation_pb2
+from truefill.v1 import order_pb2 as _order_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class OrderReply(_message.Message):
+    __slots__ = ("error", "order", "repeated", "too_late", "events", "more", "amend")
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    REPEATED_FIELD_NUMBER: _ClassVar[int]
+    TOO_LATE_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
+    AMEND_FIELD_NUMBER: _ClassVar[int]
+    error: _intent_pb2.Refusal
+    order: _order_pb2.Order
+    repeated: bool
+    too_late: bool
+    events: _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]
+    more: bool
+    amend: _order_pb2.Amend
+    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., order: _Optional[_Union[_order_pb2.Order, _Mapping]] = ..., repeated: bool = ..., too_late: bool = ..., events: _Optional[_Iterable[_Union[_event_pb2.Event, _Mapping]]] = ..., more: bool = ..., amend: _Optional[_Union[_order_pb2.Amend, _Mapping]] = ...) -> None: ...
+
+class PlaceBatchRequest(_message.Message):
+    __slots__ = ("account", "strategy", "intents")
+    ACCOUNT_FIELD_NUMBER: _ClassVar[int]
+    STRATEGY_FIELD_NUMBER: _ClassVar[int]
+    INTENTS_FIELD_NUMBER: _ClassVar[int]
+    account: str
+    strategy: str
+    intents: _containers.RepeatedCompositeFieldContainer[_intent_pb2.Intent]
+    def __init__(self, account: _Optional[str] = ..., strategy: _Optional[str] = ..., intents: _Optional[_Iterable[_Union[_intent_pb2.Intent, _Mapping]]] = ...) -> None: ...
+
+class CancelBatchRequest(_message.Message):
+    __slots__ = ("account", "strategy", "orders")
+    ACCOUNT_FIELD_NUMBER: _ClassVar[int]
+    STRATEGY_FIELD_NUMBER: _ClassVar[int]
+    ORDERS_FIELD_NUMBER: _ClassVar[int]
+    account: str
+    strategy: str
+    orders: _containers.RepeatedCompositeFieldContainer[_intent_pb2.OrderRef]
+    def __init__(self, account: _Optional[str] = ..., strategy: _Optional[str] = ..., orders: _Optional[_Iterable[_Union[_intent_pb2.OrderRef, _Mapping]]] = ...) -> None: ...
+
+class BatchReply(_message.Message):
+    __slots__ = ("error", "replies")
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    REPLIES_FIELD_NUMBER: _ClassVar[int]
+    error: _intent_pb2.Refusal
+    replies: _containers.RepeatedCompositeFieldContainer[OrderReply]
+    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., replies: _Optional[_Iterable[_Union[OrderReply, _Mapping]]] = ...) -> None: ...
+
+class StopReply(_message.Message):
+    __slots__ = ("error", "dry_run", "matched", "orders", "halts", "repeated")
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    MATCHED_FIELD_NUMBER: _ClassVar[int]
+    ORDERS_FIELD_NUMBER: _ClassVar[int]
+    HALTS_FIELD_NUMBER: _ClassVar[int]
+    REPEATED_FIELD_NUMBER: _ClassVar[int]
+    error: _intent_pb2.Refusal
+    dry_run: bool
+    matched: int
+    orders: _containers.RepeatedCompositeFieldContainer[_order_pb2.Order]
+    halts: _containers.RepeatedCompositeFieldContainer[_event_pb2.Halt]
+    repeated: bool
+    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., dry_run: bool = ..., matched: _Optional[int] = ..., orders: _Optional[_Iterable[_Union[_order_pb2.Order, _Mapping]]] = ..., halts: _Optional[_Iterable[_Union[_event_pb2.Halt, _Mapping]]] = ..., repeated: bool = ...) -> None: ...
+
+class AccountQuery(_message.Message):
+    __slots__ = ("account", "strategy", "symbol", "cursor")
+    ACCOUNT_FIELD_NUMBER: _ClassVar[int]
+    STRATEGY_FIELD_NUMBER: _ClassVar[int]
+    SYMBOL_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    account: str
+    strategy: str
+    symbol: str
+    cursor: str
+    def __init__(self, account: _Optional[str] = ..., strategy: _Optional[str] = ..., symbol: _Optional[str] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class PositionsReply(_message.Message):
+    __slots__ = ("error", "positions", "next_cursor", "last_verified_at", "stale")
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    POSITIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    LAST_VERIFIED_AT_FIELD_NUMBER: _ClassVar[int]
+    STALE_FIELD_NUMBER: _ClassVar[int]
+    error: _intent_pb2.Refusal
+    positions: _containers.RepeatedCompositeFieldContainer[_order_pb2.Holding]
+    next_cursor: str
+    last_verified_at: _timestamp_pb2.Timestamp
+    stale: bool
+    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., positions: _Optional[_Iterable[_Union[_order_pb2.Holding, _Mapping]]] = ..., next_cursor: _Optional[str] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stale: bool = ...) -> None: ...
+
+class BalancesReply(_message.Message):
+    __slots__ = ("error", "balances", "last_verified_at", "stale")
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    BALANCES_FIELD_NUMBER: _ClassVar[int]
+    LAST_VERIFIED_AT_FIELD_NUMBER: _ClassVar[int]
+    STALE_FIELD_NUMBER: _ClassVar[int]
+    error: _intent_pb2.Refusal
+    balances: _containers.RepeatedCompositeFieldContainer[_observation_pb2.Balance]
+    last_verified_at: _timestamp_pb2.Timestamp
+    stale: bool
+    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., balances: _Optional[_Iterable[_Union[_observation_pb2.Balance, _Mapping]]] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stale: bool = ...) -> None: ...
+
+class InstrumentsReply(_message.Message):
+    __slots__ = ("error", "instruments", "next_cursor")
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    INSTRUMENTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    error: _intent_pb2.Refusal
+    instruments: _containers.RepeatedCompositeFieldContainer[Instrument]
+    next_cursor: str
+    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., instruments: _Optional[_Iterable[_Union[Instrument, _Mapping]]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
+
+class Instrument(_message.Message):
+    __slots__ = ("symbol", "base", "quote", "trading", "status", "price", "qty", "market_qty", "notional", "resizable", "triggers", "quote_sized", "self_trade")
+    class Range(_message.Message):
+        __slots__ = ("min", "max", "step")
+        MIN_FIELD_NUMBER: _ClassVar[int]
+        MAX_FIELD_NUMBER: _ClassVar[int]
+        STEP_FIELD_NUMBER: _ClassVar[int]
+        min: str
+        max: str
+        step: str
+        def __init__(self, min: _Optional[str] = ..., max: _Optional[str] = ..., step: _Optional[str] = ...) -> None: ...
+    SYMBOL_FIELD_NUMBER: _ClassVar[int]
+    BASE_FIELD_NUMBER: _ClassVar[int]
+    QUOTE_FIELD_NUMBER: _ClassVar[int]
+    TRADING_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    PRICE_FIELD_NUMBER: _ClassVar[int]
+    QTY_FIELD_NUMBER: _ClassVar[int]
+    MARKET_QTY_FIELD_NUMBER: _ClassVar[int]
+    NOTIONAL_FIELD_NUMBER: _ClassVar[int]
+    RESIZABLE_FIELD_NUMBER: _ClassVar[int]
+    TRIGGERS_FIELD_NUMBER: _ClassVar[int]
+    QUOTE_SIZED_FIELD_NUMBER: _ClassVar[int]
+    SELF_TRADE_FIELD_NUMBER: _ClassVar[int]
+    symbol: str
+    base: str
+    quote: str
+    trading: bool
+    status: str
+    price: Instrument.Range
+    qty: Instrument.Range
+    market_qty: Instrument.Range
+    notional: Instrument.Range
+    resizable: bool
+    triggers: bool
+    quote_sized: bool
+    self_trade: _containers.RepeatedScalarFieldContainer[_intent_pb2.SelfTrade]
+    def __init__(self, symbol: _Optional[str] = ..., base: _Optional[str] = ..., quote: _Optional[str] = ..., trading: bool = ..., status: _Optional[str] = ..., price: _Optional[_Union[Instrument.Range, _Mapping]] = ..., qty: _Optional[_Union[Instrument.Range, _Mapping]] = ..., market_qty: _Optional[_Union[Instrument.Range, _Mapping]] = ..., notional: _Optional[_Union[Instrument.Range, _Mapping]] = ..., resizable: bool = ..., triggers: bool = ..., quote_sized: bool = ..., self_trade: _Optional[_Iterable[_Union[_intent_pb2.SelfTrade, str]]] = ...) -> None: ...
+
+class QuoteReply(_message.Message):
+    __slots__ = ("error", "quote")
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    QUOTE_FIELD_NUMBER: _ClassVar[int]
+    error: _intent_pb2.Refusal
+    quote: _intent_pb2.Quote
+    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., quote: _Optional[_Union[_intent_pb2.Quote, _Mapping]] = ...) -> None: ...
+
+class ExplainRequest(_message.Message):
+    __slots__ = ("order", "after_version")
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    AFTER_VERSION_FIELD_NUMBER: _ClassVar[int]
+    order: _intent_pb2.OrderRef
+    after_version: int
+    def __init__(self, order: _Optional[_Union[_intent_pb2.OrderRef, _Mapping]] = ..., after_version: _Optional[int] = ...) -> None: ...
+
+class ListRequest(_message.Message):
+    __slots__ = ("account", "strategy", "symbol", "open", "doubt", "limit", "cursor")
+    ACCOUNT_FIELD_NUMBER: _ClassVar[int]
+    STRATEGY_FIELD_NUMBER: _ClassVar[int]
+    SYMBOL_FIELD_NUMBER: _ClassVar[int]
+    OPEN_FIELD_NUMBER: _ClassVar[int]
+    DOUBT_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    account: str
+    strategy: str
+    symbol: str
+    open: bool
+    doubt: bool
+    limit: int
+    cursor: str
+    def __init__(self, account: _Optional[str] = ..., strategy: _Optional[str] = ..., symbol: _Optional[str] = ..., open: bool = ..., doubt: bool = ..., limit: _Optional[int] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class ListReply(_message.Message):
+    __slots__ = ("error", "orders", "next_cursor")
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    ORDERS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    error: _intent_pb2.Refusal
+    orders: _containers.RepeatedCompositeFieldContainer[_order_pb2.Order]
+    next_cursor: str
+    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., orders: _Optional[_Iterable[_Union[_order_pb2.Order, _Mapping]]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
+
+class AccountStatus(_message.Message):
+    __slots__ = ("error", "name", "venue", "environment", "watch_only", "stream", "last_verified_at", "open_orders", "orders_in_doubt", "orders_disputed", "orders_stale", "anomalies", "divergences", "parked", "recently_parked", "ledger_seq", "balances", "reasons", "halts", "guards")
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VENUE_FIELD_NUMBER: _ClassVar[int]
+    ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    WATCH_ONLY_FIELD_NUMBER: _ClassVar[int]
+    STREAM_FIELD_NUMBER: _ClassVar[int]
+    LAST_VERIFIED_AT_FIELD_NUMBER: _ClassVar[int]
+    OPEN_ORDERS_FIELD_NUMBER: _ClassVar[int]
+    ORDERS_IN_DOUBT_FIELD_NUMBER: _ClassVar[int]
+    ORDERS_DISPUTED_FIELD_NUMBER: _ClassVar[int]
+    ORDERS_STALE_FIELD_NUMBER: _ClassVar[int]
+    ANOMALIES_FIELD_NUMBER: _ClassVar[int]
+    DIVERGENCES_FIELD_NUMBER: _ClassVar[int]
+    PARKED_FIELD_NUMBER: _ClassVar[int]
+    RECENTLY_PARKED_FIELD_NUMBER: _ClassVar[int]
+    LEDGER_SEQ_FIELD_NUMBER: _ClassVar[int]
+    BALANCES_FIELD_NUMBER: _ClassVar[int]
+    REASONS_FIELD_NUMBER: _ClassVar[int]
+    HALTS_FIELD_NUMBER: _ClassVar[int]
+    GUARDS_FIELD_NUMBER: _ClassVar[int]
+    error: _intent_pb2.Refusal
+    name: str
+    venue: str
+    environment: str
+    watch_only: bool
+    stream: _event_pb2.StreamState
+    last_verified_at: _timestamp_pb2.Timestamp
+    open_orders: int
+    orders_in_doubt: int
+    orders_disputed: int
+    orders_stale: int
+    anomalies: int
+    divergences: int
+    parked: int
+    recently_parked: _containers.RepeatedCompositeFieldContainer[_event_pb2.Parked]
+    ledger_seq: int
+    balances: _containers.RepeatedCompositeFieldContainer[_observation_pb2.Balance]
+    reasons: _containers.RepeatedScalarFieldContainer[str]
+    halts: _containers.RepeatedCompositeFieldContainer[_event_pb2.Halt]
+    guards: _containers.RepeatedCompositeFieldContainer[_event_pb2.Guard]
+    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., name: _Optional[str] = ..., venue: _Optional[str] = ..., environment: _Optional[str] = ..., watch_only: bool = ..., stream: _Optional[_Union[_event_pb2.StreamState, str]] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., open_orders: _Optional[int] = ..., orders_in_doubt: _Optional[int] = ..., orders_disputed: _Optional[int] = ..., orders_stale: _Optional[int] = ..., anomalies: _Optional[int] = ..., divergences: _Optional[int] = ..., parked: _Optional[int] = ..., recently_parked: _Optional[_Iterable[_Union[_event_pb2.Parked, _Mapping]]] = ..., ledger_seq: _Optional[int] = ..., balances: _Optional[_Iterable[_Union[_observation_pb2.Balance, _Mapping]]] = ..., reasons: _Optional[_Iterable[str]] = ..., halts: _Optional[_Iterable[_Union[_event_pb2.Halt, _Mapping]]] = ..., guards: _Optional[_Iterable[_Union[_event_pb2.Guard, _Mapping]]] = ...) -> None: ...
+
+class ProjectionStatus(_message.Message):
+    __slots__ = ("error", "feed_seq", "analytics_on", "analytics_seq", "analytics_problem")
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    FEED_SEQ_FIELD_NUMBER: _ClassVar[int]
+    ANALYTICS_ON_FIELD_NUMBER: _ClassVar[int]
+    ANALYTICS_SEQ_FIELD_NUMBER: _ClassVar[int]
+    ANALYTICS_PROBLEM_FIELD_NUMBER: _ClassVar[int]
+    error: _intent_pb2.Refusal
+    feed_seq: int
+    analytics_on: bool
+    analytics_seq: int
+    analytics_problem: str
+    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., feed_seq: _Optional[int] = ..., analytics_on: bool = ..., analytics_seq: _Optional[int] = ..., analytics_problem: _Optional[str] = ...) -> None: ...

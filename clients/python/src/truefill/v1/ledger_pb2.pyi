@@ -1,0 +1,71 @@
+from truefill.v1 import event_pb2 as _event_pb2
+from truefill.v1 import order_pb2 as _order_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Record(_message.Message):
+    __slots__ = ("format_version", "seq", "previous_hash", "inbox", "events", "recalled")
+    FORMAT_VERSION_FIELD_NUMBER: _ClassVar[int]
+    SEQ_FIELD_NUMBER: _ClassVar[int]
+    PREVIOUS_HASH_FIELD_NUMBER: _ClassVar[int]
+    INBOX_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    RECALLED_FIELD_NUMBER: _ClassVar[int]
+    format_version: int
+    seq: int
+    previous_hash: bytes
+    inbox: Position
+    events: _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]
+    recalled: _containers.RepeatedCompositeFieldContainer[_order_pb2.Order]
+    def __init__(self, format_version: _Optional[int] = ..., seq: _Optional[int] = ..., previous_hash: _Optional[bytes] = ..., inbox: _Optional[_Union[Position, _Mapping]] = ..., events: _Optional[_Iterable[_Union[_event_pb2.Event, _Mapping]]] = ..., recalled: _Optional[_Iterable[_Union[_order_pb2.Order, _Mapping]]] = ...) -> None: ...
+
+class Position(_message.Message):
+    __slots__ = ("incarnation", "seq", "hash")
+    INCARNATION_FIELD_NUMBER: _ClassVar[int]
+    SEQ_FIELD_NUMBER: _ClassVar[int]
+    HASH_FIELD_NUMBER: _ClassVar[int]
+    incarnation: str
+    seq: int
+    hash: bytes
+    def __init__(self, incarnation: _Optional[str] = ..., seq: _Optional[int] = ..., hash: _Optional[bytes] = ...) -> None: ...
+
+class History(_message.Message):
+    __slots__ = ("events",)
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    events: _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]
+    def __init__(self, events: _Optional[_Iterable[_Union[_event_pb2.Event, _Mapping]]] = ...) -> None: ...
+
+class Snapshot(_message.Message):
+    __slots__ = ("position", "inbox", "account", "orders", "changed_seqs", "holdings")
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    INBOX_FIELD_NUMBER: _ClassVar[int]
+    ACCOUNT_FIELD_NUMBER: _ClassVar[int]
+    ORDERS_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_SEQS_FIELD_NUMBER: _ClassVar[int]
+    HOLDINGS_FIELD_NUMBER: _ClassVar[int]
+    position: Position
+    inbox: Position
+    account: _order_pb2.Account
+    orders: _containers.RepeatedCompositeFieldContainer[_order_pb2.Order]
+    changed_seqs: _containers.RepeatedScalarFieldContainer[int]
+    holdings: _containers.RepeatedCompositeFieldContainer[_order_pb2.Holding]
+    def __init__(self, position: _Optional[_Union[Position, _Mapping]] = ..., inbox: _Optional[_Union[Position, _Mapping]] = ..., account: _Optional[_Union[_order_pb2.Account, _Mapping]] = ..., orders: _Optional[_Iterable[_Union[_order_pb2.Order, _Mapping]]] = ..., changed_seqs: _Optional[_Iterable[int]] = ..., holdings: _Optional[_Iterable[_Union[_order_pb2.Holding, _Mapping]]] = ...) -> None: ...
+
+class Update(_message.Message):
+    __slots__ = ("ledger_seq", "index", "events", "order", "ledger_incarnation")
+    LEDGER_SEQ_FIELD_NUMBER: _ClassVar[int]
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    LEDGER_INCARNATION_FIELD_NUMBER: _ClassVar[int]
+    ledger_seq: int
+    index: int
+    events: _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]
+    order: _order_pb2.Order
+    ledger_incarnation: str
+    def __init__(self, ledger_seq: _Optional[int] = ..., index: _Optional[int] = ..., events: _Optional[_Iterable[_Union[_event_pb2.Event, _Mapping]]] = ..., order: _Optional[_Union[_order_pb2.Order, _Mapping]] = ..., ledger_incarnation: _Optional[str] = ...) -> None: ...

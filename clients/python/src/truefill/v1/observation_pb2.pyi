@@ -1,0 +1,215 @@
+import datetime
+
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from truefill.v1 import intent_pb2 as _intent_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    STATUS_UNSPECIFIED: _ClassVar[Status]
+    PENDING_NEW: _ClassVar[Status]
+    WORKING: _ClassVar[Status]
+    PARTIALLY_FILLED: _ClassVar[Status]
+    FILLED: _ClassVar[Status]
+    CANCEL_REQUESTED: _ClassVar[Status]
+    CANCELED: _ClassVar[Status]
+    REJECTED: _ClassVar[Status]
+    EXPIRED: _ClassVar[Status]
+
+class Source(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    SOURCE_UNSPECIFIED: _ClassVar[Source]
+    REPLY: _ClassVar[Source]
+    STREAM: _ClassVar[Source]
+    REST: _ClassVar[Source]
+STATUS_UNSPECIFIED: Status
+PENDING_NEW: Status
+WORKING: Status
+PARTIALLY_FILLED: Status
+FILLED: Status
+CANCEL_REQUESTED: Status
+CANCELED: Status
+REJECTED: Status
+EXPIRED: Status
+SOURCE_UNSPECIFIED: Source
+REPLY: Source
+STREAM: Source
+REST: Source
+
+class Trade(_message.Message):
+    __slots__ = ("trade_id", "qty", "price", "fee", "fee_asset", "maker", "venue_time")
+    TRADE_ID_FIELD_NUMBER: _ClassVar[int]
+    QTY_FIELD_NUMBER: _ClassVar[int]
+    PRICE_FIELD_NUMBER: _ClassVar[int]
+    FEE_FIELD_NUMBER: _ClassVar[int]
+    FEE_ASSET_FIELD_NUMBER: _ClassVar[int]
+    MAKER_FIELD_NUMBER: _ClassVar[int]
+    VENUE_TIME_FIELD_NUMBER: _ClassVar[int]
+    trade_id: str
+    qty: str
+    price: str
+    fee: str
+    fee_asset: str
+    maker: bool
+    venue_time: _timestamp_pb2.Timestamp
+    def __init__(self, trade_id: _Optional[str] = ..., qty: _Optional[str] = ..., price: _Optional[str] = ..., fee: _Optional[str] = ..., fee_asset: _Optional[str] = ..., maker: bool = ..., venue_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class Report(_message.Message):
+    __slots__ = ("source", "symbol", "venue_order_id", "client_order_id", "status", "raw_status", "cum_qty", "cum_quote", "trades", "venue_time", "reason", "side", "type", "time_in_force", "post_only", "qty", "price", "quote_qty", "trigger", "trigger_price", "reading", "venue_created_at")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    SYMBOL_FIELD_NUMBER: _ClassVar[int]
+    VENUE_ORDER_ID_FIELD_NUMBER: _ClassVar[int]
+    CLIENT_ORDER_ID_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    RAW_STATUS_FIELD_NUMBER: _ClassVar[int]
+    CUM_QTY_FIELD_NUMBER: _ClassVar[int]
+    CUM_QUOTE_FIELD_NUMBER: _ClassVar[int]
+    TRADES_FIELD_NUMBER: _ClassVar[int]
+    VENUE_TIME_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    SIDE_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    TIME_IN_FORCE_FIELD_NUMBER: _ClassVar[int]
+    POST_ONLY_FIELD_NUMBER: _ClassVar[int]
+    QTY_FIELD_NUMBER: _ClassVar[int]
+    PRICE_FIELD_NUMBER: _ClassVar[int]
+    QUOTE_QTY_FIELD_NUMBER: _ClassVar[int]
+    TRIGGER_FIELD_NUMBER: _ClassVar[int]
+    TRIGGER_PRICE_FIELD_NUMBER: _ClassVar[int]
+    READING_FIELD_NUMBER: _ClassVar[int]
+    VENUE_CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+    source: Source
+    symbol: str
+    venue_order_id: str
+    client_order_id: str
+    status: Status
+    raw_status: str
+    cum_qty: str
+    cum_quote: str
+    trades: _containers.RepeatedCompositeFieldContainer[Trade]
+    venue_time: _timestamp_pb2.Timestamp
+    reason: str
+    side: _intent_pb2.Side
+    type: _intent_pb2.OrderType
+    time_in_force: _intent_pb2.TimeInForce
+    post_only: bool
+    qty: str
+    price: str
+    quote_qty: str
+    trigger: _intent_pb2.Trigger
+    trigger_price: str
+    reading: Reading
+    venue_created_at: _timestamp_pb2.Timestamp
+    def __init__(self, source: _Optional[_Union[Source, str]] = ..., symbol: _Optional[str] = ..., venue_order_id: _Optional[str] = ..., client_order_id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., raw_status: _Optional[str] = ..., cum_qty: _Optional[str] = ..., cum_quote: _Optional[str] = ..., trades: _Optional[_Iterable[_Union[Trade, _Mapping]]] = ..., venue_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., side: _Optional[_Union[_intent_pb2.Side, str]] = ..., type: _Optional[_Union[_intent_pb2.OrderType, str]] = ..., time_in_force: _Optional[_Union[_intent_pb2.TimeInForce, str]] = ..., post_only: bool = ..., qty: _Optional[str] = ..., price: _Optional[str] = ..., quote_qty: _Optional[str] = ..., trigger: _Optional[_Union[_intent_pb2.Trigger, str]] = ..., trigger_price: _Optional[str] = ..., reading: _Optional[_Union[Reading, _Mapping]] = ..., venue_created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class Reading(_message.Message):
+    __slots__ = ("asked_at", "all_trades", "venue_activity_at")
+    ASKED_AT_FIELD_NUMBER: _ClassVar[int]
+    ALL_TRADES_FIELD_NUMBER: _ClassVar[int]
+    VENUE_ACTIVITY_AT_FIELD_NUMBER: _ClassVar[int]
+    asked_at: _timestamp_pb2.Timestamp
+    all_trades: bool
+    venue_activity_at: _timestamp_pb2.Timestamp
+    def __init__(self, asked_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., all_trades: bool = ..., venue_activity_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class Absence(_message.Message):
+    __slots__ = ("order_id", "leg", "attempt", "evidence")
+    ORDER_ID_FIELD_NUMBER: _ClassVar[int]
+    LEG_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    order_id: str
+    leg: int
+    attempt: int
+    evidence: str
+    def __init__(self, order_id: _Optional[str] = ..., leg: _Optional[int] = ..., attempt: _Optional[int] = ..., evidence: _Optional[str] = ...) -> None: ...
+
+class Unreadable(_message.Message):
+    __slots__ = ("source", "problem", "raw")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    PROBLEM_FIELD_NUMBER: _ClassVar[int]
+    RAW_FIELD_NUMBER: _ClassVar[int]
+    source: Source
+    problem: str
+    raw: str
+    def __init__(self, source: _Optional[_Union[Source, str]] = ..., problem: _Optional[str] = ..., raw: _Optional[str] = ...) -> None: ...
+
+class StreamHealth(_message.Message):
+    __slots__ = ("session", "reason", "quotes")
+    class QuotesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _intent_pb2.Quote
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_intent_pb2.Quote, _Mapping]] = ...) -> None: ...
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    QUOTES_FIELD_NUMBER: _ClassVar[int]
+    session: str
+    reason: str
+    quotes: _containers.MessageMap[str, _intent_pb2.Quote]
+    def __init__(self, session: _Optional[str] = ..., reason: _Optional[str] = ..., quotes: _Optional[_Mapping[str, _intent_pb2.Quote]] = ...) -> None: ...
+
+class Balance(_message.Message):
+    __slots__ = ("asset", "free", "locked")
+    ASSET_FIELD_NUMBER: _ClassVar[int]
+    FREE_FIELD_NUMBER: _ClassVar[int]
+    LOCKED_FIELD_NUMBER: _ClassVar[int]
+    asset: str
+    free: str
+    locked: str
+    def __init__(self, asset: _Optional[str] = ..., free: _Optional[str] = ..., locked: _Optional[str] = ...) -> None: ...
+
+class Verification(_message.Message):
+    __slots__ = ("epoch", "started_at", "ledger_seq", "unverified", "cursors", "balances", "problems", "partial", "unexplained", "recovered")
+    class CursorsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: TradeCursor
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[TradeCursor, _Mapping]] = ...) -> None: ...
+    class UnexplainedEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _timestamp_pb2.Timestamp
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
+    STARTED_AT_FIELD_NUMBER: _ClassVar[int]
+    LEDGER_SEQ_FIELD_NUMBER: _ClassVar[int]
+    UNVERIFIED_FIELD_NUMBER: _ClassVar[int]
+    CURSORS_FIELD_NUMBER: _ClassVar[int]
+    BALANCES_FIELD_NUMBER: _ClassVar[int]
+    PROBLEMS_FIELD_NUMBER: _ClassVar[int]
+    PARTIAL_FIELD_NUMBER: _ClassVar[int]
+    UNEXPLAINED_FIELD_NUMBER: _ClassVar[int]
+    RECOVERED_FIELD_NUMBER: _ClassVar[int]
+    epoch: int
+    started_at: _timestamp_pb2.Timestamp
+    ledger_seq: int
+    unverified: _containers.RepeatedScalarFieldContainer[str]
+    cursors: _containers.MessageMap[str, TradeCursor]
+    balances: _containers.RepeatedCompositeFieldContainer[Balance]
+    problems: _containers.RepeatedScalarFieldContainer[str]
+    partial: bool
+    unexplained: _containers.MessageMap[str, _timestamp_pb2.Timestamp]
+    recovered: bool
+    def __init__(self, epoch: _Optional[int] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., ledger_seq: _Optional[int] = ..., unverified: _Optional[_Iterable[str]] = ..., cursors: _Optional[_Mapping[str, TradeCursor]] = ..., balances: _Optional[_Iterable[_Union[Balance, _Mapping]]] = ..., problems: _Optional[_Iterable[str]] = ..., partial: bool = ..., unexplained: _Optional[_Mapping[str, _timestamp_pb2.Timestamp]] = ..., recovered: bool = ...) -> None: ...
+
+class TradeCursor(_message.Message):
+    __slots__ = ("cursor", "through")
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    THROUGH_FIELD_NUMBER: _ClassVar[int]
+    cursor: str
+    through: _timestamp_pb2.Timestamp
+    def __init__(self, cursor: _Optional[str] = ..., through: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...

@@ -1,0 +1,51 @@
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Optional as _Optional
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class CancelAllRequest(_message.Message):
+    __slots__ = ("account", "strategy", "symbol", "dry_run")
+    ACCOUNT_FIELD_NUMBER: _ClassVar[int]
+    STRATEGY_FIELD_NUMBER: _ClassVar[int]
+    SYMBOL_FIELD_NUMBER: _ClassVar[int]
+    DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    account: str
+    strategy: str
+    symbol: str
+    dry_run: bool
+    def __init__(self, account: _Optional[str] = ..., strategy: _Optional[str] = ..., symbol: _Optional[str] = ..., dry_run: bool = ...) -> None: ...
+
+class HaltRequest(_message.Message):
+    __slots__ = ("account", "strategy", "reason", "cancel", "dry_run")
+    ACCOUNT_FIELD_NUMBER: _ClassVar[int]
+    STRATEGY_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    CANCEL_FIELD_NUMBER: _ClassVar[int]
+    DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    account: str
+    strategy: str
+    reason: str
+    cancel: bool
+    dry_run: bool
+    def __init__(self, account: _Optional[str] = ..., strategy: _Optional[str] = ..., reason: _Optional[str] = ..., cancel: bool = ..., dry_run: bool = ...) -> None: ...
+
+class ResumeRequest(_message.Message):
+    __slots__ = ("account", "strategy", "dry_run")
+    ACCOUNT_FIELD_NUMBER: _ClassVar[int]
+    STRATEGY_FIELD_NUMBER: _ClassVar[int]
+    DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    account: str
+    strategy: str
+    dry_run: bool
+    def __init__(self, account: _Optional[str] = ..., strategy: _Optional[str] = ..., dry_run: bool = ...) -> None: ...
+
+class Heartbeat(_message.Message):
+    __slots__ = ("account", "strategy", "timeout_ms")
+    ACCOUNT_FIELD_NUMBER: _ClassVar[int]
+    STRATEGY_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_MS_FIELD_NUMBER: _ClassVar[int]
+    account: str
+    strategy: str
+    timeout_ms: int
+    def __init__(self, account: _Optional[str] = ..., strategy: _Optional[str] = ..., timeout_ms: _Optional[int] = ...) -> None: ...
