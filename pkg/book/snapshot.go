@@ -60,7 +60,7 @@ func Save(path string, snapshot *pb.Snapshot) error {
 // Load returns a book of summaries from the snapshot at path, if that is whole,
 // of this ledger and no later than the record notAfter. Otherwise the book is empty.
 func Load(ctx context.Context, path, account string, from *ledger.Ledger, notAfter uint64) (*Book, error) {
-	snapshot, err := read(path)
+	snapshot, err := ReadSnapshot(path)
 	if err == nil && snapshot.GetPosition().GetSeq() <= notAfter {
 		held, err := from.Holds(ctx, snapshot.GetPosition())
 		if err != nil {
@@ -73,7 +73,8 @@ func Load(ctx context.Context, path, account string, from *ledger.Ledger, notAft
 	return New(account, from.Start(), nil), nil
 }
 
-func read(path string) (*pb.Snapshot, error) {
+// ReadSnapshot reads a file that Save wrote.
+func ReadSnapshot(path string) (*pb.Snapshot, error) {
 	file, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err

@@ -33,15 +33,7 @@ type Stream struct {
 
 // Ledger opens an account's ledger, creating it if need be.
 func (c *Conn) Ledger(ctx context.Context, account string) (Stream, error) {
-	return c.open(ctx, jetstream.StreamConfig{
-		Name:       "LEDGER_" + account,
-		Subjects:   []string{"ledger." + account + ".*"},
-		Storage:    jetstream.FileStorage,
-		Discard:    jetstream.DiscardNew,
-		DenyDelete: true,
-		DenyPurge:  true,
-		Metadata:   map[string]string{prefixKey: ids.NewPrefix()},
-	})
+	return c.open(ctx, LedgerConfig(account, ids.NewPrefix()))
 }
 
 // Inbox opens an account's inbox, creating it if need be.
@@ -84,14 +76,18 @@ func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream,
 	if err != nil {
 		return Stream{}, fmt.Errorf("open stream %s: %w", config.Name, err)
 	}
+	return describe(stream, breaks), nil
+}
+
+func describe(stream jetstream.Stream, breaks uint64) Stream {
 	info := stream.CachedInfo()
 	return Stream{
-		Name:        config.Name,
+		Name:        info.Config.Name,
 		Incarnation: info.Config.Metadata[incarnationKey],
 		Prefix:      info.Config.Metadata[prefixKey],
 		FirstSeq:    info.State.FirstSeq,
 		LastSeq:     info.State.LastSeq,
 		JS:          stream,
 		breaks:      breaks,
-	}, nil
+	}
 }

@@ -28,6 +28,9 @@ func Connect(ctx context.Context, conn *bus.Conn, account string) (*Ledger, erro
 	if err != nil {
 		return nil, err
 	}
+	if err := sourceOf(stream.JS.CachedInfo().Config).Ready(); err != nil {
+		return nil, err
+	}
 	return &Ledger{Stream: stream, conn: conn, account: account}, nil
 }
 
@@ -80,13 +83,20 @@ func (l *Ledger) CatchUp(ctx context.Context, from *pb.Position, handle Handler)
 // Read passes the bytes of every record to handle, unchecked, as far as the present tail.
 func Read(ctx context.Context, conn *bus.Conn, account string, handle func(raw []byte) error) error {
 	l, err := Connect(ctx, conn, account)
-	if err != nil || l.LastSeq == 0 {
+	if err != nil {
 		return err
+	}
+	return l.read(ctx, 0, handle)
+}
+
+func (l *Ledger) read(ctx context.Context, after uint64, handle func(raw []byte) error) error {
+	if after >= l.LastSeq {
+		return nil
 	}
 	if err := l.checkTail(ctx); err != nil {
 		return err
 	}
-	return reachedTail(conn.Consume(ctx, l.Stream, "", 0, func(message bus.Message) error {
+	return reachedTail(l.conn.Consume(ctx, l.Stream, "", after, func(message bus.Message) error {
 		return l.stopAtTail(message.Seq, handle(message.Data))
 	}))
 }
@@ -126,6 +136,13 @@ const (
 	errCodeWrongLastSequenceReplicated jetstream.ErrorCode = 10164
 )
 
+// Subject is the one that a record is stored under.
+func Subject(account string, record *pb.Record) string {
+	return bus.LedgerSubject(account, slices.ContainsFunc(record.GetEvents(), func(e *pb.Event) bool {
+		return e.GetStreamChanged() != nil
+	}))
+}
+
 // Append stores record as the successor of previous, and returns its position
 // once it is on disk. Only one append may be in flight, or the fence would not
 // hold. After any other error than ErrFenced the record may have been stored.
@@ -134,9 +151,7 @@ func (l *Ledger) Append(ctx context.Context, record *pb.Record, previous *pb.Pos
 	if err != nil {
 		return nil, err
 	}
-	subject := bus.LedgerSubject(l.account, slices.ContainsFunc(record.GetEvents(), func(e *pb.Event) bool {
-		return e.GetStreamChanged() != nil
-	}))
+	subject := Subject(l.account, record)
 	breaks := l.conn.Breaks()
 	for attempt := 1; ; attempt++ {
 		err = l.publish(ctx, subject, raw, at, attempt > 1)

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/truefill/truefill/pkg/backup"
+	"github.com/truefill/truefill/pkg/config"
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/stack"
+)
+
+func (a *app) backupCommand() *cobra.Command {
+	var options backup.Options
+	command := &cobra.Command{
+		Use:     "backup FILE",
+		Short:   "Copy every account's ledger into one file, while trading goes on",
+		Long:    "The file is compressed and checksummed, and appears only once it is whole and on disk. It holds no secret.",
+		Example: "  truefill backup /mnt/backups/ledger-$(date +%F).tfb",
+		Args:    one("the file to write"),
+		RunE: a.onLedger(func(ctx context.Context, c config.Config, args []string) error {
+			if args[0] == "-" {
+				return usagef("a backup cannot go to standard output: name a file")
+			}
+			return a.withLedgers(ctx, c, nil, "", func(sources []ledger.Source) error { return a.backup(ctx, args[0], sources, options) })
+		}),
+	}
+	command.Flags().BoolVar(&options.Overwrite, "overwrite", false, "replace an earlier backup of the same name")
+	command.Flags().BoolVar(&options.Salvage, "salvage", false, "copy a damaged ledger as far as it is whole")
+	return command
+}
+
+func (a *app) backup(ctx context.Context, path string, sources []ledger.Source, options backup.Options) error {
+	manifest, err := backup.Write(ctx, path, sources, options)
+	switch {
+	case errors.Is(err, ledger.ErrBroken):
+		return fmt.Errorf("%w; no file was written, and --salvage copies the records before the damage", err)
+	case err != nil:
+		return err
+	case a.json:
+		return a.printJSON(document{"file": path, "created_at": manifest.CreatedAt, "accounts": manifest.Accounts})
+	}
+	a.say("Wrote %s.", path)
+	a.showBackedUp(manifest.Accounts)
+	return nil
+}
+
+func (a *app) showBackedUp(accounts []backup.Account) {
+	rows := [][]string{{"ACCOUNT", "RECORDS", "ORDERS", "ENDS (UTC)"}}
+	for _, account := range accounts {
+		rows = append(rows, []string{account.Name, fmt.Sprint(account.Records), fmt.Sprint(account.Orders), account.EndsAt.Format(time.DateTime)})
+	}
+	a.table(rows)
+	for _, account := range accounts {
+		if account.Damage != "" {
+			a.say("The backup ends early: %s", account.Damage)
+		}
+	}
+}
+
+func (a *app) restoreCommand() *cobra.Command {
+	var replace bool
+	command := &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Put a backup's ledgers in place; each account comes up halted",
+		Long: "Stop Truefill first. The whole file is checked before anything changes, and an interrupted restore is safe to repeat.\n" +
+			"Once started, Truefill takes back from the venue the orders that came after the backup, and stays halted until `truefill resume`.",
+		Example: "  truefill restore ledger.tfb --data /var/lib/truefill",
+		Args:    one("a backup file"),
+		RunE: a.onLedger(func(ctx context.Context, c config.Config, args []string) error {
+			file, err := backup.Open(args[0])
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			var outcomes []backup.Outcome
+			if err := a.withTarget(ctx, c, file, func(ctx context.Context, to backup.Target) (err error) {
+				outcomes, err = file.Restore(ctx, a.dir, to, replace)
+				return err
+			}); err != nil {
+				return err
+			}
+			return a.showRestored(c, outcomes)
+		}),
+	}
+	command.Flags().BoolVar(&replace, "replace", false, "also replace a ledger that holds what the backup lacks; a copy of it is kept")
+	return command
+}
+
+func (a *app) withTarget(ctx context.Context, c config.Config, file *backup.File, work func(context.Context, backup.Target) error) error {
+	if !a.externalNATS(c) {
+		return backup.Embedded(a.dir, func(to backup.Target) error { return work(ctx, to) })
+	}
+	if c.NATS.URL == "" {
+		return usagef("Truefill last ran in %s with an external NATS: name its configuration with --config, or an empty folder with --data", a.dir)
+	}
+	conn, err := a.dialBus(c)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := stack.CheckSync(ctx, c, conn); err != nil {
+		return err
+	}
+	return backup.External(ctx, conn, file.Accounts, work)
+}
+
+func (a *app) showRestored(c config.Config, outcomes []backup.Outcome) error {
+	if a.json {
+		return a.printJSON(document{"accounts": outcomes})
+	}
+	var accounts []backup.Account
+	for _, outcome := range outcomes {
+		accounts = append(accounts, outcome.Account)
+	}
+	a.showBackedUp(accounts)
+	for _, outcome := range outcomes {
+		if outcome.Repeated {
+			a.say("Account %s had been restored from this backup already.", outcome.Name)
+		}
+		if len(outcome.Kept) > 0 {
+			a.say("The ledger that account %s had is kept as %s.", outcome.Name, strings.Join(outcome.Kept, " and "))
+		}
+		if !slices.Contains(c.AccountNames(), outcome.Name) {
+			a.say("Account %s is not in this configuration: start Truefill with the one that has it.", outcome.Name)
+		}
+	}
+	a.say("Restored, and halted. Start Truefill, which takes back the later orders from the venue. Check them, and then run `truefill resume`.")
+	return nil
+}

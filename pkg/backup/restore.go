@@ -1,0 +1,200 @@
+package backup
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/haltfile"
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+var (
+	// ErrWouldLose means that a ledger in the way holds what the backup does not.
+	ErrWouldLose = errors.New("nothing was changed")
+	// ErrRunning means that Truefill must be stopped first.
+	ErrRunning = errors.New("stop Truefill before a restore")
+)
+
+// unfinished halts an account that is started after an interrupted restore. It might otherwise
+// get an empty ledger, which knows none of the keys that have traded.
+const unfinished = "a restore was begun and did not finish: stop Truefill, and run `truefill restore` again"
+
+// Outcome is what a restore did for one account.
+type Outcome struct {
+	Account
+	// Repeated means that this restore had been done, and nothing has been recorded since.
+	Repeated bool `json:"repeated"`
+	// Kept lists the copies of the ledger that was replaced.
+	Kept []string `json:"kept"`
+}
+
+// plan is an account of the backup, and the ledger that is in its way.
+type plan struct {
+	Outcome
+	source ledger.Source
+	old    *ledger.Source
+	// loss says what the old ledger has that the backup lacks.
+	loss string
+}
+
+// Restore puts a backup's ledgers on a server, each halted, and leaves other accounts alone. It first
+// checks the whole file, and what is in the way: with replace, that may be a ledger with something to lose.
+func (f *File) Restore(ctx context.Context, dir datadir.Dir, to Target, replace bool) ([]Outcome, error) {
+	existing, err := to.ledgers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var plans []*plan
+	for i, account := range f.Accounts {
+		if account.Records == 0 {
+			continue
+		}
+		p := &plan{Outcome: Outcome{Account: account, Kept: []string{}}, source: f.Ledgers[i]}
+		if j := slices.IndexFunc(existing, func(s ledger.Source) bool { return s.Account == account.Name }); j >= 0 {
+			p.old = &existing[j]
+		}
+		if err := p.check(ctx); err != nil {
+			return nil, err
+		}
+		if p.loss != "" && !replace {
+			return nil, fmt.Errorf("%w: account %s has a ledger already, which %s. Restore into an empty folder with --data, "+
+				"or add --replace, which keeps a copy of that ledger in %s", ErrWouldLose, account.Name, p.loss, dir.Path("replaced"))
+		}
+		plans = append(plans, p)
+	}
+	if len(plans) == 0 {
+		return nil, errors.New("the backup holds no records")
+	}
+	if err := carryOut(ctx, dir, to, plans); err != nil {
+		return nil, err
+	}
+	outcomes := make([]Outcome, len(plans))
+	for i, p := range plans {
+		outcomes[i] = p.Outcome
+	}
+	return outcomes, nil
+}
+
+// check replays the backup, and compares it with the old ledger.
+func (p *plan) check(ctx context.Context) error {
+	old, err := p.surveyOld(ctx)
+	if err != nil {
+		return err
+	}
+	b, covered := book.New(p.Name, p.source.Start(), nil), false
+	if err := p.source.Walk(ctx, b.Position, func(record *pb.Record, at *pb.Position) error {
+		covered = covered || bytes.Equal(at.GetHash(), old.last.GetHash())
+		_, err := b.ApplyRecord(record, at)
+		return err
+	}); err != nil {
+		return fmt.Errorf("the backup cannot be restored, and nothing was changed: %w", err)
+	}
+	switch {
+	case old.damage != nil:
+		p.loss = fmt.Sprintf("cannot be read to its end (%v)", old.damage)
+	case bytes.Equal(old.restoredAfter, b.Position.GetHash()):
+		p.Repeated = true
+	case old.orders > 0 && !covered:
+		p.loss = fmt.Sprintf("holds records that the backup lacks (records: %d, orders: %d)", old.last.GetSeq(), old.orders)
+	}
+	return nil
+}
+
+type survey struct {
+	last   *pb.Position
+	orders int
+	// restoredAfter is set if the last record is that of a restore: the hash of the one before.
+	restoredAfter []byte
+	damage        error
+}
+
+func (p *plan) surveyOld(ctx context.Context) (s survey, err error) {
+	if p.old == nil || p.old.Ready() != nil { // An unfinished restore holds only what some backup does.
+		return s, nil
+	}
+	s.damage = p.old.Walk(ctx, p.old.Start(), func(record *pb.Record, at *pb.Position) error {
+		s.last, s.restoredAfter = at, nil
+		for _, e := range record.GetEvents() {
+			if e.GetVersion() == 1 {
+				s.orders++
+			}
+			if e.GetRestored() != nil {
+				s.restoredAfter = record.GetPreviousHash()
+			}
+		}
+		return nil
+	})
+	return s, ctx.Err()
+}
+
+func carryOut(ctx context.Context, dir datadir.Dir, to Target, plans []*plan) error {
+	if _, err := dir.Make(); err != nil {
+		return err
+	}
+	for _, p := range plans {
+		if err := haltfile.In(string(dir), p.Name).Leave(unfinished); err != nil {
+			return err
+		}
+	}
+	for _, p := range plans {
+		if err := p.clear(ctx, dir, to); err != nil {
+			return fmt.Errorf("account %s: set its ledger aside: %w", p.Name, err)
+		}
+	}
+	conn, err := to.connect()
+	if err != nil {
+		return err
+	}
+	for _, p := range plans {
+		if !p.Repeated {
+			if err := load(ctx, conn, p.Account, p.source); err != nil {
+				return fmt.Errorf("the restore did not finish, so run it again: %w", err)
+			}
+		}
+		if err := liftUnfinished(haltfile.In(string(dir), p.Name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *plan) clear(ctx context.Context, dir datadir.Dir, to Target) (err error) {
+	if p.Repeated {
+		return nil
+	}
+	var keepIn string
+	if p.old != nil && p.old.Ready() == nil {
+		parent, err := dir.Make("replaced")
+		if err != nil {
+			return err
+		}
+		if keepIn, err = os.MkdirTemp(parent, time.Now().UTC().Format("20060102-150405-")); err != nil {
+			return err
+		}
+		if err := syncDirs(parent, filepath.Dir(parent)); err != nil {
+			return err
+		}
+	}
+	kept, err := to.remove(ctx, p.Name, p.old, keepIn)
+	p.Kept = append(p.Kept, kept...)
+	return err
+}
+
+func liftUnfinished(folder haltfile.Folder) error {
+	halts, err := folder.Waiting(time.Now())
+	for _, halt := range halts {
+		if halt.GetReason() == unfinished {
+			err = errors.Join(err, folder.Remove(halt))
+		}
+	}
+	return err
+}

@@ -1,0 +1,118 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/streamfile"
+)
+
+// RestoringKey is in the metadata of a ledger's stream until its restore has finished.
+const RestoringKey = "truefill.restoring"
+
+// Source is a ledger that can only be read: in a data folder, on a server or in a backup.
+type Source struct {
+	Account, Prefix, Incarnation string
+	// Stream is the stream's configuration. A backup has none.
+	Stream jetstream.StreamConfig
+	// Records passes the bytes of each record after a sequence to handle, unchecked,
+	// as far as the present tail. They are valid until handle returns.
+	Records func(ctx context.Context, after uint64, handle func(raw []byte) error) error
+}
+
+func sourceOf(config jetstream.StreamConfig) Source {
+	incarnation, prefix := bus.Identity(config)
+	return Source{Account: strings.TrimPrefix(config.Name, bus.LedgerStreamPrefix), Prefix: prefix, Incarnation: incarnation, Stream: config}
+}
+
+// Ready fails for a ledger that holds only a part of a backup.
+func (s Source) Ready() error {
+	if s.Stream.Metadata[RestoringKey] != "" {
+		return fmt.Errorf("the restore of account %s has not finished: if it was interrupted, run `truefill restore` again", s.Account)
+	}
+	return nil
+}
+
+// Start is the position before the first record.
+func (s Source) Start() *pb.Position { return &pb.Position{Incarnation: s.Incarnation} }
+
+// ErrStop, from a handler, ends a walk without an error.
+var ErrStop = errors.New("stop")
+
+// Walk passes every record after from to handle, checking the chain, as far as the present tail.
+func (s Source) Walk(ctx context.Context, from *pb.Position, handle Handler) error {
+	return s.WalkRaw(ctx, from, func(record *pb.Record, at *pb.Position, _ []byte) error { return handle(record, at) })
+}
+
+// WalkRaw is Walk that also passes each record's bytes.
+func (s Source) WalkRaw(ctx context.Context, from *pb.Position, handle func(record *pb.Record, at *pb.Position, raw []byte) error) error {
+	err := s.Records(ctx, from.GetSeq(), func(raw []byte) error {
+		record, at, err := Open(raw, from)
+		if err != nil {
+			return err
+		}
+		from = at
+		return handle(record, at, raw)
+	})
+	switch {
+	case err == nil, errors.Is(err, ErrStop):
+		return nil
+	case errors.Is(err, streamfile.ErrDamaged):
+		err = fmt.Errorf("%w: record %d cannot be read: %w", ErrBroken, from.GetSeq()+1, err)
+	}
+	return fmt.Errorf("account %s: %w", s.Account, err)
+}
+
+// InFolder lists the ledgers in the embedded server's folder. A stream whose
+// configuration is unreadable is listed too, and fails when it is read.
+func InFolder(serverDir string) ([]Source, error) {
+	streams, err := streamfile.Find(serverDir, bus.LedgerStreamPrefix+"*")
+	sources := make([]Source, len(streams))
+	for i, stream := range streams {
+		config, configErr := stream.Config()
+		config.Name = stream.Name()
+		sources[i] = sourceOf(config)
+		sources[i].Records = func(ctx context.Context, after uint64, handle func([]byte) error) error {
+			if configErr != nil {
+				return configErr
+			}
+			return stream.Read(ctx, after, func(_ uint64, raw []byte) error { return handle(raw) })
+		}
+	}
+	return sources, err
+}
+
+// OnBus lists the ledgers on a server. Unlike Connect, it creates none.
+func OnBus(ctx context.Context, conn *bus.Conn) ([]Source, error) {
+	var sources []Source
+	streams := conn.JS.ListStreams(ctx)
+	for info := range streams.Info() {
+		if !strings.HasPrefix(info.Config.Name, bus.LedgerStreamPrefix) {
+			continue
+		}
+		source := sourceOf(info.Config)
+		source.Records = func(ctx context.Context, after uint64, handle func([]byte) error) error {
+			stream, err := conn.Existing(ctx, info.Config.Name)
+			if err != nil {
+				return err
+			}
+			if stream.Incarnation != source.Incarnation {
+				return fmt.Errorf("stream %s was replaced while it was read", stream.Name)
+			}
+			return (&Ledger{Stream: stream, conn: conn, account: source.Account}).read(ctx, after, handle)
+		}
+		sources = append(sources, source)
+	}
+	if err := streams.Err(); err != nil {
+		return nil, fmt.Errorf("list the ledgers: %w", err)
+	}
+	slices.SortFunc(sources, func(a, b Source) int { return strings.Compare(a.Account, b.Account) })
+	return sources, nil
+}

@@ -1,0 +1,126 @@
+// Package replay reads a ledger's events, and the state that they add up to at
+// any moment. It is given only a ledger.Source, which has no way to write, and
+// imports no venue and no service, so it cannot trade.
+package replay
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/ids"
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Filter picks events. A zero part picks all, and ranges include both ends.
+type Filter struct {
+	// Order is a key or an order ID.
+	Order, Strategy string
+	Kinds           []string
+	Since, Until    time.Time
+	FromSeq, ToSeq  uint64
+}
+
+// Line is an event, and what the ledger had said before about whose it is.
+type Line struct {
+	*pb.Event
+	Seq                    uint64
+	Account, Strategy, Key string
+}
+
+// Events passes the events that filter picks to emit, in the ledger's order. Its memory follows open orders.
+func Events(ctx context.Context, source ledger.Source, filter Filter, emit func(Line) error) error {
+	b, named := book.New(source.Account, source.Start(), nil), filter.names(source)
+	intents := map[string]*pb.Intent{}
+	return source.Walk(ctx, b.Position, func(record *pb.Record, at *pb.Position) error {
+		changes, err := b.ApplyRecord(record, at)
+		if err != nil || at.GetSeq() < filter.FromSeq {
+			return err
+		}
+		clear(intents)
+		for _, change := range changes.Orders {
+			intents[change.ID] = change.Intent
+		}
+		for _, e := range record.GetEvents() {
+			line := Line{Event: e, Seq: at.GetSeq(), Account: source.Account}
+			if line.Strategy, line.Key = owner(e, intents[e.GetOrderId()]); named(e.GetOrderId(), line.Strategy, line.Key) && filter.picks(e) {
+				if err := emit(line); err != nil {
+					return err
+				}
+			}
+		}
+		if at.GetSeq() == filter.ToSeq {
+			return ledger.ErrStop
+		}
+		return nil
+	})
+}
+
+func owner(e *pb.Event, intent *pb.Intent) (strategy, key string) {
+	if intent = cmp.Or(e.GetRefused().GetIntent(), intent); intent != nil {
+		return intent.GetStrategy(), intent.GetKey()
+	}
+	if amended := e.GetRefused().GetAmendment().GetOrder(); amended != nil {
+		return amended.GetStrategy(), amended.GetRef()
+	}
+	return cmp.Or(e.GetHalted().GetStrategy(), e.GetResumed().GetStrategy(), e.GetCanceledAll().GetStrategy(), e.GetGuarded().GetStrategy()), ""
+}
+
+// names returns the test of Order and Strategy. An order that was recovered has lost
+// its key and strategy, but its ID still follows from them.
+func (f Filter) names(source ledger.Source) func(orderID, strategy, key string) bool {
+	derived := ids.Order(source.Prefix, source.Account, cmp.Or(f.Strategy, ids.DefaultStrategy), f.Order)
+	return func(orderID, strategy, key string) bool {
+		return (f.Order != "" && orderID == derived) ||
+			((f.Strategy == "" || f.Strategy == strategy) && (f.Order == "" || f.Order == orderID || f.Order == key))
+	}
+}
+
+func (f Filter) picks(e *pb.Event) bool {
+	at := pb.Time(e.GetRecordedAt())
+	return !at.Before(f.Since) && (f.Until.IsZero() || !at.After(f.Until)) && (len(f.Kinds) == 0 || slices.Contains(f.Kinds, e.KindName()))
+}
+
+// State is orders as they stood after one record.
+type State struct {
+	Seq        uint64
+	RecordedAt time.Time
+	Orders     []*pb.Order
+}
+
+// AsOf returns the state at the filter's Until or ToSeq: of the order that it
+// names or, if it names none, of those that were open. Staleness is judged at that moment.
+func AsOf(ctx context.Context, source ledger.Source, filter Filter, staleAfter time.Duration) (State, error) {
+	b, named := book.New(source.Account, source.Start(), nil), filter.names(source)
+	var state State
+	found := map[string]*book.Entry{}
+	err := source.Walk(ctx, b.Position, func(record *pb.Record, at *pb.Position) error {
+		recordedAt := state.RecordedAt
+		if events := record.GetEvents(); len(events) > 0 {
+			recordedAt = pb.Time(events[0].GetRecordedAt())
+		}
+		if (filter.ToSeq > 0 && at.GetSeq() > filter.ToSeq) || (!filter.Until.IsZero() && recordedAt.After(filter.Until)) {
+			return ledger.ErrStop
+		}
+		state.Seq, state.RecordedAt = at.GetSeq(), recordedAt
+		changes, err := b.ApplyRecord(record, at)
+		for _, change := range changes.Orders {
+			if named(change.ID, change.Intent.GetStrategy(), change.Intent.GetKey()) && (filter.Order != "" || !change.Status.Final()) {
+				found[change.ID] = change.Entry
+			} else {
+				delete(found, change.ID)
+			}
+		}
+		return err
+	})
+	for _, entry := range found {
+		state.Orders = append(state.Orders, b.View(entry.Order, cmp.Or(filter.Until, state.RecordedAt), staleAfter))
+	}
+	slices.SortFunc(state.Orders, func(a, b *pb.Order) int {
+		return cmp.Or(pb.Time(a.GetCreatedAt()).Compare(pb.Time(b.GetCreatedAt())), cmp.Compare(a.GetOrderId(), b.GetOrderId()))
+	})
+	return state, err
+}

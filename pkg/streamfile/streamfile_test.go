@@ -1,0 +1,94 @@
+package streamfile
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/minio/highwayhash"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/truefill/truefill/pkg/natsd/natsdtest"
+)
+
+// stored has a real server write messages, every other one with a header.
+func stored(t testing.TB, count, size int) (Stream, jetstream.Stream) {
+	server := natsdtest.Start(t)
+	js := server.Connect().JS
+	live, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "S", Description: "mine"})
+	for seq := 1; seq <= count && err == nil; seq++ {
+		header := []jetstream.PublishOpt{jetstream.WithExpectLastSequence(uint64(seq - 1))}
+		_, err = js.Publish(t.Context(), "S", bytes.Repeat([]byte{byte(seq)}, size), header[:seq%2]...)
+	}
+	found, findErr := Find(server.Options.Dir, "S")
+	if err != nil || findErr != nil || len(found) != 1 {
+		t.Fatal(err, findErr, found)
+	}
+	return found[0], live
+}
+
+func TestReadsWhatTheServerWrote(t *testing.T) {
+	const count, size = 30, 900_000
+	s, live := stored(t, count, size)
+	if blocks, _ := s.blocks(); len(blocks) < 3 {
+		t.Fatalf("only %d blocks", len(blocks))
+	}
+	for after := range uint64(count + 1) {
+		next := after + 1
+		if err := s.Read(t.Context(), after, func(seq uint64, data []byte) error {
+			if seq != next || len(data) != size || data[0] != byte(seq) {
+				t.Fatalf("after %d: message %d in place of %d", after, seq, next)
+			}
+			next++
+			return nil
+		}); err != nil || next != count+1 {
+			t.Fatalf("after %d: stopped before %d: %v", after, next, err)
+		}
+	}
+	config, configErr := s.Config()
+	deleteErr := live.SecureDeleteMsg(t.Context(), count)
+	last, err := s.Last(t.Context())
+	if err := errors.Join(configErr, deleteErr, err); err != nil || config.Description != "mine" || last[0] != count-1 {
+		t.Errorf("%v, %+v, the last is %d", err, config, last[0])
+	}
+}
+
+func TestNoFlippedByteChangesWhatIsRead(t *testing.T) {
+	s, _ := stored(t, 2, 5)
+	whole, err := os.ReadFile(s.path(1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var unnoticed []int
+	for i := range whole {
+		flipped := slices.Clone(whole)
+		flipped[i] ^= 4
+		if err := os.WriteFile(s.path(1), flipped, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if err := s.Read(t.Context(), 0, func(uint64, []byte) error { return nil }); !errors.Is(err, ErrDamaged) {
+			unnoticed = append(unnoticed, i)
+		}
+	}
+	// The server's checksum leaves out where the data starts. A ledger's records then fail to follow their chain.
+	if want := []int{fixedSize + len("S"), len(whole) - checksumSize - 5 - len("S") - 2}; !slices.Equal(unnoticed, want) {
+		t.Errorf("flips at %v went unnoticed, want %v", unnoticed, want)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	s, _ := stored(f, 2, 5)
+	whole, readErr := os.ReadFile(s.path(1))
+	checksum, err := highwayhash.New64(make([]byte, 32))
+	if err := errors.Join(readErr, err); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(whole)
+	f.Fuzz(func(t *testing.T, content []byte) {
+		if _, problem := parse(content, checksum); problem == "" {
+			t.Error("a message passed under another key")
+		}
+	})
+}
