@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/truefill/truefill/pkg/dec"
 	"github.com/truefill/truefill/pkg/sim"
 	"github.com/truefill/truefill/pkg/stack"
 )
@@ -15,7 +16,7 @@ import (
 func (a *app) simCommand() *cobra.Command {
 	return group("sim", "Run and drive the simulated exchange",
 		a.simServeCommand(), a.simFillCommand(), a.simPlaceCommand(), a.simCancelCommand(), a.simBustCommand(),
-		a.simOrdersCommand(), a.simFaultCommand(), a.simHealCommand())
+		a.simPriceCommand(), a.simOrdersCommand(), a.simFaultCommand(), a.simHealCommand())
 }
 
 // withSim makes command act on the data folder's simulator, or the one of --sim-url.
@@ -86,6 +87,30 @@ func (a *app) simPlaceCommand() *cobra.Command {
 	return command
 }
 
+func (a *app) simPriceCommand() *cobra.Command {
+	return a.withSim(&cobra.Command{
+		Use: "price SYMBOL PRICE", Short: "Move the market, filling the orders that it crosses and triggering stops",
+		Example: "  truefill sim price BTC-USDT 59000",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 2 {
+				return usagef("give a symbol and a price, such as BTC-USDT 59000")
+			}
+			return nil
+		},
+	}, func(ctx context.Context, venue *sim.Client, args []string) error {
+		if err := venue.MovePrice(ctx, args[0], args[1]); err != nil {
+			return err
+		}
+		price, _ := dec.Parse(args[1]) // The simulator has just read it.
+		symbol := strings.ToUpper(strings.TrimSpace(args[0]))
+		if a.json {
+			return a.printJSON(document{"symbol": symbol, "price": price.String()})
+		}
+		a.say("%s is at %s.", symbol, price)
+		return nil
+	})
+}
+
 func (a *app) simOrdersCommand() *cobra.Command {
 	return a.withSim(&cobra.Command{Use: "orders", Short: "List the venue's own record, oldest first", Args: cobra.NoArgs},
 		func(ctx context.Context, venue *sim.Client, _ []string) error {
@@ -118,6 +143,9 @@ func (a *app) showSimOrder(order sim.Order, err error) error {
 func (a *app) showSimOrders(orders ...sim.Order) {
 	rows := [][]string{{"CLIENT ORDER ID", "VENUE ID", "SYMBOL", "SIDE", "TYPE", "QTY", "PRICE", "STATUS", "EXECUTED", "TRADES"}}
 	for _, o := range orders {
+		if o.Trigger != "" {
+			o.Type += fmt.Sprintf(" (%s at %s)", o.Trigger, o.TriggerPrice)
+		}
 		rows = append(rows, []string{
 			o.ClientOrderID, o.VenueOrderID, o.Symbol, o.Side, o.Type, o.Qty, o.Price, o.Status, o.ExecutedQty, fmt.Sprint(len(o.Trades)),
 		})

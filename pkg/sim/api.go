@@ -10,11 +10,15 @@ type Order struct {
 	ClientOrderID string  `json:"client_order_id"` // The id that it was placed under.
 	VenueOrderID  string  `json:"venue_order_id"`  // Unique within the symbol only.
 	Symbol        string  `json:"symbol"`
-	Side          string  `json:"side"`   // BUY or SELL.
-	Type          string  `json:"type"`   // LIMIT, POST_ONLY or MARKET.
-	Status        string  `json:"status"` // NEW, PARTIALLY_FILLED, FILLED, CANCELED or EXPIRED.
-	Qty           string  `json:"qty"`
-	Price         string  `json:"price"` // 0 for a market order.
+	Side          string  `json:"side"`      // BUY or SELL.
+	Type          string  `json:"type"`      // LIMIT, POST_ONLY or MARKET.
+	Status        string  `json:"status"`    // NEW, PARTIALLY_FILLED, FILLED, CANCELED or EXPIRED.
+	Qty           string  `json:"qty"`       // As last amended.
+	Price         string  `json:"price"`     // 0 for a market order.
+	QuoteQty      string  `json:"quote_qty"` // 0 unless it was sized in the quote asset.
+	Trigger       string  `json:"trigger"`   // STOP_LOSS, TAKE_PROFIT or empty.
+	TriggerPrice  string  `json:"trigger_price"`
+	Held          bool    `json:"held"` // It is open, and waits for its trigger.
 	ExecutedQty   string  `json:"executed_qty"`
 	ReceivedAt    int64   `json:"received_at"` // When the request was read off the wire, on the machine's clock.
 	Trades        []Trade `json:"trades"`      // Oldest first, without those that were busted.
@@ -41,7 +45,7 @@ type Balance struct {
 // Stats are the simulator's counters. Orders covers its whole record; the rest start at 0 with the process.
 type Stats struct {
 	Requests    int64    `json:"requests"`     // Venue calls over REST and WebSocket, answered or not.
-	TradeCalls  int64    `json:"trade_calls"`  // Those that were orders or cancels.
+	TradeCalls  int64    `json:"trade_calls"`  // Those that were orders, amends or cancels.
 	Weight      int64    `json:"weight"`       // The request weight charged, over all minutes.
 	RateLimited int64    `json:"rate_limited"` // Answers with status 429.
 	Banned      int64    `json:"banned"`       // Answers with status 418.

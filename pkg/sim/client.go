@@ -73,7 +73,7 @@ func (c *Client) Order(ctx context.Context, r Ref) (Order, error) {
 	return call[Order](ctx, c, "order", r)
 }
 
-// MovePrice moves a symbol's market, filling the resting orders that it crosses.
+// MovePrice moves a symbol's market, filling the resting orders that it crosses and releasing the held ones that it triggers.
 func (c *Client) MovePrice(ctx context.Context, symbol, price string) error {
 	_, err := call[struct{}](ctx, c, "price", priceRequest{Symbol: symbol, Price: price})
 	return err

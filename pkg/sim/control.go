@@ -152,6 +152,7 @@ func orderOf(o exchange.Order) Order {
 		ClientOrderID: o.ClientID, VenueOrderID: strconv.FormatInt(o.ID, 10), Symbol: o.Market.Name,
 		Side: o.Side.String(), Type: o.Type.String(), Status: o.Status.String(),
 		Qty: o.Qty.String(), Price: o.Price.String(), ExecutedQty: o.Executed.String(),
+		QuoteQty: o.QuoteQty.String(), Trigger: o.Trigger.String(), TriggerPrice: o.TriggerPrice.String(), Held: o.Held() && o.Status.Open(),
 		ReceivedAt: int64(o.Received), Trades: []Trade{},
 	}
 	for _, t := range o.Market.AppendTrades(nil, o.ID, exchange.Latest) {

@@ -193,6 +193,20 @@ var faultCases = map[string]func(v *venue, s *socket, f Fault){
 		v.expect(notice.outcome()+" "+notice.header.Get("Id")+" "+s.read().at("e"), "401 -2015 <nil> eventStreamTerminated")
 		answered("401 -2015", "401 -2015", untouched)(v, s, f)
 	},
+	"mute-quotes": func(v *venue, _ *socket, f Fault) {
+		feed := v.feed("/stream?streams=btcusdt@bookTicker/ethusdt@bookTicker")
+		f.Symbol = "BTC-USDT"
+		v.fault(f)
+		v.price("BTC-USDT", "60001")
+		v.price("ETH-USDT", "3001")
+		v.expect(feed.next().at("data.s"), "ETHUSDT")
+	},
+	"allow-withdrawals": func(v *venue, _ *socket, f Fault) {
+		const route = "GET /sapi/v1/account/apiRestrictions"
+		v.expect(v.rest(route, "").at("enableWithdrawals"), "false")
+		v.fault(f)
+		v.expect(v.rest(route, "").at("enableWithdrawals"), "true")
+	},
 	"rename-canceled": func(v *venue, _ *socket, f Fault) {
 		v.fault(f)
 		v.rest("DELETE order", cancelA+"&newClientOrderId=gone")

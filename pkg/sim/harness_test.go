@@ -141,9 +141,12 @@ func parse(text io.Reader) (value any) {
 
 func (v *venue) unsigned(route, query, body string) reply {
 	method, path, _ := strings.Cut(route, " ")
+	if path[0] != '/' {
+		path = "/api/v3/" + path
+	}
 	ctx, cancel := context.WithTimeout(v.t.Context(), patience)
 	defer cancel()
-	req := must(http.NewRequestWithContext(ctx, method, v.url+"/api/v3/"+path+"?"+query, strings.NewReader(body)))
+	req := must(http.NewRequestWithContext(ctx, method, v.url+path+"?"+query, strings.NewReader(body)))
 	req.Header.Set("X-MBX-APIKEY", v.apiKey)
 	req.Close = true
 	resp, err := http.DefaultClient.Do(req)

@@ -2,6 +2,7 @@ package binance
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -75,17 +76,55 @@ func (b out) time(key string, t exchange.Time, unit timeUnit) out {
 }
 
 func (b out) failure(f *failure) out {
-	return b.int(`{"code":`, int64(f.code)).text(`,"msg":`, f.message)
+	b = b.int(`{"code":`, int64(f.code)).text(`,"msg":`, f.message)
+	if f.data != nil {
+		b = append(b.raw(`,"data":`), f.data...)
+	}
+	return b
 }
 
 // Binance's names, in the order of the exchange's numbers for them.
 var (
 	sides          = []string{"BUY", "SELL"}
-	orderTypes     = []string{"LIMIT", "LIMIT_MAKER", "MARKET"}
 	timesInForce   = []string{"GTC", "IOC", "FOK"}
 	selfTradeModes = []string{"NONE", "EXPIRE_TAKER", "EXPIRE_MAKER", "EXPIRE_BOTH"}
 	expiryReasons  = []string{"", "UNFILLED_IOC_QUANTITY_EXPIRED", "UNFILLED_FOK_ORDER_EXPIRED", "INSUFFICIENT_LIQUIDITY", "", "EXCHANGE_CANCELED"}
 )
+
+// orderKind is what one of Binance's order types stands for.
+type orderKind struct {
+	pricing exchange.Type
+	trigger exchange.Trigger
+}
+
+var (
+	orderTypes = []string{"LIMIT", "LIMIT_MAKER", "MARKET", "STOP_LOSS", "STOP_LOSS_LIMIT", "TAKE_PROFIT", "TAKE_PROFIT_LIMIT"}
+	orderKinds = []orderKind{
+		{exchange.Limit, exchange.NoTrigger}, {exchange.PostOnly, exchange.NoTrigger}, {exchange.MarketOrder, exchange.NoTrigger},
+		{exchange.MarketOrder, exchange.StopLoss}, {exchange.Limit, exchange.StopLoss},
+		{exchange.MarketOrder, exchange.TakeProfit}, {exchange.Limit, exchange.TakeProfit},
+	}
+)
+
+func typeOf(o *exchange.Order) string {
+	return orderTypes[slices.Index(orderKinds, orderKind{o.Type, o.Trigger})]
+}
+
+// workingTime appends when the order reached the book: -1 while it is held.
+func (b out) workingTime(key string, o *exchange.Order, unit timeUnit) out {
+	if o.Held() {
+		return b.int(key, -1)
+	}
+	return b.time(key, max(o.Created, o.Triggered), unit)
+}
+
+// stopPrice appends the field as replies have it: only where it applies.
+func (b out) stopPrice(o *exchange.Order) out {
+	if o.Trigger == exchange.NoTrigger {
+		return b
+	}
+	return b.amount(`,"stopPrice":`, o.TriggerPrice)
+}
 
 const (
 	inventedStatus = "UNDER_REVIEW"
@@ -116,12 +155,15 @@ func (b out) orderHead(o *exchange.Order, clientID string) out {
 	return b.symbol(`{"symbol":`, o.Market).int(`,"orderId":`, o.ID).word(`,"orderListId":-1,"clientOrderId":`, clientID)
 }
 
+func (b out) statusAndKind(o *exchange.Order, f flaws) out {
+	return b.word(`,"status":`, statusOf(o, f)).word(`,"timeInForce":`, timesInForce[o.TimeInForce]).
+		word(`,"type":`, typeOf(o)).word(`,"side":`, sides[o.Side]).word(`,"selfTradePreventionMode":`, selfTradeModes[o.SelfTrade])
+}
+
 func (b out) orderBody(o *exchange.Order, f flaws) out {
 	b = b.amount(`,"price":`, o.Price).amount(`,"origQty":`, o.Qty).quantity(`,"executedQty":`, o.Executed, f).
 		amount(`,"origQuoteOrderQty":`, o.QuoteQty).amount(`,"cummulativeQuoteQty":`, o.ExecutedQuote).
-		word(`,"status":`, statusOf(o, f)).word(`,"timeInForce":`, timesInForce[o.TimeInForce]).
-		word(`,"type":`, orderTypes[o.Type]).word(`,"side":`, sides[o.Side]).
-		word(`,"selfTradePreventionMode":`, selfTradeModes[o.SelfTrade])
+		statusAndKind(o, f)
 	if o.Expiry == exchange.SelfTrade {
 		b = b.int(`,"preventedMatchId":`, o.ID).amount(`,"preventedQuantity":`, o.Remaining())
 	} else if o.Expiry != exchange.NotExpired {

@@ -14,6 +14,7 @@ type failure struct {
 	code    int
 	message string
 	retryAt exchange.Time // For 429 and 418.
+	data    out           // The outcome of each half of a cancelReplace.
 }
 
 func bad(code int, format string, args ...any) *failure {
@@ -74,6 +75,10 @@ var refusals = map[exchange.Code]*failure{
 	exchange.DuplicateClientID: bad(-2010, "Duplicate order sent."),
 	exchange.NoBalance:         bad(-2010, "Account has insufficient balance for requested action."),
 	exchange.WouldTake:         bad(-2010, "Order would immediately match and take."),
+	exchange.WouldTrigger:      bad(-2010, "Order would trigger immediately."),
+	exchange.QtyIncrease:       bad(-2038, "Order amend (quantity increase) is not supported."),
+	exchange.NoChange:          bad(-2038, "The requested action would change no state; rejecting"),
+	exchange.TooManyAmends:     bad(-2038, "Filter failure: MAX_NUM_ORDER_AMENDS"),
 }
 
 func translate(err error) *failure {

@@ -102,7 +102,7 @@ func (b out) symbolInfo(m *exchange.Market) out {
 		raw(`,"quotePrecision":8,"quoteAssetPrecision":8,"baseCommissionPrecision":8,"quoteCommissionPrecision":8`).
 		words(`,"orderTypes":`, orderTypes).
 		raw(`,"icebergAllowed":false,"ocoAllowed":false,"otoAllowed":false,"opoAllowed":false,"quoteOrderQtyMarketAllowed":true`).
-		raw(`,"allowTrailingStop":false,"cancelReplaceAllowed":false,"amendAllowed":false,"pegInstructionsAllowed":false`).
+		raw(`,"allowTrailingStop":false,"cancelReplaceAllowed":true,"amendAllowed":true,"pegInstructionsAllowed":false`).
 		raw(`,"isSpotTradingAllowed":true,"isMarginTradingAllowed":false,"filters":[`).
 		amount(`{"filterType":"PRICE_FILTER","minPrice":`, m.Tick).amount(`,"maxPrice":`, m.MaxPrice).amount(`,"tickSize":`, m.Tick).
 		amount(`},{"filterType":"LOT_SIZE","minQty":`, m.Lot).amount(`,"maxQty":`, m.MaxQty).amount(`,"stepSize":`, m.Lot).
@@ -110,7 +110,7 @@ func (b out) symbolInfo(m *exchange.Market) out {
 		amount(`},{"filterType":"PERCENT_PRICE_BY_SIDE","avgPriceMins":5,"bidMultiplierUp":`, m.Band).amount(`,"bidMultiplierDown":`, down).
 		amount(`,"askMultiplierUp":`, m.Band).amount(`,"askMultiplierDown":`, down).
 		amount(`},{"filterType":"NOTIONAL","avgPriceMins":5,"applyMinToMarket":true,"applyMaxToMarket":true,"minNotional":`, m.MinNotional).
-		amount(`,"maxNotional":`, m.MaxNotional)
+		amount(`,"maxNotional":`, m.MaxNotional).int(`},{"filterType":"MAX_NUM_ORDER_AMENDS","maxNumOrderAmends":`, exchange.MaxAmends)
 	if m.MaxOpenOrders > 0 {
 		b = b.int(`},{"filterType":"MAX_NUM_ORDERS","maxNumOrders":`, int64(m.MaxOpenOrders))
 	}

@@ -24,13 +24,16 @@ type method struct {
 
 var (
 	signing      = setOf(pAPIKey, pSignature, pTimestamp, pRecvWindow)
-	orderParams  = setOf(pSymbol, pSide, pType, pTimeInForce, pQuantity, pQuoteOrderQty, pPrice, pNewClientOrderID, pNewOrderRespType, pSelfTradeMode)
+	orderParams  = setOf(pSymbol, pSide, pType, pTimeInForce, pQuantity, pQuoteOrderQty, pPrice, pStopPrice, pNewClientOrderID, pNewOrderRespType, pSelfTradeMode)
 	orderRef     = setOf(pSymbol, pOrderID, pOrigClientOrderID)
+	replaced     = setOf(pCancelReplaceMode, pCancelOrderID, pCancelOrigClientOrderID, pCancelNewClientOrderID, pCancelRestrictions)
 	historyQuery = setOf(pSymbol, pOrderID, pStartTime, pEndTime, pLimit)
 	symbolFilter = setOf(pSymbol, pSymbols, pSymbolStatus)
 
 	// connecting stands for the WebSocket handshake, which has a weight and meets faults like any call.
 	connecting = &method{weight: 2, run: (*Server).ping}
+	// connectingToMarket is a market stream's handshake, which weighs nothing.
+	connectingToMarket = &method{run: (*Server).ping}
 )
 
 func allMethods() []*method {
@@ -47,6 +50,8 @@ func allMethods() []*method {
 		{"order.test", "POST /api/v3/order/test", query, signed, 1, orderParams, (*Server).testOrder},
 		{"order.cancel", "DELETE /api/v3/order", exchange.CancelCall, signed, 1, orderRef | setOf(pNewClientOrderID, pCancelRestrictions), (*Server).cancel},
 		{"openOrders.cancelAll", "DELETE /api/v3/openOrders", exchange.CancelCall, signed, 1, setOf(pSymbol), (*Server).cancelAll},
+		{"order.cancelReplace", "POST /api/v3/order/cancelReplace", exchange.PlaceCall, signed, 1, orderParams | replaced, (*Server).cancelReplace},
+		{"order.amend.keepPriority", "PUT /api/v3/order/amend/keepPriority", exchange.CancelCall, signed, 4, orderRef | setOf(pNewQty, pNewClientOrderID), (*Server).amend},
 
 		{"order.status", "GET /api/v3/order", query, signed, 4, orderRef, (*Server).orderStatus},
 		{"openOrders.status", "GET /api/v3/openOrders", query, signed, 6, setOf(pSymbol), (*Server).openOrders},
@@ -54,6 +59,7 @@ func allMethods() []*method {
 		{"myTrades", "GET /api/v3/myTrades", query, signed, 20, historyQuery | setOf(pFromID), (*Server).myTrades},
 		{"account.status", "GET /api/v3/account", query, signed, 20, setOf(pOmitZeroBalances), (*Server).account},
 		{"account.rateLimits.orders", "GET /api/v3/rateLimit/order", query, signed, 40, 0, (*Server).orderCounts},
+		{"", "GET /sapi/v1/account/apiRestrictions", query, signed, 1, 0, (*Server).keyRights},
 
 		{"session.logon", "", query, selfSigned, 2, 0, (*Server).logon},
 		{"session.status", "", exchange.PublicCall, public, 2, 0, (*Server).sessionStatus},

@@ -42,6 +42,12 @@ const (
 	pPermissions
 	pShowPermissionSets
 	pSymbolStatus
+	pStopPrice
+	pNewQty
+	pCancelReplaceMode
+	pCancelOrderID
+	pCancelOrigClientOrderID
+	pCancelNewClientOrderID
 	paramCount
 )
 
@@ -49,7 +55,8 @@ var paramNames = [paramCount]string{
 	"", "apiKey", "signature", "timestamp", "recvWindow", "returnRateLimits", "symbol", "symbols", "side", "type",
 	"timeInForce", "quantity", "quoteOrderQty", "price", "newClientOrderId", "newOrderRespType", "selfTradePreventionMode",
 	"orderId", "origClientOrderId", "cancelRestrictions", "startTime", "endTime", "fromId", "limit", "omitZeroBalances",
-	"subscriptionId", "permissions", "showPermissionSets", "symbolStatus",
+	"subscriptionId", "permissions", "showPermissionSets", "symbolStatus", "stopPrice", "newQty",
+	"cancelReplaceMode", "cancelOrderId", "cancelOrigClientOrderId", "cancelNewClientOrderId",
 }
 
 var paramsByName = func() map[string]param {

@@ -10,8 +10,8 @@ func (s *Server) flawsFor(m *exchange.Market) flaws {
 
 func (s *Server) orderRow(r *request, b out, o *exchange.Order, f flaws) out {
 	return b.orderHead(o, s.x.ShownClientID(*o)).orderBody(o, f).
-		time(`,"stopPrice":"0.00000000","icebergQty":"0.00000000","time":`, o.Created, r.unit).
-		time(`,"updateTime":`, o.Updated, r.unit).time(`,"isWorking":true,"workingTime":`, o.Created, r.unit).raw("}")
+		amount(`,"stopPrice":`, o.TriggerPrice).time(`,"icebergQty":"0.00000000","time":`, o.Created, r.unit).
+		time(`,"updateTime":`, o.Updated, r.unit).bool(`,"isWorking":`, !o.Held()).workingTime(`,"workingTime":`, o, r.unit).raw("}")
 }
 
 // openList starts an array. The row of bad-rows goes first, where it does most harm, but never overfills a page.
@@ -30,7 +30,7 @@ func (s *Server) orderRows(r *request, b out, orders []exchange.Order) out {
 }
 
 func (s *Server) orderStatus(r *request, b out) out {
-	o := s.findOrder(r, s.x.QueryMoment(r.market), errNoSuchOrder)
+	o := s.findOrder(r, pOrderID, pOrigClientOrderID, s.x.QueryMoment(r.market), errNoSuchOrder)
 	if r.failed != nil {
 		return b
 	}
@@ -100,6 +100,11 @@ func (s *Server) myTrades(r *request, b out) out {
 			bool(`,"isBuyer":`, t.Side == exchange.Buy).bool(`,"isMaker":`, t.Maker).raw(`,"isBestMatch":true}`)
 	}
 	return b.raw("]")
+}
+
+func (s *Server) keyRights(r *request, b out) out {
+	return b.bool(`{"ipRestrict":false,"enableReading":true,"enableSpotAndMarginTrading":`, !r.key.ReadOnly).
+		bool(`,"enableWithdrawals":`, s.x.Active(exchange.AllowWithdrawals)).raw("}")
 }
 
 func (s *Server) account(r *request, b out) out {

@@ -14,6 +14,7 @@ type request struct {
 	unit     timeUnit
 	key      *apiKey
 	market   *exchange.Market // Named by the symbol parameter, if it is listed.
+	charged  bool             // It keeps its weight, although it traded and succeeded.
 
 	socket *socket // Nil over REST.
 	id     string  // The WebSocket request's id, as JSON.
@@ -84,7 +85,7 @@ func (s *Server) check(r *request) {
 
 func (s *Server) execute(r *request) out {
 	s.result = r.method.run(s, r, s.result[:0])
-	if r.failed == nil && r.trades() {
+	if r.failed == nil && r.trades() && !r.charged {
 		s.stats.Weight -= r.weight()
 		s.limits.weight.refund(r.weight())
 	}

@@ -17,19 +17,17 @@ const (
 	maxSilence = 2 * time.Minute
 )
 
-// ServeHTTP serves REST under /api/v3, and the WebSocket API at /ws-api/v3.
+// ServeHTTP serves REST under /api/v3, the WebSocket API at /ws-api/v3, and market streams at /ws and /stream.
 func (s *Server) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	switch method := s.routes[req.Method+" "+req.URL.Path]; {
+	switch method, feed := s.routes[req.Method+" "+req.URL.Path], s.feedAt(req.URL); {
 	case method != nil:
 		r := &request{method: method, unit: unitNamed(req.Header.Get("X-MBX-TIME-UNIT"))}
 		s.readREST(r, w, req)
 		s.call(r, req).write(w)
 	case req.URL.Path == "/ws-api/v3":
-		if reply := s.call(&request{method: connecting}, req); reply.status != http.StatusOK {
-			reply.write(w)
-			return
-		}
-		s.serveSocket(w, req)
+		s.serveSocket(w, req, connecting, nil)
+	case feed != nil:
+		s.serveSocket(w, req, connectingToMarket, feed)
 	case req.URL.Path == "/api/v3/userDataStream":
 		edgeReply(http.StatusGone).write(w)
 	default:

@@ -1,5 +1,5 @@
 // Package binance serves a simulated exchange in the dialect of Binance Spot:
-// REST, the WebSocket API and the user data stream.
+// REST, the WebSocket API, the user data stream and the stream of quotes.
 package binance
 
 import (
@@ -64,7 +64,8 @@ type Server struct {
 	sockets       []*socket
 	silenceOver   chan struct{}
 	closed        bool
-	result, frame out // Scratch space, as is trades.
+	quotedMoves   int64 // The exchange's count of moves when quotes were last sent.
+	result, frame out   // Scratch space, as is trades.
 	trades        []exchange.Trade
 }
 
@@ -87,6 +88,7 @@ func NewServer(x *exchange.Exchange, config Config) *Server {
 	for _, m := range allMethods() {
 		s.methods[m.name], s.routes[m.route] = m, m
 	}
+	delete(s.methods, "") // Those that only REST has.
 	for _, m := range x.Markets() {
 		s.markets[m.Base+m.Quote] = m
 	}
@@ -100,6 +102,7 @@ func (s *Server) Do(f func(*exchange.Exchange)) {
 	f(s.x)
 	s.actOnFaults()
 	s.publish()
+	s.publishQuotes()
 	for _, c := range s.sockets {
 		c.wake()
 	}
@@ -189,7 +192,12 @@ func (s *Server) actOnFaults() {
 			s.revoke(c)
 		}
 		if x.Active(exchange.ServerShutdown) {
-			c.send(s.frame[:0].time(`{"event":{"e":"serverShutdown","E":`, x.Now(), c.unit).raw("}}"))
+			notice := out(nil).time(`{"e":"serverShutdown","E":`, x.Now(), c.unit).raw("}")
+			if c.feed != nil {
+				s.sendOnFeed(c, "!serverShutdown", notice)
+			} else {
+				c.send(append(s.frame[:0].raw(`{"event":`), notice...).raw("}"))
+			}
 			c.closeAt = time.Now().Add(x.Delay(exchange.ServerShutdown))
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/truefill/truefill/pkg/wsbatch"
 )
 
-// socket is one WebSocket API connection. The server's lock guards all but conn, severed and the outbox.
+// socket is one connection, to the WebSocket API or to market streams. The server's lock guards all but conn, severed and the outbox.
 type socket struct {
 	outbox
 	unit             timeUnit
@@ -20,6 +20,7 @@ type socket struct {
 	connected        exchange.Time
 	severed          atomic.Bool // An outage has cut it off, and it has not been told.
 
+	feed          *feed // Nil on the WebSocket API.
 	key           *apiKey
 	authorized    exchange.Time
 	subscription  *subscription
@@ -33,7 +34,11 @@ type socket struct {
 // unsupported stands for a request that names no method, so that it is counted and meets faults like any other.
 var unsupported = &method{weight: 1}
 
-func (s *Server) serveSocket(w http.ResponseWriter, req *http.Request) {
+func (s *Server) serveSocket(w http.ResponseWriter, req *http.Request, handshake *method, feed *feed) {
+	if reply := s.call(&request{method: handshake}, req); reply.status != http.StatusOK {
+		reply.write(w)
+		return
+	}
 	conn, err := wsbatch.Upgrade(websocket.Upgrader{}, w, req, nil)
 	if err != nil {
 		return // Upgrade has answered.
@@ -42,12 +47,13 @@ func (s *Server) serveSocket(w http.ResponseWriter, req *http.Request) {
 	c := &socket{
 		outbox: outbox{conn: conn, limit: s.config.MaxBacklog, wakeup: make(chan struct{}, 1)},
 		unit:   unitNamed(query.Get("timeUnit")), returnRateLimits: query.Get("returnRateLimits") != "false",
-		closeAt: now.Add(s.config.SocketLifetime), pingAt: now.Add(s.config.PingInterval),
+		closeAt: now.Add(s.config.SocketLifetime), pingAt: now.Add(s.config.PingInterval), feed: feed,
 	}
 	admitted := false
 	s.Do(func(x *exchange.Exchange) {
 		if admitted = !s.closed && len(s.sockets) < maxSockets; admitted {
 			c.connected = x.Now()
+			feed.begin()
 			s.sockets = append(s.sockets, c)
 			s.running.Add(1)
 			s.running.Go(c.write)
@@ -105,6 +111,10 @@ func (s *Server) readSocket(c *socket) {
 		}
 		if received == 0 {
 			received = exchange.Time(time.Now().UnixMicro())
+		}
+		if c.feed != nil {
+			s.serveFeedFrame(c, frame)
+			continue
 		}
 		r = request{socket: c, received: received, unit: c.unit, respond: respond}
 		s.serveFrame(&r, &reader, frame)

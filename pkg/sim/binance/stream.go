@@ -103,18 +103,20 @@ func (b out) accountPosition(e *exchange.Event, unit timeUnit) out {
 
 func (b out) executionReport(e *exchange.Event, f flaws, unit timeUnit) out {
 	o, t := &e.Order, &e.Trade
-	execution, clientID, originalID := o.Status.String(), o.ClientID, ""
+	execution, clientID, originalID := o.Status.String(), o.CurrentID, ""
 	switch {
 	case e.Kind == exchange.OrderTraded:
 		execution = "TRADE"
+	case e.Kind == exchange.OrderAmended:
+		execution, originalID = "REPLACED", e.PreviousID
 	case o.Status == exchange.Canceled:
-		clientID, originalID = o.CancelID, o.ClientID
+		clientID, originalID = o.CancelID, o.CurrentID
 	case o.Expiry == exchange.SelfTrade:
 		execution = "TRADE_PREVENTION"
 	}
 	b = b.time(`{"e":"executionReport","E":`, e.At, unit).symbol(`,"s":`, o.Market).word(`,"c":`, clientID).
-		word(`,"S":`, sides[o.Side]).word(`,"o":`, orderTypes[o.Type]).word(`,"f":`, timesInForce[o.TimeInForce]).
-		amount(`,"q":`, o.Qty).amount(`,"p":`, o.Price).word(`,"P":"0.00000000","F":"0.00000000","g":-1,"C":`, originalID).
+		word(`,"S":`, sides[o.Side]).word(`,"o":`, typeOf(o)).word(`,"f":`, timesInForce[o.TimeInForce]).
+		amount(`,"q":`, o.Qty).amount(`,"p":`, o.Price).amount(`,"P":`, o.TriggerPrice).word(`,"F":"0.00000000","g":-1,"C":`, originalID).
 		word(`,"x":`, execution).word(`,"X":`, statusOf(o, f)).int(`,"r":"NONE","i":`, o.ID).
 		quantity(`,"l":`, t.Qty, f).quantity(`,"z":`, o.Executed, f).amount(`,"L":`, t.Price)
 	if e.Kind == exchange.OrderTraded {
@@ -123,10 +125,12 @@ func (b out) executionReport(e *exchange.Event, f flaws, unit timeUnit) out {
 		b = b.raw(`,"n":"0","N":null,"t":-1`)
 	}
 	b = b.time(`,"T":`, e.At, unit).int(`,"I":`, e.ExecutionID).
-		bool(`,"w":`, e.Kind == exchange.OrderAccepted || (t.Maker && o.Status.Open())).
+		bool(`,"w":`, o.Status.Open() && !o.Held() && (e.Kind != exchange.OrderTraded || t.Maker)).
 		bool(`,"m":`, t.Maker).bool(`,"M":`, e.Kind == exchange.OrderTraded).time(`,"O":`, o.Created, unit).
-		amount(`,"Z":`, o.ExecutedQuote).amount(`,"Y":`, t.Quote()).amount(`,"Q":`, o.QuoteQty).
-		time(`,"W":`, o.Created, unit).word(`,"V":`, selfTradeModes[o.SelfTrade])
+		amount(`,"Z":`, o.ExecutedQuote).amount(`,"Y":`, t.Quote()).amount(`,"Q":`, o.QuoteQty).word(`,"V":`, selfTradeModes[o.SelfTrade])
+	if !o.Held() {
+		b = b.workingTime(`,"W":`, o, unit)
+	}
 	if o.Expiry == exchange.SelfTrade {
 		b = b.int(`,"v":`, o.ID).amount(`,"A":`, o.Remaining()).amount(`,"B":`, o.Remaining())
 	} else if o.Expiry != exchange.NotExpired {

@@ -22,17 +22,24 @@ var (
 
 func (r *request) newOrder() (order exchange.NewOrder, reply int) {
 	r.require(pSymbol, pSide, pType)
+	kind := orderKinds[r.choice(pType, orderTypes, 0, errOrderType)]
 	order = exchange.NewOrder{
 		ClientID: r.clientID(pNewClientOrderID), Received: r.received,
 		Terms: exchange.Terms{
-			Side:        exchange.Side(r.choice(pSide, sides, 0, errSide)),
-			Type:        exchange.Type(r.choice(pType, orderTypes, 0, errOrderType)),
+			Side: exchange.Side(r.choice(pSide, sides, 0, errSide)),
+			Type: kind.pricing, Trigger: kind.trigger, TriggerPrice: r.amount(pStopPrice),
 			TimeInForce: exchange.TimeInForce(r.choice(pTimeInForce, timesInForce, 0, errTimeInForce)),
-			SelfTrade:   uint8(r.choice(pSelfTradeMode, selfTradeModes, 0, errSelfTrade)),
+			SelfTrade:   exchange.Prevention(r.choice(pSelfTradeMode, selfTradeModes, 0, errSelfTrade)),
 			Qty:         r.amount(pQuantity), Price: r.amount(pPrice), QuoteQty: r.amount(pQuoteOrderQty),
 		},
 	}
 	reply = replyFull
+	if order.Trigger == exchange.NoTrigger {
+		r.forbid(pStopPrice)
+	} else {
+		r.require(pQuantity, pStopPrice)
+		reply = replyAck
+	}
 	switch order.Type {
 	case exchange.Limit:
 		r.require(pTimeInForce, pQuantity, pPrice)
@@ -72,17 +79,26 @@ func (s *Server) place(r *request, b out) out {
 	if r.fail(s.roomForOrder()); r.failed != nil {
 		return b
 	}
+	if b = s.placeOne(r, b, order, reply); r.failed == nil {
+		s.countOrder()
+	}
+	return b
+}
+
+func (s *Server) countOrder() {
+	s.limits.orders10s.used++
+	s.limits.ordersDay.used++
+}
+
+func (s *Server) placeOne(r *request, b out, order exchange.NewOrder, reply int) out {
 	o, err := s.x.Place(r.market, order)
 	if err != nil {
 		r.fail(translate(err))
 		return b
 	}
-	s.limits.orders10s.used++
-	s.limits.ordersDay.used++
-
 	b = b.orderHead(&o, o.ClientID).time(`,"transactTime":`, o.Created, r.unit)
 	if reply >= replyResult {
-		b = b.orderBody(&o, flaws{}).time(`,"workingTime":`, o.Created, r.unit)
+		b = b.orderBody(&o, flaws{}).stopPrice(&o).workingTime(`,"workingTime":`, &o, r.unit)
 	}
 	if reply == replyFull {
 		b = b.raw(`,"fills":[`)
@@ -97,16 +113,16 @@ func (s *Server) place(r *request, b out) out {
 }
 
 // findOrder looks up the order that a request names by either id or both.
-func (s *Server) findOrder(r *request, asOf exchange.Time, absent *failure) exchange.Order {
+func (s *Server) findOrder(r *request, byID, byClientID param, asOf exchange.Time, absent *failure) exchange.Order {
 	r.require(pSymbol)
-	r.requireEither(pOrigClientOrderID, pOrderID)
-	id, clientID := r.integer(pOrderID), r.clientID(pOrigClientOrderID)
+	r.requireEither(byClientID, byID)
+	id, clientID := r.integer(byID), r.clientID(byClientID)
 	if r.failed != nil {
 		return exchange.Order{}
 	}
 	var o exchange.Order
 	var found bool
-	if r.has(pOrderID) {
+	if r.has(byID) {
 		o, found = s.x.Order(r.market, id, asOf)
 	} else {
 		o, found = s.x.OrderByClientID(r.market, clientID, asOf)
@@ -120,9 +136,12 @@ func (s *Server) findOrder(r *request, asOf exchange.Time, absent *failure) exch
 }
 
 func (s *Server) cancel(r *request, b out) out {
-	cancelID := r.clientID(pNewClientOrderID)
+	return s.cancelNamed(r, b, pOrderID, pOrigClientOrderID, r.clientID(pNewClientOrderID))
+}
+
+func (s *Server) cancelNamed(r *request, b out, byID, byClientID param, cancelID string) out {
 	only := r.choice(pCancelRestrictions, cancelRestrictions, -1, errRestrictions)
-	o := s.findOrder(r, exchange.Latest, errUnknownOrder)
+	o := s.findOrder(r, byID, byClientID, exchange.Latest, errUnknownOrder)
 	if only >= 0 && o.Status.Open() && o.Status != exchange.Status(only) {
 		r.fail(bad(-2011, "Order was not canceled due to cancel restrictions."))
 	}
@@ -138,8 +157,8 @@ func (s *Server) cancelOne(r *request, b out, id int64, cancelID string) out {
 		r.fail(translate(err))
 		return b
 	}
-	return b.orderHead(&o, o.CancelID).word(`,"origClientOrderId":`, o.ClientID).
-		time(`,"transactTime":`, o.Updated, r.unit).orderBody(&o, flaws{}).raw("}")
+	return b.orderHead(&o, o.CancelID).word(`,"origClientOrderId":`, o.CurrentID).
+		time(`,"transactTime":`, o.Updated, r.unit).orderBody(&o, flaws{}).stopPrice(&o).raw("}")
 }
 
 func (s *Server) cancelAll(r *request, b out) out {

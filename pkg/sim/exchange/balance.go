@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/truefill/truefill/pkg/dec"
@@ -65,10 +66,11 @@ func (w wallet) lock(side Side, amount Amount) {
 
 // reserved is what an order in some state keeps locked.
 func reserved(t Terms, s State) Amount {
-	if !s.Status.Open() || t.Type == MarketOrder {
+	price := cmp.Or(t.Price, t.TriggerPrice) // A market order that is not held has neither, and locks nothing.
+	if !s.Status.Open() || price == 0 {
 		return 0
 	}
-	return cost(t.Side, max(0, t.Qty-s.Executed), t.Price)
+	return cost(t.Side, max(0, t.Qty-s.Executed), price)
 }
 
 func cost(side Side, qty, price Amount) Amount {
@@ -100,7 +102,8 @@ func (x *Exchange) Balances(asOf Time) (balances []Balance, updated Time) {
 func (m *Market) rewind(w wallet, o *orderRecord, asOf Time) {
 	w.lock(o.Side, -reserved(o.Terms, o.State))
 	if o.created <= asOf {
-		w.lock(o.Side, reserved(o.Terms, m.stateOf(o, asOf)))
+		terms, _ := m.termsOf(o, asOf)
+		w.lock(o.Side, reserved(terms, m.stateOf(o, asOf)))
 	}
 	for t := range m.tradesOf(o) {
 		if t.visible(Latest) {

@@ -39,6 +39,8 @@ const (
 	RevokeKey
 	ThinBook
 	RenameCanceled
+	MuteQuotes
+	AllowWithdrawals
 	faultKinds
 )
 
@@ -58,7 +60,7 @@ func describe(kind FaultKind, name, parameters string, delay time.Duration, desc
 const selective = "duration probability symbol"
 
 var catalog = []FaultInfo{
-	describe(LoseReplies, "lose-replies", selective, 0, "Executes each order and cancel but never answers it"),
+	describe(LoseReplies, "lose-replies", selective, 0, "Executes each order, amend and cancel but never answers it"),
 	describe(LoseRequests, "lose-requests", selective, 0, "Neither executes nor answers orders and cancels"),
 	describe(MuteStream, "mute-stream", selective, 0, "Keeps the socket open and answering, and drops its events"),
 	describe(DropStream, "drop-stream", "duration", 0, "Closes subscribed sockets and refuses new subscriptions"),
@@ -66,7 +68,7 @@ var catalog = []FaultInfo{
 	describe(ReorderEvents, "reorder-events", selective+" delay", time.Second, "Sends an event after the next one or, if none comes, after the delay"),
 	describe(StaleREST, "stale-rest", selective, 0, "Answers queries as of the moment the fault began"),
 	describe(LagREST, "lag-rest", selective+" delay", 5*time.Second, "Answers queries as of the delay ago"),
-	describe(HoldCancels, "hold-cancels", selective, 0, "Holds cancels until healed, then executes and answers them"),
+	describe(HoldCancels, "hold-cancels", selective, 0, "Holds cancels and amends until healed, then executes and answers them"),
 	describe(Outage, "outage", "duration", 0, "Answers nothing at all and executes no request; resting orders can still be filled"),
 	describe(ErrorBefore, "5xx-before", selective, 0, "Answers orders and cancels with 503 and does not execute them"),
 	describe(ErrorAfter, "5xx-after", selective, 0, "Executes orders and cancels, then answers 503"),
@@ -85,6 +87,8 @@ var catalog = []FaultInfo{
 	describe(RevokeKey, "revoke-key", "duration", 0, "Refuses every API key, and ends sessions and subscriptions"),
 	describe(ThinBook, "thin-book", selective+" qty", 0, "Offers three levels a tick apart, each of qty or else a quarter of the order"),
 	describe(RenameCanceled, "rename-canceled", "duration symbol", 0, "Shows cancelled orders under their cancel's client id"),
+	describe(MuteQuotes, "mute-quotes", selective, 0, "Keeps market streams open and answering, and drops their quotes"),
+	describe(AllowWithdrawals, "allow-withdrawals", "duration", 0, "Says that every API key may withdraw"),
 }
 
 // Catalog lists every fault.

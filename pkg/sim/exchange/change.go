@@ -15,6 +15,8 @@ const (
 	Ended
 	Busted
 	Repriced
+	Amended
+	Triggered
 )
 
 // Change is one step of an exchange's history. All that outlives a restart follows from these.
@@ -22,9 +24,9 @@ type Change struct {
 	Kind     ChangeKind
 	Symbol   string
 	At       Time
-	ID       int64  // Traded and Ended: the order. Busted: the trade.
-	Terms           // Accepted: all. Traded: Qty and Price. Repriced: Price.
-	ClientID string // Accepted: the order's. Ended: the cancel's.
+	ID       int64  // Busted: the trade. Accepted and Repriced: none. Otherwise the order.
+	Terms           // Accepted: all. Traded: Qty and Price. Repriced: Price. Amended: Qty.
+	ClientID string // Accepted: the order's. Ended: the cancel's. Amended: the new one.
 	Received Time   // Accepted.
 	Fee      Amount // Traded.
 	Maker    bool   // Traded.
@@ -38,10 +40,10 @@ func (x *Exchange) Restore(c Change) error {
 		return refuse(UnknownSymbol, "it has orders on %s, which is not listed now: start with as many extra symbols as before", c.Symbol)
 	}
 	fits := c.Side <= Sell && c.Type <= MarketOrder && c.TimeInForce <= FOK && c.Expiry <= ExchangeCanceled &&
-		len(c.ClientID) <= MaxClientIDLength && c.At >= x.stamped
+		c.Trigger <= TakeProfit && c.SelfTrade <= ExpireBoth && len(c.ClientID) <= MaxClientIDLength && c.At >= x.stamped
 	switch c.Kind {
 	case Accepted, Repriced:
-	case Traded, Ended:
+	case Traded, Ended, Amended, Triggered:
 		fits = fits && m.orders.has(c.ID) && m.orders.at(c.ID).Status.Open()
 	case Busted:
 		fits = fits && m.trades.has(c.ID) && m.trades.at(c.ID).visible(Latest)
@@ -52,6 +54,7 @@ func (x *Exchange) Restore(c Change) error {
 		return refuse(Invalid, "a change to %s does not follow from those before it", c.Symbol)
 	}
 	x.apply(m, &c)
+	m.mayCross = true
 	return nil
 }
 
@@ -73,16 +76,17 @@ func (x *Exchange) apply(m *Market, c *Change) int64 {
 	id := c.ID
 	switch c.Kind {
 	case Repriced:
-		m.Price = c.Price
+		m.Price, m.mayCross = c.Price, true
+		x.moves++
 		return 0
 	case Accepted:
 		id = x.addOrder(m, c)
 	case Busted:
 		id = m.trades.at(c.ID).OrderID
-	case Traded, Ended:
+	case Traded, Ended, Amended, Triggered:
 	}
 	o := m.orders.at(id)
-	before := o.State
+	wasOpen, wasReserved := o.Status.Open(), reserved(o.Terms, o.State)
 	switch c.Kind {
 	case Traded:
 		if o.lastTrade == 0 {
@@ -96,10 +100,14 @@ func (x *Exchange) apply(m *Market, c *Change) int64 {
 		if c.Expiry == NotExpired {
 			o.Status = Canceled
 		}
+	case Amended:
+		x.addAmend(m, o, c)
+	case Triggered:
+		o.Triggered = c.At
 	case Accepted, Repriced:
 	}
-	m.wallet().lock(o.Side, reserved(o.Terms, o.State)-reserved(o.Terms, before))
-	if before.Status.Open() && !o.Status.Open() {
+	m.wallet().lock(o.Side, reserved(o.Terms, o.State)-wasReserved)
+	if wasOpen && !o.Status.Open() {
 		o.ended = c.At
 		m.closeOne()
 	}

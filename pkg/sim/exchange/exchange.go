@@ -44,6 +44,7 @@ type Exchange struct {
 	texts    texts
 	accepted series[orderKey]
 	traded   int64
+	moves    int64
 	stamped  Time // Of the latest change.
 
 	faults      [faultKinds]activeFault
@@ -66,7 +67,7 @@ func Open(config Config) *Exchange {
 		m := &Market{
 			Symbol: symbol, Name: symbol.Base + "-" + symbol.Quote, Price: symbol.StartPrice,
 			index: uint32(i), base: x.holdingOf(symbol.Base), quote: x.holdingOf(symbol.Quote),
-			byClientID: map[uint64]uint32{},
+			byClientID: map[uint64]uint32{}, renamed: map[string]int64{},
 		}
 		x.markets = append(x.markets, m)
 		x.byName[m.Name] = m

@@ -155,7 +155,7 @@ const (
 	QueryCall
 	SubscribeCall
 	PlaceCall
-	CancelCall
+	CancelCall // An amend too, which cancels part of an order.
 )
 
 // The faults that each class of request can meet, in the order that it would.

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,7 +24,7 @@ func (x *Exchange) Find(ref string, only *Market) (Order, error) {
 		return ok && ref != "" && len(suffix) <= maxLegSuffix
 	}
 	for _, candidates := range []func(m *Market) []int64{
-		func(m *Market) []int64 { return []int64{x.placedAs(m, ref, Latest)} },
+		func(m *Market) []int64 { return []int64{cmp.Or(x.placedAs(m, ref, Latest), m.renamed[ref])} },
 		func(m *Market) []int64 {
 			return slices.DeleteFunc(slices.Clone(m.resting), func(id int64) bool { return !m.orders.at(id).Status.Open() || !isLeg(m, id) })
 		},

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -15,7 +16,7 @@ func (f *fixture) step(random *rand.Rand) {
 	m := f.Markets()[random.IntN(2)]
 	id, qty := m.orders.last-random.Int64N(5), Amount(1+random.IntN(8))*Unit/8
 	f.now = f.now.Add(time.Duration(random.IntN(2)) * time.Millisecond)
-	switch random.IntN(12) {
+	switch random.IntN(15) {
 	case 0, 1:
 		_, _ = f.Fill(m, id, Fill{Qty: qty / 5, Overfill: random.IntN(4) == 0})
 	case 2:
@@ -28,11 +29,19 @@ func (f *fixture) step(random *rand.Rand) {
 		f.Walk()
 	case 6:
 		f.inject(Fault{Kind: ThinBook, Probability: 0.5})
+	case 7, 8:
+		// Renaming to id3 is left out: the venue remembers only the latest order that was renamed to an id.
+		o, _ := f.Order(m, id, Latest)
+		_, _ = f.Amend(m, id, qty/2, []string{"", o.CurrentID, fmt.Sprint("id", 4+random.IntN(16))}[random.IntN(3)])
 	default:
-		_, _ = f.Place(m, NewOrder{ClientID: fmt.Sprint("id", random.IntN(20)), Terms: Terms{
+		terms := Terms{
 			Side: Side(random.IntN(2)), Type: Type(random.IntN(3)), TimeInForce: TimeInForce(random.IntN(4) % 3),
-			Qty: qty, Price: m.Price + Amount(random.IntN(21)-10)*Unit,
-		}})
+			Qty: qty, Price: m.Price + Amount(random.IntN(21)-10)*Unit, SelfTrade: Prevention(random.IntN(4)),
+		}
+		if random.IntN(4) == 0 {
+			terms.Trigger, terms.TriggerPrice = StopLoss+Trigger(random.IntN(2)), m.Price+Amount(random.IntN(21)-10)*Unit/4
+		}
+		_, _ = f.Place(m, NewOrder{ClientID: fmt.Sprint("id", random.IntN(20)), Terms: terms})
 	}
 }
 
@@ -46,7 +55,7 @@ func (f *fixture) answers(asOf Time) string {
 			f.OpenOrders(m, asOf), f.Orders(m, Page{Limit: 1000}, asOf), f.Orders(m, Page{Limit: 5, End: Latest, Newest: true}, asOf), {named},
 		} {
 			for _, o := range orders {
-				fmt.Fprintln(&text, o.ID, o.ClientID, o.Created, o.Terms, o.State, m.AppendTrades(nil, o.ID, asOf))
+				fmt.Fprintln(&text, o.ID, o.ClientID, o.CurrentID, o.Created, o.Terms, o.State, m.AppendTrades(nil, o.ID, asOf))
 			}
 		}
 		fmt.Fprintln(&text, m.Trades(0, Page{Limit: 1000}, asOf))
@@ -71,7 +80,7 @@ func (f *fixture) checkBooks() {
 		}
 		f.expect(o.Executed, executed.String())
 		if left := o.Remaining().Dec(); o.Status.Open() {
-			locked[paid] = locked[paid].Add(map[string]dec.D{m.Base: left, m.Quote: left.Mul(o.Price.Dec())}[paid])
+			locked[paid] = locked[paid].Add(map[string]dec.D{m.Base: left, m.Quote: left.Mul(cmp.Or(o.Price, o.TriggerPrice).Dec())}[paid])
 		}
 	}
 	balances, _ := f.Balances(Latest)

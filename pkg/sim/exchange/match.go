@@ -2,8 +2,6 @@ package exchange
 
 import "cmp"
 
-const thinLevels = 3
-
 // NewOrder is a request to place an order.
 type NewOrder struct {
 	Terms
@@ -11,9 +9,7 @@ type NewOrder struct {
 	Received Time   // When the request was read; by default now.
 }
 
-type level struct{ qty, price Amount }
-
-// Place accepts an order and trades what it can at once.
+// Place accepts an order and trades what it can at once, unless it has a trigger to wait for.
 func (x *Exchange) Place(m *Market, request NewOrder) (Order, error) {
 	if !x.Listed(m) {
 		return Order{}, refuse(UnknownSymbol, "%s is delisted", m.Name)
@@ -26,8 +22,11 @@ func (x *Exchange) Place(m *Market, request NewOrder) (Order, error) {
 		request.ClientID = x.NewClientID()
 	}
 	var book [thinLevels]level
-	fills, expiry := x.match(m, terms, book[:0])
-	if err := x.admit(m, terms, request.ClientID, fills); err != nil {
+	var arrival plan
+	if terms.Trigger == NoTrigger {
+		arrival = x.match(m, terms, book[:0])
+	}
+	if err := x.admit(m, terms, request.ClientID, arrival); err != nil {
 		return Order{}, err
 	}
 	if request.Received == 0 {
@@ -35,66 +34,36 @@ func (x *Exchange) Place(m *Market, request NewOrder) (Order, error) {
 	}
 	at := x.stamp()
 	id := x.commit(m, Change{Kind: Accepted, At: at, Terms: terms, ClientID: request.ClientID, Received: request.Received})
-	for _, fill := range fills {
-		x.trade(m, id, fill, false, at)
-	}
-	if expiry != NotExpired {
-		x.commit(m, Change{Kind: Ended, At: at, ID: id, Expiry: expiry})
-	}
+	x.carryOut(m, id, arrival, at)
 	return x.finish(m, id), nil
 }
 
-// match appends to fills what an arriving order would trade, and says whether the rest would expire.
-func (x *Exchange) match(m *Market, t Terms, fills []level) ([]level, Expiry) {
-	levels, depth, step := 1, t.Qty, m.Tick
-	if x.Strikes(ThinBook, m) {
-		levels = thinLevels
-		depth = max(m.Lot, cmp.Or(x.faults[ThinBook].Qty, t.Qty/(thinLevels+1)).floorTo(m.Lot))
-	}
-	if t.Side == Sell {
-		step = -step
-	}
-	left := t.Qty
-	for price := m.Price; len(fills) < levels && left > 0 && price > 0 && t.accepts(price); price += step {
-		qty := min(left, depth)
-		fills = append(fills, level{qty, price})
-		left -= qty
-	}
-	switch {
-	case left == 0:
-		return fills, NotExpired
-	case t.Type == MarketOrder:
-		return fills, NoLiquidity
-	case t.TimeInForce == IOC:
-		return fills, UnfilledIOC
-	case t.TimeInForce == FOK:
-		return nil, UnfilledFOK
-	}
-	return fills, NotExpired
-}
-
 // admit makes the checks that depend on the account and the book.
-func (x *Exchange) admit(m *Market, t Terms, clientID string, fills []level) error {
-	if err := checkClientID(clientID); err != nil {
+func (x *Exchange) admit(m *Market, t Terms, clientID string, arrival plan) error {
+	if err := cmp.Or(checkClientID(clientID), x.checkUnused(m, clientID)); err != nil {
 		return err
 	}
-	if id := x.placedAs(m, clientID, Latest); id != 0 && m.orders.at(id).Status.Open() {
-		return refuse(DuplicateClientID, "an open order on %s has the client id %q", m.Name, clientID)
-	}
-	if m.MaxOpenOrders > 0 && m.open >= m.MaxOpenOrders {
+	switch {
+	case m.MaxOpenOrders > 0 && m.open >= m.MaxOpenOrders:
 		return refuse(TooManyOpen, "%s allows %d open orders", m.Name, m.MaxOpenOrders)
-	}
-	if t.Type == PostOnly && len(fills) > 0 {
+	case t.Type == PostOnly && arrival.takes():
 		return refuse(WouldTake, "a post-only order at %s would trade at once", t.Price)
+	case t.Trigger != NoTrigger && t.triggersAt(m.Price):
+		return refuse(WouldTrigger, "a %s %s at %s would trigger at once, with the market at %s", t.Trigger, t.Side, t.TriggerPrice, m.Price)
 	}
-	needed := reserved(t, State{})
-	if t.Type == MarketOrder {
-		for _, fill := range fills {
-			needed += cost(t.Side, fill.qty, fill.price)
-		}
-	}
-	if funds := m.wallet().spends(t.Side); funds.Free.LessThan(needed.Dec()) {
+	return m.checkFunds(t.Side, arrival.needs(t))
+}
+
+func (m *Market) checkFunds(side Side, needed Amount) error {
+	if funds := m.wallet().spends(side); funds.Free.LessThan(needed.Dec()) {
 		return refuse(NoBalance, "the order needs %s %s, and %s is free", needed, funds.Asset, funds.Free)
+	}
+	return nil
+}
+
+func (x *Exchange) checkUnused(m *Market, clientID string) error {
+	if id := x.goingBy(m, clientID, Latest); id != 0 && m.orders.at(id).Status.Open() {
+		return refuse(DuplicateClientID, "an open order on %s has the client id %q", m.Name, clientID)
 	}
 	return nil
 }
@@ -180,6 +149,9 @@ func (x *Exchange) Fill(m *Market, id int64, f Fill) (Order, error) {
 	if err != nil {
 		return Order{}, err
 	}
+	if o.Held() {
+		return Order{}, refuse(Invalid, "order %s is held until the price reaches %s: move the price first", o.ClientID, o.TriggerPrice)
+	}
 	qty, price, step := cmp.Or(f.Qty, o.Remaining()), cmp.Or(f.Price, o.Price), m.Lot
 	if f.Overfill || qty == o.Remaining() {
 		step = 1
@@ -205,36 +177,4 @@ func (x *Exchange) Bust(m *Market, tradeID int64) (Order, error) {
 		return Order{}, refuse(UnknownTrade, "%s has no trade %d", m.Name, tradeID)
 	}
 	return x.view(m, x.commit(m, Change{Kind: Busted, At: x.stamp(), ID: tradeID}), Latest), nil
-}
-
-// MovePrice moves a market. Each resting order that it crosses fills, at its own limit.
-func (x *Exchange) MovePrice(m *Market, price Amount) error {
-	if err := m.checkPrice(price); err != nil {
-		return err
-	}
-	x.move(m, price, Order.Remaining)
-	return nil
-}
-
-// Walk moves every market one random step of up to 0.03%, drawn back towards
-// where it began. A resting order that it crosses often fills only in part.
-func (x *Exchange) Walk() {
-	for _, m := range x.markets {
-		reach := max(m.Tick, m.Price*3/10_000)
-		step := Amount(x.random.Int64N(int64(2*reach+1))) - reach + (m.StartPrice-m.Price)/200
-		x.move(m, min(max(m.Tick, (m.Price+step+m.Tick/2).floorTo(m.Tick)), m.MaxPrice), func(o Order) Amount {
-			part := (o.Qty / 4 * Amount(1+x.random.IntN(5))).floorTo(m.Lot)
-			return min(max(m.Lot, part), o.Remaining())
-		})
-	}
-}
-
-func (x *Exchange) move(m *Market, price Amount, share func(Order) Amount) {
-	x.commit(m, Change{Kind: Repriced, At: x.stamp(), Terms: Terms{Price: price}})
-	for _, o := range x.OpenOrders(m, Latest) {
-		if o.accepts(price) {
-			x.trade(m, o.ID, level{share(o), o.Price}, true, x.stamp())
-			x.emitBalances(m)
-		}
-	}
 }

@@ -75,20 +75,53 @@ const (
 	ExchangeCanceled
 )
 
+// Trigger is the kind of price move that a held order waits for.
+type Trigger uint8
+
+// The triggers.
+const (
+	NoTrigger Trigger = iota
+	StopLoss
+	TakeProfit
+)
+
+func (t Trigger) String() string { return [...]string{"", "STOP_LOSS", "TAKE_PROFIT"}[t] }
+
+// Prevention is what ends when an arriving order meets a resting one of the account's own.
+type Prevention uint8
+
+// The modes of self-trade prevention. The arriving order's decides.
+const (
+	NoPrevention Prevention = iota // The two pass each other by.
+	ExpireTaker
+	ExpireMaker
+	ExpireBoth
+)
+
 // Terms are what an order asks for.
 type Terms struct {
-	Side        Side
-	Type        Type
-	TimeInForce TimeInForce
-	SelfTrade   uint8 // The dialect's prevention mode, only echoed: the account's own orders never meet.
-	Qty         Amount
-	Price       Amount // 0 for a market order.
-	QuoteQty    Amount // A market order may give this, to spend or receive, in place of Qty.
+	Side         Side
+	Type         Type
+	TimeInForce  TimeInForce
+	SelfTrade    Prevention
+	Trigger      Trigger
+	Qty          Amount
+	Price        Amount // 0 for a market order.
+	QuoteQty     Amount // A market order may give this, to spend or receive, in place of Qty.
+	TriggerPrice Amount
 }
 
 // accepts reports whether the order may trade at price.
 func (t Terms) accepts(price Amount) bool {
 	return t.Type == MarketOrder || (t.Side == Buy && price <= t.Price) || (t.Side == Sell && price >= t.Price)
+}
+
+// triggersAt reports whether the market at price releases an order that has a trigger.
+func (t Terms) triggersAt(price Amount) bool {
+	if (t.Trigger == StopLoss) == (t.Side == Buy) {
+		return price >= t.TriggerPrice
+	}
+	return price <= t.TriggerPrice
 }
 
 // State is the part of an order that changes.
@@ -98,22 +131,27 @@ type State struct {
 	Executed      Amount
 	ExecutedQuote Amount
 	Updated       Time
+	Triggered     Time // When its trigger released it; 0 if none has.
 }
 
 // Order is a copy of an order as it stood at some moment.
 type Order struct {
-	Market   *Market
-	ID       int64  // Counts from 1 in each market.
-	ClientID string // The id that it was placed under.
-	CancelID string // The client id that its cancel gave it.
-	Received Time   // When its request was read, on the caller's clock.
-	Created  Time
+	Market    *Market
+	ID        int64  // Counts from 1 in each market.
+	ClientID  string // The id that it was placed under.
+	CurrentID string // The client id that it goes by: ClientID, unless an amend renamed it.
+	CancelID  string // The client id that its cancel gave it.
+	Received  Time   // When its request was read, on the caller's clock.
+	Created   Time
 	Terms
 	State
 }
 
 // Remaining is what is still to trade, were the order open.
 func (o Order) Remaining() Amount { return max(0, o.Qty-o.Executed) }
+
+// Held reports whether the order is off the book, as its trigger has not released it.
+func (o Order) Held() bool { return o.Trigger != NoTrigger && o.Triggered == 0 }
 
 // Trade is one execution of an order.
 type Trade struct {

@@ -30,9 +30,9 @@ func (x *Exchange) Order(m *Market, id int64, asOf Time) (Order, bool) {
 	return x.view(m, id, asOf), true
 }
 
-// OrderByClientID returns the latest order placed under an id, unless a cancel has hidden that name.
+// OrderByClientID returns the latest order to go by an id, unless a cancel has hidden that name.
 func (x *Exchange) OrderByClientID(m *Market, clientID string, asOf Time) (Order, bool) {
-	o, found := x.Order(m, x.placedAs(m, clientID, asOf), asOf)
+	o, found := x.Order(m, x.goingBy(m, clientID, asOf), asOf)
 	return o, found && x.ShownClientID(o) == clientID
 }
 
@@ -41,7 +41,7 @@ func (x *Exchange) ShownClientID(o Order) string {
 	if o.Status == Canceled && (x.config.RenameCanceled || x.faults[RenameCanceled].covers(o.Market)) {
 		return o.CancelID
 	}
-	return o.ClientID
+	return o.CurrentID
 }
 
 func (x *Exchange) placedAs(m *Market, clientID string, asOf Time) int64 {
@@ -57,9 +57,10 @@ func (x *Exchange) placedAs(m *Market, clientID string, asOf Time) int64 {
 
 func (x *Exchange) view(m *Market, id int64, asOf Time) Order {
 	o := m.orders.at(id)
+	terms, currentID := m.termsOf(o, asOf)
 	return Order{
-		Market: m, ID: id, ClientID: x.texts.get(o.clientID), CancelID: x.texts.get(o.cancelID),
-		Received: o.received, Created: o.created, Terms: o.Terms, State: m.stateOf(o, asOf),
+		Market: m, ID: id, ClientID: x.texts.get(o.clientID), CurrentID: x.texts.get(currentID), CancelID: x.texts.get(o.cancelID),
+		Received: o.received, Created: o.created, Terms: terms, State: m.stateOf(o, asOf),
 	}
 }
 
@@ -69,6 +70,14 @@ func (m *Market) stateOf(o *orderRecord, asOf Time) State {
 		return o.State
 	}
 	s := State{Updated: o.created}
+	if o.Triggered != 0 && o.Triggered <= asOf {
+		s.Triggered, s.Updated = o.Triggered, o.Triggered
+	}
+	for a := range m.amendsOf(o) {
+		if a.at <= asOf {
+			s.Updated = max(s.Updated, a.at)
+		}
+	}
 	for t := range m.tradesOf(o) {
 		if t.visible(asOf) {
 			s.Status, s.Executed, s.ExecutedQuote = PartiallyFilled, s.Executed+t.Qty, s.ExecutedQuote+t.Quote()
@@ -207,6 +216,12 @@ func (x *Exchange) Count() (accepted, open int) {
 
 // TradedOrders returns how many orders have ever had a trade.
 func (x *Exchange) TradedOrders() int64 { return x.traded }
+
+// Moves returns how many times any market's price has been set.
+func (x *Exchange) Moves() int64 { return x.moves }
+
+// Executions returns the execution id of the market's latest event.
+func (m *Market) Executions() int64 { return m.executions }
 
 // Accepted yields every order ever accepted, as it is now, oldest first, after the first skip.
 func (x *Exchange) Accepted(skip int) iter.Seq[Order] {

@@ -23,6 +23,10 @@ const (
 	DuplicateClientID Code = "DUPLICATE_CLIENT_ID"
 	NoBalance         Code = "INSUFFICIENT_BALANCE"
 	WouldTake         Code = "WOULD_TAKE"
+	WouldTrigger      Code = "WOULD_TRIGGER"
+	QtyIncrease       Code = "QTY_INCREASE"
+	NoChange          Code = "NO_CHANGE"
+	TooManyAmends     Code = "TOO_MANY_AMENDS"
 )
 
 // Refusal is every error that this package returns. A refused call changed nothing.

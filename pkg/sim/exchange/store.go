@@ -67,8 +67,16 @@ type orderRecord struct {
 	State
 	clientID, cancelID       text
 	received, created, ended Time
-	lastTrade                uint32
+	lastTrade, lastAmend     uint32
 	sameHash                 uint32 // The previous order whose client id hashes as this one's does.
+}
+
+// amendRecord keeps what an amend replaced, for queries about the past.
+type amendRecord struct {
+	at       Time
+	oldQty   Amount
+	newID    text
+	previous uint32 // The same order's amend before this one.
 }
 
 type tradeRecord struct {

@@ -10,7 +10,9 @@ const (
 	OrderAccepted   = EventKind(Accepted)
 	OrderTraded     = EventKind(Traded)
 	OrderEnded      = EventKind(Ended) // Cancelled or expired.
-	BalancesChanged = OrderEnded + 1
+	OrderAmended    = EventKind(Amended)
+	OrderTriggered  = EventKind(Triggered)
+	BalancesChanged = OrderTriggered + 1
 )
 
 // Event is one message of the account's stream.
@@ -20,6 +22,7 @@ type Event struct {
 	Order       Order      // After the event. For BalancesChanged, only its Market is set.
 	ExecutionID int64      // Rises within a market, with gaps.
 	Trade       Trade      // OrderTraded.
+	PreviousID  string     // OrderAmended: the client id before it.
 	Balances    [2]Balance // BalancesChanged: the base asset and the quote asset.
 }
 
@@ -34,6 +37,9 @@ func (x *Exchange) emitExecution(m *Market, id int64, kind ChangeKind) {
 	e := Event{Kind: EventKind(kind), At: x.stamped, Order: x.view(m, id, Latest), ExecutionID: m.executions}
 	if kind == Traded {
 		e.Trade = m.trades.at(m.trades.last).Trade
+	}
+	if kind == Amended {
+		e.PreviousID = x.view(m, id, x.stamped-1).CurrentID
 	}
 	x.stream.pending = append(x.stream.pending, e)
 }

@@ -1,6 +1,9 @@
 package exchange
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Symbol is an instrument and its rules. The least price is one tick, and the least quantity one lot.
 type Symbol struct {
@@ -47,11 +50,14 @@ type Market struct {
 	base, quote *holding
 	orders      series[orderRecord]
 	trades      series[tradeRecord]
+	amends      series[amendRecord]
 	updates     series[update]
 	byClientID  map[uint64]uint32 // From a client id's hash to the latest such order.
+	renamed     map[string]int64  // From a client id to the latest order that an amend gave it.
 	resting     []int64           // Ascending. It holds every open order, and some that have ended.
 	open        int
 	executions  int64
+	mayCross    bool // A resting order may lie at or through the price, where an arriving one would meet it.
 }
 
 // FeeAsset is the asset that a side receives, and so pays its fee in.
@@ -76,14 +82,27 @@ func (m *Market) checkQty(qty, step Amount) error {
 	return nil
 }
 
+func (m *Market) checkTrigger(t Terms) error {
+	switch {
+	case t.Trigger == NoTrigger && t.TriggerPrice == 0:
+		return nil
+	case t.Trigger == NoTrigger || t.Type == PostOnly || t.QuoteQty > 0:
+		return refuse(Invalid, "a trigger price needs a trigger, on a limit or market order with a base quantity")
+	}
+	return m.checkPrice(t.TriggerPrice)
+}
+
 // Check applies the symbol's filters, and returns the terms as the engine would take them.
 func (m *Market) Check(t Terms) (Terms, error) {
 	price := t.Price
 	if t.Type != Limit {
 		t.TimeInForce = GTC
 	}
+	if err := m.checkTrigger(t); err != nil {
+		return t, err
+	}
 	if t.Type == MarketOrder {
-		price, t.Price = m.Price, 0
+		price, t.Price = cmp.Or(t.TriggerPrice, m.Price), 0
 		if t.QuoteQty > 0 {
 			t.Qty = scale(t.QuoteQty, Unit, price).floorTo(m.Lot)
 		}

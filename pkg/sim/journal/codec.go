@@ -8,12 +8,15 @@ import (
 )
 
 // A change is stored as its small fields, a byte each; its numbers, as varints; and its two texts, after their lengths.
-const smallFields = 7
+const smallFields = 8
 
 var errMalformed = errors.New("a frame does not hold whole changes")
 
-func numbers(c *exchange.Change) [7]*int64 {
-	return [...]*int64{(*int64)(&c.At), &c.ID, (*int64)(&c.Qty), (*int64)(&c.Price), (*int64)(&c.QuoteQty), (*int64)(&c.Received), (*int64)(&c.Fee)}
+func numbers(c *exchange.Change) [8]*int64 {
+	return [...]*int64{
+		(*int64)(&c.At), &c.ID, (*int64)(&c.Qty), (*int64)(&c.Price), (*int64)(&c.QuoteQty), (*int64)(&c.TriggerPrice),
+		(*int64)(&c.Received), (*int64)(&c.Fee),
+	}
 }
 
 func encode(b []byte, c *exchange.Change) []byte {
@@ -21,7 +24,7 @@ func encode(b []byte, c *exchange.Change) []byte {
 	if c.Maker {
 		maker = 1
 	}
-	b = append(b, byte(c.Kind), byte(c.Side), byte(c.Type), byte(c.TimeInForce), c.SelfTrade, byte(c.Expiry), maker)
+	b = append(b, byte(c.Kind), byte(c.Side), byte(c.Type), byte(c.TimeInForce), byte(c.SelfTrade), byte(c.Expiry), maker, byte(c.Trigger))
 	for _, number := range numbers(c) {
 		b = binary.AppendUvarint(b, uint64(*number))
 	}
@@ -37,8 +40,11 @@ func decode(b []byte, visit func(exchange.Change) error) error {
 			return errMalformed
 		}
 		c := exchange.Change{
-			Kind:   exchange.ChangeKind(b[0]),
-			Terms:  exchange.Terms{Side: exchange.Side(b[1]), Type: exchange.Type(b[2]), TimeInForce: exchange.TimeInForce(b[3]), SelfTrade: b[4]},
+			Kind: exchange.ChangeKind(b[0]),
+			Terms: exchange.Terms{
+				Side: exchange.Side(b[1]), Type: exchange.Type(b[2]), TimeInForce: exchange.TimeInForce(b[3]),
+				SelfTrade: exchange.Prevention(b[4]), Trigger: exchange.Trigger(b[7]),
+			},
 			Expiry: exchange.Expiry(b[5]), Maker: b[6] == 1,
 		}
 		b = b[smallFields:]
