@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/truefill/truefill/pkg/config"
+	"github.com/truefill/truefill/pkg/datadir"
 	"github.com/truefill/truefill/pkg/venue"
 	"github.com/truefill/truefill/pkg/venue/binance"
 )
@@ -50,8 +51,12 @@ func CheckSecrets(c config.Config) error {
 
 // simulatedVenue completes c with the simulator's present address and credentials.
 func (p *process) simulatedVenue(a config.Account, c binance.Config, trades bool) (binance.Config, error) {
+	return withSimulator(p.Dir, p.SimURL, a, c, trades)
+}
+
+func withSimulator(dir datadir.Dir, simURL string, a config.Account, c binance.Config, trades bool) (binance.Config, error) {
 	if c.APIKey == "" || c.RESTURL == "" {
-		address, credentials, err := findSim(p.Dir, cmp.Or(a.RESTURL, p.SimURL))
+		address, credentials, err := findSim(dir, cmp.Or(a.RESTURL, simURL))
 		if err != nil {
 			return c, err
 		}
@@ -68,13 +73,53 @@ func (p *process) simulatedVenue(a config.Account, c binance.Config, trades bool
 	return c, nil
 }
 
-// openVenue returns a client that draws on this process's one budget for the venue's host.
-func (s *services) openVenue(ctx context.Context, c binance.Config, log *slog.Logger) (venue.Venue, error) {
+func venueHost(c binance.Config) (string, error) {
 	address, err := url.Parse(cmp.Or(c.RESTURL, binance.Hosts()[c.Environment].RESTURL))
+	if err != nil {
+		return "", err
+	}
+	return address.Host, nil
+}
+
+// VenueOptions say how a command reaches an account's venue. All but Dir are optional.
+type VenueOptions struct {
+	Dir datadir.Dir
+	// SimURL names a simulator in place of the data folder's.
+	SimURL string
+	// Trades takes the key that can trade. Otherwise the read-only one is taken, if there is one.
+	Trades bool
+	// Budget gives the rate budget for the venue's host. By default the venue has its own.
+	Budget func(host string) (*venue.Budget, error)
+	Logger *slog.Logger
+}
+
+// OpenVenue returns an account's venue to a command. It needs no NATS and no service, and connects to nothing yet.
+func OpenVenue(a config.Account, options VenueOptions) (venue.Venue, error) {
+	c, err := configuredVenue(a, options.Trades)
+	if err == nil && a.Environment == config.Sim {
+		c, err = withSimulator(options.Dir, options.SimURL, a, c, options.Trades)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if c.Budget, err = s.budget(ctx, address.Host); err != nil {
+	host, err := venueHost(c)
+	if err == nil && options.Budget != nil {
+		c.Budget, err = options.Budget(host)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.Logger = options.Logger
+	return binance.New(c)
+}
+
+// openVenue returns a client that draws on this process's one budget for the venue's host.
+func (s *services) openVenue(ctx context.Context, c binance.Config, log *slog.Logger) (venue.Venue, error) {
+	host, err := venueHost(c)
+	if err != nil {
+		return nil, err
+	}
+	if c.Budget, err = s.budget(ctx, host); err != nil {
 		return nil, err
 	}
 	c.Logger = log

@@ -1,6 +1,7 @@
 package venue
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/truefill/truefill/pkg/dec"
@@ -70,9 +71,9 @@ func (i Instrument) Check(terms *pb.Intent) *pb.Refusal {
 }
 
 func (i Instrument) checkKind(terms *pb.Intent) *pb.Refusal {
-	switch {
-	case len(i.SelfTrade) > 0 && !slices.Contains(i.SelfTrade, terms.GetSelfTrade()):
-		return pb.Refuse(pb.CodeUnsupported, "%s does not allow the self-trade prevention %s, only %s", i.Symbol, terms.GetSelfTrade(), i.SelfTrade)
+	switch mode := cmp.Or(terms.GetSelfTrade(), pb.SelfTrade_EXPIRE_MAKER); {
+	case len(i.SelfTrade) > 0 && !slices.Contains(i.SelfTrade, mode):
+		return pb.Refuse(pb.CodeUnsupported, "%s does not allow the self-trade prevention %s, only %s", i.Symbol, mode, i.SelfTrade)
 	case terms.GetQuoteQty() != "" && !i.QuoteSized:
 		return pb.Refuse(pb.CodeUnsupported, "%s takes no quote-sized orders", i.Symbol)
 	case terms.GetTriggerPrice() == "":

@@ -16,6 +16,8 @@ type Venue interface {
 	Trader
 	Streamer
 	Reader
+	// KeyRights proves the API key, and asks what it may do. A key that is refused gives a *pb.Refusal with VENUE_CREDENTIALS.
+	KeyRights(ctx context.Context) (KeyRights, error)
 }
 
 // Market is what any part can ask.
@@ -143,6 +145,9 @@ type OrderRef struct {
 	// NoCancelSent spares a lookup under the name that a cancel of ours would have given it.
 	NoCancelSent bool
 }
+
+// KeyRights is what an API key may do. Each is nil where the venue does not say.
+type KeyRights struct{ CanTrade, CanWithdraw *bool }
 
 // Orders is a listing of orders.
 type Orders struct {

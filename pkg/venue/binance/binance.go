@@ -23,20 +23,21 @@ const (
 )
 
 // Endpoints are the addresses of one environment.
-type Endpoints struct{ RESTURL, WSURL string }
+type Endpoints struct{ RESTURL, WSURL, MarketURL string }
 
 // Hosts returns the addresses of every environment, by name.
 func Hosts() map[string]Endpoints {
 	return map[string]Endpoints{
-		Production: {"https://api.binance.com", "wss://ws-api.binance.com:443" + wsPath},
-		Testnet:    {"https://testnet.binance.vision", "wss://ws-api.testnet.binance.vision" + wsPath},
-		Demo:       {"https://demo-api.binance.com", "wss://demo-ws-api.binance.com" + wsPath},
+		Production: {"https://api.binance.com", "wss://ws-api.binance.com:443" + wsPath, "wss://stream.binance.com:9443" + marketPath},
+		Testnet:    {"https://testnet.binance.vision", "wss://ws-api.testnet.binance.vision" + wsPath, "wss://stream.testnet.binance.vision" + marketPath},
+		Demo:       {"https://demo-api.binance.com", "wss://demo-ws-api.binance.com" + wsPath, "wss://demo-stream.binance.com" + marketPath},
 	}
 }
 
 const (
-	restPath = "/api/v3"
-	wsPath   = "/ws-api/v3"
+	restPath   = "/api/v3"
+	wsPath     = "/ws-api/v3"
+	marketPath = "/ws"
 	// assumedWeight is the limit for a minute until the venue has stated its own.
 	assumedWeight = 6000
 )
@@ -46,6 +47,7 @@ type Config struct {
 	// Environment is Production, Testnet or Demo. Give it or both URLs.
 	Environment string
 	// RESTURL and WSURL need no path. They must use TLS unless they are on loopback.
+	// Market streams are then read from WSURL's host too, and never from one of Binance's own.
 	RESTURL, WSURL string
 	APIKey         string
 	// Secret is an HMAC secret, or an Ed25519 private key as PKCS#8, in PEM or bare base64.
@@ -72,6 +74,8 @@ type timing struct {
 	clock time.Duration
 	// relist is the least time between two readings of the symbols for an unknown one.
 	relist time.Duration
+	// quiet is how long a quote goes unconfirmed before REST is asked for it.
+	quiet time.Duration
 }
 
 // Client is one Binance Spot account. It holds no goroutine outside its calls, and needs no closing.
@@ -110,7 +114,7 @@ func New(config Config) (*Client, error) {
 		timing: timing{
 			// Binance cuts a connection at 24 h.
 			socket: socket.Timing{Ping: time.Second, Silence: 5 * time.Second, Life: 23 * time.Hour},
-			read:   5 * time.Second, reply: 12 * time.Second, clock: time.Minute, relist: 10 * time.Second,
+			read:   5 * time.Second, reply: 12 * time.Second, clock: time.Minute, relist: 10 * time.Second, quiet: 5 * time.Second,
 		},
 		transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
@@ -146,7 +150,7 @@ func (c Config) endpoints() (Endpoints, error) {
 	}
 	rest, restErr := baseURL("REST", c.RESTURL, "http", restPath)
 	ws, wsErr := baseURL("WebSocket", c.WSURL, "ws", wsPath)
-	return Endpoints{RESTURL: rest, WSURL: ws + wsPath}, errors.Join(restErr, wsErr)
+	return Endpoints{RESTURL: rest, WSURL: ws + wsPath, MarketURL: ws + marketPath}, errors.Join(restErr, wsErr)
 }
 
 // baseURL never quotes the URL, which might hold a password.

@@ -20,7 +20,7 @@ var errShutdown = errors.New("the venue's server is shutting down")
 
 // connect opens a WebSocket API connection and, given a method, makes that signed call on it.
 func (c *Client) connect(ctx context.Context, method string) (*socket.Socket, error) {
-	s, err := c.dial(ctx)
+	s, err := c.dial(ctx, c.hosts.WSURL, sessionWeight)
 	if err != nil {
 		return nil, fmt.Errorf("connect to Binance's WebSocket API: %w", err)
 	}
@@ -34,14 +34,14 @@ func (c *Client) connect(ctx context.Context, method string) (*socket.Socket, er
 	return s, nil
 }
 
-func (c *Client) dial(ctx context.Context) (*socket.Socket, error) {
-	ticket, err := c.budget.Take(venue.Doubt, sessionWeight)
+func (c *Client) dial(ctx context.Context, url string, weight int) (*socket.Socket, error) {
+	ticket, err := c.budget.Take(venue.Doubt, weight)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timing.read)
 	defer cancel()
-	s, err := socket.Dial(ctx, c.hosts.WSURL, c.timing.socket)
+	s, err := socket.Dial(ctx, url, c.timing.socket)
 	c.budget.Settle(ticket, spentIfReached(ticket, err), venue.Uncounted)
 	if refused := new(socket.RefusedError); errors.As(err, &refused) {
 		f := httpFailure(refused.Status, refused.Header, nil)

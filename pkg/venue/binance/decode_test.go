@@ -99,7 +99,8 @@ func checkReport(t *testing.T, r *pb.Report) {
 	if len(data) > 2048*(1+len(r.GetTrades())) || r.GetSide() == pb.Side_SIDE_UNSPECIFIED || r.GetQty() == "" || r.GetCumQty() == "" {
 		t.Fatalf("unbounded or incomplete: %v", r)
 	}
-	checkAmounts(t, r.GetQty(), r.GetPrice(), r.GetCumQty(), r.GetCumQuote())
+	checkAmounts(t, r.GetQty(), r.GetPrice(), r.GetCumQty(), r.GetCumQuote(), r.GetQuoteQty(), r.GetTriggerPrice())
+	equal(t, r.GetTrigger() != pb.Trigger_TRIGGER_UNSPECIFIED, r.GetTriggerPrice() != "")
 	for _, trade := range r.GetTrades() {
 		checkTrade(t, trade)
 	}
@@ -131,6 +132,8 @@ func checkUnreadable(t *testing.T, rows []*pb.Unreadable) {
 
 func FuzzFrame(f *testing.F) {
 	f.Add(fillEvent)
+	f.Add(strings.Replace(fillEvent, `"o":"LIMIT"`, `"o":"STOP_LOSS_LIMIT","P":"5.0","Q":"0.1"`, 1))
+	f.Add(`{"id":2,"status":200,"result":{"transactTime":5,"amendedOrder":` + filledOrder + `}}`)
 	f.Add(`{"id":2,"status":200,"result":` + filledOrder + `}`)
 	f.Add(`{"id":2,"status":418,"error":{"code":-1003,"msg":"x","data":{"retryAfter":5}},"rateLimits":[{"rateLimitType":"ORDERS","interval":"DAY","intervalNum":1,"limit":5,"count":1}]}`)
 	f.Fuzz(func(t *testing.T, message string) {
@@ -158,6 +161,7 @@ func FuzzBody(f *testing.F) {
 	f.Add([]byte("[" + tradeJSON(1, 2, 3) + "]"))
 	f.Add([]byte(`{"updateTime":1,"balances":[{"asset":"A","free":"1","locked":"0"}],"code":-1,"msg":"x"}`))
 	f.Add([]byte(mockExchangeInfo))
+	f.Add([]byte(filledOrder))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		rows, _ := readOrders(body, only("BTC-USDT", "BTCUSDT"))
 		orders := collect(rows)
@@ -173,7 +177,19 @@ func FuzzBody(f *testing.F) {
 		for _, balance := range balances.Assets {
 			checkAmounts(t, balance.GetFree(), balance.GetLocked())
 		}
-		_, _ = readExchangeInfo(body)
+		request := &venue.Request{Action: pb.Resize, ClientOrderID: ourID, Terms: &pb.Intent{Symbol: "BTC-USDT"}}
+		if answer := readAnswer(request, body); answer.Outcome == venue.Done {
+			checkReport(t, answer.Report)
+		}
+		if report, err := readOrder(body, only("BTC-USDT", "BTCUSDT")); err == nil {
+			checkReport(t, report)
+		}
+		info, _ := readExchangeInfo(body)
+		for _, instrument := range info.instruments {
+			_, err := proto.Marshal(instrument.View())
+			check(t, err)
+			_ = instrument.Check(&pb.Intent{Type: pb.OrderType_LIMIT, Qty: "1.5", Price: "2", TriggerPrice: "3"})
+		}
 		_ = httpFailure(400, nil, body)
 	})
 }

@@ -1,6 +1,7 @@
 package binance
 
 import (
+	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -97,13 +98,23 @@ func (f *framer) end() []byte {
 	return f.json
 }
 
-// order builds a place or a cancel. Leaving the rate figures out halves the reply.
+// tradeCall is how one action is asked for, on either transport.
+type tradeCall struct {
+	method, verb, path string
+	weight             int
+	priority           venue.Priority
+}
+
+var tradeCalls = [...]tradeCall{
+	pb.Place:  {"order.place", http.MethodPost, "/order", 1, venue.Place},
+	pb.Cancel: {"order.cancel", http.MethodDelete, "/order", 1, venue.Cancel},
+	// A resize is charged even when it succeeds, so it leaves the last of the budget to cancels.
+	pb.Resize: {"order.amend.keepPriority", http.MethodPut, "/order/amend/keepPriority", 4, venue.Doubt},
+}
+
+// order builds a request's frame. Leaving the rate figures out halves the reply.
 func (f *framer) order(id int64, r *venue.Request, symbol string, wantLimits bool) []byte {
-	method := "order.place"
-	if r.Action == pb.Cancel {
-		method = "order.cancel"
-	}
-	f.begin(id, method, f.key.private == nil)
+	f.begin(id, tradeCalls[r.Action].method, f.key.private == nil)
 	paramsBeforeLimits(f, r)
 	if !wantLimits {
 		f.deny("returnRateLimits")
@@ -122,39 +133,57 @@ func orderForm(k *key, r *venue.Request, symbol string) form {
 
 // paramsBeforeLimits writes the parameters whose names sort before returnRateLimits.
 func paramsBeforeLimits(p params, r *venue.Request) {
-	if r.Action == pb.Cancel {
+	switch r.Action {
+	case pb.Cancel:
 		if r.ClientOrderID != "" && len(r.ClientOrderID)+len(cancelSuffix) <= maxClientID {
 			p.text("newClientOrderId", r.ClientOrderID+cancelSuffix)
 		}
-		if id, err := strconv.ParseInt(r.VenueOrderID, 10, 64); err == nil {
-			p.number("orderId", id)
-		}
-		// With both, the venue cancels nothing unless they agree. A reset venue hands its ids out again.
-		p.text("origClientOrderId", r.ClientOrderID)
-	} else {
+		nameOrder(p, r)
+	case pb.Resize:
+		p.text("newClientOrderId", r.ClientOrderID) // Or the venue renames the order at random.
+		p.text("newQty", r.Terms.GetQty())
+		nameOrder(p, r)
+	case pb.Place:
 		p.text("newClientOrderId", r.ClientOrderID)
 		p.text("newOrderRespType", "FULL")
 		if r.Terms.GetType() == pb.OrderType_LIMIT {
 			p.text("price", r.Terms.GetPrice())
 		}
-		p.text("quantity", r.Terms.GetQty())
+		if quoteQty := r.Terms.GetQuoteQty(); quoteQty != "" {
+			p.text("quoteOrderQty", quoteQty)
+		} else {
+			p.text("quantity", r.Terms.GetQty())
+		}
 	}
 	p.number("recvWindow", recvWindow(r))
 }
 
+// nameOrder gives both ids, so that the venue does nothing unless they agree. A reset venue hands its ids out again.
+func nameOrder(p params, r *venue.Request) {
+	if id, err := strconv.ParseInt(r.VenueOrderID, 10, 64); err == nil {
+		p.number("orderId", id)
+	}
+	p.text("origClientOrderId", r.ClientOrderID)
+}
+
 func paramsAfterLimits(p params, r *venue.Request, symbol string) {
-	kind := orderType(r.Terms)
-	if r.Action != pb.Cancel {
-		p.text("side", sideNames[r.Terms.GetSide()])
+	if r.Action != pb.Place {
+		p.text("symbol", symbol)
+		p.number("timestamp", r.SignedAt.UnixMilli())
+		return
+	}
+	terms := r.Terms
+	p.text("selfTradePreventionMode", selfTradeNames[terms.GetSelfTrade()])
+	p.text("side", sideNames[terms.GetSide()])
+	if price := terms.GetTriggerPrice(); price != "" {
+		p.text("stopPrice", price)
 	}
 	p.text("symbol", symbol)
-	if r.Action != pb.Cancel && kind == "LIMIT" {
-		p.text("timeInForce", timeInForceNames[r.Terms.GetTimeInForce()])
+	if terms.GetType() == pb.OrderType_LIMIT && !terms.GetPostOnly() {
+		p.text("timeInForce", timeInForceNames[terms.GetTimeInForce()])
 	}
 	p.number("timestamp", r.SignedAt.UnixMilli())
-	if r.Action != pb.Cancel {
-		p.text("type", kind)
-	}
+	p.text("type", orderType(terms))
 }
 
 // recvWindow rounds both ends down, so that the venue's deadline is never after the recorded one.
@@ -163,18 +192,56 @@ func recvWindow(r *venue.Request) int64 { return r.Deadline.UnixMilli() - r.Sign
 var (
 	sideNames        = map[pb.Side]string{pb.Side_BUY: "BUY", pb.Side_SELL: "SELL"}
 	timeInForceNames = map[pb.TimeInForce]string{pb.TimeInForce_GTC: "GTC", pb.TimeInForce_IOC: "IOC", pb.TimeInForce_FOK: "FOK"}
+	selfTradeNames   = map[pb.SelfTrade]string{
+		pb.SelfTrade_SELF_TRADE_UNSPECIFIED: "EXPIRE_MAKER", pb.SelfTrade_EXPIRE_MAKER: "EXPIRE_MAKER",
+		pb.SelfTrade_EXPIRE_TAKER: "EXPIRE_TAKER", pb.SelfTrade_EXPIRE_BOTH: "EXPIRE_BOTH",
+	}
 )
+
+// orderKind is what one of Binance's order types stands for.
+type orderKind struct {
+	name     string
+	pricing  pb.OrderType
+	postOnly bool
+	trigger  pb.Trigger
+}
+
+var orderKinds = []orderKind{
+	{name: "MARKET", pricing: pb.OrderType_MARKET},
+	{name: "LIMIT", pricing: pb.OrderType_LIMIT},
+	{name: "LIMIT_MAKER", pricing: pb.OrderType_LIMIT, postOnly: true},
+	{name: "STOP_LOSS", pricing: pb.OrderType_MARKET, trigger: pb.Trigger_STOP_LOSS},
+	{name: "STOP_LOSS_LIMIT", pricing: pb.OrderType_LIMIT, trigger: pb.Trigger_STOP_LOSS},
+	{name: "TAKE_PROFIT", pricing: pb.OrderType_MARKET, trigger: pb.Trigger_TAKE_PROFIT},
+	{name: "TAKE_PROFIT_LIMIT", pricing: pb.OrderType_LIMIT, trigger: pb.Trigger_TAKE_PROFIT},
+}
+
+// kindNamed is the zero kind for a type that Truefill does not place.
+func kindNamed(name []byte) orderKind {
+	for _, kind := range orderKinds {
+		if kind.name == string(name) {
+			return kind
+		}
+	}
+	return orderKind{}
+}
 
 // orderType is empty for terms that Binance has no order for.
 func orderType(terms *pb.Intent) string {
 	limit, tif := terms.GetType() == pb.OrderType_LIMIT, terms.GetTimeInForce()
+	held := terms.GetTrigger() != pb.Trigger_TRIGGER_UNSPECIFIED
 	switch {
-	case terms.GetType() == pb.OrderType_MARKET && !terms.GetPostOnly() && tif != pb.TimeInForce_FOK:
-		return "MARKET"
-	case limit && terms.GetPostOnly() && tif != pb.TimeInForce_IOC && tif != pb.TimeInForce_FOK:
-		return "LIMIT_MAKER"
-	case limit && !terms.GetPostOnly() && tif != pb.TimeInForce_TIME_IN_FORCE_UNSPECIFIED:
-		return "LIMIT"
+	case tif == pb.TimeInForce_FOK && !limit,
+		terms.GetPostOnly() && (tif == pb.TimeInForce_IOC || tif == pb.TimeInForce_FOK),
+		limit && !terms.GetPostOnly() && tif == pb.TimeInForce_TIME_IN_FORCE_UNSPECIFIED,
+		held != (terms.GetTriggerPrice() != ""),
+		terms.GetQuoteQty() != "" && (limit || held):
+		return ""
+	}
+	for _, kind := range orderKinds {
+		if kind.pricing == terms.GetType() && kind.postOnly == terms.GetPostOnly() && kind.trigger == terms.GetTrigger() {
+			return kind.name
+		}
 	}
 	return ""
 }
@@ -190,8 +257,8 @@ func unsendable(r *venue.Request) *pb.Refusal {
 		return nil
 	case r.ClientOrderID == "":
 		return pb.Refuse(pb.CodeInvalidTerms, "the order has no client id")
-	case orderType(r.Terms) == "":
-		return pb.Refuse(pb.CodeInvalidTerms, "Binance has no order with this type, time in force and post-only flag")
+	case r.Action == pb.Place && orderType(r.Terms) == "":
+		return pb.Refuse(pb.CodeInvalidTerms, "Binance has no order with this type, time in force, post-only flag, trigger and sizing")
 	}
 	return nil
 }

@@ -22,6 +22,8 @@ const (
 	codeNotCanceled   = -2011
 	codeNoSuchOrder   = -2013
 	codeArchived      = -2026
+	codeNotAmended    = -2038
+	codeIDsDisagree   = -2039
 )
 
 const (
@@ -91,7 +93,7 @@ func (f *failure) refused() bool {
 }
 
 // classify says what the failure proves about its own request. Whatever is not listed proves nothing.
-func (f *failure) classify(cancel bool) (outcome venue.Outcome, code string, retryable bool) {
+func (f *failure) classify(action pb.Action) (outcome venue.Outcome, code string, retryable bool) {
 	switch c := f.code; {
 	case !f.refused():
 	case f.limited():
@@ -104,8 +106,10 @@ func (f *failure) classify(cancel bool) (outcome venue.Outcome, code string, ret
 		return venue.Failed, pb.CodeVenueCredentials, false
 	case c == 0 && f.status == http.StatusForbidden:
 		return venue.Failed, pb.CodeVenueUnavailable, true
-	case c == codeNotCanceled && cancel:
+	case c == codeNotCanceled && action == pb.Cancel:
 		return venue.Failed, pb.CodeNotOpen, true
+	case action == pb.Resize && (c == codeNotAmended || c == codeNotCanceled || c == codeNoSuchOrder || c == codeIDsDisagree):
+		return venue.Failed, f.whyNotResized(), false
 	case f.duplicate():
 	case c == codeOrderRejected, c == -1010, c == -1013, c == -1014, c == -1020, c <= -1100 && c >= -1199:
 		return venue.Failed, pb.CodeVenueRejected, false
@@ -114,12 +118,22 @@ func (f *failure) classify(cancel bool) (outcome venue.Outcome, code string, ret
 }
 
 // duplicate means that an order with this client id is open. Only the text tells it from a rejection.
-func (f *failure) duplicate() bool {
-	return strings.Contains(strings.ToLower(f.message), "duplicate order")
+func (f *failure) duplicate() bool { return f.says("duplicate order") }
+
+func (f *failure) says(words string) bool { return strings.Contains(strings.ToLower(f.message), words) }
+
+func (f *failure) whyNotResized() string {
+	switch {
+	case f.says("would change no state"):
+		return pb.CodeAlreadySo
+	case f.says("unknown order"), f.code == codeNoSuchOrder:
+		return pb.CodeNotOpen
+	}
+	return pb.CodeVenueRejected
 }
 
-func (f *failure) refusal(cancel bool) (venue.Outcome, *pb.Refusal) {
-	outcome, code, retryable := f.classify(cancel)
+func (f *failure) refusal(action pb.Action) (venue.Outcome, *pb.Refusal) {
+	outcome, code, retryable := f.classify(action)
 	r := &pb.Refusal{Code: code, By: pb.ByVenue, Retryable: retryable, VenueMessage: f.message}
 	if f.code == 0 {
 		r.Message = fmt.Sprintf("Binance answered with HTTP status %d", f.status)
@@ -151,10 +165,7 @@ func (c *Client) heed(f *failure) time.Time {
 		c.budget.Pause(until)
 		return until
 	case f.code == codeTimestamp:
-		select {
-		case c.skewed <- struct{}{}:
-		default:
-		}
+		signal(c.skewed)
 		return now.Add(skewWait)
 	case f.status == http.StatusForbidden && f.code == 0:
 		return now.Add(unavailableWait)
@@ -177,16 +188,16 @@ func (c *Client) wait(f *failure, otherwise time.Duration) time.Duration {
 	return min(max(f.retryAt.Sub(from), 0)+10*time.Millisecond, longestBan)
 }
 
-// refuse heeds a failed place or cancel, and answers it.
+// refuse heeds a failed request, and answers it.
 func (c *Client) refuse(r *venue.Request, f *failure) venue.Answer {
-	outcome, refusal := f.refusal(r.Action == pb.Cancel)
+	outcome, refusal := f.refusal(r.Action)
 	return venue.Answer{Request: r, Outcome: outcome, Refusal: refusal, RetryAt: c.heed(f)}
 }
 
 // failed heeds the failure of any other call, and makes it an error.
 func (c *Client) failed(f *failure) error {
 	until := c.heed(f)
-	_, refusal := f.refusal(false)
+	_, refusal := f.refusal(pb.Place)
 	switch {
 	case f.limited():
 		return &venue.BudgetError{Until: until, Paused: true}

@@ -62,7 +62,7 @@ func (t *trader) post(ctx context.Context, r *venue.Request, ticket venue.Ticket
 		}
 		return t.outbox.Check(r, time.Now(), t.Now())
 	}}
-	reply, err := t.postBody(ctx, r.Action == pb.Cancel, body, len(signed))
+	reply, err := t.postBody(ctx, tradeCalls[r.Action], body, len(signed))
 	sent, stopped := body.seal()
 	switch {
 	case err == nil && reply.status == http.StatusOK:
@@ -83,12 +83,8 @@ func (t *trader) post(ctx context.Context, r *venue.Request, ticket venue.Ticket
 	}
 }
 
-func (t *trader) postBody(ctx context.Context, cancel bool, body io.Reader, length int) (response, error) {
-	method := http.MethodPost
-	if cancel {
-		method = http.MethodDelete
-	}
-	request, err := http.NewRequestWithContext(ctx, method, t.hosts.RESTURL+restPath+"/order", body)
+func (t *trader) postBody(ctx context.Context, call tradeCall, body io.Reader, length int) (response, error) {
+	request, err := http.NewRequestWithContext(ctx, call.verb, t.hosts.RESTURL+restPath+call.path, body)
 	if err != nil {
 		return response{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
 )
 
@@ -145,6 +147,11 @@ type symbolRow struct {
 	Quote   string                      `json:"quoteAsset"`
 	Spot    *bool                       `json:"isSpotTradingAllowed"`
 	Filters []map[string]jsontext.Value `json:"filters"`
+
+	OrderTypes []string `json:"orderTypes"`
+	Resizable  bool     `json:"amendAllowed"`
+	QuoteSized bool     `json:"quoteOrderQtyMarketAllowed"`
+	SelfTrade  []string `json:"allowedSelfTradePreventionModes"`
 }
 
 func readExchangeInfo(body []byte) (exchangeInfo, error) {
@@ -180,6 +187,7 @@ func (info *exchangeInfo) add(raw value) {
 	}
 	info.names[row.Symbol] = symbol
 	i := venue.Instrument{Symbol: symbol, Base: row.Base, Quote: row.Quote, Status: venue.Text(row.Status, venue.MaxName)}
+	row.readAbilities(&i)
 	switch err := readFilters(&i, row.Filters); {
 	case err != nil:
 		i.Status += ", with rules that cannot be read: " + err.Error()
@@ -193,6 +201,18 @@ func (info *exchangeInfo) add(raw value) {
 	}
 	if !info.instruments[symbol].Trading {
 		info.instruments[symbol] = i
+	}
+}
+
+func (row *symbolRow) readAbilities(i *venue.Instrument) {
+	i.Resizable, i.QuoteSized = row.Resizable, row.QuoteSized
+	i.Triggers = slices.ContainsFunc(row.OrderTypes, func(name string) bool {
+		return kindNamed([]byte(name)).trigger != pb.Trigger_TRIGGER_UNSPECIFIED
+	})
+	for _, mode := range []pb.SelfTrade{pb.SelfTrade_EXPIRE_MAKER, pb.SelfTrade_EXPIRE_TAKER, pb.SelfTrade_EXPIRE_BOTH} {
+		if slices.Contains(row.SelfTrade, selfTradeNames[mode]) {
+			i.SelfTrade = append(i.SelfTrade, mode)
+		}
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 type orderRow struct {
 	symbol, id, clientID, origClientID  value
 	side, kind, timeInForce, qty, price value
+	quoteQty, stopPrice, trailingDelta  value
 	status, cumQty, cumQuote            value
 	expiryReason, rejectReason          value
 	changedAt, otherTime, createdAt     value
@@ -30,8 +31,17 @@ func (o *orderRow) reset() { *o = orderRow{fills: o.fills[:0]} }
 
 func (o *orderRow) scan(s *scanner) {
 	o.reset()
+	o.scanMembers(s, false)
+}
+
+func (o *orderRow) scanMembers(s *scanner, nested bool) {
 	for open := s.open('{'); open && s.more(); {
 		name := s.name()
+		// The reply to an amend has the order one level down, and other names for its amounts.
+		if string(name) == "amendedOrder" && !nested {
+			o.scanMembers(s, true)
+			continue
+		}
 		if string(name) == "fills" {
 			o.badFills = !s.open('[')
 			for !o.badFills && s.more() {
@@ -55,15 +65,21 @@ func (o *orderRow) scan(s *scanner) {
 			o.kind = v
 		case "timeInForce":
 			o.timeInForce = v
-		case "origQty":
+		case "origQty", "qty":
 			o.qty = v
+		case "origQuoteOrderQty", "quoteOrderQty":
+			o.quoteQty = v
+		case "stopPrice":
+			o.stopPrice = v
+		case "trailingDelta":
+			o.trailingDelta = v
 		case "price":
 			o.price = v
 		case "status":
 			o.status = v
 		case "executedQty":
 			o.cumQty = v
-		case "cummulativeQuoteQty":
+		case "cummulativeQuoteQty", "cumulativeQuoteQty":
 			o.cumQuote = v
 		case "expiryReason":
 			o.expiryReason = v
@@ -103,6 +119,12 @@ func (o *orderRow) scanEvent(s *scanner) {
 			o.qty = v
 		case "p":
 			o.price = v
+		case "Q":
+			o.quoteQty = v
+		case "P":
+			o.stopPrice = v
+		case "d":
+			o.trailingDelta = v
 		case "X":
 			o.status = v
 		case "z":
@@ -267,14 +289,16 @@ func (o *orderRow) readTerms(c *converter, r *pb.Report) {
 	if price := c.amount("price", o.price); price.IsPos() {
 		r.Price = price.String()
 	}
-	switch string(o.kind.bytes()) {
-	case "MARKET":
-		r.Type = pb.OrderType_MARKET
+	r.QuoteQty = c.optional("quote quantity", o.quoteQty)
+	kind := kindNamed(o.kind.bytes())
+	if kind.trigger != pb.Trigger_TRIGGER_UNSPECIFIED {
+		// A trailing stop has no fixed trigger, and so is of a type that we do not place.
+		if r.TriggerPrice = c.optional("stop price", o.stopPrice); r.TriggerPrice == "" || !o.trailingDelta.is("") {
+			kind, r.TriggerPrice = orderKind{}, ""
+		}
+	}
+	if r.Type, r.PostOnly, r.Trigger = kind.pricing, kind.postOnly, kind.trigger; r.Type == pb.OrderType_MARKET {
 		return // Binance reports GTC for it.
-	case "LIMIT":
-		r.Type = pb.OrderType_LIMIT
-	case "LIMIT_MAKER":
-		r.Type, r.PostOnly = pb.OrderType_LIMIT, true
 	}
 	switch string(o.timeInForce.bytes()) {
 	case "GTC":

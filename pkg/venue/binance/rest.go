@@ -1,6 +1,7 @@
 package binance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,18 +30,25 @@ type endpoint struct {
 	signed bool
 	// large replies get longer to arrive.
 	large bool
+	// root takes the place of restPath.
+	root string
 }
 
 var (
 	getTime         = endpoint{path: "/time", weight: 1}
 	getExchangeInfo = endpoint{path: "/exchangeInfo", weight: 20, large: true}
+	getQuote        = endpoint{path: "/ticker/bookTicker", weight: 2}
+	getQuotes       = endpoint{path: "/ticker/bookTicker", weight: 4}
 	getOrder        = endpoint{path: "/order", weight: 4, signed: true}
 	getOpenOrders   = endpoint{path: "/openOrders", weight: 80, signed: true}
 	getAllOrders    = endpoint{path: "/allOrders", weight: 20, signed: true}
 	getTrades       = endpoint{path: "/myTrades", weight: 20, signed: true}
 	getOrderTrades  = endpoint{path: "/myTrades", weight: 5, signed: true}
+	getKeyRights    = endpoint{root: "/sapi/v1", path: "/account/apiRestrictions", weight: 1, signed: true}
 	getAccount      = endpoint{path: "/account", weight: 20, signed: true}
 )
+
+func (e endpoint) String() string { return cmp.Or(e.root, restPath) + e.path }
 
 type response struct {
 	status int
@@ -89,7 +97,7 @@ func (c *Client) get(ctx context.Context, priority venue.Priority, e endpoint, q
 		err = call()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("GET %s%s: %w", restPath, e.path, err)
+		return nil, fmt.Errorf("GET %s: %w", e, err)
 	}
 	return body, nil
 }
@@ -101,7 +109,7 @@ func (c *Client) getOnce(ctx context.Context, priority venue.Priority, e endpoin
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no reply in %s: %w", timeout, context.DeadlineExceeded))
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.hosts.RESTURL+restPath+e.path, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.hosts.RESTURL+e.String(), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -121,12 +121,23 @@ func TestSampleInstruments(t *testing.T) {
 	body := string(sample(t, "rest-responses.json", "exchangeInfo"))
 	withFilters := strings.Replace(body, `"filters": []`, `"filters":`+string(sample(t, "filters.json")), 1)
 	for body, want := range map[string]string{
-		body:        "{ETH-BTC ETH BTC true TRADING {0 0 0} {0 0 0} {0 0 0} {0 0 0}}",
-		withFilters: "{ETH-BTC ETH BTC true TRADING {0.000001 100000 0.000001} {0.001 100000 0.001} {0.001 100000 0.001} {10 10000 0}}",
+		body:        "{ETH-BTC ETH BTC true TRADING {0 0 0} {0 0 0} {0 0 0} {0 0 0} false true true []}",
+		withFilters: "{ETH-BTC ETH BTC true TRADING {0.000001 100000 0.000001} {0.001 100000 0.001} {0.001 100000 0.001} {10 10000 0} false true true []}",
 	} {
 		info, err := readExchangeInfo([]byte(body))
 		check(t, err)
 		equal(t, fmt.Sprint(info.instruments[info.names["ETHBTC"]]), want)
+	}
+}
+
+func TestSampleAmendAndQuotes(t *testing.T) {
+	r := &venue.Request{Action: pb.Resize, ClientOrderID: "5xrgbMyg6z36NzBn2pbT8H", Terms: &pb.Intent{Symbol: "BTC-USDT"}}
+	equal(t, verdict(readAnswer(r, sample(t, "rest-responses.json", "amend"))), "REPLY BTC-USDT 33 5xrgbMyg6z36NzBn2pbT8H WORKING 0/0 SELL LIMIT GTC 5@6 1741926410255")
+	for transport, want := range map[string]string{"rest": "LTCBTC 4 4.000002", "streams": "BNBUSDT 25.3519 25.3652"} {
+		var s scanner
+		s.reset(sample(t, "market-data.json", transport, "bookTicker"))
+		row := scanTicker(&s)
+		equal(t, row.symbol.text(venue.MaxName)+" "+showQuote(row.quote(time.Now())), want)
 	}
 }
 

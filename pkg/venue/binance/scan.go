@@ -184,6 +184,17 @@ func (c *converter) positive(what string, v value) dec.D {
 	return d
 }
 
+// optional reads an amount that is absent, or 0, where it does not apply. It is then empty.
+func (c *converter) optional(what string, v value) string {
+	if len(bytes.Trim(v.bytes(), "0.")) == 0 {
+		return ""
+	}
+	if d := c.amount(what, v); d.IsPos() {
+		return d.String()
+	}
+	return ""
+}
+
 // id leaves room to add 1, for paging.
 func (v value) id() (int64, bool) {
 	n, ok := v.integer()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
@@ -69,6 +70,12 @@ func show(reports ...*pb.Report) string {
 		}
 		if r.GetPostOnly() {
 			words = append(words, "post-only")
+		}
+		if r.GetTrigger() != pb.Trigger_TRIGGER_UNSPECIFIED || r.GetTriggerPrice() != "" {
+			words = append(words, r.GetTrigger().String()+"@"+r.GetTriggerPrice())
+		}
+		if r.GetQuoteQty() != "" {
+			words = append(words, "for "+r.GetQuoteQty())
 		}
 		words = append(words, r.GetQty()+"@"+r.GetPrice(), fmt.Sprint(pb.Time(r.GetVenueTime()).UnixMilli()))
 		for _, trade := range r.GetTrades() {
@@ -236,4 +243,11 @@ func (c *Client) cancel(place *venue.Request, venueOrderID string) *venue.Reques
 		Action: pb.Cancel, ClientOrderID: place.ClientOrderID, VenueOrderID: venueOrderID, Terms: place.Terms,
 		SignedAt: now, Deadline: now.Add(patience),
 	}
+}
+
+func (c *Client) resize(place *venue.Request, venueOrderID, qty string) *venue.Request {
+	r := c.cancel(place, venueOrderID)
+	r.Action, r.Terms = pb.Resize, proto.CloneOf(place.Terms)
+	r.Terms.Qty = qty
+	return r
 }

@@ -153,11 +153,7 @@ func (t *trader) admit(r *venue.Request, now, venueNow time.Time) (venue.Ticket,
 		answer = venue.Answer{Request: r, Outcome: venue.Failed, Refusal: unsendable(r)}
 	}
 	if answer.Refusal == nil {
-		priority := venue.Place
-		if r.Action == pb.Cancel {
-			priority = venue.Cancel
-		}
-		ticket, err := t.budget.Take(priority, 1)
+		ticket, err := t.budget.Take(tradeCalls[r.Action].priority, tradeCalls[r.Action].weight)
 		if err == nil {
 			return ticket, true
 		}
@@ -179,7 +175,7 @@ func overBudget(r *venue.Request, err error) venue.Answer {
 // finish accounts for a request that left, and answers it. l holds its reply's figures, if any.
 func (t *trader) finish(answer venue.Answer, ticket venue.Ticket, l *limits) {
 	spent := ticket.Weight
-	if answer.Outcome == venue.Done {
+	if answer.Outcome == venue.Done && answer.Request.Action != pb.Resize {
 		spent = 0 // Binance charges no weight for a place or cancel that succeeds.
 	}
 	if l == nil {

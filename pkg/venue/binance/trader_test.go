@@ -22,13 +22,19 @@ func TestOrderParameters(t *testing.T) {
 	postOnly, ioc := c.buy("1", "0.00004288"), c.buy("1", "2")
 	postOnly.Terms.PostOnly = true
 	ioc.Terms.TimeInForce, ioc.Terms.Side = pb.TimeInForce_IOC, pb.Side_SELL
+	stop, spend := c.buy("1", "2"), c.buy("", "")
+	stop.Terms.Trigger, stop.Terms.TriggerPrice, stop.Terms.SelfTrade = pb.Trigger_STOP_LOSS, "3", pb.SelfTrade_EXPIRE_BOTH
+	spend.Terms.QuoteQty, spend.Terms.SelfTrade = "50", pb.SelfTrade_EXPIRE_TAKER
 	const place, cancel = "newClientOrderId=tf1&newOrderRespType=FULL&", "newClientOrderId=tf1-c&"
 	for r, want := range map[*venue.Request]string{
-		c.buy("1", ""):     place + "quantity=1&recvWindow=4000&side=BUY&symbol=BTCUSDT&timestamp=1000&type=MARKET",
-		postOnly:           place + "price=0.00004288&quantity=1&recvWindow=4000&side=BUY&symbol=BTCUSDT&timestamp=1000&type=LIMIT_MAKER",
-		ioc:                place + "price=2&quantity=1&recvWindow=4000&side=SELL&symbol=BTCUSDT&timeInForce=IOC&timestamp=1000&type=LIMIT",
-		c.cancel(ioc, "9"): cancel + "orderId=9&origClientOrderId=tf1&recvWindow=4000&symbol=BTCUSDT&timestamp=1000",
-		c.cancel(ioc, ""):  cancel + "origClientOrderId=tf1&recvWindow=4000&symbol=BTCUSDT&timestamp=1000",
+		c.buy("1", ""):            place + "quantity=1&recvWindow=4000&selfTradePreventionMode=EXPIRE_MAKER&side=BUY&symbol=BTCUSDT&timestamp=1000&type=MARKET",
+		postOnly:                  place + "price=0.00004288&quantity=1&recvWindow=4000&selfTradePreventionMode=EXPIRE_MAKER&side=BUY&symbol=BTCUSDT&timestamp=1000&type=LIMIT_MAKER",
+		ioc:                       place + "price=2&quantity=1&recvWindow=4000&selfTradePreventionMode=EXPIRE_MAKER&side=SELL&symbol=BTCUSDT&timeInForce=IOC&timestamp=1000&type=LIMIT",
+		stop:                      place + "price=2&quantity=1&recvWindow=4000&selfTradePreventionMode=EXPIRE_BOTH&side=BUY&stopPrice=3&symbol=BTCUSDT&timeInForce=GTC&timestamp=1000&type=STOP_LOSS_LIMIT",
+		spend:                     place + "quoteOrderQty=50&recvWindow=4000&selfTradePreventionMode=EXPIRE_TAKER&side=BUY&symbol=BTCUSDT&timestamp=1000&type=MARKET",
+		c.resize(ioc, "9", "0.5"): "newClientOrderId=tf1&newQty=0.5&orderId=9&origClientOrderId=tf1&recvWindow=4000&symbol=BTCUSDT&timestamp=1000",
+		c.cancel(ioc, "9"):        cancel + "orderId=9&origClientOrderId=tf1&recvWindow=4000&symbol=BTCUSDT&timestamp=1000",
+		c.cancel(ioc, ""):         cancel + "origClientOrderId=tf1&recvWindow=4000&symbol=BTCUSDT&timestamp=1000",
 	} {
 		r.ClientOrderID, r.SignedAt, r.Deadline = "tf1", time.UnixMicro(1_000_900), time.UnixMicro(5_000_900)
 		unsigned, _, _ := strings.Cut(string(orderForm(c.key, r, "BTCUSDT")), "&signature=")
