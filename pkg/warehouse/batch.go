@@ -5,40 +5,64 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/truefill/truefill/pkg/pb"
 )
 
 // Batch gathers the rows of one account's ledger records. It is not safe for concurrent use.
 type Batch struct {
 	warehouse *Warehouse
-	account   string
+	partition
 	// Nil while the batch is empty.
 	tables *tables
+	// lives holds those of the stored orders that have not ended. Only store uses it.
+	lives map[string]*life
 }
 
 // tables holds the rows that wait for each table.
 type tables struct {
-	orderEvents, fills, divergences, orders, accountEvents, verifications table
-	// orderRows finds an order's row, for its next state to overwrite.
-	orderRows map[string]int
+	reclaims, orderEvents, fills, divergences, refusals, orders, quotes, balances, accountEvents, verifications table
+
+	// An order's row is written last of all, from its newest state.
+	changed     []changedOrder
+	changedAt   map[string]int
+	lastEventAt *timestamppb.Timestamp
 }
+
+type changedOrder struct {
+	*pb.Order
+	seq    uint64
+	events []*pb.Event
+}
+
+// dataTables names the tables that are derived from the ledger.
+var dataTables = newTables().names()
 
 func newTables() *tables {
 	return &tables{
-		orderEvents:   table{name: "raw_order_events"},
-		fills:         table{name: "raw_fills"},
-		divergences:   table{name: "raw_divergences"},
-		orders:        table{name: "raw_orders"},
-		accountEvents: table{name: "raw_account_events"},
-		verifications: table{name: "raw_verifications"},
-		orderRows:     map[string]int{},
+		reclaims:      table{name: "reclaims"},
+		orderEvents:   table{name: "order_events"},
+		fills:         table{name: "fills"},
+		divergences:   table{name: "divergences"},
+		refusals:      table{name: "refusals"},
+		orders:        table{name: "orders"},
+		quotes:        table{name: "quotes"},
+		balances:      table{name: "balances"},
+		accountEvents: table{name: "account_events"},
+		verifications: table{name: "verifications"},
+		changedAt:     map[string]int{},
 	}
 }
 
 // all lists the tables in the order of their inserts. Whoever sees an order
 // also sees its fills, and no verification vouches for a state that it outdates.
 func (t *tables) all() []*table {
-	return []*table{&t.orderEvents, &t.fills, &t.divergences, &t.orders, &t.accountEvents, &t.verifications}
+	return []*table{
+		&t.reclaims, &t.orderEvents, &t.fills, &t.divergences, &t.refusals, &t.orders,
+		&t.quotes, &t.balances, &t.accountEvents, &t.verifications,
+	}
 }
 
 func (t *tables) names() (names []string) {
@@ -49,65 +73,77 @@ func (t *tables) names() (names []string) {
 }
 
 // NewBatch starts an empty batch.
-func (w *Warehouse) NewBatch(account string) *Batch {
-	return &Batch{warehouse: w, account: account}
+func (w *Warehouse) NewBatch(account string) *Batch { return w.newBatch(partition{liveSet, account}) }
+
+func (w *Warehouse) newBatch(p partition) *Batch {
+	return &Batch{warehouse: w, partition: p, lives: map[string]*life{}}
 }
 
-// Add takes the updates of one whole ledger record. Records come in ledger
-// order. It keeps their strings but not the messages, which the caller may change afterwards.
+// Add takes the updates of one whole ledger record, and keeps their messages until Commit. Records come in ledger order.
 func (b *Batch) Add(updates []*pb.Update) {
 	if b.tables == nil {
-		select {
-		case b.tables = <-b.warehouse.spare:
-		default:
-			b.tables = newTables()
-		}
+		b.tables = b.warehouse.emptyTables()
 	}
 	t, at := b.tables, place{account: b.account}
 	for _, update := range updates {
 		at.seq = update.LedgerSeq
-		order := update.Order
-		for _, event := range update.Events {
-			t.addEvent(at, order, event)
+		for i, event := range update.Events {
+			t.addEvent(at, update.Order, event, update.Events[i+1:])
+			t.lastEventAt = event.RecordedAt
 			at.index++
 		}
-		if order != nil {
-			row, ok := t.orderRows[order.OrderId]
-			if !ok {
-				row = t.orders.rows
-				t.orderRows[order.OrderId] = row
-			}
-			writeOrder(t.orders.row(row), at, order)
+		if update.Order != nil {
+			t.addOrder(update)
 		}
 	}
 }
 
-func (t *tables) addEvent(at place, order *pb.Order, event *pb.Event) {
-	if order != nil || event.OrderId != "" || event.GetRefused() != nil {
+func (t *tables) addOrder(update *pb.Update) {
+	i, known := t.changedAt[update.Order.OrderId]
+	if !known {
+		i, t.changed = len(t.changed), append(t.changed, changedOrder{})
+		t.changedAt[update.Order.OrderId] = i
+	}
+	t.changed[i] = changedOrder{update.Order, update.LedgerSeq, append(t.changed[i].events, update.Events...)}
+}
+
+// addEvent takes the order as it stands after the record, and so also the record's later events for it.
+func (t *tables) addEvent(at place, order *pb.Order, event *pb.Event, later []*pb.Event) {
+	switch {
+	case event.GetQuoted() != nil:
+		writeQuotes(&t.quotes, at, event)
+	case order != nil || event.OrderId != "" || event.GetRefused() != nil:
 		writeOrderEvent(t.orderEvents.add(), at, order, event)
-	} else {
+	default:
 		writeAccountEvent(t.accountEvents.add(), at, event)
 	}
 	switch kind := event.Kind.(type) {
 	case *pb.Event_Traded:
-		writeFill(t.fills.add(), at, order, event, kind.Traded)
+		writeFill(t.fills.add(), at, order, event, kind.Traded, later)
 	case *pb.Event_Corrected:
 		for _, trade := range kind.Corrected.GetVoided() {
-			writeFill(t.fills.add(), at, order, event, &pb.VenueFact{Leg: kind.Corrected.Leg, Trade: trade})
+			writeFill(t.fills.add(), at, order, event, &pb.VenueFact{Leg: kind.Corrected.Leg, Trade: trade}, later)
 		}
 	case *pb.Event_Diverged:
 		writeDivergence(t.divergences.add(), at, order, event)
+	case *pb.Event_Refused, *pb.Event_Unplaced, *pb.Event_AmendFailed:
+		writeRefusal(t.refusals.add(), at, order, event)
+	case *pb.Event_Reclaimed:
+		writeReclaim(t.reclaims.add(), at, order)
 	case *pb.Event_Verified:
+		writeBalances(&t.balances, at, event)
 		writeVerification(t.verifications.add(), at, kind.Verified)
 	}
 }
 
 // Rows counts the rows that wait, in all tables.
-func (b *Batch) Rows() (rows int) {
-	if b.tables != nil {
-		for _, table := range b.tables.all() {
-			rows += table.rows
-		}
+func (b *Batch) Rows() int {
+	if b.tables == nil {
+		return 0
+	}
+	rows := len(b.tables.changed)
+	for _, table := range b.tables.all() {
+		rows += table.rows
 	}
 	return rows
 }
@@ -116,43 +152,84 @@ func (b *Batch) Rows() (rows int) {
 // added. It leaves the batch empty, also when it fails: resume from Position
 // then. Writing a record again, in any batch, changes no view.
 func (b *Batch) Commit(ctx context.Context, through *pb.Position) error {
-	defer b.release()
-	if err := b.commit(ctx, through); err != nil {
-		b.warehouse.claimed.Delete(b.account)
+	return b.store(ctx, b.take(), through)
+}
+
+// take empties the batch. Add may go on while store writes what was taken.
+func (b *Batch) take() *tables {
+	t := b.tables
+	if b.tables = nil; t == nil {
+		return b.warehouse.emptyTables()
+	}
+	return t
+}
+
+func (b *Batch) store(ctx context.Context, t *tables, through *pb.Position) error {
+	defer b.warehouse.release(t)
+	if err := b.insert(ctx, t, through); err != nil {
+		b.warehouse.claimed.Delete(b.partition)
+		clear(b.lives)
 		return fmt.Errorf("write %s to the warehouse: %w", b.account, b.warehouse.server.explain(err))
 	}
 	return nil
 }
 
-func (b *Batch) commit(ctx context.Context, through *pb.Position) error {
+func (b *Batch) insert(ctx context.Context, t *tables, through *pb.Position) (err error) {
 	if through == nil {
 		return errors.New("no position was given")
 	}
 	w := b.warehouse
-	if err := w.claim(ctx, b.account, through.Incarnation); err != nil {
+	if err := w.claim(ctx, b.partition, through.Incarnation); err != nil {
 		return err
 	}
-	if b.tables != nil {
-		for _, table := range b.tables.all() {
-			if err := table.insert(ctx, w.conn); err != nil {
-				return fmt.Errorf("%s: %w", table.name, err)
-			}
+	if err := b.writeOrders(ctx, t); err != nil {
+		return err
+	}
+	// A rebuild replays every record that is older than its tables, and any newer one is in a batch that finds them here.
+	var rebuilding map[string]string
+	if b.set == liveSet {
+		if rebuilding, err = w.existing(ctx, nextSet); err != nil {
+			return err
 		}
 	}
-	return w.recordProgress(ctx, b.account, through)
+	for _, table := range t.all() {
+		// In this order the new table gets the rows whenever the two swap names, and gets them first.
+		if _, exists := rebuilding[nextSet.of(table.name)]; exists {
+			if err := table.insert(ctx, w.conn, nextSet); err != nil && !isGone(err) {
+				return err
+			}
+		}
+		if err := table.insert(ctx, w.conn, b.set); err != nil {
+			return err
+		}
+	}
+	return w.recordProgress(ctx, b.partition, progress{through, t.lastEventAt.AsTime()})
 }
 
-func (b *Batch) release() {
-	if b.tables == nil {
-		return
+func isGone(err error) bool {
+	const unknownTable, tableIsDropped = 60, 218
+	exception, ok := errors.AsType[*clickhouse.Exception](err)
+	return ok && (exception.Code == unknownTable || exception.Code == tableIsDropped)
+}
+
+func (w *Warehouse) emptyTables() *tables {
+	select {
+	case t := <-w.spare:
+		return t
+	default:
+		return newTables()
 	}
-	for _, table := range b.tables.all() {
+}
+
+func (w *Warehouse) release(t *tables) {
+	for _, table := range t.all() {
 		table.reset()
 	}
-	clear(b.tables.orderRows)
+	clear(t.changed)
+	clear(t.changedAt)
+	t.changed, t.lastEventAt = t.changed[:0], nil
 	select {
-	case b.warehouse.spare <- b.tables:
+	case w.spare <- t:
 	default:
 	}
-	b.tables = nil
 }

@@ -1,6 +1,9 @@
 package warehouse
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"reflect"
 	"strings"
 	"sync"
@@ -13,13 +16,14 @@ import (
 
 // flatEvent is what the kinds of event have to say, in shared columns.
 type flatEvent struct {
-	source                   pb.Source
-	receivedAt, venueTime    *timestamppb.Timestamp
-	leg, attempt             uint32
-	cumQty, tradeID          string
-	code, message, refusedBy string
-	venueCode, venueMessage  string
-	detail                   string
+	source                    pb.Source
+	receivedAt, venueTime     *timestamppb.Timestamp
+	leg, attempt              uint32
+	cumQty, tradeID           string
+	code, message, refusedBy  string
+	venueCode, venueMessage   string
+	strategy, key, qty, price string
+	detail                    string
 }
 
 // flatten spares the everyday kinds the cost of JSON. Any other, present or future, gets it.
@@ -28,11 +32,17 @@ func flatten(event *pb.Event) (f flatEvent) {
 	case *pb.Event_Accepted:
 		f.receivedAt = kind.Accepted.GetReceivedAt()
 	case *pb.Event_CancelRequested:
-		f.receivedAt = kind.CancelRequested.GetReceivedAt()
+		f.receivedAt, f.code = kind.CancelRequested.GetReceivedAt(), kind.CancelRequested.GetCause()
 	case *pb.Event_PlaceStarted:
 		f.started(kind.PlaceStarted)
 	case *pb.Event_CancelStarted:
 		f.started(kind.CancelStarted)
+	case *pb.Event_ResizeStarted:
+		f.started(kind.ResizeStarted)
+	case *pb.Event_LegOpened:
+		f.leg, f.qty, f.price = kind.LegOpened.GetLeg(), kind.LegOpened.GetQty(), kind.LegOpened.GetPrice()
+	case *pb.Event_Amended:
+		f.leg, f.key, f.qty, f.price = kind.Amended.GetLeg(), kind.Amended.GetKey(), kind.Amended.GetQty(), kind.Amended.GetPrice()
 	case *pb.Event_Reported:
 		f.fact(kind.Reported)
 	case *pb.Event_Traded:
@@ -54,17 +64,29 @@ func (f *flatEvent) uncommon(event *pb.Event) {
 		f.inDoubt(kind.PlaceInDoubt)
 	case *pb.Event_CancelInDoubt:
 		f.inDoubt(kind.CancelInDoubt)
+	case *pb.Event_ResizeFailed:
+		f.failed(kind.ResizeFailed)
+	case *pb.Event_ResizeInDoubt:
+		f.inDoubt(kind.ResizeInDoubt)
+	case *pb.Event_ResizeAbandoned:
+		f.refusal(kind.ResizeAbandoned)
+	case *pb.Event_AmendRequested:
+		amendment := kind.AmendRequested.GetAmendment()
+		f.receivedAt, f.key, f.qty, f.price = kind.AmendRequested.GetReceivedAt(), amendment.GetKey(), amendment.GetQty(), amendment.GetPrice()
+	case *pb.Event_AmendFailed:
+		f.refusal(kind.AmendFailed)
 	case *pb.Event_Unplaced:
 		f.refusal(kind.Unplaced)
 	case *pb.Event_WrittenOff:
 		f.refusal(kind.WrittenOff)
 	case *pb.Event_Refused:
 		f.receivedAt = kind.Refused.GetReceivedAt()
+		f.strategy = cmp.Or(kind.Refused.GetIntent().GetStrategy(), kind.Refused.GetAmendment().GetOrder().GetStrategy())
 		f.refusal(kind.Refused.GetRefusal())
 	case *pb.Event_RestAhead:
-		f.source, f.code = pb.Source_REST, kind.RestAhead.GetDivergence().GetKind()
+		f.source, f.code, f.key = pb.Source_REST, kind.RestAhead.GetDivergence().GetKind(), kind.RestAhead.GetDivergence().GetKey()
 	case *pb.Event_StreamCaughtUp:
-		f.source = pb.Source_STREAM
+		f.source, f.key = pb.Source_STREAM, kind.StreamCaughtUp
 	case *pb.Event_Disputed:
 		f.source, f.leg = pb.Source_REST, kind.Disputed.GetLeg()
 	case *pb.Event_DisputeEnded:
@@ -75,13 +97,32 @@ func (f *flatEvent) uncommon(event *pb.Event) {
 		f.source, f.code = kind.Anomaly.GetSource(), kind.Anomaly.GetKind()
 		f.message, f.venueMessage = kind.Anomaly.GetDetail(), kind.Anomaly.GetRaw()
 	case *pb.Event_Diverged:
-		f.code, f.message = kind.Diverged.GetKind(), kind.Diverged.GetResolution()
+		f.code, f.message, f.key = kind.Diverged.GetKind(), kind.Diverged.GetResolution(), kind.Diverged.GetKey()
+	default:
+		f.ofAccount(event)
+	}
+}
+
+func (f *flatEvent) ofAccount(event *pb.Event) {
+	switch kind := event.Kind.(type) {
 	case *pb.Event_StreamChanged:
 		f.code, f.message = kind.StreamChanged.GetState().String(), kind.StreamChanged.GetReason()
 	case *pb.Event_Verified:
-		f.message = strings.Join(kind.Verified.GetProblems(), "; ")
+		f.receivedAt, f.message = kind.Verified.GetStartedAt(), strings.Join(kind.Verified.GetProblems(), "; ")
 	case *pb.Event_Parked:
 		f.message = kind.Parked.GetProblem()
+	case *pb.Event_Halted, *pb.Event_Resumed:
+		halt := cmp.Or(event.GetHalted(), event.GetResumed())
+		f.strategy, f.receivedAt, f.message = halt.GetStrategy(), halt.GetReceivedAt(), halt.GetReason()
+	case *pb.Event_CanceledAll:
+		f.strategy, f.receivedAt = kind.CanceledAll.GetStrategy(), kind.CanceledAll.GetReceivedAt()
+	case *pb.Event_Guarded:
+		f.strategy, f.code = kind.Guarded.GetStrategy(), "ON"
+		if kind.Guarded.GetLapsed() {
+			f.code = "LAPSED"
+		} else if kind.Guarded.GetTimeoutMs() == 0 {
+			f.code = "OFF"
+		}
 	}
 }
 
@@ -101,6 +142,7 @@ func (f *flatEvent) inDoubt(call *pb.CallInDoubt) {
 func (f *flatEvent) fact(fact *pb.VenueFact) {
 	f.leg, f.source, f.venueTime = fact.GetLeg(), fact.GetSource(), fact.GetVenueTime()
 	f.cumQty, f.tradeID, f.venueMessage = fact.GetCumQty(), fact.GetTrade().GetTradeId(), fact.GetReason()
+	f.qty, f.price = fact.GetTrade().GetQty(), fact.GetTrade().GetPrice()
 }
 
 func (f *flatEvent) refusal(refusal *pb.Refusal) {
@@ -111,10 +153,12 @@ func (f *flatEvent) refusal(refusal *pb.Refusal) {
 // eventJSON does not fail: a refused intent may hold what JSON cannot, and must not stop the projection.
 func eventJSON(event *pb.Event) string {
 	text, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(&pb.Event{Kind: event.Kind})
-	if err != nil {
-		return stringsJSON(map[string]string{"error": err.Error()})
+	// protojson varies its spacing and its errors from build to build, and a replay must give the same row.
+	var compact bytes.Buffer
+	if err != nil || json.Compact(&compact, text) != nil {
+		return `{"error":"the event holds a time or a text that JSON cannot"}`
 	}
-	return string(text)
+	return compact.String()
 }
 
 var kindNames sync.Map

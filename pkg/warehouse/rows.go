@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/truefill/truefill/pkg/dec"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
@@ -20,7 +21,7 @@ func (r *row) place(at place) {
 	r.number("ledger_index", at.index)
 }
 
-func writeOrder(r *row, at place, o *pb.Order) {
+func writeOrder(r *row, at place, o *pb.Order, l *life) {
 	r.text("account", at.account)
 	r.time("created_at", o.CreatedAt)
 	r.text("order_id", o.OrderId)
@@ -33,8 +34,12 @@ func writeOrder(r *row, at place, o *pb.Order) {
 	r.text("type", orderTypes.name(o.Type))
 	r.text("time_in_force", timesInForce.name(o.TimeInForce))
 	r.flag("post_only", o.PostOnly)
-	r.text("qty", o.Qty)
+	r.text("qty", positive(o.Qty))
 	r.text("price", o.Price.GetValue())
+	r.text("quote_qty", o.QuoteQty.GetValue())
+	r.text("trigger", triggers.name(o.Trigger))
+	r.text("trigger_price", o.TriggerPrice.GetValue())
+	r.text("self_trade", selfTrades.name(o.SelfTrade))
 
 	r.text("status", statuses.name(o.Status))
 	r.text("executed_qty", o.ExecutedQty)
@@ -46,6 +51,8 @@ func writeOrder(r *row, at place, o *pb.Order) {
 	r.text("doubt_reason", o.DoubtReason)
 	r.flag("cancel_requested", o.CancelRequested)
 	r.flag("external", o.External)
+	r.flag("recovered", o.Recovered)
+	r.text("amend_state", amendStates.name(o.Amend.GetState()))
 	r.number("anomalies", uint64(o.Anomalies))
 	r.time("disputed_since", o.DisputedSince)
 	r.time("last_verified_at", o.LastVerifiedAt)
@@ -61,6 +68,7 @@ func writeOrder(r *row, at place, o *pb.Order) {
 	if len(o.Legs) > 0 {
 		newest = o.Legs[len(o.Legs)-1]
 	}
+	r.number("leg", uint64(newest.GetNumber()))
 	r.text("client_order_id", newest.GetClientOrderId())
 	r.text("venue_order_id", o.VenueOrderId)
 	r.text("trace_id", o.TraceId)
@@ -75,10 +83,51 @@ func writeOrder(r *row, at place, o *pb.Order) {
 		tags = stringsJSON(o.Tags)
 	}
 	r.text("tags", tags)
+
+	r.text("first_qty", l.firstQty)
+	r.text("first_price", l.firstPrice)
+	r.number("trades", uint64(l.trades))
+	r.number("amends", uint64(l.amends))
+	r.number("received_at", uint64(l.receivedAt))
+	r.number("sent_at", uint64(l.sentAt))
+	r.number("acknowledged_at", uint64(l.acknowledgedAt))
+	r.number("cancel_asked_at", uint64(l.cancelAskedAt))
+	r.number("ended_at", uint64(l.endedAt))
+}
+
+// positive is empty for 0, which in an order's terms or a quote means that there is none.
+func positive(amount string) string {
+	if amount == "0" {
+		return ""
+	}
+	return amount
+}
+
+// unchecked is empty for a text that is no amount, such as a refused request may hold.
+func unchecked(text string) string {
+	if _, err := dec.Parse(text); err != nil {
+		return ""
+	}
+	return text
+}
+
+// unclaimedID marks the rows whose strategy a later event may name.
+func unclaimedID(o *pb.Order) string {
+	if o.GetRecovered() && o.GetStrategy() == "" {
+		return o.GetOrderId()
+	}
+	return ""
+}
+
+func writeReclaim(r *row, at place, o *pb.Order) {
+	r.text("account", at.account)
+	r.text("order_id", o.GetOrderId())
+	r.number("ledger_seq", at.seq)
+	r.text("strategy", o.GetStrategy())
 }
 
 // writeFill books the fact's trade, or voids it if the event is a correction.
-func writeFill(r *row, at place, o *pb.Order, event *pb.Event, fact *pb.VenueFact) {
+func writeFill(r *row, at place, o *pb.Order, event *pb.Event, fact *pb.VenueFact, later []*pb.Event) {
 	trade := fact.GetTrade()
 	venueOrderID := fact.GetVenueOrderId()
 	for _, leg := range o.GetLegs() {
@@ -105,18 +154,23 @@ func writeFill(r *row, at place, o *pb.Order, event *pb.Event, fact *pb.VenueFac
 	r.flag("maker", trade.GetMaker())
 	r.text("source", sources.name(fact.GetSource()))
 	r.flag("external", o.GetExternal())
-	r.time("venue_time", cmp.Or(trade.GetVenueTime(), fact.GetVenueTime()))
+	r.flag("after_cancel", o.GetCancelRequested() &&
+		!slices.ContainsFunc(later, func(e *pb.Event) bool { return e.GetCancelRequested() != nil }))
+	venueTime := cmp.Or(trade.GetVenueTime(), fact.GetVenueTime())
+	r.time("venue_time", venueTime)
 	r.time("recorded_at", event.RecordedAt)
+	r.time("traded_at", cmp.Or(venueTime, event.RecordedAt))
+	r.text("unclaimed_id", unclaimedID(o))
 }
 
 func writeOrderEvent(r *row, at place, o *pb.Order, event *pb.Event) {
 	flat := flatten(event)
-	refused := event.GetRefused().GetIntent()
+	refused := event.GetRefused()
 	r.place(at)
 	r.text("order_id", event.OrderId)
 	r.number("version", uint64(event.Version))
-	r.text("strategy", cmp.Or(o.GetStrategy(), refused.GetStrategy()))
-	r.text("symbol", cmp.Or(o.GetSymbol(), refused.GetSymbol()))
+	r.text("strategy", cmp.Or(o.GetStrategy(), flat.strategy))
+	r.text("symbol", cmp.Or(o.GetSymbol(), refused.GetIntent().GetSymbol()))
 	r.text("kind", kindName(event))
 	r.text("transition", event.Transition)
 	r.text("status", statuses.name(event.Status))
@@ -133,14 +187,83 @@ func writeOrderEvent(r *row, at place, o *pb.Order, event *pb.Event) {
 	r.text("refused_by", flat.refusedBy)
 	r.text("venue_code", flat.venueCode)
 	r.text("venue_message", flat.venueMessage)
+	r.text("key", flat.key)
+	r.text("qty", flat.qty)
+	r.text("price", flat.price)
 	r.text("detail", flat.detail)
+	r.text("unclaimed_id", unclaimedID(o))
+}
+
+func writeRefusal(r *row, at place, o *pb.Order, event *pb.Event) {
+	request, refused := "place", event.GetRefused()
+	terms := refused.GetIntent()
+	switch amendment := refused.GetAmendment(); {
+	case terms != nil:
+	case amendment != nil:
+		request = "amend"
+		terms = &pb.Intent{Strategy: amendment.GetOrder().GetStrategy(), Key: amendment.Key, Qty: amendment.Qty, Price: amendment.Price}
+	case refused != nil:
+		request = "cancel"
+	case event.GetAmendFailed() != nil:
+		request = "amend"
+		terms = &pb.Intent{Key: o.GetAmend().GetKey(), Qty: o.GetAmend().GetQty(), Price: o.GetAmend().GetPrice()}
+	default:
+		terms = &pb.Intent{Key: o.GetKey(), Qty: positive(o.GetQty()), Price: o.GetPrice().GetValue()}
+	}
+	refusal := cmp.Or(refused.GetRefusal(), event.GetUnplaced(), event.GetAmendFailed())
+	r.place(at)
+	r.text("request", request)
+	r.flag("accepted", refused == nil)
+	r.text("order_id", cmp.Or(event.OrderId, refused.GetCanceledAhead()))
+	r.text("strategy", cmp.Or(o.GetStrategy(), terms.GetStrategy()))
+	r.text("key", terms.GetKey())
+	r.text("symbol", cmp.Or(o.GetSymbol(), terms.GetSymbol()))
+	r.text("side", sides.name(cmp.Or(o.GetSide(), terms.GetSide())))
+	r.text("qty", unchecked(terms.GetQty()))
+	r.text("price", unchecked(terms.GetPrice()))
+	r.text("decision_price", unchecked(terms.GetDecisionPrice()))
+	r.text("arrival_bid", unchecked(terms.GetArrivalQuote().GetBid()))
+	r.text("arrival_ask", unchecked(terms.GetArrivalQuote().GetAsk()))
+	r.text("parent_id", cmp.Or(o.GetParentId(), terms.GetParentId()))
+	r.text("code", refusal.GetCode())
+	r.text("message", refusal.GetMessage())
+	r.text("refused_by", refusal.GetBy())
+	r.text("venue_code", refusal.GetVenueCode())
+	r.text("venue_message", refusal.GetVenueMessage())
+	r.time("recorded_at", event.RecordedAt)
+}
+
+func writeQuotes(t *table, at place, event *pb.Event) {
+	for symbol, quote := range event.GetQuoted().GetBySymbol() {
+		r := t.add()
+		r.place(at)
+		r.text("symbol", symbol)
+		r.text("bid", positive(quote.GetBid()))
+		r.text("ask", positive(quote.GetAsk()))
+		r.time("quoted_at", quote.GetAt())
+		r.time("recorded_at", event.RecordedAt)
+	}
+}
+
+func writeBalances(t *table, at place, event *pb.Event) {
+	for _, balance := range event.GetVerified().GetBalances() {
+		r := t.add()
+		r.place(at)
+		r.text("asset", balance.GetAsset())
+		r.text("free", balance.GetFree())
+		r.text("locked", balance.GetLocked())
+		r.time("started_at", event.GetVerified().GetStartedAt())
+		r.time("recorded_at", event.RecordedAt)
+	}
 }
 
 func writeAccountEvent(r *row, at place, event *pb.Event) {
 	flat := flatten(event)
 	r.place(at)
 	r.text("kind", kindName(event))
+	r.text("strategy", flat.strategy)
 	r.time("recorded_at", event.RecordedAt)
+	r.time("received_at", flat.receivedAt)
 	r.text("code", flat.code)
 	r.text("message", flat.message)
 	r.text("detail", flat.detail)
@@ -157,6 +280,7 @@ func writeDivergence(r *row, at place, o *pb.Order, event *pb.Event) {
 	r.text("theirs", divergence.GetTheirs())
 	r.text("resolution", divergence.GetResolution())
 	r.time("recorded_at", event.RecordedAt)
+	r.text("unclaimed_id", unclaimedID(o))
 }
 
 func writeVerification(r *row, at place, pass *pb.Verification) {
@@ -181,6 +305,9 @@ var (
 	timesInForce = namesOf[pb.TimeInForce](pb.TimeInForce_name)
 	statuses     = namesOf[pb.Status](pb.Status_name)
 	sources      = namesOf[pb.Source](pb.Source_name)
+	triggers     = namesOf[pb.Trigger](pb.Trigger_name)
+	selfTrades   = namesOf[pb.SelfTrade](pb.SelfTrade_name)
+	amendStates  = namesOf[pb.Amend_State](pb.Amend_State_name)
 )
 
 func namesOf[E ~int32](byNumber map[int32]string) enumNames[E] {

@@ -39,12 +39,10 @@ type row struct {
 	index, column int
 }
 
-func (t *table) add() *row { return t.row(t.rows) }
-
-// row starts to write the row at index, which exists or is the next.
-func (t *table) row(index int) *row {
-	t.rows = max(t.rows, index+1)
-	t.cursor = row{table: t, index: index}
+// add starts to write the next row.
+func (t *table) add() *row {
+	t.cursor = row{table: t, index: t.rows}
+	t.rows++
 	return &t.cursor
 }
 
@@ -70,14 +68,15 @@ func (r *row) flag(name string, value bool) {
 }
 
 func (r *row) time(name string, value *timestamppb.Timestamp) {
-	r.number(name, uint64(value.GetSeconds()*1e6+int64(value.GetNanos())/1e3))
+	r.number(name, uint64(micros(value)))
 }
+
+// micros is 0 for an absent time.
+func micros(at *timestamppb.Timestamp) int64 { return at.GetSeconds()*1e6 + int64(at.GetNanos())/1e3 }
 
 func put[T comparable](values *[]T, index int, value T) {
 	var empty T
-	if index < len(*values) {
-		(*values)[index] = value
-	} else if value != empty {
+	if value != empty {
 		*values = append(padded(*values, index), value)
 	}
 }
@@ -98,7 +97,7 @@ func (t *table) reset() {
 	}
 }
 
-func (t *table) insert(ctx context.Context, conn clickhouse.Conn) error {
+func (t *table) insert(ctx context.Context, conn clickhouse.Conn, set tableSet) error {
 	if t.rows == 0 {
 		return nil
 	}
@@ -115,7 +114,7 @@ func (t *table) insert(ctx context.Context, conn clickhouse.Conn) error {
 			names, used = append(names, c.name), append(used, c)
 		}
 	}
-	insert, err := conn.PrepareBatch(ctx, "INSERT INTO "+t.name+" ("+strings.Join(names, ", ")+")")
+	insert, err := conn.PrepareBatch(ctx, "INSERT INTO "+set.of(t.name)+" ("+strings.Join(names, ", ")+")")
 	if err != nil {
 		return err
 	}
@@ -123,7 +122,7 @@ func (t *table) insert(ctx context.Context, conn clickhouse.Conn) error {
 
 	for i, to := range insert.Columns() {
 		if err := t.fill(to, used[i]); err != nil {
-			return fmt.Errorf("column %s: %w", to.Name(), err)
+			return fmt.Errorf("%s: column %s: %w", t.name, to.Name(), err)
 		}
 	}
 	return insert.Send()

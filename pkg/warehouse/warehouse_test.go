@@ -19,7 +19,7 @@ import (
 	"github.com/truefill/truefill/pkg/warehouse"
 )
 
-var views = []string{"orders", "fills", "order_events", "account_events", "divergences", "positions"}
+var views = []string{"orders", "fills", "order_events", "account_events", "divergences", "refusals", "positions"}
 
 func (s site) exec(sql string) {
 	s.t.Helper()
@@ -88,11 +88,12 @@ func TestViews(t *testing.T) {
 		fills_complete, in_doubt, doubt_reason, version, client_order_id, created_at, decided_at, tags FROM orders ORDER BY order_id`,
 		`sim|buy|key-buy|BUY|LIMIT|GTC|PARTIALLY_FILLED|1|0.7|0.3|58960|true|false|\N|8|buy-0|2026-03-14T09:00:01Z|\N|{}`,
 		`sim|sell|key-sell|SELL|LIMIT|GTC|CANCELED|1|0.1|0|\N|true|false|\N|3|sell-0|2026-03-14T09:00:06Z|\N|{}`)
-	s.expect("SELECT * FROM fills ORDER BY ledger_seq",
+	s.expect(`SELECT account, strategy, symbol, side, order_id, leg, venue_order_id, trade_id, qty, price, fee, fee_asset, maker, source,
+		external, venue_time, recorded_at, ledger_seq FROM fills ORDER BY ledger_seq`,
 		`sim|mm|BTC-USDT|BUY|buy|0|vbuy|1|0.3|59000|0.0003|BTC|true|STREAM|false|2026-03-14T09:00:01Z|2026-03-14T09:00:02Z|2`,
 		`sim|mm|BTC-USDT|BUY|buy|0|vbuy|2|0.4|58930|-0.01|USDT|false|STREAM|false|\N|2026-03-14T09:00:05Z|5`,
 		`sim|mm|BTC-USDT|SELL|sell|0|vsell|1|0.1|60000|\N|\N|false|STREAM|false|\N|2026-03-14T09:00:07Z|7`)
-	s.expect("SELECT * FROM positions", "sim|mm|BTC-USDT|0.5997")
+	s.expect("SELECT * FROM positions", "sim|mm|BTC-USDT|0.5997|-35271.99|3|2026-03-14T09:00:07Z")
 	s.expect("SELECT version, kind, transition, attempt, trade_id, code, ledger_seq, ledger_index FROM order_events WHERE order_id = 'buy' ORDER BY version",
 		`1|accepted|\N|\N|\N|\N|1|0`, `2|place_started|\N|1|\N|\N|1|1`, `3|traded|fill|\N|1|\N|2|0`, `4|traded|fill|\N|2|\N|3|0`,
 		`5|traded|fill|\N|3|\N|3|1`, `6|corrected|\N|\N|\N|\N|4|0`, `7|diverged|\N|\N|\N|BUSTED|4|1`, `8|traded|fill|\N|2|\N|5|0`)

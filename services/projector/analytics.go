@@ -25,19 +25,20 @@ type placedRecord struct {
 
 // analytics writes the ledger to ClickHouse, from the position stored there. It always returns an error.
 func (w *worker) analytics(ctx context.Context) error {
-	house, err := warehouse.Open(ctx, w.clickhouseURL)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = house.Close() }()
 	l, err := ledger.Connect(ctx, w.conn, w.settings.Name)
 	if err != nil {
 		return err
 	}
-	stored, err := w.storedSeq(ctx, house, l)
+	house, err := warehouse.Attach(ctx, w.conn, w.clickhouseURL, map[string]*ledger.Ledger{w.settings.Name: l})
 	if err != nil {
 		return err
 	}
+	defer func() { _ = house.Close() }()
+	position, err := house.Position(ctx, w.settings.Name)
+	if err != nil {
+		return err
+	}
+	stored := position.GetSeq()
 	p, err := w.resume(ctx, "analytics", l, stored)
 	if err != nil {
 		return err
@@ -58,20 +59,6 @@ func (w *worker) analytics(ctx context.Context) error {
 		}))
 	}()
 	return p.writeBatches(ctx, house.NewBatch(w.settings.Name), records, stored+1)
-}
-
-// storedSeq is the last record that ClickHouse holds. Rows of another ledger are removed.
-func (w *worker) storedSeq(ctx context.Context, house *warehouse.Warehouse, l *ledger.Ledger) (uint64, error) {
-	position, err := house.Position(ctx, w.settings.Name)
-	if err != nil || position == nil {
-		return 0, err
-	}
-	held, err := l.Holds(ctx, position)
-	if err != nil || held {
-		return position.GetSeq(), err
-	}
-	w.log.Warn("ClickHouse holds the rows of another ledger for this account; projecting this one in their place")
-	return 0, house.Forget(ctx, w.settings.Name)
 }
 
 func (p *projection) writeBatches(ctx context.Context, batch *warehouse.Batch, records <-chan placedRecord, from uint64) error {

@@ -1,11 +1,7 @@
--- +goose NO TRANSACTION
--- +goose Up
-
 -- A row may be written any number of times, and every view reads with FINAL.
 -- Sort keys follow time, so that parts hardly overlap: that keeps both merges
 -- and FINAL cheap. Empty text and time 0 stand for unknown; the views show NULL.
--- A part is synced before its insert is acknowledged, and before the parts that
--- it was merged from are removed.
+-- Every row has the ledger_seq of the record that wrote it.
 
 -- created_at never changes, so all states of an order share one key.
 CREATE TABLE IF NOT EXISTS raw_orders (
@@ -52,14 +48,30 @@ CREATE TABLE IF NOT EXISTS raw_orders (
     arrival_ask       Nullable(Decimal(38, 18)),
     arrival_at        DateTime64(6, 'UTC'),
     parent_id         String,
-    tags              String
+    tags              String,
+    quote_qty         Nullable(Decimal(38, 18)),
+    trigger           LowCardinality(String),
+    trigger_price     Nullable(Decimal(38, 18)),
+    self_trade        LowCardinality(String),
+    recovered         Bool,
+    leg               UInt32,
+    amend_state       LowCardinality(String),
+    first_qty         Nullable(Decimal(38, 18)),
+    first_price       Nullable(Decimal(38, 18)),
+    trades            UInt32,
+    amends            UInt32,
+    received_at       DateTime64(6, 'UTC'),
+    sent_at           DateTime64(6, 'UTC'),
+    acknowledged_at   DateTime64(6, 'UTC'),
+    cancel_asked_at   DateTime64(6, 'UTC'),
+    ended_at          DateTime64(6, 'UTC')
 ) ENGINE = ReplacingMergeTree(ledger_seq)
 PARTITION BY account
-ORDER BY (account, created_at, order_id)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 30, min_bytes_for_wide_part = 67108864;
+ORDER BY (account, created_at, order_id);
 
 -- version is that of the order's event that booked or voided the trade.
+-- unclaimed_id, here and below, is the order_id while a recovered order has no
+-- strategy. Being nearly always empty, it joins with raw_reclaims at little cost.
 CREATE TABLE IF NOT EXISTS raw_fills (
     account          LowCardinality(String),
     order_created_at DateTime64(6, 'UTC'),
@@ -80,13 +92,15 @@ CREATE TABLE IF NOT EXISTS raw_fills (
     maker            Bool,
     source           LowCardinality(String),
     external         Bool,
+    after_cancel     Bool,
     venue_time       DateTime64(6, 'UTC'),
-    recorded_at      DateTime64(6, 'UTC')
+    recorded_at      DateTime64(6, 'UTC'),
+    traded_at        DateTime64(6, 'UTC'),
+    unclaimed_id     LowCardinality(String),
+    INDEX by_time traded_at TYPE minmax GRANULARITY 1
 ) ENGINE = ReplacingMergeTree(version)
 PARTITION BY account
-ORDER BY (account, order_created_at, order_id, leg, trade_id)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 30, min_bytes_for_wide_part = 67108864;
+ORDER BY (account, order_created_at, order_id, leg, trade_id);
 
 CREATE TABLE IF NOT EXISTS raw_order_events (
     account       LowCardinality(String),
@@ -112,27 +126,30 @@ CREATE TABLE IF NOT EXISTS raw_order_events (
     refused_by    String,
     venue_code    String,
     venue_message String,
-    detail        String
+    key           String,
+    qty           Nullable(Decimal(38, 18)),
+    price         Nullable(Decimal(38, 18)),
+    detail        String,
+    unclaimed_id  LowCardinality(String),
+    INDEX by_time recorded_at TYPE minmax GRANULARITY 1
 ) ENGINE = ReplacingMergeTree
 PARTITION BY account
-ORDER BY (account, ledger_seq, ledger_index)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 30, min_bytes_for_wide_part = 67108864;
+ORDER BY (account, ledger_seq, ledger_index);
 
 CREATE TABLE IF NOT EXISTS raw_account_events (
     account      LowCardinality(String),
     ledger_seq   UInt64,
     ledger_index UInt32,
     kind         LowCardinality(String),
+    strategy     LowCardinality(String),
     recorded_at  DateTime64(6, 'UTC'),
+    received_at  DateTime64(6, 'UTC'),
     code         String,
     message      String,
     detail       String
 ) ENGINE = ReplacingMergeTree
 PARTITION BY account
-ORDER BY (account, ledger_seq, ledger_index)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 30, min_bytes_for_wide_part = 67108864;
+ORDER BY (account, ledger_seq, ledger_index);
 
 CREATE TABLE IF NOT EXISTS raw_divergences (
     account      LowCardinality(String),
@@ -145,12 +162,74 @@ CREATE TABLE IF NOT EXISTS raw_divergences (
     ours         String,
     theirs       String,
     resolution   String,
+    recorded_at  DateTime64(6, 'UTC'),
+    unclaimed_id LowCardinality(String)
+) ENGINE = ReplacingMergeTree
+PARTITION BY account
+ORDER BY (account, ledger_seq, ledger_index);
+
+CREATE TABLE IF NOT EXISTS raw_refusals (
+    account        LowCardinality(String),
+    ledger_seq     UInt64,
+    ledger_index   UInt32,
+    request        LowCardinality(String),
+    accepted       Bool,
+    order_id       String,
+    strategy       LowCardinality(String),
+    key            String,
+    symbol         LowCardinality(String),
+    side           LowCardinality(String),
+    qty            Nullable(Decimal(38, 18)),
+    price          Nullable(Decimal(38, 18)),
+    decision_price Nullable(Decimal(38, 18)),
+    arrival_bid    Nullable(Decimal(38, 18)),
+    arrival_ask    Nullable(Decimal(38, 18)),
+    parent_id      String,
+    code           LowCardinality(String),
+    message        String,
+    refused_by     LowCardinality(String),
+    venue_code     String,
+    venue_message  String,
+    recorded_at    DateTime64(6, 'UTC')
+) ENGINE = ReplacingMergeTree
+PARTITION BY account
+ORDER BY (account, ledger_seq, ledger_index);
+
+CREATE TABLE IF NOT EXISTS raw_reclaims (
+    account    LowCardinality(String),
+    order_id   String,
+    ledger_seq UInt64,
+    strategy   LowCardinality(String)
+) ENGINE = ReplacingMergeTree(ledger_seq)
+PARTITION BY account
+ORDER BY (account, order_id);
+
+CREATE TABLE IF NOT EXISTS raw_quotes (
+    account      LowCardinality(String),
+    ledger_seq   UInt64,
+    ledger_index UInt32,
+    symbol       LowCardinality(String),
+    bid          Nullable(Decimal(38, 18)),
+    ask          Nullable(Decimal(38, 18)),
+    quoted_at    DateTime64(6, 'UTC'),
+    recorded_at  DateTime64(6, 'UTC'),
+    INDEX by_time recorded_at TYPE minmax GRANULARITY 1
+) ENGINE = ReplacingMergeTree
+PARTITION BY account
+ORDER BY (account, ledger_seq, ledger_index, symbol);
+
+CREATE TABLE IF NOT EXISTS raw_balances (
+    account      LowCardinality(String),
+    ledger_seq   UInt64,
+    ledger_index UInt32,
+    asset        LowCardinality(String),
+    free         Decimal(38, 18),
+    locked       Decimal(38, 18),
+    started_at   DateTime64(6, 'UTC'),
     recorded_at  DateTime64(6, 'UTC')
 ) ENGINE = ReplacingMergeTree
 PARTITION BY account
-ORDER BY (account, ledger_seq, ledger_index)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 30, min_bytes_for_wide_part = 67108864;
+ORDER BY (account, ledger_seq, ledger_index, asset);
 
 -- Of the passes that missed the same orders, only the newest matters, so this stays small.
 CREATE TABLE IF NOT EXISTS raw_verifications (
@@ -161,18 +240,16 @@ CREATE TABLE IF NOT EXISTS raw_verifications (
     started_at  DateTime64(6, 'UTC')
 ) ENGINE = ReplacingMergeTree(ledger_seq)
 PARTITION BY account
-ORDER BY (account, unverified)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 30, min_bytes_for_wide_part = 67108864;
+ORDER BY (account, unverified);
 
--- How far each ledger has been projected.
+-- How far each ledger has been projected. It alone is not derived from the ledger.
 CREATE TABLE IF NOT EXISTS raw_progress (
-    account     String,
-    incarnation String,
-    ledger_seq  UInt64,
-    hash        String
+    account       String,
+    incarnation   String,
+    ledger_seq    UInt64,
+    hash          String,
+    last_event_at DateTime64(6, 'UTC'),
+    projected_at  DateTime64(6, 'UTC') DEFAULT now64(6)
 ) ENGINE = ReplacingMergeTree(ledger_seq)
 PARTITION BY account
-ORDER BY (account)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 30, min_bytes_for_wide_part = 67108864;
+ORDER BY (account);

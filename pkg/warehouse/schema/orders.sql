@@ -1,6 +1,3 @@
--- +goose NO TRANSACTION
--- +goose Up
-
 -- Amounts are stored in 38 digits and shown in 76. In 38, ClickHouse overflows
 -- without an error on qty * price, and gives 97.83 for 0.7 * 58960.
 
@@ -8,7 +5,7 @@
 -- order that it missed falls back on the newest pass that did not miss it.
 CREATE OR REPLACE VIEW orders (
     account LowCardinality(String) COMMENT 'The account''s name',
-    strategy LowCardinality(String) COMMENT 'The strategy that the order is booked to',
+    strategy LowCardinality(Nullable(String)) COMMENT 'The strategy that placed the order; NULL for a manual order, and a recovered one until its key is repeated',
     order_id String COMMENT 'Truefill''s order ID',
     key Nullable(String) COMMENT 'The idempotency key',
     symbol LowCardinality(String) COMMENT 'BASE-QUOTE',
@@ -16,20 +13,31 @@ CREATE OR REPLACE VIEW orders (
     type LowCardinality(Nullable(String)) COMMENT 'LIMIT or MARKET',
     time_in_force LowCardinality(Nullable(String)) COMMENT 'GTC, IOC or FOK',
     post_only Bool COMMENT 'The order may only make liquidity',
-    qty Nullable(Decimal(76, 18)) COMMENT 'The quantity ordered, in the base asset',
-    price Nullable(Decimal(76, 18)) COMMENT 'The limit price',
+    qty Nullable(Decimal(76, 18)) COMMENT 'The quantity ordered, in the base asset, as last amended; NULL for an order sized by quote_qty',
+    price Nullable(Decimal(76, 18)) COMMENT 'The limit price, as last amended',
+    first_qty Nullable(Decimal(76, 18)) COMMENT 'qty before any amend',
+    first_price Nullable(Decimal(76, 18)) COMMENT 'price before any amend',
+    quote_qty Nullable(Decimal(76, 18)) COMMENT 'The amount of the quote asset to spend or receive, in place of qty',
+    trigger LowCardinality(Nullable(String)) COMMENT 'STOP_LOSS or TAKE_PROFIT',
+    trigger_price Nullable(Decimal(76, 18)) COMMENT 'The last price at which the venue releases the order',
+    self_trade LowCardinality(Nullable(String)) COMMENT 'Which order ends on a self-trade: EXPIRE_MAKER, EXPIRE_TAKER or EXPIRE_BOTH',
     status LowCardinality(String) COMMENT 'PENDING_NEW, WORKING, PARTIALLY_FILLED, FILLED, CANCEL_REQUESTED, CANCELED, REJECTED or EXPIRED',
     executed_qty Decimal(76, 18) COMMENT 'The larger of the venue''s cumulative figure and the sum of known trades',
-    remaining_qty Decimal(76, 18) COMMENT 'qty less executed_qty, never negative, and 0 once the order has ended',
+    remaining_qty Nullable(Decimal(76, 18)) COMMENT 'qty less executed_qty, never negative, and 0 once the order has ended',
     avg_price Nullable(Decimal(76, 18)) COMMENT 'The volume-weighted price of what was executed',
+    trades UInt32 COMMENT 'How many rows it has in fills',
+    amends UInt32 COMMENT 'How many times its terms were changed',
+    amend_state LowCardinality(Nullable(String)) COMMENT 'Of the newest amend: PENDING, APPLIED or FAILED',
+    leg UInt32 COMMENT 'The newest leg. Legs count from 0, and each is one venue order',
     fills_complete Bool COMMENT 'The known trades add up to executed_qty',
     overfilled Bool COMMENT 'The venue executed more than qty',
-    in_doubt Bool COMMENT 'The outcome of a place or a cancel is unknown',
+    in_doubt Bool COMMENT 'The outcome of a place, a cancel or an amend is unknown',
     doubt_reason Nullable(String) COMMENT 'Why it is unknown',
     cancel_requested Bool COMMENT 'A cancel was asked for',
     disputed_since Nullable(DateTime64(6, 'UTC')) COMMENT 'Since when REST has shown less than is booked',
     last_verified_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When the venue last confirmed this state',
     external Bool COMMENT 'Truefill did not place the order',
+    recovered Bool COMMENT 'Truefill placed the order, and found it again after its ledger had lost it',
     anomalies UInt32 COMMENT 'How many venue facts fitted no rule',
     end_code Nullable(String) COMMENT 'Why it was rejected or expired, as a stable name',
     end_message Nullable(String) COMMENT 'The same, for people',
@@ -37,15 +45,20 @@ CREATE OR REPLACE VIEW orders (
     end_venue_code Nullable(String) COMMENT 'The venue''s own code',
     end_venue_message Nullable(String) COMMENT 'The venue''s own words',
     client_order_id Nullable(String) COMMENT 'The id that the newest leg was placed under',
-    venue_order_id Nullable(String) COMMENT 'The venue''s id for the order',
+    venue_order_id Nullable(String) COMMENT 'The venue''s id for the newest leg',
+    received_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When ingest received the intent',
     created_at DateTime64(6, 'UTC') COMMENT 'When it was first recorded',
+    sent_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When the first attempt was recorded, just before it left',
+    acknowledged_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When the venue''s first word of it was recorded',
+    cancel_asked_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When the request to cancel it was received',
+    ended_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When its final status was recorded',
     updated_at DateTime64(6, 'UTC') COMMENT 'When it last changed',
     send_by Nullable(DateTime64(6, 'UTC')) COMMENT 'No attempt leaves after this time',
     decided_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When the caller decided',
     decision_price Nullable(Decimal(76, 18)) COMMENT 'The price that the caller decided on',
-    arrival_bid Nullable(Decimal(76, 18)) COMMENT 'The caller''s best bid',
-    arrival_ask Nullable(Decimal(76, 18)) COMMENT 'The caller''s best ask',
-    arrival_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When the caller saw that quote',
+    arrival_bid Nullable(Decimal(76, 18)) COMMENT 'The best bid when the intent arrived',
+    arrival_ask Nullable(Decimal(76, 18)) COMMENT 'The best ask when the intent arrived',
+    arrival_at Nullable(DateTime64(6, 'UTC')) COMMENT 'The time of that quote',
     parent_id Nullable(String) COMMENT 'The caller''s parent order or rebalance',
     tags Map(String, String) COMMENT 'The caller''s tags',
     trace_id Nullable(String) COMMENT 'The W3C trace id',
@@ -53,14 +66,22 @@ CREATE OR REPLACE VIEW orders (
     ledger_seq UInt64 COMMENT 'The ledger record that last changed it'
 ) AS (SELECT
     r.account AS account,
-    strategy,
+    nullIf(r.strategy, '') AS strategy,
     r.order_id AS order_id,
     nullIf(r.key, '') AS key,
     symbol,
     nullIf(r.side, '') AS side,
     nullIf(r.type, '') AS type,
     nullIf(r.time_in_force, '') AS time_in_force,
-    post_only, qty, price, status, executed_qty, remaining_qty, avg_price, fills_complete, overfilled, in_doubt,
+    post_only, qty, price, first_qty, first_price, quote_qty,
+    nullIf(r.trigger, '') AS trigger,
+    trigger_price,
+    nullIf(r.self_trade, '') AS self_trade,
+    status, executed_qty,
+    if(r.qty IS NULL AND r.ended_at = toDateTime64(0, 6, 'UTC'), NULL, r.remaining_qty) AS remaining_qty,
+    avg_price, trades, amends,
+    nullIf(r.amend_state, '') AS amend_state,
+    leg, fills_complete, overfilled, in_doubt,
     nullIf(r.doubt_reason, '') AS doubt_reason,
     cancel_requested,
     nullIf(r.disputed_since, toDateTime64(0, 6, 'UTC')) AS disputed_since,
@@ -72,7 +93,7 @@ CREATE OR REPLACE VIEW orders (
             newest.through_seq >= r.ledger_seq, newest.started_at,
             r.last_verified_at)),
         r.last_verified_at), toDateTime64(0, 6, 'UTC')) AS last_verified_at,
-    external, anomalies,
+    external, recovered, anomalies,
     nullIf(r.end_code, '') AS end_code,
     nullIf(r.end_message, '') AS end_message,
     nullIf(r.end_by, '') AS end_by,
@@ -80,7 +101,13 @@ CREATE OR REPLACE VIEW orders (
     nullIf(r.end_venue_message, '') AS end_venue_message,
     nullIf(r.client_order_id, '') AS client_order_id,
     nullIf(r.venue_order_id, '') AS venue_order_id,
-    created_at, updated_at,
+    nullIf(r.received_at, toDateTime64(0, 6, 'UTC')) AS received_at,
+    created_at,
+    nullIf(r.sent_at, toDateTime64(0, 6, 'UTC')) AS sent_at,
+    nullIf(r.acknowledged_at, toDateTime64(0, 6, 'UTC')) AS acknowledged_at,
+    nullIf(r.cancel_asked_at, toDateTime64(0, 6, 'UTC')) AS cancel_asked_at,
+    nullIf(r.ended_at, toDateTime64(0, 6, 'UTC')) AS ended_at,
+    updated_at,
     nullIf(r.send_by, toDateTime64(0, 6, 'UTC')) AS send_by,
     nullIf(r.decided_at, toDateTime64(0, 6, 'UTC')) AS decided_at,
     decision_price, arrival_bid, arrival_ask,
@@ -113,45 +140,57 @@ SETTINGS join_use_nulls = 0
 
 CREATE OR REPLACE VIEW fills (
     account LowCardinality(String) COMMENT 'The account''s name',
-    strategy LowCardinality(String) COMMENT 'The strategy that the order is booked to',
+    strategy Nullable(String) COMMENT 'The order''s strategy; NULL for a manual order, and a recovered one until its key is repeated',
     symbol LowCardinality(String) COMMENT 'BASE-QUOTE',
     side LowCardinality(Nullable(String)) COMMENT 'BUY or SELL',
     order_id String COMMENT 'Truefill''s order ID',
     leg UInt32 COMMENT 'The order''s leg',
-    venue_order_id Nullable(String) COMMENT 'The venue''s id for the order',
+    venue_order_id Nullable(String) COMMENT 'The venue''s id for that leg',
     trade_id String COMMENT 'The venue''s id for the trade',
     qty Decimal(76, 18) COMMENT 'In the base asset, always positive',
+    signed_qty Decimal(76, 18) COMMENT 'qty, negative for a sale',
     price Decimal(76, 18) COMMENT 'In the quote asset',
+    notional Decimal(76, 36) COMMENT 'qty times price, always positive',
     fee Nullable(Decimal(76, 18)) COMMENT 'In fee_asset: positive when we pay, negative for a rebate',
     fee_asset LowCardinality(Nullable(String)) COMMENT 'The asset that the fee was paid in',
     maker Bool COMMENT 'Our order was resting',
     source LowCardinality(Nullable(String)) COMMENT 'What reported it first: REPLY, STREAM or REST',
     external Bool COMMENT 'Truefill did not place the order',
+    after_cancel Bool COMMENT 'It was recorded after the request to cancel its order',
+    traded_at DateTime64(6, 'UTC') COMMENT 'venue_time or, without one, recorded_at. Filter periods by this',
     venue_time Nullable(DateTime64(6, 'UTC')) COMMENT 'When it traded, by the venue''s clock',
     recorded_at DateTime64(6, 'UTC') COMMENT 'When it was recorded, by our clock',
+    order_created_at DateTime64(6, 'UTC') COMMENT 'The order''s created_at',
     ledger_seq UInt64 COMMENT 'The record in the account''s ledger'
 ) AS (SELECT
-    account, strategy, symbol,
+    account,
+    nullIf(if(r.unclaimed_id = '', r.strategy, c.claimed_by), '') AS strategy,
+    symbol,
     nullIf(r.side, '') AS side,
     order_id, leg,
     nullIf(r.venue_order_id, '') AS venue_order_id,
-    trade_id, qty, price, fee,
+    trade_id, qty,
+    if(r.side = 'SELL', -r.qty, r.qty) AS signed_qty,
+    price,
+    CAST(r.qty, 'Decimal(76, 18)') * r.price AS notional,
+    fee,
     nullIf(r.fee_asset, '') AS fee_asset,
     maker,
     nullIf(r.source, '') AS source,
-    external,
+    external, after_cancel, traded_at,
     nullIf(r.venue_time, toDateTime64(0, 6, 'UTC')) AS venue_time,
-    recorded_at, ledger_seq
+    recorded_at, order_created_at, ledger_seq
 FROM raw_fills AS r FINAL
+LEFT ANY JOIN (SELECT order_id AS claimed_id, strategy AS claimed_by FROM raw_reclaims) AS c ON c.claimed_id = r.unclaimed_id
 WHERE NOT voided
 ) COMMENT 'Every trade that stands, once';
 
 CREATE OR REPLACE VIEW order_events (
     account LowCardinality(String) COMMENT 'The account''s name',
-    strategy LowCardinality(Nullable(String)) COMMENT 'The order''s strategy',
+    strategy Nullable(String) COMMENT 'The order''s strategy',
     symbol LowCardinality(Nullable(String)) COMMENT 'BASE-QUOTE',
     order_id Nullable(String) COMMENT 'Truefill''s order ID; for a refused intent, the one that it would have had',
-    version UInt32 COMMENT 'Counts the order''s events from 1; 0 for a refused intent',
+    version UInt32 COMMENT 'Counts the order''s events from 1; 0 for a refused request',
     kind LowCardinality(String) COMMENT 'Such as accepted, place_started, traded or refused',
     transition LowCardinality(Nullable(String)) COMMENT 'The named transition that it took',
     status LowCardinality(Nullable(String)) COMMENT 'The order''s status after it',
@@ -159,21 +198,24 @@ CREATE OR REPLACE VIEW order_events (
     recorded_at DateTime64(6, 'UTC') COMMENT 'When it was recorded, by our clock',
     received_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When ingest received the request',
     venue_time Nullable(DateTime64(6, 'UTC')) COMMENT 'When it happened, or when the call was signed, by the venue''s clock',
-    leg UInt32 COMMENT 'The order''s leg, where the event names one',
-    attempt Nullable(UInt32) COMMENT 'Counts the calls to place, or to cancel, a leg',
+    leg Nullable(UInt32) COMMENT 'The order''s leg, where the event names one',
+    attempt Nullable(UInt32) COMMENT 'Counts the calls to place, to cancel or to resize a leg',
     cum_qty Nullable(Decimal(76, 18)) COMMENT 'The venue''s cumulative executed quantity',
     trade_id Nullable(String) COMMENT 'The trade that it booked',
-    code Nullable(String) COMMENT 'The stable name of a refusal, failure, anomaly or divergence',
+    code Nullable(String) COMMENT 'The stable name of a refusal, failure, anomaly or divergence, or the cause of a cancel',
     message Nullable(String) COMMENT 'The reason, for people',
     refused_by Nullable(String) COMMENT 'truefill, venue or operator',
     venue_code Nullable(String) COMMENT 'The venue''s own code',
     venue_message Nullable(String) COMMENT 'The venue''s own words',
+    key Nullable(String) COMMENT 'An amend''s key, or that of the fact which REST found first',
+    qty Nullable(Decimal(76, 18)) COMMENT 'The quantity of the trade, the amend or the new leg',
+    price Nullable(Decimal(76, 18)) COMMENT 'The price of the trade, the amend or the new leg',
     detail Nullable(String) COMMENT 'The whole event as JSON, for all but the everyday kinds',
     ledger_seq UInt64 COMMENT 'The record in the account''s ledger',
     ledger_index UInt32 COMMENT 'The event''s place within that record; an order''s events keep their order'
 ) AS (SELECT
     account,
-    nullIf(r.strategy, '') AS strategy,
+    nullIf(if(r.unclaimed_id = '', r.strategy, c.claimed_by), '') AS strategy,
     nullIf(r.symbol, '') AS symbol,
     nullIf(r.order_id, '') AS order_id,
     version, kind,
@@ -183,7 +225,10 @@ CREATE OR REPLACE VIEW order_events (
     recorded_at,
     nullIf(r.received_at, toDateTime64(0, 6, 'UTC')) AS received_at,
     nullIf(r.venue_time, toDateTime64(0, 6, 'UTC')) AS venue_time,
-    leg,
+    if(r.kind IN (
+        'place_started', 'place_failed', 'place_in_doubt',
+        'cancel_started', 'cancel_failed', 'cancel_in_doubt', 'resize_started', 'resize_failed', 'resize_in_doubt',
+        'reported', 'traded', 'disputed', 'dispute_ended', 'corrected', 'leg_opened', 'amended'), r.leg, NULL) AS leg,
     nullIf(r.attempt, 0) AS attempt,
     cum_qty,
     nullIf(r.trade_id, '') AS trade_id,
@@ -192,31 +237,39 @@ CREATE OR REPLACE VIEW order_events (
     nullIf(r.refused_by, '') AS refused_by,
     nullIf(r.venue_code, '') AS venue_code,
     nullIf(r.venue_message, '') AS venue_message,
+    nullIf(r.key, '') AS key,
+    qty, price,
     nullIf(r.detail, '') AS detail,
     ledger_seq, ledger_index
 FROM raw_order_events AS r FINAL
-) COMMENT 'Every event of every order, and every refused intent';
+LEFT ANY JOIN (SELECT order_id AS claimed_id, strategy AS claimed_by FROM raw_reclaims) AS c ON c.claimed_id = r.unclaimed_id
+) COMMENT 'Every event of every order, and every refused request';
 
 CREATE OR REPLACE VIEW account_events (
     account LowCardinality(String) COMMENT 'The account''s name',
-    kind LowCardinality(String) COMMENT 'Such as stream_changed, verified or parked',
+    kind LowCardinality(String) COMMENT 'Such as stream_changed, verified, halted or parked',
+    strategy LowCardinality(Nullable(String)) COMMENT 'The strategy that a halt, a resume, a guard or a cancel-all names',
     recorded_at DateTime64(6, 'UTC') COMMENT 'When it was recorded, by our clock',
-    code Nullable(String) COMMENT 'The stream state, or the name of an anomaly or divergence',
+    received_at Nullable(DateTime64(6, 'UTC')) COMMENT 'When ingest received the request, or when a verification pass began',
+    code Nullable(String) COMMENT 'The stream state, a guard''s ON, OFF or LAPSED, or the name of an anomaly or divergence',
     message Nullable(String) COMMENT 'The reason, for people',
     detail String COMMENT 'The whole event as JSON',
     ledger_seq UInt64 COMMENT 'The record in the account''s ledger',
     ledger_index UInt32 COMMENT 'The event''s place within that record; an order''s events keep their order'
 ) AS (SELECT
-    account, kind, recorded_at,
+    account, kind,
+    nullIf(r.strategy, '') AS strategy,
+    recorded_at,
+    nullIf(r.received_at, toDateTime64(0, 6, 'UTC')) AS received_at,
     nullIf(r.code, '') AS code,
     nullIf(r.message, '') AS message,
     detail, ledger_seq, ledger_index
 FROM raw_account_events AS r FINAL
-) COMMENT 'Every event of an account as a whole';
+) COMMENT 'Every event of an account as a whole, but for quotes';
 
 CREATE OR REPLACE VIEW divergences (
     account LowCardinality(String) COMMENT 'The account''s name',
-    strategy LowCardinality(Nullable(String)) COMMENT 'The order''s strategy',
+    strategy Nullable(String) COMMENT 'The order''s strategy',
     symbol LowCardinality(Nullable(String)) COMMENT 'BASE-QUOTE',
     order_id Nullable(String) COMMENT 'NULL where it concerns the account',
     kind LowCardinality(String) COMMENT 'A stable name, such as MISSED_FILL',
@@ -228,7 +281,7 @@ CREATE OR REPLACE VIEW divergences (
     ledger_index UInt32 COMMENT 'The event''s place within that record; an order''s events keep their order'
 ) AS (SELECT
     account,
-    nullIf(r.strategy, '') AS strategy,
+    nullIf(if(r.unclaimed_id = '', r.strategy, c.claimed_by), '') AS strategy,
     nullIf(r.symbol, '') AS symbol,
     nullIf(r.order_id, '') AS order_id,
     kind,
@@ -237,17 +290,5 @@ CREATE OR REPLACE VIEW divergences (
     nullIf(r.resolution, '') AS resolution,
     recorded_at, ledger_seq, ledger_index
 FROM raw_divergences AS r FINAL
+LEFT ANY JOIN (SELECT order_id AS claimed_id, strategy AS claimed_by FROM raw_reclaims) AS c ON c.claimed_id = r.unclaimed_id
 ) COMMENT 'Every disagreement with the venue beyond an ordinary race';
-
-CREATE OR REPLACE VIEW positions (
-    account LowCardinality(String) COMMENT 'The account''s name',
-    strategy LowCardinality(String) COMMENT 'The strategy that the order is booked to',
-    symbol LowCardinality(String) COMMENT 'BASE-QUOTE',
-    qty Decimal(76, 18) COMMENT 'Bought less sold, less fees paid in the base asset'
-) AS (SELECT
-    account, strategy, symbol,
-    sum(multiIf(f.side = 'BUY', f.qty, f.side = 'SELL', -f.qty, 0))
-        - sum(if(f.fee_asset = splitByChar('-', symbol)[1], ifNull(f.fee, 0), 0)) AS qty
-FROM fills AS f
-GROUP BY account, strategy, symbol
-) COMMENT 'The net of all fills';

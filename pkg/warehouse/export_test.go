@@ -1,0 +1,11 @@
+package warehouse
+
+import "context"
+
+// Project replays records into the live tables, after the record after.
+func (w *Warehouse) Project(ctx context.Context, account string, records Records, after uint64) error {
+	return w.replay(ctx, partition{liveSet, account}, records, after, func(uint64, int) {})
+}
+
+// DataTables names the tables that are derived from the ledger, less their prefix.
+var DataTables = dataTables

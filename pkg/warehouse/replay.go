@@ -1,0 +1,88 @@
+package warehouse
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// replayBatchRows bounds a replay's memory: one batch is gathered while another is written.
+const replayBatchRows = 50_000
+
+// Records passes an account's records to handle, from the first to the one that is last when it is called.
+type Records func(ctx context.Context, handle ledger.Handler) error
+
+// LedgerRecords reads an account's ledger from NATS.
+func LedgerRecords(conn *bus.Conn, account string) Records {
+	return func(ctx context.Context, handle ledger.Handler) error {
+		l, err := ledger.Connect(ctx, conn, account)
+		if err != nil {
+			return err
+		}
+		return l.CatchUp(ctx, l.Start(), handle)
+	}
+}
+
+// replay writes the records that follow the record after into a partition. With each
+// batch that is stored, it passes stored the position reached and the batch's number of events.
+func (w *Warehouse) replay(ctx context.Context, p partition, records Records, after uint64, stored func(seq uint64, events int)) error {
+	type gathered struct {
+		tables  *tables
+		through *pb.Position
+		events  int
+	}
+	batch, batches := w.newBatch(p), make(chan gathered)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		for g := range batches {
+			if err := batch.store(ctx, g.tables, g.through); err != nil {
+				return err
+			}
+			stored(g.through.GetSeq(), g.events)
+		}
+		return nil
+	})
+	group.Go(func() error {
+		defer close(batches)
+		b, events := book.New(p.account, nil, nil), 0
+		pass := func() error {
+			select {
+			case batches <- gathered{batch.take(), b.Position, events}:
+				events = 0
+				return nil
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		}
+		err := records(ctx, func(record *pb.Record, at *pb.Position) error {
+			changes, err := b.ApplyRecord(record, at)
+			if err != nil || at.GetSeq() <= after {
+				return err
+			}
+			events += len(record.GetEvents())
+			if batch.Add(updatesOf(changes, p.account, at)); batch.Rows() < replayBatchRows {
+				return nil
+			}
+			return pass()
+		})
+		if err != nil || batch.tables == nil {
+			return err
+		}
+		return pass()
+	})
+	return group.Wait()
+}
+
+// updatesOf makes the updates that the projector would, less the marks that no table keeps.
+func updatesOf(changes book.Changes, account string, at *pb.Position) []*pb.Update {
+	updates := make([]*pb.Update, 0, len(changes.Orders)+1)
+	for _, change := range changes.Orders {
+		updates = append(updates, &pb.Update{LedgerSeq: at.GetSeq(), Events: change.Events, Order: change.View(account)})
+	}
+	return append(updates, &pb.Update{LedgerSeq: at.GetSeq(), Events: changes.Account})
+}
