@@ -94,9 +94,11 @@ type FeedPage struct {
 	// Null once the snapshot has been delivered.
 	Snapshot *FeedSnapshot `protobuf:"bytes,2,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	Updates  []*Update     `protobuf:"bytes,3,rep,name=updates,proto3" json:"updates,omitempty"`
-	// Resumes just after this page, also across restarts.
-	Cursor        string      `protobuf:"bytes,4,opt,name=cursor,proto3" json:"cursor,omitempty"`
-	Health        *FeedHealth `protobuf:"bytes,5,opt,name=health,proto3" json:"health,omitempty"`
+	// Resumes just after this page. Unless the page leaves a snapshot incomplete, it does so also across restarts.
+	Cursor string      `protobuf:"bytes,4,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	Health *FeedHealth `protobuf:"bytes,5,opt,name=health,proto3" json:"health,omitempty"`
+	// The reader is behind: more follows at once.
+	More          bool `protobuf:"varint,6,opt,name=more,proto3" json:"more,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -164,6 +166,13 @@ func (x *FeedPage) GetHealth() *FeedHealth {
 		return x.Health
 	}
 	return nil
+}
+
+func (x *FeedPage) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
 }
 
 // FeedSnapshot is a part of the state at one place in the ledger. The updates go on from exactly there.
@@ -316,13 +325,14 @@ const file_truefill_v1_feed_proto_rawDesc = "" +
 	"\vFeedRequest\x12\x18\n" +
 	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x1a\n" +
 	"\bstrategy\x18\x02 \x01(\tR\bstrategy\x12\x16\n" +
-	"\x06cursor\x18\x03 \x01(\tR\x06cursor\"\xe5\x01\n" +
+	"\x06cursor\x18\x03 \x01(\tR\x06cursor\"\xf9\x01\n" +
 	"\bFeedPage\x12*\n" +
 	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x125\n" +
 	"\bsnapshot\x18\x02 \x01(\v2\x19.truefill.v1.FeedSnapshotR\bsnapshot\x12-\n" +
 	"\aupdates\x18\x03 \x03(\v2\x13.truefill.v1.UpdateR\aupdates\x12\x16\n" +
 	"\x06cursor\x18\x04 \x01(\tR\x06cursor\x12/\n" +
-	"\x06health\x18\x05 \x01(\v2\x17.truefill.v1.FeedHealthR\x06health\"\x8a\x01\n" +
+	"\x06health\x18\x05 \x01(\v2\x17.truefill.v1.FeedHealthR\x06health\x12\x12\n" +
+	"\x04more\x18\x06 \x01(\bR\x04more\"\x8a\x01\n" +
 	"\fFeedSnapshot\x12*\n" +
 	"\x06orders\x18\x01 \x03(\v2\x12.truefill.v1.OrderR\x06orders\x122\n" +
 	"\tpositions\x18\x02 \x03(\v2\x14.truefill.v1.HoldingR\tpositions\x12\x1a\n" +

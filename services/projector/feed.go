@@ -1,15 +1,16 @@
 package projector
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/ledger"
@@ -18,8 +19,8 @@ import (
 
 const publishTimeout = 5 * time.Second
 
-// feed publishes the ledger's updates to ORDERS, each once: the feed's last
-// message is its position, and every publish expects the sequence before it.
+// feed serves the ledger's updates to readers and publishes them to ORDERS, each once:
+// the stream's last message is its position, and every publish expects the sequence before it.
 func (w *worker) feed(ctx context.Context) error {
 	l, err := ledger.Connect(ctx, w.conn, w.settings.Name)
 	if err != nil {
@@ -37,66 +38,101 @@ func (w *worker) feed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	server, err := newFeedServer(ctx, p, l, stream)
+	if err != nil {
+		return err
+	}
+	stop, err := server.start(ctx)
+	if err != nil {
+		return err
+	}
+	defer stop()
 
 	seq := stream.LastSeq
 	return l.Follow(ctx, p.book.Position, func(record *pb.Record, at *pb.Position) error {
-		updates, err := p.apply(record, at, last.GetLedgerSeq())
+		items, err := server.apply(record, at, last.GetLedgerSeq())
 		if err != nil {
 			return err
 		}
 		if at.GetSeq() == last.GetLedgerSeq() {
-			updates = updates[min(int(last.GetIndex())+1, len(updates)):]
+			items = items[min(int(last.GetIndex())+1, len(items)):]
 		}
-		for i, update := range updates {
-			if err := w.publish(ctx, update, seq, i == len(updates)-1); err != nil {
+		for i, item := range items {
+			if err := w.publish(ctx, item, seq, i == len(items)-1); err != nil {
 				return fmt.Errorf("publish to %s: %w", stream.Name, err)
 			}
 			seq++
 		}
 		w.feedSeq.Store(at.GetSeq())
-		p.stored()
+		if p.stored() {
+			server.saveActivity()
+		}
 		return nil
 	})
 }
 
-// lastUpdate returns the feed's newest update of this ledger, or nil. A feed of
-// another ledger, one ahead of this, or one that lacks its last message, is emptied.
+// lastUpdate returns the feed's newest update of this ledger, or nil. A feed of another
+// ledger, of a history that this one lacks, or without its last message, is emptied.
 func lastUpdate(ctx context.Context, stream bus.Stream, l *ledger.Ledger) (*pb.Update, error) {
 	if stream.LastSeq == 0 || stream.FirstSeq > stream.LastSeq {
 		return nil, nil
 	}
-	stored, err := stream.JS.GetMsg(ctx, stream.LastSeq)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
+	last, err := storedUpdate(ctx, stream, stream.LastSeq)
+	if err != nil {
+		return nil, err
+	}
+	if last.GetLedgerIncarnation() != l.Incarnation || len(last.GetEvents()) == 0 {
 		return nil, stream.JS.Purge(ctx)
 	}
+	record, _, err := recordAt(ctx, l, last.GetLedgerSeq())
 	if err != nil {
-		return nil, fmt.Errorf("read the end of %s: %w", stream.Name, err)
+		return nil, err
 	}
-	last := &pb.Update{}
-	if last.UnmarshalVT(stored.Data) != nil || last.GetLedgerIncarnation() != l.Incarnation || last.GetLedgerSeq() > l.LastSeq {
+	if !slices.ContainsFunc(record.GetEvents(), func(e *pb.Event) bool { return proto.Equal(e, last.GetEvents()[0]) }) {
 		return nil, stream.JS.Purge(ctx)
 	}
 	return last, nil
 }
 
+// storedUpdate returns a message of ORDERS, or nil if it is gone or unreadable.
+func storedUpdate(ctx context.Context, stream bus.Stream, seq uint64) (*pb.Update, error) {
+	stored, err := stream.JS.GetMsg(ctx, seq)
+	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, fmt.Errorf("read %s: %w", stream.Name, err)
+	}
+	if update := new(pb.Update); err == nil && update.UnmarshalVT(stored.Data) == nil {
+		return update, nil
+	}
+	return nil, nil
+}
+
+// recordAt returns a record and its position, or nil if the ledger ends before it.
+func recordAt(ctx context.Context, l *ledger.Ledger, seq uint64) (*pb.Record, *pb.Position, error) {
+	stored, err := l.JS.GetMsg(ctx, seq)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil, nil
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("read %s: %w", l.Name, err)
+	}
+	record := &pb.Record{}
+	_ = record.UnmarshalVT(stored.Data) // Open says what is wrong with it.
+	return ledger.Open(stored.Data, &pb.Position{Incarnation: l.Incarnation, Seq: seq - 1, Hash: record.GetPreviousHash()})
+}
+
 // publish waits only for the last update of a record. If an earlier one was
 // lost, the expected sequence fails it and all after it.
-func (w *worker) publish(ctx context.Context, update *pb.Update, previous uint64, wait bool) error {
-	data, err := update.MarshalVT()
-	if err != nil {
-		return err
-	}
-	order := update.GetOrder()
+func (w *worker) publish(ctx context.Context, item item, previous uint64, wait bool) error {
 	message := &nats.Msg{
-		Subject: bus.FeedSubject(w.settings.Name, cmp.Or(order.GetStrategy(), bus.Any), cmp.Or(order.GetOrderId(), bus.Any)),
+		Subject: bus.FeedSubject(w.settings.Name, item.audience.token(), item.orderID),
 		Header:  nats.Header{jetstream.ExpectedLastSeqHeader: {strconv.FormatUint(previous, 10)}},
-		Data:    data,
+		Data:    item.data,
 	}
 	if !wait {
 		return w.conn.NATS.PublishMsg(message)
 	}
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
-	_, err = w.conn.JS.PublishMsg(ctx, message, jetstream.WithRetryAttempts(0))
+	_, err := w.conn.JS.PublishMsg(ctx, message, jetstream.WithRetryAttempts(0))
 	return err
 }

@@ -34,6 +34,11 @@ func (p *projection) apply(record *pb.Record, at *pb.Position, from uint64) ([]*
 	if err != nil || at.GetSeq() < from {
 		return nil, err
 	}
+	return p.updates(changes, at), nil
+}
+
+// updates has one for each order that a record changed, and then one for its account events.
+func (p *projection) updates(changes book.Changes, at *pb.Position) []*pb.Update {
 	updates := make([]*pb.Update, 0, len(changes.Orders)+1)
 	add := func(events []*pb.Event, order *pb.Order) {
 		updates = append(updates, &pb.Update{
@@ -46,13 +51,13 @@ func (p *projection) apply(record *pb.Record, at *pb.Position, from uint64) ([]*
 	if len(changes.Account) > 0 {
 		add(changes.Account, nil)
 	}
-	return updates, nil
+	return updates
 }
 
-// stored says that everything applied so far has reached its store.
-func (p *projection) stored() {
+// stored says that everything applied so far has reached its store, and reports whether a snapshot was due.
+func (p *projection) stored() bool {
 	if time.Since(p.takenAt) < snapshotInterval {
-		return
+		return false
 	}
 	if p.waiting != nil {
 		if err := book.Save(p.path, p.waiting); err != nil {
@@ -60,4 +65,5 @@ func (p *projection) stored() {
 		}
 	}
 	p.waiting, p.takenAt = p.book.Snapshot(), time.Now()
+	return true
 }

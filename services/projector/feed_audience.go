@@ -1,0 +1,98 @@
+package projector
+
+import (
+	"cmp"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// audience says who may read an update: a strategy, by its name, or one of the constants.
+// As a reader, operators stands for whoever reads the whole account.
+type audience string
+
+const (
+	operators audience = bus.Any
+	everyone  audience = "*"
+	// nobody is for routine samples. They are in ORDERS alone, where they mark how far it has come.
+	nobody audience = "-"
+)
+
+// strategyOr is a strategy's own audience, if name is one.
+func strategyOr(name string, otherwise audience) audience {
+	if name == "" || bus.CheckName(name) != nil {
+		return otherwise
+	}
+	return audience(name)
+}
+
+// audienceOf judges an account event. A kind that is not named here may speak of
+// any strategy's orders, so no strategy gets it.
+func audienceOf(e *pb.Event) audience {
+	switch kind := e.GetKind().(type) {
+	case *pb.Event_Refused:
+		return strategyOr(cmp.Or(kind.Refused.GetIntent().GetStrategy(), kind.Refused.GetAmendment().GetOrder().GetStrategy()), operators)
+	case *pb.Event_Halted:
+		return strategyOr(kind.Halted.GetStrategy(), everyone)
+	case *pb.Event_Resumed:
+		return strategyOr(kind.Resumed.GetStrategy(), everyone)
+	case *pb.Event_CanceledAll:
+		return strategyOr(kind.CanceledAll.GetStrategy(), operators)
+	case *pb.Event_Guarded:
+		return strategyOr(kind.Guarded.GetStrategy(), operators)
+	case *pb.Event_Restored:
+		return everyone
+	case *pb.Event_Verified, *pb.Event_Quoted:
+		return nobody
+	}
+	return operators
+}
+
+func (a audience) includes(reader audience) bool {
+	return a == reader || a == everyone || (reader == operators && a != nobody)
+}
+
+// token is the audience's part of a subject, on which NATS enforces it.
+func (a audience) token() string {
+	if a == everyone || a == nobody {
+		return bus.Any
+	}
+	return string(a)
+}
+
+// item is an update as it is sent.
+type item struct {
+	audience audience
+	orderID  string
+	data     []byte
+}
+
+// maxEventBytes bounds the events of one update, so that it fits a message also as JSON.
+const maxEventBytes = 32 << 10
+
+// itemsOf cuts a record's updates so that each has one audience and a bounded size, and numbers them anew.
+func itemsOf(updates []*pb.Update) ([]item, error) {
+	items := make([]item, 0, len(updates))
+	for _, update := range updates {
+		order := update.GetOrder()
+		for events := update.GetEvents(); len(events) > 0; {
+			to := strategyOr(order.GetStrategy(), operators)
+			if order == nil {
+				to = audienceOf(events[0])
+			}
+			count := 1
+			for bytes := 0; count < len(events) && (order != nil || audienceOf(events[count]) == to); count++ {
+				if bytes += events[count].SizeVT(); bytes > maxEventBytes {
+					break
+				}
+			}
+			update.Index, update.Events, events = uint32(len(items)), events[:count], events[count:]
+			data, err := update.MarshalVT()
+			if err != nil {
+				return nil, err
+			}
+			items = append(items, item{audience: to, orderID: cmp.Or(order.GetOrderId(), bus.Any), data: data})
+		}
+	}
+	return items, nil
+}

@@ -1,0 +1,103 @@
+package projector
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
+)
+
+const (
+	pulseInterval = 500 * time.Millisecond
+	// quietAfter is how long the fsm may neither write nor answer, and the ledger's end go unseen.
+	quietAfter = 2 * time.Second
+)
+
+// pulse is what the ledger's records cannot say: whether more should have come.
+type pulse struct {
+	fsmSeenAt, ledgerSeenAt time.Time
+	// due is a record that has been in the ledger long enough to have been applied.
+	due uint64
+}
+
+func (s *feedServer) takePulse(ctx context.Context) {
+	go repeat(ctx, func(ctx context.Context) {
+		s.snapshots.dropUnread()
+		// Balances is the cheapest call that only a working fsm answers.
+		message, err := s.conn.NATS.RequestWithContext(ctx, bus.Balances.Subject(s.settings.Name, ""), nil)
+		if reply := new(pb.BalancesReply); err == nil && reply.UnmarshalVT(message.Data) == nil && reply.GetError() == nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.pulse.fsmSeenAt = time.Now()
+		}
+	})
+	ends := [2]uint64{s.ledger.LastSeq, s.ledger.LastSeq}
+	repeat(ctx, func(ctx context.Context) {
+		if stream, err := s.conn.JS.Stream(ctx, s.ledger.Name); err == nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.pulse.due, s.pulse.ledgerSeenAt = ends[0], time.Now()
+			ends = [2]uint64{ends[1], stream.CachedInfo().State.LastSeq}
+		}
+	})
+}
+
+func repeat(ctx context.Context, probe func(context.Context)) {
+	for running := true; running; running = retry.Sleep(ctx, pulseInterval) {
+		probing, cancel := context.WithTimeout(ctx, quietAfter)
+		probe(probing)
+		cancel()
+	}
+}
+
+// health keeps the details of a problem from strategies, as they may name another's order.
+func (s *feedServer) health(reader audience) *pb.FeedHealth {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	account, now := s.book.Account, time.Now()
+	health := &pb.FeedHealth{
+		Stream: cmp.Or(account.GetStream().GetState(), pb.StreamState_RECONNECTING), LastVerifiedAt: account.GetLastVerifiedAt(), At: pb.At(now),
+	}
+	add := func(holds bool, format string, args ...any) {
+		if holds {
+			health.Reasons = append(health.Reasons, fmt.Sprintf(format, args...))
+		}
+	}
+	detail := func(text string) string {
+		if reader != operators || text == "" {
+			return ""
+		}
+		return ": " + text
+	}
+	quiet, unseen := now.Sub(s.pulse.fsmSeenAt), now.Sub(s.pulse.ledgerSeenAt)
+	unverified := now.Sub(pb.Time(account.GetLastVerifiedAt()))
+	add(quiet > quietAfter, "the fsm has been quiet for %s", quiet.Round(time.Second))
+	add(unseen > quietAfter, "the ledger has been out of reach for %s", unseen.Round(time.Second))
+	add(s.tail.head().Seq < s.pulse.due, "the feed trails the ledger by %d records", s.pulse.due-s.tail.head().Seq)
+	add(!s.book.StreamLive(), "reconnecting, verifying orders%s", detail(account.GetStream().GetReason()))
+	add(account.GetLastVerifiedAt() != nil && unverified.Abs() > s.settings.StaleAfter(), "the account was last verified %s ago", unverified.Round(time.Second))
+	add(account.GetRecovering() != nil, "the ledger was restored, and may lack orders that the venue has")
+	if problems := account.GetProblems(); len(problems) > 0 {
+		add(true, "a part of the account could not be verified%s", detail(problems[0]))
+	}
+
+	halted := []string{"", string(reader)}
+	if reader == operators {
+		halted = slices.Sorted(maps.Keys(account.GetHalts()))
+	}
+	for _, strategy := range halted[:min(len(halted), maxHalts)] {
+		if halt := account.GetHalts()[strategy]; halt != nil {
+			health.Halts = append(health.Halts, halt)
+		}
+	}
+	return health
+}
+
+// maxHalts keeps the health within its part of a message. The account's own halt sorts first.
+const maxHalts = 64

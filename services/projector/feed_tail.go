@@ -1,0 +1,62 @@
+package projector
+
+import "github.com/truefill/truefill/pkg/pb"
+
+// tailBytes is how much of the newest updates is served from memory.
+const tailBytes = 16 << 20
+
+// tail holds the newest records' updates. What it holds never changes, so a copy can be read without a lock.
+type tail struct {
+	// base is just before the first record. ORDERS has been given everything up to it.
+	base    cursor
+	records []tailRecord
+	bytes   int
+}
+
+type tailRecord struct {
+	end   cursor
+	items []item
+	bytes int
+}
+
+func (t *tail) head() cursor {
+	if len(t.records) == 0 {
+		return t.base
+	}
+	return t.records[len(t.records)-1].end
+}
+
+func (t *tail) add(at *pb.Position, items []item) {
+	const overhead = 80 // Of a record or an item, roughly.
+	record := tailRecord{end: after(at), items: items, bytes: overhead}
+	for _, item := range items {
+		record.bytes += overhead + len(item.data)
+	}
+	t.records, t.bytes = append(t.records, record), t.bytes+record.bytes
+	for t.bytes > tailBytes && len(t.records) > 1 {
+		t.base, t.bytes, t.records = t.records[0].end, t.bytes-t.records[0].bytes, t.records[1:]
+	}
+}
+
+// hash returns the hash in the cursors of a record, if the tail knows it.
+func (t *tail) hash(seq uint64) (hash [12]byte, known bool) {
+	switch {
+	case seq < t.base.Seq || seq > t.head().Seq:
+		return hash, false
+	case seq == t.base.Seq:
+		return t.base.Hash, true
+	}
+	return t.records[seq-t.base.Seq-1].end.Hash, true
+}
+
+// read fills a page from a place after base, and no later than just after head.
+func (t *tail) read(reader audience, from place, p *page) cursor {
+	for _, record := range t.records[from.Seq-t.base.Seq-1:] {
+		for i, item := range record.items {
+			if item.audience.includes(reader) && !(place{record.end.Seq, uint32(i)}).before(from) && !p.add(updateField, item.data) {
+				return record.end.having(i)
+			}
+		}
+	}
+	return t.head()
+}
