@@ -35,7 +35,9 @@ type Options struct {
 	URL, User, Password string
 	// NATS holds further options, such as TLS or a credentials file.
 	NATS []nats.Option
-	// Accounts are by default the credential's.
+	// Strategy confines a client to one strategy, as that strategy's credential would.
+	Strategy string
+	// Accounts are by default the credential's, or the data folder's.
 	Accounts []string
 	// Patience bounds a call with all its retries. It is 10 s by default.
 	Patience time.Duration
@@ -48,7 +50,7 @@ type Client struct {
 	nats     *nats.Conn
 	rights   rights
 	accounts []string
-	// strategy is the only one that the credential may name, or "".
+	// strategy is the only one that the client may name, or "".
 	strategy string
 	patience time.Duration
 	clocks   map[string]*serverClock // By account.
@@ -73,6 +75,12 @@ func Connect(_ context.Context, options Options) (*Client, error) {
 		if len(c.accounts) == 0 {
 			c.accounts = slices.Clone(credential.Accounts)
 		}
+	}
+	if options.Strategy != "" {
+		if err := c.checkStrategy(options.Strategy); err != nil {
+			return nil, err
+		}
+		c.strategy = options.Strategy
 	}
 	if options.URL == "" || len(c.accounts) == 0 {
 		return nil, errors.New("a credential is required, or else the URL of NATS and the accounts")
@@ -104,10 +112,7 @@ func Connect(_ context.Context, options Options) (*Client, error) {
 }
 
 // Open connects with the credential in options, or in the file that
-// TRUEFILL_CREDENTIAL names. Without one, it connects to the instance in a data
-// folder: the one at path or, with no path, the one that TRUEFILL_DATA names, or
-// else the user's own. While that instance is starting, Open waits for it. If
-// there is none, the error matches datadir.ErrNotRunning.
+// TRUEFILL_CREDENTIAL names. Without one, it is OpenFolder.
 func Open(ctx context.Context, path string, options Options) (*Client, error) {
 	if file := os.Getenv(access.CredentialEnv); file != "" && options.Credential == nil {
 		credential, err := access.ReadCredential(file)
@@ -119,6 +124,14 @@ func Open(ctx context.Context, path string, options Options) (*Client, error) {
 	if options.Credential != nil {
 		return Connect(ctx, options)
 	}
+	return OpenFolder(ctx, path, options)
+}
+
+// OpenFolder connects to the instance in a data folder, with that folder's own login:
+// the one at path or, with no path, the one that TRUEFILL_DATA names, or else the
+// user's own. While the instance is starting, it waits. If there is none, the error
+// matches datadir.ErrNotRunning.
+func OpenFolder(ctx context.Context, path string, options Options) (*Client, error) {
 	dir, err := datadir.Find(path)
 	if err != nil {
 		return nil, err
@@ -142,7 +155,10 @@ func open(ctx context.Context, dir datadir.Dir, options Options) (*Client, error
 	if err != nil {
 		return nil, err
 	}
-	options.URL, options.NATS, options.Accounts = url, append(login, options.NATS...), instance.Accounts
+	options.URL, options.NATS = url, append(login, options.NATS...)
+	if len(options.Accounts) == 0 {
+		options.Accounts = instance.Accounts
+	}
 	return Connect(ctx, options)
 }
 
@@ -152,7 +168,7 @@ func (c *Client) Accounts() []string { return slices.Clone(c.accounts) }
 // Close ends the connection, and with it every call and wait.
 func (c *Client) Close() { c.nats.Close() }
 
-// Strategy is the one strategy that the client's credential is confined to, or "".
+// Strategy is the one strategy that the client is confined to, or "".
 func (c *Client) Strategy() string { return c.strategy }
 
 // trader is the strategy of a call that always has one.
@@ -160,17 +176,25 @@ func (c *Client) trader(strategy string) string {
 	return cmp.Or(strategy, c.strategy, ids.DefaultStrategy)
 }
 
+func (c *Client) checkStrategy(strategy string) error {
+	if err := bus.CheckName(strategy); err != nil {
+		return pb.Refuse(pb.CodeInvalidStrategy, "the strategy %v", err)
+	}
+	if c.strategy != "" && strategy != c.strategy {
+		return pb.Refuse(pb.CodeForbidden, "this client may act for strategy %s, and not for %s", c.strategy, strategy)
+	}
+	return nil
+}
+
 // scope checks and completes the names that will enter a subject. The account
 // may be left out where there is only one.
 func (c *Client) scope(account, strategy string) (string, string, error) {
 	if strategy = cmp.Or(strategy, c.strategy); strategy != "" {
-		if err := bus.CheckName(strategy); err != nil {
-			return "", "", pb.Refuse(pb.CodeInvalidStrategy, "the strategy %v", err)
+		if err := c.checkStrategy(strategy); err != nil {
+			return "", "", err
 		}
 	}
 	switch {
-	case c.strategy != "" && strategy != c.strategy:
-		return "", "", pb.Refuse(pb.CodeForbidden, "this credential is for strategy %s, and not for %s", c.strategy, strategy)
 	case account == "" && len(c.accounts) == 1:
 		return c.accounts[0], strategy, nil
 	case account == "":

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,8 +21,11 @@ type Status struct {
 	Accounts []AccountStatus
 }
 
-// Safe reports whether there is no reason for doubt.
-func (s Status) Safe() bool { return len(s.Reasons) == 0 }
+// Safe reports whether there is no reason for doubt, and no account is halted.
+func (s Status) Safe() bool { return len(s.Reasons) == 0 && !s.Halted() }
+
+// Halted reports whether some account is halted as a whole.
+func (s Status) Halted() bool { return slices.ContainsFunc(s.Accounts, AccountStatus.Halted) }
 
 // AccountStatus is what the services say of one account. One that did not answer leaves its part nil.
 type AccountStatus struct {
@@ -30,6 +34,11 @@ type AccountStatus struct {
 	Projection *pb.ProjectionStatus
 	// Reasons are the fsm's own, and one for each service that did not answer.
 	Reasons []string
+}
+
+// Halted reports whether the account is halted as a whole. Books.Halts also lists strategies' halts.
+func (s AccountStatus) Halted() bool {
+	return slices.ContainsFunc(s.Books.GetHalts(), func(halt *pb.Halt) bool { return halt.GetStrategy() == "" })
 }
 
 // Status asks each account's services once. ClickHouse is never a reason, as trading does not need it.
@@ -54,9 +63,13 @@ func (c *Client) accountStatus(ctx context.Context, name string) AccountStatus {
 	var asking sync.WaitGroup
 	asking.Go(func() { fsm = c.ask(ctx, bus.Status.Subject(name, c.strategy), nil, tryTimeout, status.Books) })
 	asking.Go(func() { ingest = c.ask(ctx, bus.Ping.Subject(name, c.strategy), nil, tryTimeout, anyAnswer{}) })
-	asking.Go(func() { projector = c.ask(ctx, bus.Projection.Subject(name, c.strategy), nil, tryTimeout, status.Projection) })
+	asking.Go(func() {
+		projector = c.ask(ctx, bus.Projection.Subject(name, c.strategy), nil, tryTimeout, status.Projection)
+	})
 	asking.Wait()
-	if fsm != nil {
+	if refusal := status.Books.GetError(); refusal != nil {
+		status.Books, status.Reasons = nil, []string{refusal.GetMessage()}
+	} else if fsm != nil {
 		status.Books, status.Reasons = nil, []string{unanswered(bus.Status, fsm)}
 	}
 	status.Reasons = append(status.Reasons, status.Books.GetReasons()...)

@@ -2,9 +2,11 @@ package truefill
 
 import (
 	"context"
+	"time"
 
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
 )
 
 // CancelAll returns once the wish to cancel every matching open order is on disk.
@@ -27,3 +29,32 @@ func (c *Client) Resume(ctx context.Context, request *pb.ResumeRequest) (*pb.Sto
 func (c *Client) Heartbeat(ctx context.Context, beat *pb.Heartbeat) error {
 	return c.Call(ctx, bus.Heartbeat, beat.GetAccount(), c.trader(beat.GetStrategy()), beat, &pb.OrderReply{})
 }
+
+// CancelOnDisconnect has the strategy's orders cancelled, on each of the client's accounts,
+// when no heartbeat has come for timeout. It returns once that is on disk, and keeps
+// sending heartbeats until ctx ends or the client is closed. The guard then fires,
+// unless a Heartbeat with a timeout of 0 turns it off.
+func (c *Client) CancelOnDisconnect(ctx context.Context, timeout time.Duration) error {
+	if timeout < minGuard || timeout > maxGuard {
+		return pb.Refuse(pb.CodeMalformed, "the timeout is %s, and must be from %s to %s", timeout, minGuard, maxGuard)
+	}
+	for _, account := range c.accounts {
+		beat := &pb.Heartbeat{Account: account, Strategy: c.trader(""), TimeoutMs: uint32(timeout.Milliseconds())}
+		data, err := beat.MarshalVT()
+		if err == nil {
+			err = c.Heartbeat(ctx, beat)
+		}
+		if err != nil {
+			return err
+		}
+		go func() {
+			// Three in a row may be lost. The next beat is the retry, so none waits for an answer.
+			for retry.Sleep(ctx, timeout/5) && !c.nats.IsClosed() {
+				_ = c.nats.Publish(bus.Heartbeat.Subject(account, beat.GetStrategy()), data)
+			}
+		}()
+	}
+	return nil
+}
+
+const minGuard, maxGuard = 500 * time.Millisecond, time.Hour

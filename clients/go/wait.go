@@ -34,7 +34,7 @@ func (c *Client) Wait(ctx context.Context, ref *pb.OrderRef) (*pb.Order, error) 
 	if err != nil {
 		return nil, err
 	}
-	return c.follow(ctx, feed, order)
+	return c.follow(ctx, feed, order, (*pb.Order).Done)
 }
 
 // PlaceAndWait is Place and then Wait, with one request fewer. When it returns
@@ -48,13 +48,42 @@ func (c *Client) PlaceAndWait(ctx context.Context, intent *pb.Intent) (*pb.Order
 	if err != nil {
 		return nil, err
 	}
-	reply.Order, err = c.follow(ctx, feed, reply.GetOrder())
+	reply.Order, err = c.follow(ctx, feed, reply.GetOrder(), (*pb.Order).Done)
 	return reply, err
 }
 
-// follow takes an order that was read after feed was subscribed.
-func (c *Client) follow(ctx context.Context, feed *feed, order *pb.Order) (*pb.Order, error) {
-	if order.Done() {
+// AmendAndWait is Amend, and then waits until the reply's Amend is APPLIED or FAILED. A
+// failed amend is no error: its Failure says why. When it returns both a reply and
+// an error, the amend was accepted and the wait was cut short.
+func (c *Client) AmendAndWait(ctx context.Context, amendment *pb.Amendment) (*pb.OrderReply, error) {
+	feed, err := c.feed(amendment.GetOrder().GetAccount())
+	if err != nil {
+		return nil, err
+	}
+	reply, err := c.Amend(ctx, amendment)
+	if err != nil || reply.GetAmend().GetState() != pb.Amend_PENDING {
+		return reply, err
+	}
+	key := reply.GetAmend().GetKey()
+	reply.Order, err = c.follow(ctx, feed, reply.GetOrder(), func(order *pb.Order) bool {
+		return order.GetAmend().GetKey() != key || order.GetAmend().GetState() != pb.Amend_PENDING
+	})
+	if newest := reply.GetOrder().GetAmend(); newest.GetKey() == key {
+		reply.Amend = newest
+		return reply, err
+	}
+	// A later amend has taken its place in the order, so only a repeat can tell how it ended.
+	repeat, err := c.Amend(ctx, amendment)
+	if err != nil {
+		return reply, err
+	}
+	reply.Order, reply.Amend = repeat.GetOrder(), repeat.GetAmend()
+	return reply, nil
+}
+
+// follow takes an order that was read after feed was subscribed, and returns it once done holds.
+func (c *Client) follow(ctx context.Context, feed *feed, order *pb.Order, done func(*pb.Order) bool) (*pb.Order, error) {
+	if done(order) {
 		return order, nil
 	}
 	updates := feed.join(order.GetOrderId())
@@ -62,7 +91,7 @@ func (c *Client) follow(ctx context.Context, feed *feed, order *pb.Order) (*pb.O
 	interval := firstPoll
 	poll := time.NewTimer(interval)
 	defer poll.Stop()
-	for !order.Done() {
+	for !done(order) {
 		var news *pb.Order
 		select {
 		case <-ctx.Done():
