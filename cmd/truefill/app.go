@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	truefill "github.com/truefill/truefill/clients/go"
+	"github.com/truefill/truefill/pkg/access"
 	"github.com/truefill/truefill/pkg/config"
 	"github.com/truefill/truefill/pkg/datadir"
 	"github.com/truefill/truefill/pkg/pb"
@@ -18,8 +19,8 @@ import (
 
 // app holds the global flags, and what every command needs.
 type app struct {
-	data, configPath string
-	json             bool
+	data, configPath, credential string
+	json                         bool
 
 	dir datadir.Dir
 	out *bufio.Writer
@@ -32,8 +33,10 @@ type app struct {
 // run adapts a command's body. Any error from before it is a usage error.
 func (a *app) run(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) (err error) {
-		// An unset shell variable must not pick another instance, or make a limit order a market order.
-		for _, name := range []string{"data", "config", "sim-url", "price", "account", "strategy", "send-by"} {
+		// An unset shell variable must not pick another instance, widen a cancel, or make a limit order a market order.
+		for _, name := range []string{
+			"data", "config", "credential", "sim-url", "account", "strategy", "symbol", "qty", "quote-qty", "price", "stop", "take-profit", "reason",
+		} {
 			if flag := command.Flag(name); flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
 				return fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
 			}
@@ -83,14 +86,28 @@ func (a *app) config() (config.Config, error) {
 	return c, coded(codeInvalidConfig, err)
 }
 
-// connect reaches the NATS that the configuration names, or else the data folder's instance.
+func (a *app) credentialFile() string { return cmp.Or(a.credential, os.Getenv(access.CredentialEnv)) }
+
+// connect reaches the server of the credential, if one is given, and otherwise the instance.
 func (a *app) connect(ctx context.Context) (*truefill.Client, error) {
+	if a.credentialFile() == "" {
+		return a.connectAsOwner(ctx)
+	}
+	credential, err := access.ReadCredential(a.credentialFile())
+	if err != nil {
+		return nil, coded(codeInvalidConfig, err)
+	}
+	return truefill.Connect(ctx, truefill.Options{Credential: &credential})
+}
+
+// connectAsOwner reaches the NATS that the configuration names, or else the data folder's instance.
+func (a *app) connectAsOwner(ctx context.Context) (*truefill.Client, error) {
 	c, err := a.config()
 	if err != nil {
 		return nil, err
 	}
 	if c.NATS.URL == "" {
-		return truefill.Open(ctx, string(a.dir), truefill.Options{})
+		return truefill.OpenFolder(ctx, string(a.dir), truefill.Options{})
 	}
 	login, err := c.NATS.Login().Options()
 	if err != nil {
@@ -99,30 +116,48 @@ func (a *app) connect(ctx context.Context) (*truefill.Client, error) {
 	return truefill.Connect(ctx, truefill.Options{URL: c.NATS.URL, NATS: login, Accounts: c.AccountNames()})
 }
 
+// reach is connect, with a refusal for its error.
+func (a *app) reach(ctx context.Context) (*truefill.Client, error) {
+	client, err := a.connect(ctx)
+	if err == nil {
+		return client, nil
+	}
+	refusal := asRefusal(coded(pb.CodeUnavailable, err))
+	refusal.Retryable = refusal.GetCode() != codeInvalidConfig && refusal.GetCode() != pb.CodeForbidden
+	refusal.EarlierAttemptMayBeLive = true // No key was looked up.
+	return nil, refusal
+}
+
+// accountsOf is the named account or, with none, all.
+func accountsOf(client *truefill.Client, named string) []string {
+	if named != "" {
+		return []string{named}
+	}
+	return client.Accounts()
+}
+
 // withClient is run for a command that talks to the services.
 func (a *app) withClient(body func(ctx context.Context, client *truefill.Client, args []string) error) func(*cobra.Command, []string) error {
 	return a.run(func(ctx context.Context, args []string) error {
-		client, err := a.connect(ctx)
+		client, err := a.reach(ctx)
 		if err != nil {
-			refusal := asRefusal(err)
-			if refusal.GetCode() == codeFailed {
-				refusal.Code = pb.CodeUnavailable
-			}
-			// No key was looked up.
-			refusal.Retryable, refusal.EarlierAttemptMayBeLive = refusal.GetCode() != codeInvalidConfig, true
-			return refusal
+			return err
 		}
 		defer client.Close()
 		return body(ctx, client, args)
 	})
 }
 
+func refFlags(command *cobra.Command, ref *pb.OrderRef) {
+	command.Flags().StringVar(&ref.Account, "account", "", "the account, if there are several")
+	command.Flags().StringVar(&ref.Strategy, "strategy", "", "the strategy, if several have used the key")
+}
+
 // refCommand is a command about one order.
 func (a *app) refCommand(command *cobra.Command, body func(context.Context, *truefill.Client, *pb.OrderRef) error) *cobra.Command {
 	ref := &pb.OrderRef{}
 	command.Args = one("a key, an order ID or a venue order id")
-	command.Flags().StringVar(&ref.Account, "account", "", "the account, if there are several")
-	command.Flags().StringVar(&ref.Strategy, "strategy", "", "the strategy, if several have used the key")
+	refFlags(command, ref)
 	command.RunE = a.withClient(func(ctx context.Context, client *truefill.Client, args []string) error {
 		ref.Ref = args[0]
 		return body(ctx, client, ref)

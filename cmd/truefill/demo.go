@@ -15,7 +15,7 @@ const restingSample = "demo-resting"
 func (a *app) placeSamples(ctx context.Context, account string) ([]*pb.Order, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	client, err := a.connect(ctx)
+	client, err := a.connectAsOwner(ctx) // Samples must not follow a credential to a real account.
 	if err != nil {
 		return nil, err
 	}

@@ -1,13 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
 
 	truefill "github.com/truefill/truefill/clients/go"
 	"github.com/truefill/truefill/pkg/datadir"
@@ -83,6 +86,28 @@ func asRefusal(err error) *pb.Refusal {
 	return refusal
 }
 
+// summary is one failure for several. An unknown outcome goes first, as it calls for a repeat.
+func summary(failures []*pb.Refusal, count string) *pb.Refusal {
+	if len(failures) == 0 {
+		return nil
+	}
+	i := slices.IndexFunc(failures, func(r *pb.Refusal) bool { return exitCode(r) == exitUnknown })
+	failure := proto.CloneOf(failures[max(i, 0)])
+	failure.Message = count + ": " + failure.GetMessage()
+	return failure
+}
+
+// conclude ends a command whose result stands also beside a failure. People have been told the result already.
+func (a *app) conclude(result document, failure *pb.Refusal) (err error) {
+	if failure != nil {
+		result["error"], err = message{failure}, failure
+	}
+	if a.json {
+		return cmp.Or(a.printJSON(result), err)
+	}
+	return err
+}
+
 // finish reports the command's error, if any, and returns the exit code.
 func (a *app) finish(command *cobra.Command, err error) int {
 	flushErr := a.out.Flush()
@@ -98,6 +123,10 @@ func (a *app) finish(command *cobra.Command, err error) int {
 	if !a.json || a.printed || a.printJSON(document{"error": message{refusal}}) != nil || a.out.Flush() != nil {
 		fmt.Fprintln(os.Stderr, sentence(refusal, command))
 	}
+	return exitCode(refusal)
+}
+
+func exitCode(refusal *pb.Refusal) int {
 	switch refusal.GetCode() {
 	case codeUsage:
 		return exitUsage

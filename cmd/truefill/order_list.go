@@ -33,10 +33,7 @@ func (a *app) listCommand() *cobra.Command {
 }
 
 func (a *app) list(ctx context.Context, client *truefill.Client, filter *pb.ListRequest, limit int) error {
-	accounts := client.Accounts()
-	if filter.Account != "" {
-		accounts = []string{filter.Account}
-	}
+	accounts := accountsOf(client, filter.GetAccount())
 	var orders []*pb.Order
 	for _, filter.Account = range accounts {
 		before := len(orders)
@@ -57,16 +54,8 @@ func (a *app) list(ctx context.Context, client *truefill.Client, filter *pb.List
 	}
 
 	if a.json {
-		messages := make([]message, len(orders))
-		for i, order := range orders {
-			messages[i] = message{order}
-		}
-		return a.printJSON(document{"orders": messages})
+		return a.printJSON(document{"orders": messages(orders)})
 	}
-	if len(orders) == 0 {
-		a.say("No orders.")
-	} else {
-		a.showOrders(orders, len(accounts) > 1)
-	}
+	a.showOrdersOr("No orders.", orders, len(accounts) > 1)
 	return nil
 }

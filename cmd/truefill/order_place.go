@@ -8,18 +8,18 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	truefill "github.com/truefill/truefill/clients/go"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
 type placeFlags struct {
-	intent              pb.Intent
-	side, tif, sendBy   string
-	tags                []string
-	sendWithin, timeout time.Duration
-	wait                bool
+	waitFlags
+	sendFlags
+	intent               pb.Intent
+	side, tif, selfTrade string
+	stop, takeProfit     string
+	tags                 []string
 }
 
 func (a *app) placeCommand() *cobra.Command {
@@ -30,9 +30,10 @@ func (a *app) placeCommand() *cobra.Command {
 		Long: "Place a limit order, or a market order without --price, and print it once it is on disk.\n" +
 			"Repeating a key with the same terms prints the original order and places nothing.",
 		Example: `  truefill order place --key rebal-0314-BTC --symbol BTC-USDT --side buy --qty 0.5 --wait
-  truefill order place --key quote-17 --symbol BTC-USDT --side sell --qty 1 --price 61000 --post-only --tag desk=mm`,
+  truefill order place --key quote-17 --symbol BTC-USDT --side sell --qty 1 --price 61000 --post-only --tag desk=mm
+  truefill order place --key floor --symbol BTC-USDT --side sell --qty 0.5 --stop 57000`,
 		Args:    cobra.NoArgs,
-		PreRunE: func(command *cobra.Command, _ []string) error { return f.settle(command) },
+		PreRunE: func(*cobra.Command, []string) error { return f.readTags() },
 		RunE: a.withClient(func(ctx context.Context, client *truefill.Client, _ []string) error {
 			return a.place(ctx, client, f)
 		}),
@@ -42,40 +43,28 @@ func (a *app) placeCommand() *cobra.Command {
 	flags.StringVar(&f.intent.Symbol, "symbol", "", "BASE-QUOTE, such as BTC-USDT")
 	flags.StringVar(&f.side, "side", "", "buy or sell")
 	flags.StringVar(&f.intent.Qty, "qty", "", "the quantity, in the base asset")
+	flags.StringVar(&f.intent.QuoteQty, "quote-qty", "", "in place of --qty, for a market order: how much of the quote asset to spend or receive")
 	flags.StringVar(&f.intent.Price, "price", "", "the limit price (default: a market order)")
+	flags.StringVar(&f.stop, "stop", "", "have the venue hold the order until the market falls (to sell) or rises (to buy) to this `price`")
+	flags.StringVar(&f.takeProfit, "take-profit", "", "have the venue hold the order until the market rises (to sell) or falls (to buy) to this `price`")
 	flags.StringVar(&f.intent.Account, "account", "", "the account, if there are several")
-	flags.StringVar(&f.intent.Strategy, "strategy", "", `the strategy that owns the key (default "default")`)
+	flags.StringVar(&f.intent.Strategy, "strategy", "", `the strategy that owns the key (default: the credential's, or "default")`)
 	flags.StringVar(&f.tif, "tif", "", "the time in force of a limit order: GTC, IOC or FOK (default GTC)")
 	flags.BoolVar(&f.intent.PostOnly, "post-only", false, "only make liquidity")
-	flags.StringVar(&f.sendBy, "send-by", "", "send nothing after this `time`, such as 2030-01-31T09:30:00Z")
-	flags.DurationVar(&f.sendWithin, "send-within", 0, "send nothing after this long (default: the account's send_within)")
+	flags.StringVar(&f.selfTrade, "self-trade", "", "which order ends rather than trade with the account's own: expire-maker (default), expire-taker or expire-both")
 	flags.StringArrayVar(&f.tags, "tag", nil, "a `name=value` to keep for analysis; may be repeated")
 	flags.StringVar(&f.intent.ParentId, "parent", "", "the `id` of the parent order or rebalance")
 	flags.StringVar(&f.intent.DecisionPrice, "decision-price", "", "the price that the decision was made on")
-	flags.BoolVar(&f.wait, "wait", false, "print the order once it has ended and all its fills are in")
-	flags.DurationVar(&f.timeout, "timeout", 0, "stop waiting after this long, and exit 3 (default: no limit)")
-	require(command, "key", "symbol", "side", "qty")
-	command.MarkFlagsMutuallyExclusive("send-by", "send-within")
+	f.sendFlags.add(command)
+	f.waitFlags.add(command, "print the order once it has ended and all its fills are in", 0)
+	require(command, "key", "symbol", "side")
+	command.MarkFlagsOneRequired("qty", "quote-qty")
+	command.MarkFlagsMutuallyExclusive("qty", "quote-qty")
+	command.MarkFlagsMutuallyExclusive("stop", "take-profit")
 	return command
 }
 
-// settle reads the flags whose form is the command line's own. The terms are the server's to judge.
-func (f *placeFlags) settle(command *cobra.Command) error {
-	for name, value := range map[string]time.Duration{"send-within": f.sendWithin, "timeout": f.timeout} {
-		if command.Flag(name).Changed && value <= 0 {
-			return fmt.Errorf("--%s must be above zero", name)
-		}
-	}
-	if f.sendWithin > 0 {
-		f.intent.SendBy = pb.At(time.Now().Add(f.sendWithin))
-	}
-	if f.sendBy != "" {
-		at, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(strings.TrimSpace(f.sendBy)), " ", "T", 1))
-		if err != nil {
-			return fmt.Errorf("--send-by %q is not a time with its zone, such as 2030-01-31T09:30:00Z", f.sendBy)
-		}
-		f.intent.SendBy = timestamppb.New(at)
-	}
+func (f *placeFlags) readTags() error {
 	f.intent.Tags = map[string]string{}
 	for _, tag := range f.tags {
 		name, value, ok := strings.Cut(tag, "=")
@@ -87,27 +76,37 @@ func (f *placeFlags) settle(command *cobra.Command) error {
 	return nil
 }
 
+// readChoices reads the flags that name an enum. The other terms are the server's to judge.
 func (f *placeFlags) readChoices() error {
-	name := func(text string) string { return strings.ToUpper(strings.TrimSpace(text)) }
-	if f.intent.Side = pb.Side(pb.Side_value[name(f.side)]); f.intent.Side == 0 {
+	if f.intent.Side = pb.Side(pb.Side_value[upper(f.side)]); f.intent.Side == 0 {
 		return pb.Refuse(pb.CodeInvalidSide, "the side is %.40q, and must be buy or sell", f.side)
 	}
-	if f.intent.TimeInForce = pb.TimeInForce(pb.TimeInForce_value[name(f.tif)]); f.intent.TimeInForce == 0 && f.tif != "" {
+	if f.intent.TimeInForce = pb.TimeInForce(pb.TimeInForce_value[upper(f.tif)]); f.intent.TimeInForce == 0 && f.tif != "" {
 		return pb.Refuse(pb.CodeInvalidTerms, "the time in force is %.40q, and must be GTC, IOC or FOK", f.tif)
+	}
+	f.intent.SelfTrade = pb.SelfTrade(pb.SelfTrade_value[strings.ReplaceAll(upper(f.selfTrade), "-", "_")])
+	if f.intent.SelfTrade == 0 && f.selfTrade != "" {
+		return pb.Refuse(pb.CodeInvalidTerms, "the self-trade mode is %.40q, and must be expire-maker, expire-taker or expire-both", f.selfTrade)
+	}
+	if f.stop != "" {
+		f.intent.Trigger, f.intent.TriggerPrice = pb.Trigger_STOP_LOSS, f.stop
+	} else if f.takeProfit != "" {
+		f.intent.Trigger, f.intent.TriggerPrice = pb.Trigger_TAKE_PROFIT, f.takeProfit
 	}
 	return nil
 }
 
 func (a *app) place(ctx context.Context, client *truefill.Client, f *placeFlags) error {
-	if err := f.readChoices(); err != nil {
+	limited, cancel := f.limit(ctx)
+	defer cancel()
+	err := f.readChoices()
+	if err == nil {
+		f.intent.SendBy, err = f.deadline(limited, client, f.intent.GetAccount())
+	}
+	if err != nil {
 		return err
 	}
-	limited, send := ctx, client.Place
-	if f.timeout > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, f.timeout)
-		defer cancel()
-	}
+	send := client.Place
 	if f.wait {
 		send = client.PlaceAndWait
 	}
@@ -120,22 +119,25 @@ func (a *app) place(ctx context.Context, client *truefill.Client, f *placeFlags)
 		order = refresh(ctx, client, order)
 	}
 	var failure *pb.Refusal
-	switch {
-	case f.wait && !order.Done():
-		failure = pb.Refuse(codeNotEnded, "the order is accepted, and had not ended when the wait did: repeat with the same key to wait again").ForNow()
-	case f.wait && order.GetStatus() == pb.Status_REJECTED:
-		failure = cmp.Or(order.GetEndReason(), pb.Refuse(pb.CodeVenueRejected, "the order was rejected"))
+	if f.wait {
+		failure = waitFailure(order)
 	}
-
-	headline, more := "Accepted.", document{"repeated": reply.GetRepeated(), "too_late": reply.GetTooLate()}
+	headline := "Accepted."
 	if reply.GetRepeated() {
 		headline = "This key already has its order, so nothing new was placed."
 	}
-	if failure == nil {
-		return a.showOrder(order, headline, more)
+	return a.showOutcome(order, headline, document{"repeated": reply.GetRepeated(), "too_late": reply.GetTooLate()}, failure)
+}
+
+// waitFailure is why an order that was waited for fails its command, or nil.
+func waitFailure(order *pb.Order) *pb.Refusal {
+	switch {
+	case !order.Done():
+		return pb.Refuse(codeNotEnded, "the order is accepted, and had not ended when the wait did: repeat with the same key to wait again").ForNow()
+	case order.GetStatus() == pb.Status_REJECTED:
+		return cmp.Or(order.GetEndReason(), pb.Refuse(pb.CodeVenueRejected, "the order was rejected"))
 	}
-	more["error"] = message{failure}
-	return cmp.Or[error](a.showOrder(order, "", more), failure)
+	return nil
 }
 
 // refresh reads an order again after a wait was cut short. If it cannot, it marks what it has as stale.
@@ -147,4 +149,15 @@ func refresh(ctx context.Context, client *truefill.Client, order *pb.Order) *pb.
 	}
 	order.Stale = true
 	return order
+}
+
+// awaitOrder returns an order once it is done, or as it is when ctx ends.
+func awaitOrder(ctx context.Context, client *truefill.Client, order *pb.Order) *pb.Order {
+	if order.Done() {
+		return order
+	}
+	if ended, err := client.Wait(ctx, truefill.Ref(order)); err == nil {
+		return ended
+	}
+	return refresh(ctx, client, order)
 }

@@ -25,6 +25,7 @@ func (a *app) showOrder(order *pb.Order, headline string, more document) error {
 		{"Key", fmt.Sprintf("%s (strategy %s, account %s)", cmp.Or(order.GetKey(), "none"), order.GetStrategy(), order.GetAccount())},
 		{"Terms", terms(order)},
 		{"Status", order.GetStatus().String()},
+		{"Amend", amendText(order.GetAmend())},
 		{"Executed", order.GetExecutedQty()},
 		{"Remaining", order.GetRemainingQty()},
 		{"Average price", order.GetAvgPrice().GetValue()},
@@ -49,33 +50,68 @@ func (a *app) showOrder(order *pb.Order, headline string, more document) error {
 func (a *app) showOrders(orders []*pb.Order, withAccount bool) {
 	rows := [][]string{{"ACCOUNT", "ORDER", "STRATEGY", "KEY", "TERMS", "STATUS", "EXECUTED", "REMAINING", "AVERAGE", "VERIFIED", "NOTES"}}
 	for _, order := range orders {
-		var notes []string
-		for _, m := range marks(order) {
-			notes = append(notes, m.name)
-		}
-		if order.GetInDoubt() {
-			notes[0] += ": " + order.GetDoubtReason()
-		}
 		rows = append(rows, []string{
 			order.GetAccount(), order.GetOrderId(), order.GetStrategy(), cmp.Or(order.GetKey(), "-"), terms(order),
 			order.GetStatus().String(), order.GetExecutedQty(), order.GetRemainingQty(), cmp.Or(order.GetAvgPrice().GetValue(), "-"),
-			ago(order.GetLastVerifiedAt()), strings.Join(notes, "; "),
+			ago(order.GetLastVerifiedAt()), notes(order),
 		})
 	}
-	if !withAccount {
-		for i := range rows {
-			rows[i] = rows[i][1:]
-		}
-	}
-	a.table(rows)
+	a.accountTable(rows, withAccount)
 	a.warnOfStreams(orders...)
+}
+
+func (a *app) showOrdersOr(none string, orders []*pb.Order, withAccount bool) {
+	if len(orders) == 0 {
+		a.say("%s", none)
+	} else {
+		a.showOrders(orders, withAccount)
+	}
+}
+
+// showOutcome is showOrder for a command that may have failed though it has an order to show.
+func (a *app) showOutcome(order *pb.Order, headline string, more document, failure *pb.Refusal) error {
+	if failure == nil {
+		return a.showOrder(order, headline, more)
+	}
+	more["error"] = message{failure}
+	return cmp.Or[error](a.showOrder(order, "", more), failure)
+}
+
+// notes is an order's marks in brief.
+func notes(order *pb.Order) string {
+	var names []string
+	for _, m := range marks(order) {
+		names = append(names, m.name)
+	}
+	if order.GetInDoubt() {
+		names[0] += ": " + order.GetDoubtReason()
+	}
+	return strings.Join(names, "; ")
+}
+
+func amendText(amend *pb.Amend) string {
+	if amend == nil {
+		return ""
+	}
+	text := fmt.Sprintf("%s %s: to %s", amend.GetKey(), amend.GetState(), strings.TrimSpace(amend.GetQty()+" at "+amend.GetPrice()))
+	switch {
+	case amend.GetState() == pb.Amend_FAILED:
+		text += "; " + refusalText(amendFailure(amend))
+	case amend.GetInPlace():
+		text += ", keeping its place in the queue"
+	}
+	return text
 }
 
 func terms(order *pb.Order) string {
 	text := fmt.Sprintf("%s %s %s", order.GetSide(), order.GetQty(), order.GetSymbol())
+	if size := order.GetQuoteQty(); size != nil {
+		_, quote, _ := strings.Cut(order.GetSymbol(), "-")
+		text = fmt.Sprintf("%s %s for %s %s", order.GetSide(), order.GetSymbol(), size.GetValue(), quote)
+	}
 	switch {
 	case order.GetType() == pb.OrderType_MARKET:
-		return text + " at market"
+		text += " at market"
 	case order.GetPrice() != nil:
 		text += " at " + order.GetPrice().GetValue()
 	}
@@ -85,8 +121,16 @@ func terms(order *pb.Order) string {
 	if order.GetPostOnly() {
 		text += " post-only"
 	}
+	if trigger := triggerNames[order.GetTrigger()]; trigger != "" {
+		text += fmt.Sprintf(", %s %s", trigger, order.GetTriggerPrice().GetValue())
+	}
+	if mode := order.GetSelfTrade(); mode == pb.SelfTrade_EXPIRE_TAKER || mode == pb.SelfTrade_EXPIRE_BOTH {
+		text += ", self-trade " + mode.String()
+	}
 	return text
 }
+
+var triggerNames = map[pb.Trigger]string{pb.Trigger_STOP_LOSS: "stop", pb.Trigger_TAKE_PROFIT: "take-profit"}
 
 // mark is something that a reader of an order's figures must know.
 type mark struct {
@@ -100,6 +144,8 @@ func marks(order *pb.Order) []mark {
 		{order.GetStale(), "STALE", "nothing recent vouches for these figures"},
 		{order.GetDisputedSince() != nil, "DISPUTED", "the venue's records show less than is booked, first seen " + ago(order.GetDisputedSince())},
 		{!order.GetFillsComplete(), "FILLS INCOMPLETE", "the venue reports more executed than the known trades add up to"},
+		{order.GetAmend().GetState() == pb.Amend_PENDING, "AMENDING", "the venue has not confirmed the new terms"},
+		{order.GetRecovered(), "RECOVERED", "the ledger had lost this order: repeat its key to say whose it is"},
 		{order.GetOverfilled(), "OVERFILLED", "the venue executed more than was ordered"},
 		{order.GetAnomalies() > 0, "ANOMALIES", fmt.Sprintf("%d: `truefill order explain` shows them", order.GetAnomalies())},
 		{order.GetExternal(), "EXTERNAL", "Truefill did not place this order, and will not cancel it"},

@@ -14,6 +14,7 @@ import (
 	truefill "github.com/truefill/truefill/clients/go"
 	"github.com/truefill/truefill/pkg/config"
 	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/haltfile"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/sim"
 )
@@ -21,6 +22,7 @@ import (
 const (
 	stateSafe     = "SAFE"
 	stateDegraded = "DEGRADED"
+	stateHalted   = "HALTED"
 
 	// A status is wanted now, also of an instance that is still starting.
 	statusPatience = time.Second
@@ -93,10 +95,28 @@ func (a *app) status(ctx context.Context, c config.Config) report {
 		}
 	}
 	for _, account := range r.accounts {
+		a.noteHalts(&r, account)
 		r.Accounts = append(r.Accounts, accountDocument(account))
 	}
 	r.Endpoints, r.Analytics = a.endpoints(c, instance), a.analytics(instance, r.accounts)
 	return r
+}
+
+// noteHalts gives the state and a reason for a halt of a whole account, also one that waits in the data folder.
+func (a *app) noteHalts(r *report, account truefill.AccountStatus) {
+	halts := account.Books.GetHalts()
+	if !account.Halted() && slices.Contains(a.localAccounts(), account.Name) {
+		halts, _ = haltfile.In(string(a.dir), account.Name).Waiting(time.Now())
+	}
+	for _, halt := range halts {
+		if halt.GetStrategy() != "" {
+			continue
+		}
+		reason := account.Name + ": halted: " + halt.GetReason()
+		if r.State = stateHalted; !slices.Contains(r.Reasons, reason) {
+			r.Reasons = slices.Insert(r.Reasons, 0, reason)
+		}
+	}
 }
 
 func accountDocument(account truefill.AccountStatus) any {
@@ -221,6 +241,12 @@ func (a *app) showAccounts(accounts []truefill.AccountStatus) {
 	}
 	a.table(rows)
 	for _, account := range accounts {
+		for _, halt := range account.Books.GetHalts() {
+			a.say("%s: %s", account.Name, haltText(halt))
+		}
+		for _, guard := range account.Books.GetGuards() {
+			a.say("%s: %s", account.Name, guardText(guard))
+		}
 		for _, parked := range account.Books.GetRecentlyParked() {
 			a.say("Parked from %s: %s", parked.GetSubject(), parked.GetProblem())
 		}

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
@@ -37,6 +38,41 @@ func (a *app) table(rows [][]string) {
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
 	_ = w.Flush() // The error stays with a.out.
+}
+
+// accountTable prints a table whose first column is the account, which is left out where there is only one.
+func (a *app) accountTable(rows [][]string, withAccount bool) {
+	if !withAccount {
+		for i := range rows {
+			rows[i] = rows[i][1:]
+		}
+	}
+	a.table(rows)
+}
+
+// counted writes a number with its noun.
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// messages is a list for a document.
+func messages[M proto.Message](list []M) []message {
+	wrapped := make([]message, len(list))
+	for i, m := range list {
+		wrapped[i] = message{m}
+	}
+	return wrapped
+}
+
+// orNull is a message for a document, or null if there is none.
+func orNull(m proto.Message) any {
+	if !m.ProtoReflect().IsValid() {
+		return nil
+	}
+	return message{m}
 }
 
 // ago says how old a moment is.

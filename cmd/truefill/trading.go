@@ -4,7 +4,10 @@ import "github.com/spf13/cobra"
 
 func (a *app) tradingCommands() []*cobra.Command {
 	return []*cobra.Command{
-		group("order", "Place, follow and cancel orders",
-			a.placeCommand(), a.getCommand(), a.cancelCommand(), a.listCommand(), a.explainCommand(), a.resolveCommand()),
+		group("order", "Place, follow, amend and cancel orders",
+			a.placeCommand(), a.placeBatchCommand(), a.amendCommand(), a.cancelCommand(), a.cancelAllCommand(),
+			a.getCommand(), a.listCommand(), a.watchCommand(), a.explainCommand(), a.resolveCommand()),
+		a.positionsCommand(), a.balancesCommand(), a.instrumentsCommand(),
+		a.haltCommand(), a.resumeCommand(), a.guardCommand(),
 	}
 }

@@ -1,0 +1,170 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	truefill "github.com/truefill/truefill/clients/go"
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// queryCommand is a command that asks something of one account, or of all.
+func (a *app) queryCommand(command *cobra.Command, query *pb.AccountQuery, body func(context.Context, *truefill.Client, []string) error) *cobra.Command {
+	command.Args = cobra.NoArgs
+	command.Flags().StringVar(&query.Account, "account", "", "only this account")
+	command.RunE = a.withClient(func(ctx context.Context, client *truefill.Client, _ []string) error {
+		return body(ctx, client, accountsOf(client, query.GetAccount()))
+	})
+	return command
+}
+
+// vouched is an answer that says how far it can be trusted.
+type vouched interface {
+	GetStale() bool
+	GetLastVerifiedAt() *timestamppb.Timestamp
+}
+
+func freshness(account string, reply vouched) document {
+	fields := document{"account": account, "stale": reply.GetStale(), "last_verified_at": nil}
+	if at := reply.GetLastVerifiedAt(); at != nil {
+		fields["last_verified_at"] = at.AsTime()
+	}
+	return fields
+}
+
+// trust gathers the accounts' freshness, so that also an empty answer is marked.
+type trust struct{ warnings []string }
+
+func (t *trust) add(account string, reply vouched) {
+	if reply.GetStale() {
+		t.warnings = append(t.warnings, fmt.Sprintf("STALE: account %s may have changed (verified: %s).", account, ago(reply.GetLastVerifiedAt())))
+	}
+}
+
+func (a *app) showVouched(name string, items []extended, t trust, show func()) error {
+	if a.json {
+		return a.printJSON(document{name: items, "stale": len(t.warnings) > 0})
+	}
+	if len(items) == 0 {
+		a.say("No %s.", name)
+	} else {
+		show()
+	}
+	for _, warning := range t.warnings {
+		a.say("%s", warning)
+	}
+	return nil
+}
+
+func (a *app) positionsCommand() *cobra.Command {
+	query := &pb.AccountQuery{}
+	command := a.queryCommand(&cobra.Command{
+		Use:     "positions",
+		Short:   "Show what each strategy holds, net of fees",
+		Example: "  truefill positions --strategy mm",
+	}, query, func(ctx context.Context, client *truefill.Client, accounts []string) error {
+		var positions []*pb.Holding
+		var t trust
+		items := []extended{}
+		for _, query.Account = range accounts {
+			reply, err := client.Positions(ctx, query)
+			if err != nil {
+				return err
+			}
+			t.add(query.GetAccount(), reply)
+			for _, position := range reply.GetPositions() {
+				positions, items = append(positions, position), append(items, extended{position, freshness(query.GetAccount(), reply)})
+			}
+		}
+		return a.showVouched("positions", items, t, func() { a.showPositions(positions, len(accounts) > 1) })
+	})
+	command.Flags().StringVar(&query.Strategy, "strategy", "", "only this strategy")
+	command.Flags().StringVar(&query.Symbol, "symbol", "", "only this symbol")
+	return command
+}
+
+func (a *app) showPositions(positions []*pb.Holding, withAccount bool) {
+	rows := [][]string{{"ACCOUNT", "STRATEGY", "SYMBOL", "QTY", "CASH", "FEES", "OPEN ORDERS", "BUYING", "SELLING", "NOTES"}}
+	for _, p := range positions {
+		var fees []string
+		for _, asset := range slices.Sorted(maps.Keys(p.GetFees())) {
+			fees = append(fees, p.GetFees()[asset]+" "+asset)
+		}
+		note := ""
+		if !isZero(p.GetUnpricedQty()) {
+			note = "cash and fees lack the trades of " + p.GetUnpricedQty()
+		}
+		rows = append(rows, []string{
+			p.GetAccount(), cmp.Or(p.GetStrategy(), "(none)"), p.GetSymbol(), p.GetQty(), p.GetCash(), cmp.Or(strings.Join(fees, ", "), "-"),
+			fmt.Sprint(p.GetOpenOrders()), p.GetWorkingBuyQty(), p.GetWorkingSellQty(), note,
+		})
+	}
+	a.accountTable(rows, withAccount)
+}
+
+func isZero(amount string) bool { return dec.Of(amount).IsZero() }
+
+func (a *app) balancesCommand() *cobra.Command {
+	query := &pb.AccountQuery{}
+	return a.queryCommand(&cobra.Command{
+		Use:   "balances",
+		Short: "Show the venue's balances, as last verified",
+	}, query, func(ctx context.Context, client *truefill.Client, accounts []string) error {
+		var t trust
+		items, rows := []extended{}, [][]string{{"ACCOUNT", "ASSET", "FREE", "LOCKED", "VERIFIED"}}
+		for _, query.Account = range accounts {
+			reply, err := client.Balances(ctx, query)
+			if err != nil {
+				return err
+			}
+			t.add(query.GetAccount(), reply)
+			for _, b := range reply.GetBalances() {
+				items = append(items, extended{b, freshness(query.GetAccount(), reply)})
+				rows = append(rows, []string{query.GetAccount(), b.GetAsset(), b.GetFree(), b.GetLocked(), ago(reply.GetLastVerifiedAt())})
+			}
+		}
+		return a.showVouched("balances", items, t, func() { a.accountTable(rows, len(accounts) > 1) })
+	})
+}
+
+func (a *app) instrumentsCommand() *cobra.Command {
+	query := &pb.AccountQuery{}
+	command := a.queryCommand(&cobra.Command{
+		Use:     "instruments",
+		Short:   "Show the venue's trading rules",
+		Example: "  truefill instruments --symbol BTC-USDT --json",
+	}, query, func(ctx context.Context, client *truefill.Client, accounts []string) error {
+		items, rows := []extended{}, [][]string{{"ACCOUNT", "SYMBOL", "STATUS", "TICK", "LOT", "MIN QTY", "MAX QTY", "MIN NOTIONAL"}}
+		for _, query.Account = range accounts {
+			reply, err := client.Instruments(ctx, query)
+			if err != nil {
+				return err
+			}
+			for _, i := range reply.GetInstruments() {
+				row := []string{query.GetAccount(), i.GetSymbol(), i.GetStatus()}
+				for _, rule := range []string{i.GetPrice().GetStep(), i.GetQty().GetStep(), i.GetQty().GetMin(), i.GetQty().GetMax(), i.GetNotional().GetMin()} {
+					if isZero(rule) {
+						rule = "-"
+					}
+					row = append(row, rule)
+				}
+				items, rows = append(items, extended{i, document{"account": query.GetAccount()}}), append(rows, row)
+			}
+		}
+		if a.json {
+			return a.printJSON(document{"instruments": items})
+		}
+		a.accountTable(rows, len(accounts) > 1)
+		return nil
+	})
+	command.Flags().StringVar(&query.Symbol, "symbol", "", "only this symbol")
+	return command
+}
