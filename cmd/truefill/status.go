@@ -180,9 +180,8 @@ func (a *app) endpoints(c config.Config, instance datadir.Instance) map[string]*
 	for _, service := range datadir.Services() {
 		listener := instance.Metrics[service]
 		if root := instance.URL(listener); root != "" && a.dir.Running(service) {
-			preferred := found["http"] == nil || service == datadir.FSM
-			set("http", root, preferred)
-			set("metrics", root+"/metrics", preferred)
+			set("http", root, found["http"] == nil || service == datadir.Ingest)
+			set("metrics", root+"/metrics", found["metrics"] == nil || service == datadir.FSM)
 			set("metrics_"+string(service), root+"/metrics", listener == string(service))
 		}
 	}

@@ -64,9 +64,7 @@ func (w *worker) feed(ctx context.Context) error {
 			seq++
 		}
 		w.feedSeq.Store(at.GetSeq())
-		if p.stored() {
-			server.saveActivity()
-		}
+		server.published()
 		return nil
 	})
 }

@@ -1,8 +1,10 @@
 package projector
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"hash/crc32"
 	"math"
 	"os"
 	"path/filepath"
@@ -78,8 +80,9 @@ func (a *activity) next(reader audience, seq uint64) uint64 {
 // loadActivity returns what was saved, if it is of this ledger and the records after start continue it.
 func loadActivity(ctx context.Context, path string, l *ledger.Ledger, start *pb.Position) (*activity, error) {
 	saved := &activity{}
-	data, err := os.ReadFile(path)
-	if err == nil && json.Unmarshal(data, saved) == nil && saved.Spans != nil && saved.Since <= start.GetSeq() && start.GetSeq() <= saved.Through.GetSeq() {
+	file, _ := os.ReadFile(path) // Without it, less is skipped.
+	data := file[:max(0, len(file)-crc32.Size)]
+	if bytes.Equal(file, withChecksum(slices.Clip(data))) && json.Unmarshal(data, saved) == nil && saved.Since <= start.GetSeq() && start.GetSeq() <= saved.Through.GetSeq() {
 		if held, err := l.Holds(ctx, saved.Through); held || err != nil {
 			return saved, err
 		}
@@ -87,7 +90,7 @@ func loadActivity(ctx context.Context, path string, l *ledger.Ledger, start *pb.
 	return &activity{Since: start.GetSeq(), Through: start, Spans: map[audience][]span{}}, nil
 }
 
-// save needs no care for a crash: half a file is not JSON, and is ignored.
+// save needs no care for a crash, as a damaged file is ignored.
 func (a *activity) save(path string) error {
 	data, err := json.Marshal(a)
 	if err != nil {
@@ -96,5 +99,5 @@ func (a *activity) save(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(path, data, 0o600)
+	return os.WriteFile(path, withChecksum(data), 0o600)
 }

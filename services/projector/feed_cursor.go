@@ -61,7 +61,11 @@ var cursorText = base32.StdEncoding.WithPadding(base32.NoPadding)
 
 func (c cursor) String() string {
 	data, _ := binary.Append(nil, binary.BigEndian, c) // It fails only on a type with no fixed size.
-	return cursorText.EncodeToString(binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)))
+	return cursorText.EncodeToString(withChecksum(data))
+}
+
+func withChecksum(data []byte) []byte {
+	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
 }
 
 // parseCursor allows for the white space that a cursor gains in a file.

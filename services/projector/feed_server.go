@@ -62,8 +62,13 @@ func newFeedServer(ctx context.Context, p *projection, l *ledger.Ledger, orders 
 
 func (s *feedServer) activityPath() string { return s.path + ".activity" }
 
-// saveActivity is for the goroutine that applies records, which alone writes the activity.
-func (s *feedServer) saveActivity() {
+// published says that everything applied so far is in ORDERS.
+func (s *feedServer) published() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.stored() {
+		return
+	}
 	if err := s.activity.save(s.activityPath()); err != nil {
 		s.log.Warn("cannot save the feed's activity", "error", err)
 	}
