@@ -27,6 +27,13 @@ type Grants interface {
 	Grant(name string) (Grant, error)
 }
 
+// Revoked reports whether a grant is gone, or has been replaced. It is false
+// while grants cannot be read: a strategy must not lose its cancels to that.
+func Revoked(grants Grants, g Grant) bool {
+	now, err := grants.Grant(g.Name)
+	return errors.Is(err, ErrNoGrant) || err == nil && now.Hash != g.Hash
+}
+
 // Grant is what the server keeps of a credential: all but its secret.
 type Grant struct {
 	Name     string   `json:"name"`

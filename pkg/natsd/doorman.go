@@ -20,8 +20,8 @@ const (
 
 // doorman decides each login, and ends the connections of a credential that has been revoked.
 type doorman struct {
-	options Options
-	log     *slog.Logger
+	options       Options
+	log           *slog.Logger
 	server        *server.Server
 	users, system *server.Account
 
@@ -86,10 +86,8 @@ func (d *doorman) enter(who login, id uint64) bool {
 	return true
 }
 
-// revoked is false when the grant cannot be read for now: a strategy must not lose its cancels to that.
 func (d *doorman) revoked(who login) bool {
-	grant, err := d.options.Grants.Grant(who.name)
-	return errors.Is(err, access.ErrNoGrant) || err == nil && grant.Hash != who.hash
+	return access.Revoked(d.options.Grants, access.Grant{Name: who.name, Hash: who.hash})
 }
 
 func (d *doorman) forgetClosed(who login) {

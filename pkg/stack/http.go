@@ -2,22 +2,21 @@ package stack
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
 	"fmt"
 	"io"
-	"log/slog"
-	"net"
 	"net/http"
-	"net/url"
+	"slices"
 	"strings"
-	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
 
+	truefill "github.com/truefill/truefill/clients/go"
+	"github.com/truefill/truefill/pkg/access"
 	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/gateway"
 )
 
 const rootPage = `<!doctype html>
@@ -26,38 +25,54 @@ const rootPage = `<!doctype html>
 <title>Truefill</title>
 <h1>Truefill</h1>
 <p>Crypto order execution that tells the truth.</p>
-<p>Run <code>truefill status</code> to see its state. This address serves only <a href="/metrics">metrics</a>.</p>
+<p>Run <code>truefill status</code> to see its state. This address serves <a href="/metrics">metrics</a> and, where ingest runs, the API.</p>
 </html>
 `
 
-// startHTTP serves the metrics of the given services.
+// startHTTP serves the metrics of the given services and, if ingest is among them, the API.
 func (p *process) startHTTP(ctx context.Context, name string, services ...datadir.Part) error {
 	listener, err := listen(ctx, p.address(name, p.ports[name]))
 	if err != nil {
 		return fmt.Errorf("listen for %s: %w", purposeOf(name), err)
 	}
-	if p.tls != nil {
-		listener = tls.NewListener(listener, p.tls)
-	}
+	api := gateway.New(gateway.Options{Grants: p.Dir, Connect: p.connectAs})
+	p.onStop(api.Close)
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.GathererFunc(gatherMetrics), promhttp.HandlerOpts{}))
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, rootPage) })
-	server := &http.Server{
-		Handler: loopbackOnly(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(p.Logger.Handler(), slog.LevelWarn),
+	if slices.Contains(services, datadir.Ingest) {
+		api.Mount(mux)
 	}
+	metrics := promhttp.HandlerFor(prometheus.GathererFunc(gatherMetrics), promhttp.HandlerOpts{})
+	mux.Handle("GET /metrics", gateway.OpenOnLoopback(metrics, api.Require(metrics, access.Operator, access.Analyst)))
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, rootPage) })
+	server := gateway.NewServer(mux, p.tls, p.Logger.With("part", httpListener))
 	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			p.Logger.Error("metrics are no longer served", "error", err)
+		if err := server.Serve(listener); err != nil {
+			p.Logger.Error("HTTP is no longer served", "error", err)
 		}
 	}()
-	p.onStop(func() { _ = server.Close() })
+	p.onStop(server.Close)
 	return p.Dir.Update(func(i *datadir.Instance) {
 		i.Ports[name], i.Endpoints[name] = portOf(listener.Addr().String()), p.endpoint
 		for _, service := range services {
 			i.Metrics[service] = name
 		}
 	})
+}
+
+// connectAs logs in to NATS with a caller's credential, and never with the services' own.
+func (p *process) connectAs(ctx context.Context, credential access.Credential) (*truefill.Client, error) {
+	options := truefill.Options{Credential: &credential, URL: p.Config.NATS.URL}
+	switch {
+	case options.URL == "":
+		instance, err := p.Dir.Instance()
+		if err != nil {
+			return nil, err
+		}
+		options.URL, options.NATS = instance.NATSURL(), []nats.Option{p.Dir.ToEmbeddedNATS}
+	case p.Config.NATS.CAFile != "":
+		options.NATS = []nats.Option{nats.RootCAs(p.Config.NATS.CAFile)}
+	}
+	return truefill.Connect(ctx, options)
 }
 
 // gatherMetrics gives the runtime's own metrics our prefix too.
@@ -68,15 +83,4 @@ func gatherMetrics() ([]*dto.MetricFamily, error) {
 		family.Name = new(prefix + strings.TrimPrefix(family.GetName(), prefix))
 	}
 	return families, err
-}
-
-// loopbackOnly keeps out a web page whose own host name has been pointed at 127.0.0.1.
-func loopbackOnly(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if host := (&url.URL{Host: r.Host}).Hostname(); host != "localhost" && !net.ParseIP(host).IsLoopback() {
-			http.Error(w, "Truefill answers only to localhost and 127.0.0.1", http.StatusMisdirectedRequest)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
 }

@@ -33,7 +33,7 @@ func listenersOf(part datadir.Part) []string {
 
 func purposeOf(listener string) string {
 	switch listener {
-	case httpListener:
+	case httpListener, string(datadir.Ingest):
 		return "the HTTP API and metrics"
 	case string(datadir.NATS):
 		return "NATS"
