@@ -34,5 +34,14 @@ func Defaults(name string) Settings {
 	}
 }
 
+// RecoveryWait is how long after a restore REST may still lack the last orders that were sent
+// before it. The simulator's records do not lag unless a fault is started.
+func (s Settings) RecoveryWait() time.Duration {
+	if s.Environment == "sim" {
+		return 0
+	}
+	return s.LagAllowance
+}
+
 // StaleAfter is the age past which a verification no longer vouches for anything.
 func (s Settings) StaleAfter() time.Duration { return max(3*s.ReconcileInterval, 5*time.Second) }

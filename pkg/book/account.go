@@ -1,6 +1,7 @@
 package book
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -26,6 +27,23 @@ func (b *Book) applyToAccount(e *pb.Event) {
 		if at := kind.Refused.GetReceivedAt(); pb.Time(at).After(pb.Time(account.GetLastRefusedAt())) {
 			account.LastRefusedAt = at
 		}
+		account.CanceledAhead = account.GetCanceledAhead() || kind.Refused.GetCanceledAhead() != ""
+	case *pb.Event_Halted:
+		if account.Halts == nil {
+			account.Halts = map[string]*pb.Halt{}
+		}
+		account.Halts[kind.Halted.GetStrategy()] = kind.Halted
+	case *pb.Event_Resumed:
+		delete(account.Halts, kind.Resumed.GetStrategy())
+	case *pb.Event_Guarded:
+		if account.Guards == nil {
+			account.Guards = map[string]*pb.Guard{}
+		}
+		if account.Guards[kind.Guarded.GetStrategy()] = kind.Guarded; kind.Guarded.GetTimeoutMs() == 0 {
+			delete(account.Guards, kind.Guarded.GetStrategy())
+		}
+	case *pb.Event_Restored:
+		account.Recovering = cmp.Or(account.GetRecovering(), kind.Restored) // An unfinished search starts earlier.
 	case *pb.Event_Parked:
 		account.Parked++
 		kept := account.GetRecentlyParked()
@@ -41,7 +59,7 @@ func (b *Book) count(e *pb.Event, entry *Entry) {
 		b.Account.Anomalies++
 	case *pb.Event_Diverged:
 		b.Account.Divergences++
-	case *pb.Event_Accepted, *pb.Event_ExternalSeen:
+	case *pb.Event_Accepted, *pb.Event_ExternalSeen, *pb.Event_Recovered, *pb.Event_Reclaimed:
 		b.Account.Symbols = including(b.Account.GetSymbols(), entry.Intent.GetSymbol())
 		b.Account.Strategies = including(b.Account.GetStrategies(), entry.Intent.GetStrategy())
 	}
@@ -57,6 +75,9 @@ func including(sorted []string, name string) []string {
 func (b *Book) applyVerification(pass *pb.Verification, now time.Time) {
 	account := b.Account
 	account.LastVerifiedAt, account.Problems, account.Unexplained = pass.GetStartedAt(), pass.GetProblems(), pass.GetUnexplained()
+	if pass.GetRecovered() {
+		account.Recovering = nil
+	}
 	if account.Cursors == nil {
 		account.Cursors = map[string]*pb.TradeCursor{}
 	}

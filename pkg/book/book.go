@@ -18,9 +18,10 @@ type Book struct {
 	// Position is the last record applied, and Inbox how far that record had read.
 	Position, Inbox *pb.Position
 
-	orders  map[string]*Entry
-	archive Archive
-	changes Changes
+	orders   map[string]*Entry
+	archive  Archive
+	changes  Changes
+	holdings holdings
 }
 
 // Entry is an order and its place in the ledger.
@@ -32,6 +33,10 @@ type Entry struct {
 	ChangedSeq uint64
 
 	changeIndex int
+	// owner and share are what the holdings count for this order, and recount says that they are out of date.
+	owner   owner
+	share   figures
+	recount bool
 }
 
 // Changes is what one record did.
@@ -56,7 +61,7 @@ type Archive interface {
 // New returns an empty book. With an archive its orders keep their histories,
 // and can be decided on. With nil they are summaries.
 func New(account string, start *pb.Position, archive Archive) *Book {
-	return &Book{Account: &pb.Account{Name: account}, Position: start, orders: map[string]*Entry{}, archive: archive}
+	return &Book{Account: &pb.Account{Name: account}, Position: start, orders: map[string]*Entry{}, archive: archive, holdings: newHoldings()}
 }
 
 // Get returns an unsettled order, or nil.
@@ -69,7 +74,12 @@ func (b *Book) Unsettled() iter.Seq[*Entry] { return maps.Values(b.orders) }
 func (b *Book) Len() int { return len(b.orders) }
 
 // Hold puts an order in memory, where it stays until a record leaves it settled.
-func (b *Book) Hold(entry *Entry) { b.orders[entry.ID] = entry }
+// The holdings already count it as it stands.
+func (b *Book) Hold(entry *Entry) {
+	if b.orders[entry.ID] = entry; entry.Exists() {
+		entry.owner, entry.share = shareOf(entry.Order)
+	}
+}
 
 // Opened reports whether the ledger has its first event.
 func (b *Book) Opened() bool { return b.Account.GetOpened() != nil }
@@ -134,6 +144,9 @@ func (b *Book) Apply(e *pb.Event) error {
 	}
 	entry.Apply(e)
 	b.count(e, entry)
+	if !entry.recount {
+		entry.recount, b.holdings.changed = true, append(b.holdings.changed, entry)
+	}
 
 	if entry.ChangedSeq != seq {
 		entry.ChangedSeq, entry.changeIndex = seq, len(b.changes.Orders)
@@ -147,6 +160,7 @@ func (b *Book) Apply(e *pb.Event) error {
 // EndRecord closes the record at a position, and drops the orders that it left
 // settled. The changes are valid until the next event.
 func (b *Book) EndRecord(at, inbox *pb.Position) Changes {
+	b.holdings.update()
 	changes := b.changes
 	for _, change := range changes.Orders {
 		if change.Settled() {

@@ -28,17 +28,28 @@ func (b *Book) Snapshot() *pb.Snapshot {
 
 // AccountSnapshot is Snapshot without the orders.
 func (b *Book) AccountSnapshot() *pb.Snapshot {
-	return &pb.Snapshot{Position: b.Position, Inbox: b.Inbox, Account: proto.CloneOf(b.Account)}
+	return &pb.Snapshot{Position: b.Position, Inbox: b.Inbox, Account: proto.CloneOf(b.Account), Holdings: b.Holdings()}
 }
 
 // Restore returns the book that a snapshot was taken of.
 func Restore(snapshot *pb.Snapshot, archive Archive) *Book {
 	b := New("", snapshot.GetPosition(), archive)
 	b.Account, b.Inbox = proto.CloneOf(snapshot.GetAccount()), snapshot.GetInbox()
+	b.holdings.restore(snapshot.GetHoldings())
 	for i, view := range snapshot.GetOrders() {
 		b.Hold(&Entry{Order: order.FromView(view), ChangedSeq: snapshot.GetChangedSeqs()[i]})
 	}
 	return b
+}
+
+// format changes with what a snapshot means, so that an older file is passed over.
+const format = "2"
+
+func checksum(data []byte) []byte {
+	hash := sha256.New()
+	hash.Write([]byte(format))
+	hash.Write(data)
+	return hash.Sum(nil)
 }
 
 // Save writes a snapshot to a file, in place of any earlier one.
@@ -47,11 +58,11 @@ func Save(path string, snapshot *pb.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	sum := sha256.Sum256(data)
+	sum := checksum(data)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path+".new", append(data, sum[:]...), 0o600); err != nil {
+	if err := os.WriteFile(path+".new", append(data, sum...), 0o600); err != nil {
 		return err
 	}
 	return os.Rename(path+".new", path)
@@ -80,7 +91,7 @@ func ReadSnapshot(path string) (*pb.Snapshot, error) {
 		return nil, err
 	}
 	data := file[:max(0, len(file)-sha256.Size)]
-	if sum := sha256.Sum256(data); !bytes.Equal(sum[:], file[len(data):]) {
+	if sum := checksum(data); !bytes.Equal(sum, file[len(data):]) {
 		return nil, errors.New("the snapshot is damaged")
 	}
 	snapshot := &pb.Snapshot{}

@@ -197,7 +197,7 @@ func TestAReplyGoesOnlyToACallersInbox(t *testing.T) {
 		}
 		conn.Reply(subject, false, &pb.OrderReply{})
 	}
-	conn.Reply("_INBOX.caller.1", &pb.OrderReply{})
+	conn.Reply("_INBOX.caller.1", false, &pb.OrderReply{})
 	if first, err := all.NextMsg(patience); err != nil || first.Subject != "_INBOX.caller.1" {
 		t.Errorf("the first reply is %+v (%v)", first, err)
 	}

@@ -3,6 +3,7 @@ package bus
 import (
 	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/pbjson"
@@ -15,7 +16,7 @@ const (
 )
 
 // maxWaitingCalls bounds a server's queue. A call past it goes unanswered, and its caller repeats it.
-const maxWaitingCalls = 1 << 15
+const maxWaitingCalls = 1 << 16
 
 // Serve passes an account's calls of these verbs to handle, one at a time and in
 // the order they came, so that a cancel cannot overtake the place before it.
@@ -62,10 +63,27 @@ func Decode(data []byte, into proto.Message) *pb.Refusal {
 	if err := proto.Unmarshal(data, into); err != nil {
 		return pb.Refuse(pb.CodeMalformed, "the request is not a protobuf %s: %v", descriptor.FullName(), err)
 	}
-	if len(into.ProtoReflect().GetUnknown()) > 0 {
+	if hasUnknown(into.ProtoReflect()) {
 		return pb.Refuse(pb.CodeMalformed, "the request has fields that a protobuf %s does not", descriptor.FullName())
 	}
 	return nil
+}
+
+func hasUnknown(message protoreflect.Message) bool {
+	unknown := len(message.GetUnknown()) > 0
+	fields := message.Descriptor().Fields()
+	for i := 0; i < fields.Len() && !unknown; i++ {
+		switch field := fields.Get(i); {
+		case field.Message() == nil || field.IsMap() || !message.Has(field):
+		case field.IsList():
+			for list, j := message.Get(field).List(), 0; j < list.Len() && !unknown; j++ {
+				unknown = hasUnknown(list.Get(j).Message())
+			}
+		default:
+			unknown = hasUnknown(message.Get(field).Message())
+		}
+	}
+	return unknown
 }
 
 // Answer is a reply of the schema.

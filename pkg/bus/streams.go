@@ -40,7 +40,7 @@ func (c *Conn) Ledger(ctx context.Context, account string) (Stream, error) {
 func (c *Conn) Inbox(ctx context.Context, account string) (Stream, error) {
 	return c.open(ctx, jetstream.StreamConfig{
 		Name:     "INBOX_" + account,
-		Subjects: []string{InboxSubject(account, "*")},
+		Subjects: []string{InboxSubject(account, ">")},
 		Storage:  jetstream.MemoryStorage,
 		MaxMsgs:  100_000,
 		MaxBytes: 64 << 20,

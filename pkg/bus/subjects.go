@@ -91,6 +91,14 @@ func SafeReply(subject string) bool {
 // InboxSubject carries an Envelope for one order, or for the account with Any.
 func InboxSubject(account, orderID string) string { return "inbox." + account + "." + orderID }
 
+const stopSuffix = ".stop"
+
+// StopSubject is InboxSubject for a cancel, a halt or a heartbeat, which the fsm takes ahead of a queue.
+func StopSubject(account, orderID string) string { return InboxSubject(account, orderID) + stopSuffix }
+
+// IsStop reports whether a subject is a StopSubject.
+func IsStop(subject string) bool { return strings.HasSuffix(subject, stopSuffix) }
+
 // FeedSubject carries the Updates of one order, or of the account with Any for both.
 func FeedSubject(account, strategy, orderID string) string {
 	return "orders." + account + "." + strategy + "." + orderID

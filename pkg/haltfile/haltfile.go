@@ -62,3 +62,25 @@ func (f Folder) Waiting(now time.Time) ([]*pb.Halt, error) {
 func (f Folder) Remove(halt *pb.Halt) error {
 	return os.RemoveAll(filepath.Join(string(f), halt.GetRequestId()))
 }
+
+// SavePrefix keeps the mark of the account's orders where it can be read without NATS.
+func (f Folder) SavePrefix(prefix string) error {
+	if saved, _ := f.Prefix(); saved == prefix {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(string(f)), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(string(f)+".prefix", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(prefix)
+	return errors.Join(err, file.Close())
+}
+
+// Prefix returns what SavePrefix last kept.
+func (f Folder) Prefix() (string, error) {
+	prefix, err := os.ReadFile(string(f) + ".prefix")
+	return string(prefix), err
+}

@@ -1,8 +1,11 @@
 package order
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/truefill/truefill/pkg/dec"
 	"github.com/truefill/truefill/pkg/pb"
@@ -20,6 +23,11 @@ func (o *Order) Apply(e *pb.Event) {
 	case *pb.Event_ExternalSeen:
 		o.begin(kind.ExternalSeen, at)
 		o.External = true
+	case *pb.Event_Recovered:
+		o.begin(kind.Recovered, at)
+		o.Recovered = true
+	case *pb.Event_Reclaimed:
+		o.Intent = kind.Reclaimed
 	case *pb.Event_PlaceStarted:
 		o.Legs[kind.PlaceStarted.GetLeg()].Place.start(kind.PlaceStarted, at)
 	case *pb.Event_PlaceFailed:
@@ -42,10 +50,13 @@ func (o *Order) Apply(e *pb.Event) {
 			o.LastVerifiedAt = at
 		}
 		o.LiveLeg().Place.finish(pb.Call_FAILED)
-		o.LiveLeg().Cancel.finish(pb.Call_DONE)
+		o.LiveLeg().finishCalls()
 	case *pb.Event_WrittenOff:
-		o.EndReason, o.DisputedSince = kind.WrittenOff, time.Time{}
-		o.LiveLeg().Cancel.finish(pb.Call_DONE)
+		o.EndReason = kind.WrittenOff
+		for i := range o.Legs {
+			o.Legs[i].DisputedSince = time.Time{}
+		}
+		o.LiveLeg().finishCalls()
 	case *pb.Event_Reported:
 		o.applyFact(kind.Reported, at)
 	case *pb.Event_Traded:
@@ -57,47 +68,123 @@ func (o *Order) Apply(e *pb.Event) {
 	case *pb.Event_Diverged:
 		o.dropLead(kind.Diverged.GetKey())
 	case *pb.Event_Disputed:
-		o.DisputedSince = at
+		o.Legs[kind.Disputed.GetLeg()].DisputedSince = at
 	case *pb.Event_DisputeEnded:
-		o.DisputedSince, o.LastVerifiedAt = time.Time{}, at
+		o.endDispute(kind.DisputeEnded.GetLeg(), at)
 	case *pb.Event_Corrected:
 		o.applyCorrection(kind.Corrected, at)
 	case *pb.Event_Anomaly:
 		o.Anomalies++
+	default:
+		o.applyToAmend(e, at)
 	}
 	if o.past != nil {
-		o.past.remember(e, o.Legs)
+		o.past.remember(e, o)
 	}
 }
 
 func (o *Order) begin(intent *pb.Intent, at time.Time) {
-	o.Intent, o.Qty, o.CreatedAt, o.Legs = intent, dec.Of(intent.GetQty()), at, make([]Leg, 1)
+	o.Intent, o.Qty, o.Price, o.CreatedAt = intent, dec.Of(intent.GetQty()), intent.GetPrice(), at
+	o.Legs = []Leg{{Qty: o.Qty, Price: o.Price}}
+}
+
+func (o *Order) applyToAmend(e *pb.Event, at time.Time) {
+	switch kind := e.GetKind().(type) {
+	case *pb.Event_AmendRequested:
+		request := kind.AmendRequested.GetAmendment()
+		o.Amend = &pb.Amend{
+			Key: request.GetKey(), State: pb.Amend_PENDING, Qty: cmp.Or(request.GetQty(), o.Qty.String()), Price: cmp.Or(request.GetPrice(), o.Price),
+			InPlace: kind.AmendRequested.GetInPlace(), FromLeg: o.LiveLegNumber(), SendBy: request.GetSendBy(),
+		}
+	case *pb.Event_ResizeStarted:
+		o.Legs[kind.ResizeStarted.GetLeg()].Resize.start(kind.ResizeStarted, at)
+	case *pb.Event_ResizeFailed:
+		o.Legs[kind.ResizeFailed.GetLeg()].Resize.fail(kind.ResizeFailed)
+	case *pb.Event_ResizeInDoubt:
+		o.Legs[kind.ResizeInDoubt.GetLeg()].Resize.doubt(kind.ResizeInDoubt)
+	case *pb.Event_ResizeAbandoned:
+		o.changeAmend().InPlace = false
+		o.LiveLeg().Resize.finish(pb.Call_DONE)
+	case *pb.Event_LegOpened:
+		o.LiveLeg().finishCalls()
+		o.LiveLeg().Place.finish(pb.Call_DONE)
+		o.Legs = append(o.Legs, Leg{Qty: dec.Of(kind.LegOpened.GetQty()), Price: kind.LegOpened.GetPrice()})
+	case *pb.Event_Amended:
+		leg := &o.Legs[kind.Amended.GetLeg()]
+		o.Qty, o.Price, leg.Qty = dec.Of(kind.Amended.GetQty()), kind.Amended.GetPrice(), dec.Of(kind.Amended.GetLegQty())
+		if kind.Amended.GetKey() != "" {
+			amend := o.changeAmend()
+			amend.State, amend.Failure = pb.Amend_APPLIED, nil
+			leg.Resize.finish(pb.Call_DONE)
+		}
+	case *pb.Event_AmendFailed:
+		amend := o.changeAmend()
+		amend.State, amend.Failure = pb.Amend_FAILED, kind.AmendFailed
+		if e.GetTransition() != "" {
+			o.EndReason = kind.AmendFailed
+		}
+		o.LiveLeg().finishCalls()
+	}
+}
+
+func (o *Order) changeAmend() *pb.Amend {
+	o.Amend = proto.CloneOf(o.Amend)
+	return o.Amend
+}
+
+// finishCalls ends a leg's attempts to cancel and resize.
+func (l *Leg) finishCalls() {
+	l.Cancel.finish(pb.Call_DONE)
+	l.Resize.finish(pb.Call_DONE)
+}
+
+func (o *Order) endDispute(leg uint32, at time.Time) {
+	if o.Legs[leg].DisputedSince = (time.Time{}); leg == o.LiveLegNumber() {
+		o.LastVerifiedAt = at
+	}
+}
+
+// count adds a trade to the leg's sums and the order's fees, or takes it out.
+func (o *Order) count(leg *Leg, trade *pb.Trade, voided bool) {
+	qty, fee := dec.Of(trade.GetQty()), dec.Of(trade.GetFee())
+	if voided {
+		qty, fee = qty.Neg(), fee.Neg()
+	}
+	leg.TradedQty = leg.TradedQty.Add(qty)
+	leg.TradedQuote = leg.TradedQuote.Add(qty.Mul(dec.Of(trade.GetPrice())))
+	if fee.IsZero() {
+		return
+	}
+	o.Fees = slices.Clone(o.Fees)
+	if i := slices.IndexFunc(o.Fees, func(f Fee) bool { return f.Asset == trade.GetFeeAsset() }); i >= 0 {
+		o.Fees[i].Amount = o.Fees[i].Amount.Add(fee)
+	} else {
+		o.Fees = append(o.Fees, Fee{trade.GetFeeAsset(), fee})
+	}
 }
 
 func (o *Order) applyFact(fact *pb.VenueFact, at time.Time) {
 	leg := &o.Legs[fact.GetLeg()]
-	status := fact.GetVenueStatus()
+	status, live := fact.GetVenueStatus(), leg == o.LiveLeg()
 	// A stream event in mid-life says nothing of events that were lost before it.
-	if !leg.Known() || status.Final() || (status != none && fact.GetSource() != pb.Source_STREAM) {
+	if live && (!leg.Known() || status.Final() || (status != none && fact.GetSource() != pb.Source_STREAM)) {
 		o.LastVerifiedAt = at
 	}
+	if !o.Status.Final() || (live && !leg.Known()) {
+		o.EndReason = nil
+	}
 	if !leg.Known() {
-		leg.VenueOrderID, o.EndReason = fact.GetVenueOrderId(), nil
+		leg.VenueOrderID = fact.GetVenueOrderId()
 		leg.Place.finish(pb.Call_DONE)
 		if leg.Cancel.State == pb.Call_FAILED {
 			leg.Cancel.RetryAt = at // It may have failed only by overtaking the order.
 		}
 	}
-	if !o.Status.Final() {
-		o.EndReason = nil
-	}
 	leg.FactRecordedAt = at
 	leg.FactVenueTime = later(leg.FactVenueTime, pb.Time(fact.GetVenueTime()))
 
 	if trade := fact.GetTrade(); trade != nil {
-		qty := dec.Of(trade.GetQty())
-		leg.TradedQty = leg.TradedQty.Add(qty)
-		leg.TradedQuote = leg.TradedQuote.Add(qty.Mul(dec.Of(trade.GetPrice())))
+		o.count(leg, trade, false)
 		leg.FactVenueTime = later(leg.FactVenueTime, pb.Time(trade.GetVenueTime()))
 	}
 	if cum := dec.Of(fact.GetCumQty()); cum.GreaterThan(leg.CumQty) {
@@ -106,8 +193,8 @@ func (o *Order) applyFact(fact *pb.VenueFact, at time.Time) {
 	if status != none {
 		leg.VenueStatus = status
 	}
-	if status.Final() {
-		leg.Cancel.finish(pb.Call_DONE)
+	if status.Final() && live {
+		leg.finishCalls()
 		o.EndReason = venueEndReason(status, fact.GetReason())
 	}
 }
@@ -129,15 +216,15 @@ func venueEndReason(status pb.Status, words string) *pb.Refusal {
 func (o *Order) applyCorrection(correction *pb.Correction, at time.Time) {
 	leg := &o.Legs[correction.GetLeg()]
 	for _, trade := range correction.GetVoided() {
-		qty := dec.Of(trade.GetQty())
-		leg.TradedQty = leg.TradedQty.Sub(qty)
-		leg.TradedQuote = leg.TradedQuote.Sub(qty.Mul(dec.Of(trade.GetPrice())))
+		o.count(leg, trade, true)
 	}
 	leg.CumQty, leg.CumQuote = dec.Of(correction.GetCumQty()), dec.Of(correction.GetCumQuote())
 	if status := correction.GetVenueStatus(); status != leg.VenueStatus {
-		leg.VenueStatus, o.EndReason = status, venueEndReason(status, "")
+		if leg.VenueStatus = status; leg == o.LiveLeg() {
+			o.EndReason = venueEndReason(status, "")
+		}
 	}
-	o.DisputedSince, o.LastVerifiedAt = time.Time{}, at
+	o.endDispute(correction.GetLeg(), at)
 }
 
 func (o *Order) dropLead(key string) {
@@ -163,26 +250,34 @@ func (c *Call) finish(state pb.Call_State) {
 	}
 }
 
-func (p *past) remember(e *pb.Event, legs []Leg) {
+func (p *past) remember(e *pb.Event, o *Order) {
 	p.events = append(p.events, e)
 	switch kind := e.GetKind().(type) {
 	case *pb.Event_Traded:
 		fact := kind.Traded
-		if p.trades == nil {
-			p.trades = map[tradeKey]booking{}
-		}
-		p.trades[tradeKey{fact.GetLeg(), fact.GetTrade().GetTradeId()}] = booking{trade: fact.GetTrade()}
+		set(&p.trades, tradeKey{fact.GetLeg(), fact.GetTrade().GetTradeId()}, booking{trade: fact.GetTrade()})
 	case *pb.Event_Disputed, *pb.Event_DisputeEnded:
-		p.weighedAt = pb.Time(e.GetRecordedAt())
+		set(&p.weighedAt, cmp.Or(e.GetDisputed(), e.GetDisputeEnded()).GetLeg(), pb.Time(e.GetRecordedAt()))
+	case *pb.Event_AmendRequested:
+		set(&p.amends, o.Amend.GetKey(), amendment{kind.AmendRequested.GetAmendment(), o.Amend})
+	case *pb.Event_ResizeAbandoned, *pb.Event_Amended, *pb.Event_AmendFailed:
+		if newest, amended := p.amends[o.Amend.GetKey()]; amended {
+			p.amends[o.Amend.GetKey()] = amendment{newest.request, o.Amend}
+		}
 	case *pb.Event_Corrected:
 		leg := kind.Corrected.GetLeg()
 		for _, trade := range kind.Corrected.GetVoided() {
 			p.trades[tradeKey{leg, trade.GetTradeId()}] = booking{trade: trade, voided: true}
 		}
-		if p.corrections == nil {
-			p.corrections = map[uint32]overruling{}
-		}
-		p.weighedAt = pb.Time(e.GetRecordedAt())
-		p.corrections[leg] = overruling{askedUntil: p.weighedAt, happenedUntil: legs[leg].FactVenueTime}
+		set(&p.weighedAt, leg, pb.Time(e.GetRecordedAt()))
+		set(&p.corrections, leg, overruling{askedUntil: p.weighedAt[leg], happenedUntil: o.Legs[leg].FactVenueTime})
 	}
+}
+
+// set makes the map on first use, as most orders need none.
+func set[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
 }

@@ -22,7 +22,7 @@ const (
 
 // Answer is the end of an attempt that brought no report.
 type Answer struct {
-	Cancel       bool
+	Action       pb.Action
 	Leg, Attempt uint32
 	// Unknown means that the venue may have acted. Otherwise it certainly did not.
 	Unknown bool
@@ -38,20 +38,19 @@ func (in Answer) decide(d *decision) *pb.Refusal {
 		return nil
 	}
 	leg := &d.Legs[in.Leg]
-	call := &leg.Place
-	if in.Cancel {
-		call = &leg.Cancel
-	}
+	call := leg.Call(in.Action)
 	switch {
-	case in.Attempt != call.Attempt: // A later cancel has superseded it.
-	case !in.Cancel && !in.Unknown && leg.Known() && leg.VenueStatus != rejected:
+	case in.Attempt != call.Attempt: // A later attempt has superseded it.
+	case in.Action == pb.Place && !in.Unknown && leg.Known() && leg.VenueStatus != rejected:
 		d.refusedButPlaced(in.Attempt, pb.Source_REPLY, describeRefusal(in.Refusal))
 	case !call.awaited():
 	case in.Unknown:
 		if call.State == pb.Call_IN_FLIGHT {
-			d.doubt(in.Cancel, in.Refusal.GetMessage())
+			d.doubt(in.Action, in.Refusal.GetMessage())
 		}
-	case in.Cancel:
+	case in.Action == pb.Resize:
+		d.resizeRefused(in)
+	case in.Action == pb.Cancel:
 		d.note(&pb.Event{Kind: &pb.Event_CancelFailed{CancelFailed: in.failure(d.env.Now)}})
 	case in.Refusal.GetRetryable() || in.Refusal.GetCode() == pb.CodeWithdrawn || in.Refusal.GetCode() == pb.CodeSendByPassed:
 		d.note(&pb.Event{Kind: &pb.Event_PlaceFailed{PlaceFailed: in.failure(d.env.Now)}})
@@ -66,6 +65,9 @@ func (d *decision) refusedButPlaced(attempt uint32, source pb.Source, refusal st
 }
 
 func (c *Call) awaited() bool { return c.State == pb.Call_IN_FLIGHT || c.State == pb.Call_UNKNOWN }
+
+// mayAct reports whether the venue may have acted on any attempt so far, or may yet.
+func (c *Call) mayAct() bool { return c.awaited() || c.Doubt != "" }
 
 func (in Answer) failure(now time.Time) *pb.CallFailed {
 	backoff := min(firstBackoff<<min(in.Attempt-1, 10), maxBackoff)
@@ -102,19 +104,18 @@ func (Takeover) decide(d *decision) *pb.Refusal {
 	}
 	const reason = "the fsm restarted before the venue's answer was recorded"
 	leg := d.LiveLeg()
-	if leg.Place.State == pb.Call_IN_FLIGHT {
-		d.doubt(false, reason)
-	}
-	if leg.Cancel.State == pb.Call_IN_FLIGHT {
-		d.doubt(true, reason)
+	for _, action := range [...]pb.Action{pb.Place, pb.Cancel, pb.Resize} {
+		if leg.Call(action).State == pb.Call_IN_FLIGHT {
+			d.doubt(action, reason)
+		}
 	}
 	if leg.Cancel.State == pb.Call_UNKNOWN && d.wantsCancel() {
-		d.start(true)
+		d.start(pb.Cancel)
 	}
 	return nil
 }
 
-// Tick lets time act on an order. It does nothing before NextTick.
+// Tick lets time, or a new halt, act on an order. Time does nothing before NextTick.
 type Tick struct{}
 
 func (Tick) decide(d *decision) *pb.Refusal {
@@ -122,114 +123,4 @@ func (Tick) decide(d *decision) *pb.Refusal {
 		return d.notFound()
 	}
 	return nil
-}
-
-// NextTick is when time will next act on the order, or zero if it never will.
-func (o *Order) NextTick() time.Time {
-	var next time.Time
-	if !o.Exists() {
-		return next
-	}
-	consider := func(due time.Time) {
-		if !due.IsZero() && (next.IsZero() || due.Before(next)) {
-			next = due
-		}
-	}
-	if len(o.RestLeads) > 0 {
-		consider(pb.Time(o.RestLeads[0].GetDueAt()))
-	}
-	switch place := &o.LiveLeg().Place; {
-	case o.Status.Final():
-	case place.State == pb.Call_IN_FLIGHT:
-		consider(place.StartedAt.Add(DoubtAfter))
-	case place.State == pb.Call_FAILED && !o.LiveLeg().Known():
-		consider(place.RetryAt)
-		consider(pb.Time(o.Intent.GetSendBy()))
-	}
-	if o.wantsCancel() {
-		consider(o.LiveLeg().Cancel.cancelDue())
-	}
-	return next
-}
-
-func (o *Order) wantsCancel() bool { return o.Status == cancelRequested }
-
-// cancelDue is when a cancel in this state needs attention. Unlike a place, a
-// cancel is safe to repeat, so one in doubt is sent again once it has lapsed.
-func (c *Call) cancelDue() time.Time {
-	switch c.State {
-	case pb.Call_IN_FLIGHT:
-		return c.StartedAt.Add(DoubtAfter)
-	case pb.Call_UNKNOWN:
-		return c.StartedAt.Add(AttemptWindow)
-	default:
-		return c.RetryAt
-	}
-}
-
-// advance does whatever the order's state and the time now call for.
-func (d *decision) advance() {
-	d.settleLeads()
-	if d.Status.Final() || d.External {
-		return
-	}
-	leg := d.LiveLeg()
-	if !leg.Known() {
-		d.advancePlace(&leg.Place)
-	}
-	if !d.wantsCancel() || d.env.Now.Before(leg.Cancel.cancelDue()) {
-		return
-	}
-	if leg.Cancel.State == pb.Call_IN_FLIGHT {
-		d.doubt(true, "the venue has not answered")
-	}
-	if !d.env.Now.Before(leg.Cancel.cancelDue()) {
-		d.start(true)
-	}
-}
-
-// advancePlace starts an attempt only where there was none, or the last provably failed.
-func (d *decision) advancePlace(place *Call) {
-	now := d.env.Now
-	switch {
-	case place.Attempt == 0:
-		d.start(false)
-	case place.State == pb.Call_IN_FLIGHT && !now.Before(place.StartedAt.Add(DoubtAfter)):
-		d.doubt(false, "the venue has not answered")
-	case place.State != pb.Call_FAILED:
-	case d.wantsCancel():
-		d.endUnplaced(OnCancelUnsent, pb.Refuse(pb.CodeCanceledUnsent, "cancelled before any attempt reached the venue"))
-	case !now.Before(pb.Time(d.Intent.GetSendBy())):
-		d.endUnplaced(OnSendByPassed, pb.Refuse(pb.CodeSendByPassed,
-			"the send-by time passed before any attempt reached the venue; the last failed with: %s", place.Failure))
-	case !now.Before(place.RetryAt):
-		d.start(false)
-	}
-}
-
-func (d *decision) start(cancel bool) {
-	signedAt := d.env.VenueNow.Truncate(time.Millisecond)
-	started := &pb.CallStarted{Leg: d.LiveLegNumber(), SignedAt: pb.At(signedAt), Deadline: pb.At(signedAt.Add(AttemptWindow))}
-	if cancel {
-		started.Attempt = d.LiveLeg().Cancel.Attempt + 1
-		d.note(&pb.Event{Kind: &pb.Event_CancelStarted{CancelStarted: started}})
-		return
-	}
-	started.Attempt = d.LiveLeg().Place.Attempt + 1
-	d.note(&pb.Event{Kind: &pb.Event_PlaceStarted{PlaceStarted: started}})
-}
-
-func (d *decision) doubt(cancel bool, why string) {
-	doubt := &pb.CallInDoubt{Leg: d.LiveLegNumber()}
-	if cancel {
-		doubt.Attempt, doubt.Reason = d.LiveLeg().Cancel.Attempt, "the cancel may or may not have taken effect: "+why
-		d.note(&pb.Event{Kind: &pb.Event_CancelInDoubt{CancelInDoubt: doubt}})
-		return
-	}
-	doubt.Attempt, doubt.Reason = d.LiveLeg().Place.Attempt, "the order may or may not have been placed: "+why
-	d.note(&pb.Event{Kind: &pb.Event_PlaceInDoubt{PlaceInDoubt: doubt}})
-}
-
-func (d *decision) endUnplaced(on Trigger, reason *pb.Refusal) {
-	d.move(on, none, &pb.Event{Kind: &pb.Event_Unplaced{Unplaced: reason}})
 }

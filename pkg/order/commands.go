@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -8,24 +9,34 @@ import (
 )
 
 // Place asks for an order. Its intent has been through Normalize.
-type Place struct{ *pb.Accepted }
+type Place struct {
+	*pb.Accepted
+	// Canceled is set if a cancel has overtaken the intent.
+	Canceled *pb.CancelRequested
+}
 
 func (in Place) decide(d *decision) *pb.Refusal {
+	if d.Unclaimed() {
+		return d.reclaim(in.GetIntent())
+	}
 	if d.Exists() {
-		return conflict(&d.Order, in.GetIntent())
+		return conflict(d.ID, d.Intent, in.GetIntent())
 	}
 	if sendBy := pb.Time(in.GetIntent().GetSendBy()); d.env.Now.After(sendBy) {
 		return pb.Refuse(pb.CodeSendByPassed, "the send-by time, %s, passed before the order could be accepted",
 			sendBy.Format(time.RFC3339Nano))
 	}
 	d.move(OnIntent, none, &pb.Event{Kind: &pb.Event_Accepted{Accepted: in.Accepted}})
+	if in.Canceled != nil {
+		d.requestCancel(in.Canceled)
+	}
 	return nil
 }
 
-// conflict refuses a repeat of o's key whose terms differ, naming each difference.
-func conflict(o *Order, repeat *pb.Intent) *pb.Refusal {
+// conflict refuses a repeat of an order's key whose terms differ, naming each difference.
+func conflict(orderID string, first, repeat *pb.Intent) *pb.Refusal {
 	var differences []string
-	original, repeated := terms(o.Intent), terms(repeat)
+	original, repeated := terms(first), terms(repeat)
 	for i, name := range termNames {
 		if original[i] != repeated[i] {
 			differences = append(differences, name+" was "+orNone(original[i])+", now "+orNone(repeated[i]))
@@ -35,13 +46,19 @@ func conflict(o *Order, repeat *pb.Intent) *pb.Refusal {
 		return nil
 	}
 	return pb.Refuse(pb.CodeKeyConflict, "key %q already names order %s, which has other terms: %s",
-		repeat.GetKey(), o.ID, strings.Join(differences, "; "))
+		repeat.GetKey(), orderID, strings.Join(differences, "; "))
 }
 
-var termNames = [...]string{"symbol", "side", "type", "time in force", "post-only", "qty", "price"}
+var termNames = [...]string{
+	"symbol", "side", "type", "time in force", "post-only", "qty", "price",
+	"quote qty", "trigger", "trigger price", "self-trade prevention",
+}
 
 func terms(intent *pb.Intent) [len(termNames)]string {
-	timeInForce, postOnly := "", "off"
+	timeInForce, postOnly, trigger := "", "off", ""
+	if intent.GetTrigger() != pb.Trigger_TRIGGER_UNSPECIFIED {
+		trigger = intent.GetTrigger().String()
+	}
 	if intent.GetType() != pb.OrderType_MARKET {
 		timeInForce = intent.GetTimeInForce().String()
 	}
@@ -51,6 +68,7 @@ func terms(intent *pb.Intent) [len(termNames)]string {
 	return [...]string{
 		intent.GetSymbol(), intent.GetSide().String(), intent.GetType().String(),
 		timeInForce, postOnly, intent.GetQty(), intent.GetPrice(),
+		intent.GetQuoteQty(), trigger, intent.GetTriggerPrice(), cmp.Or(intent.GetSelfTrade(), DefaultSelfTrade).String(),
 	}
 }
 

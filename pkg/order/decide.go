@@ -19,6 +19,8 @@ type Env struct {
 	// WatchedSince is when the account was opened, by the venue's clock. The
 	// stream cannot be blamed for missing anything earlier.
 	WatchedSince time.Time
+	// Halt is set while nothing new may be sent for this order.
+	Halt *pb.Refusal
 }
 
 // Input is something that happens to an order.
@@ -86,6 +88,7 @@ const (
 	AnomalyRejectedFill   = "FILL_ON_REJECTED_ORDER"
 	AnomalyRefusedButLive = "REFUSED_BUT_PLACED"
 	AnomalySecondOrder    = "SECOND_VENUE_ORDER"
+	AnomalyOldLegOpen     = "REPLACED_LEG_OPEN"
 	AnomalyUnreadable     = "UNREADABLE"
 )
 

@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -20,8 +21,29 @@ func Describe(e *pb.Event) string {
 		return fmt.Sprintf("attempt %d was not placed: %s", kind.PlaceFailed.GetAttempt(), describeRefusal(kind.PlaceFailed.GetRefusal()))
 	case *pb.Event_PlaceInDoubt:
 		return "in doubt: " + kind.PlaceInDoubt.GetReason()
+	case *pb.Event_Recovered:
+		return "found at the venue, and missing from the ledger: " + describeTerms(kind.Recovered)
+	case *pb.Event_Reclaimed:
+		return fmt.Sprintf("claimed by a repeat of the key %q of strategy %s", kind.Reclaimed.GetKey(), kind.Reclaimed.GetStrategy())
 	case *pb.Event_CancelRequested:
-		return "cancel requested"
+		return strings.TrimSuffix("cancel requested by "+kind.CancelRequested.GetCause(), " by ")
+	case *pb.Event_AmendRequested:
+		request := kind.AmendRequested.GetAmendment()
+		return fmt.Sprintf("amend %q requested: qty %s, price %s", request.GetKey(), cmp.Or(request.GetQty(), "unchanged"), cmp.Or(request.GetPrice(), "unchanged"))
+	case *pb.Event_ResizeStarted:
+		return fmt.Sprintf("sending the lower quantity, attempt %d", kind.ResizeStarted.GetAttempt())
+	case *pb.Event_ResizeFailed:
+		return fmt.Sprintf("amend attempt %d did nothing: %s", kind.ResizeFailed.GetAttempt(), describeRefusal(kind.ResizeFailed.GetRefusal()))
+	case *pb.Event_ResizeInDoubt:
+		return "in doubt: " + kind.ResizeInDoubt.GetReason()
+	case *pb.Event_ResizeAbandoned:
+		return "replacing the order, as the venue would not amend it in place: " + describeRefusal(kind.ResizeAbandoned)
+	case *pb.Event_LegOpened:
+		return fmt.Sprintf("leg %d takes over, for %s at %s", kind.LegOpened.GetLeg(), cmp.Or(kind.LegOpened.GetQty(), "?"), cmp.Or(kind.LegOpened.GetPrice(), "?"))
+	case *pb.Event_Amended:
+		return strings.TrimSuffix(fmt.Sprintf("amended to %s at %s", kind.Amended.GetQty(), kind.Amended.GetPrice()), " at ")
+	case *pb.Event_AmendFailed:
+		return "the amend failed: " + describeRefusal(kind.AmendFailed)
 	case *pb.Event_CancelStarted:
 		return fmt.Sprintf("sending the cancel, attempt %d", kind.CancelStarted.GetAttempt())
 	case *pb.Event_CancelFailed:
@@ -55,7 +77,10 @@ func Describe(e *pb.Event) string {
 }
 
 func describeTerms(intent *pb.Intent) string {
-	text := fmt.Sprintf("%s %s %s at ", strings.ToLower(intent.GetSide().String()), intent.GetQty(), intent.GetSymbol())
+	text := fmt.Sprintf("%s %s %s at ", strings.ToLower(intent.GetSide().String()), cmp.Or(intent.GetQty(), intent.GetQuoteQty()+" worth of"), intent.GetSymbol())
+	if intent.GetTriggerPrice() != "" {
+		text = fmt.Sprintf("%s at %s: %s", intent.GetTrigger(), intent.GetTriggerPrice(), text)
+	}
 	switch {
 	case intent.GetPrice() == "":
 		return text + "market"

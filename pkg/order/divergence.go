@@ -25,12 +25,16 @@ const (
 	DivergenceFound       = "FOUND_AFTER_ALL"
 )
 
-const (
-	orderLeadKey = "order"
-	endLeadKey   = "end"
-	// maxLeads bounds the list. So many facts at once are no race.
-	maxLeads = 64
-)
+// maxLeads bounds the list. So many facts at once are no race.
+const maxLeads = 64
+
+// leadKey names a leg's "order" or its "end".
+func (in Report) leadKey(what string) string {
+	if in.Leg == 0 {
+		return what
+	}
+	return fmt.Sprintf("%s of leg %d", what, in.Leg)
+}
 
 func tradeLeadKey(trade *pb.Trade) string { return "trade " + trade.GetTradeId() }
 
@@ -54,7 +58,7 @@ func (d *decision) noteLeads(in Report, was Leg, trades []*pb.Trade) {
 	}
 	reportedAt := pb.Time(in.GetVenueTime())
 	if !was.Known() {
-		lead(reportedAt, orderLeadKey, DivergenceMissedOrder, "no word of the order", "order "+in.GetVenueOrderId()+" exists")
+		lead(reportedAt, in.leadKey("order"), DivergenceMissedOrder, "no word of the order", "order "+in.GetVenueOrderId()+" exists")
 	}
 	for _, trade := range trades {
 		theirs := fmt.Sprintf("trade %s: %s at %s", trade.GetTradeId(), trade.GetQty(), trade.GetPrice())
@@ -66,7 +70,7 @@ func (d *decision) noteLeads(in Report, was Leg, trades []*pb.Trade) {
 	}
 	// The end of a filled order comes with its last trade.
 	if status := in.GetStatus(); was.Known() && !was.VenueStatus.Final() && status.Final() && status != filled {
-		lead(reportedAt, endLeadKey, DivergenceMissedEnd, "open", status.String())
+		lead(reportedAt, in.leadKey("end"), DivergenceMissedEnd, "open", status.String())
 	}
 }
 
@@ -74,7 +78,7 @@ func (d *decision) noteLeads(in Report, was Leg, trades []*pb.Trade) {
 func (d *decision) catchUp(in Report) {
 	for _, lead := range slices.Clone(d.RestLeads) {
 		key := lead.GetDivergence().GetKey()
-		if key == orderLeadKey || (key == endLeadKey && in.GetStatus().Final()) ||
+		if key == in.leadKey("order") || (key == in.leadKey("end") && in.GetStatus().Final()) ||
 			slices.ContainsFunc(in.GetTrades(), func(trade *pb.Trade) bool { return tradeLeadKey(trade) == key }) {
 			d.note(&pb.Event{Kind: &pb.Event_StreamCaughtUp{StreamCaughtUp: key}})
 		}
@@ -95,12 +99,12 @@ func (d *decision) weigh(in Report) {
 	leg, reading := &d.Legs[in.Leg], in.GetReading()
 	askedAt := pb.Time(reading.GetAskedAt())
 	// A reading from before the last verdict is late or repeated, and cannot overturn it.
-	if in.GetStatus() == none || in.GetCumQty() == "" || !askedAt.After(d.before.weighedAt) {
+	if in.GetStatus() == none || in.GetCumQty() == "" || !askedAt.After(d.before.weighedAt[in.Leg]) {
 		return
 	}
 	cum, denied := dec.Of(in.GetCumQty()), d.deniedTrades(in)
 	if !cum.LessThan(leg.Executed()) && len(denied) == 0 && (!leg.VenueStatus.Final() || leg.VenueStatus == in.GetStatus()) {
-		if d.Disputed() && reading.GetAllTrades() {
+		if leg.Disputed() && reading.GetAllTrades() {
 			d.note(&pb.Event{Kind: &pb.Event_DisputeEnded{DisputeEnded: &pb.Dispute{Leg: in.Leg}}})
 		}
 		return
@@ -112,12 +116,15 @@ func (d *decision) weigh(in Report) {
 	}
 	switch {
 	case askedAt.Sub(leg.FactRecordedAt) < RaceWindow:
-	case !d.Disputed():
+	case !leg.Disputed():
 		d.note(&pb.Event{Kind: &pb.Event_Disputed{Disputed: &pb.Dispute{Leg: in.Leg}}})
 		divergence.Kind, divergence.Resolution = DivergenceRestBehind, "kept ours, and reading again"
 		d.diverge(divergence)
-	case askedAt.Sub(later(d.DisputedSince, leg.FactRecordedAt)) >= d.env.LagAllowance &&
-		pb.Time(reading.GetVenueActivityAt()).After(d.newestDenied(in, denied)) && in.addsUp():
+	case askedAt.Sub(later(leg.DisputedSince, leg.FactRecordedAt)) < d.env.LagAllowance ||
+		!pb.Time(reading.GetVenueActivityAt()).After(d.newestDenied(in, denied)) || !in.addsUp():
+	case leg != d.LiveLeg() && !in.GetStatus().Final():
+		d.anomaly(AnomalyOldLegOpen, in.GetSource(), "", "the venue cancelled order %s, which has been replaced, yet REST still shows it open", in.GetVenueOrderId())
+	default:
 		d.correct(in, denied)
 		divergence.Kind, divergence.Resolution = DivergenceCorrected, "corrected to the venue's record"
 		d.diverge(divergence)
@@ -184,15 +191,21 @@ func (in Report) addsUp() bool {
 }
 
 func (d *decision) correct(in Report, voided []*pb.Trade) {
-	target := in.GetStatus()
-	if !target.Final() {
-		if target = working; dec.Of(in.GetCumQty()).IsPos() {
-			target = partiallyFilled
-		}
-	}
-	d.move(OnCorrection, target, &pb.Event{Kind: &pb.Event_Corrected{Corrected: &pb.Correction{
+	e := &pb.Event{Kind: &pb.Event_Corrected{Corrected: &pb.Correction{
 		Leg: in.Leg, Voided: voided, VenueStatus: in.GetStatus(), CumQty: in.GetCumQty(), CumQuote: in.GetCumQuote(),
-	}}})
+	}}}
+	open := working
+	if d.Executed().Sub(d.Legs[in.Leg].Executed()).Add(dec.Of(in.GetCumQty())).IsPos() {
+		open = partiallyFilled
+	}
+	switch live := in.Leg == d.LiveLegNumber(); {
+	case live && in.GetStatus().Final():
+		d.move(OnCorrection, in.GetStatus(), e)
+	case live || d.Status == partiallyFilled:
+		d.move(OnCorrection, open, e)
+	default:
+		d.note(e)
+	}
 	listed := in.tradesByID()
 	for _, trade := range voided {
 		if restated := listed[trade.GetTradeId()]; restated != nil {

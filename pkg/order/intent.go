@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/truefill/truefill/pkg/dec"
@@ -8,18 +9,24 @@ import (
 )
 
 // Normalize rewrites an intent in place so that equal terms are spelled alike:
-// an upper-case symbol, plain amounts, and the type and time in force explicit.
+// an upper-case symbol, plain amounts, and the type, time in force and self-trade prevention explicit.
 // It refuses terms that no venue could take, and rounds nothing.
 func Normalize(intent *pb.Intent) *pb.Refusal {
-	intent.Symbol = strings.ToUpper(strings.TrimSpace(intent.GetSymbol()))
+	intent.Symbol = Symbol(intent.GetSymbol())
 	if intent.GetSymbol() == "" {
 		return pb.Refuse(pb.CodeUnknownSymbol, "the intent has no symbol; write it as BASE-QUOTE, such as BTC-USDT")
 	}
 	if intent.GetSide() != pb.Side_BUY && intent.GetSide() != pb.Side_SELL {
 		return pb.Refuse(pb.CodeInvalidSide, "the side must be BUY or SELL")
 	}
-	if intent.GetQty() == "" {
+	if intent.GetQty() == "" && intent.GetQuoteQty() == "" {
 		return pb.Refuse(pb.CodeInvalidQty, "the intent has no quantity")
+	}
+	if refusal := normalizeAmount(&intent.QuoteQty, "quote quantity", pb.CodeInvalidQty); refusal != nil {
+		return refusal
+	}
+	if refusal := normalizeAmount(&intent.TriggerPrice, "trigger price", pb.CodeInvalidPrice); refusal != nil {
+		return refusal
 	}
 	if refusal := normalizeAmount(&intent.Qty, "quantity", pb.CodeInvalidQty); refusal != nil {
 		return refusal
@@ -30,14 +37,63 @@ func Normalize(intent *pb.Intent) *pb.Refusal {
 	if refusal := normalizeAmount(&intent.DecisionPrice, "decision price", pb.CodeInvalidPrice); refusal != nil {
 		return refusal
 	}
-	if quote := intent.GetArrivalQuote(); quote != nil {
-		for _, price := range []*string{&quote.Bid, &quote.Ask} {
-			if refusal := normalizeAmount(price, "arrival quote", pb.CodeInvalidPrice); refusal != nil {
-				return refusal
-			}
-		}
+	return cmp.Or(NormalizeQuote(intent.GetArrivalQuote()), normalizeType(intent), normalizeOptions(intent))
+}
+
+// NormalizeQuote is Normalize for a quote, which may be nil.
+func NormalizeQuote(quote *pb.Quote) *pb.Refusal {
+	if quote == nil {
+		return nil
 	}
-	return normalizeType(intent)
+	return cmp.Or(normalizeAmount(&quote.Bid, "arrival quote", pb.CodeInvalidPrice), normalizeAmount(&quote.Ask, "arrival quote", pb.CodeInvalidPrice))
+}
+
+// Symbol spells a symbol as it is stored.
+func Symbol(text string) string { return strings.ToUpper(strings.TrimSpace(text)) }
+
+// NormalizeAmendment is Normalize for an amend.
+func NormalizeAmendment(amendment *pb.Amendment) *pb.Refusal {
+	if amendment.GetQty() == "" && amendment.GetPrice() == "" {
+		return pb.Refuse(pb.CodeInvalidTerms, "an amend needs a new quantity, a new price or both")
+	}
+	return cmp.Or(normalizeAmount(&amendment.Qty, "quantity", pb.CodeInvalidQty),
+		normalizeAmount(&amendment.Price, "price", pb.CodeInvalidPrice), NormalizeQuote(amendment.GetArrivalQuote()))
+}
+
+// DefaultSelfTrade lets the newer order go on, and ends the resting one.
+const DefaultSelfTrade = pb.SelfTrade_EXPIRE_MAKER
+
+func normalizeOptions(intent *pb.Intent) *pb.Refusal {
+	intent.SelfTrade = cmp.Or(intent.GetSelfTrade(), DefaultSelfTrade)
+	triggered := intent.GetTrigger() != pb.Trigger_TRIGGER_UNSPECIFIED
+	switch {
+	case pb.SelfTrade_name[int32(intent.GetSelfTrade())] == "":
+		return pb.Refuse(pb.CodeInvalidTerms, "self-trade prevention must be EXPIRE_MAKER, EXPIRE_TAKER or EXPIRE_BOTH")
+	case pb.Trigger_name[int32(intent.GetTrigger())] == "" || triggered != (intent.GetTriggerPrice() != ""):
+		return pb.Refuse(pb.CodeInvalidTerms, "a held order needs both a trigger, STOP_LOSS or TAKE_PROFIT, and a trigger price")
+	case triggered && intent.GetPostOnly():
+		return pb.Refuse(pb.CodeInvalidTerms, "an order with a trigger cannot be post-only")
+	case intent.GetQuoteQty() != "" && (intent.GetQty() != "" || intent.GetType() != pb.OrderType_MARKET || triggered):
+		return pb.Refuse(pb.CodeInvalidTerms, "a quote quantity is for a market order with no quantity and no trigger")
+	}
+	return nil
+}
+
+// Touch is the price at which a side would trade at once, by a quote.
+func Touch(quote *pb.Quote, side pb.Side) dec.D {
+	if side == pb.Side_BUY {
+		return dec.Of(quote.GetAsk())
+	}
+	return dec.Of(quote.GetBid())
+}
+
+// BaseQty is an intent's quantity. For a quote-sized one it is an estimate, which is 0 without an arrival quote.
+func BaseQty(intent *pb.Intent) dec.D {
+	if intent.GetQty() != "" {
+		return dec.Of(intent.GetQty())
+	}
+	qty, _ := dec.Of(intent.GetQuoteQty()).Div(Touch(intent.GetArrivalQuote(), intent.GetSide()))
+	return qty.Trunc(dec.MaxPlaces)
 }
 
 func normalizeAmount(text *string, name, code string) *pb.Refusal {

@@ -4,6 +4,7 @@
 package order
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/truefill/truefill/pkg/dec"
@@ -13,10 +14,12 @@ import (
 // Order is the state that an order's events add up to.
 type Order struct {
 	ID string
-	// Intent never changes, and may be shared.
-	Intent   *pb.Intent
-	Qty      dec.D
-	External bool
+	// Intent holds the original terms, and may be shared. Qty and Price are as last amended.
+	Intent *pb.Intent
+	Qty    dec.D
+	Price  string
+	// Recovered marks an order of ours that was first seen at the venue.
+	External, Recovered bool
 
 	Status          pb.Status
 	Version         uint32
@@ -25,11 +28,20 @@ type Order struct {
 	Anomalies       uint32
 	Legs            []Leg
 	RestLeads       []*pb.RestLead
+	// Amend is the newest. It and Fees are replaced when they change, so they may be shared.
+	Amend *pb.Amend
+	Fees  []Fee
 
-	CreatedAt, UpdatedAt, LastVerifiedAt, DisputedSince time.Time
+	CreatedAt, UpdatedAt, LastVerifiedAt time.Time
 
 	// past is nil in a summary.
 	past *past
+}
+
+// Fee is the sum of an order's fees in one asset.
+type Fee struct {
+	Asset  string
+	Amount dec.D
 }
 
 // Leg is one venue order.
@@ -37,13 +49,16 @@ type Leg struct {
 	// VenueOrderID is empty until the venue has shown that the leg exists.
 	VenueOrderID string
 	VenueStatus  pb.Status
+	Qty          dec.D
+	Price        string
 	// The venue's cumulative figures, and the sums of known trades.
 	CumQty, CumQuote, TradedQty, TradedQuote dec.D
 	FactVenueTime, FactRecordedAt            time.Time
-	Place, Cancel                            Call
+	DisputedSince                            time.Time
+	Place, Cancel, Resize                    Call
 }
 
-// Call is the newest attempt to place or to cancel a leg.
+// Call is the newest attempt to place, cancel or resize a leg.
 type Call struct {
 	Attempt                      uint32
 	State                        pb.Call_State
@@ -55,10 +70,17 @@ type Call struct {
 type past struct {
 	events []*pb.Event
 	trades map[tradeKey]booking
-	// weighedAt is when a dispute last began or ended.
-	weighedAt time.Time
+	// weighedAt is when each leg's dispute last began or ended.
+	weighedAt map[uint32]time.Time
 	// corrections holds each leg's newest.
 	corrections map[uint32]overruling
+	// amends are by key.
+	amends map[string]amendment
+}
+
+type amendment struct {
+	request *pb.Amendment
+	state   *pb.Amend
 }
 
 // overruling says which reports a correction has overruled: readings asked for
@@ -106,6 +128,17 @@ func (o *Order) LiveLegNumber() uint32 { return uint32(len(o.Legs) - 1) }
 // Known reports whether the venue has shown that the leg exists.
 func (l *Leg) Known() bool { return l.VenueOrderID != "" }
 
+// Call returns the leg's newest attempt at an action.
+func (l *Leg) Call(action pb.Action) *Call {
+	return [...]*Call{pb.Place: &l.Place, pb.Cancel: &l.Cancel, pb.Resize: &l.Resize}[action]
+}
+
+// Doubt says which of the leg's calls has an unknown outcome, and is empty when none has.
+func (l *Leg) Doubt() string { return cmp.Or(l.Place.Doubt, l.Cancel.Doubt, l.Resize.Doubt) }
+
+// Disputed reports whether REST shows less of the leg than we have booked.
+func (l *Leg) Disputed() bool { return !l.DisputedSince.IsZero() }
+
 // Predates reports whether a venue order was created after this leg last
 // changed, and so is another order, even with the same venue id. A venue that
 // has been reset, as testnets are, hands its ids out again.
@@ -134,6 +167,21 @@ func (o *Order) Remaining() dec.D {
 		return dec.D{}
 	}
 	return dec.Max(o.Qty.Sub(o.Executed()), dec.D{})
+}
+
+// AtRisk is the most that may yet trade. It counts a pending increase, and
+// values a quote-sized order at its arrival quote.
+func (o *Order) AtRisk() dec.D {
+	if o.Status.Final() {
+		return dec.D{}
+	}
+	qty := o.Qty
+	if o.Amending() {
+		qty = dec.Max(qty, dec.Of(o.Amend.GetQty()))
+	} else if qty.IsZero() {
+		qty = BaseQty(o.Intent)
+	}
+	return dec.Max(qty.Sub(o.Executed()), dec.D{})
 }
 
 // Overfilled reports whether the venue executed more than was asked for.
@@ -169,16 +217,19 @@ func (o *Order) FillsComplete() bool {
 }
 
 // Doubt says which outcome is unknown, and is empty when none is.
-func (o *Order) Doubt() string {
-	leg := o.LiveLeg()
-	if leg.Place.Doubt != "" {
-		return leg.Place.Doubt
+func (o *Order) Doubt() string { return o.LiveLeg().Doubt() }
+
+// DisputedSince is when the oldest of the legs' disputes began, or zero.
+func (o *Order) DisputedSince() time.Time {
+	var since time.Time
+	for i := range o.Legs {
+		since = earlier(since, o.Legs[i].DisputedSince)
 	}
-	return leg.Cancel.Doubt
+	return since
 }
 
 // Disputed reports whether REST shows less than we have booked.
-func (o *Order) Disputed() bool { return !o.DisputedSince.IsZero() }
+func (o *Order) Disputed() bool { return !o.DisputedSince().IsZero() }
 
 // Concluded reports whether the order has ended, with figures that are whole and uncontested.
 func (o *Order) Concluded() bool { return o.Status.Final() && o.FillsComplete() && !o.Disputed() }
@@ -202,6 +253,14 @@ func (o *Order) Stale(now time.Time, after time.Duration, streamLive bool) bool 
 		age = now.Sub(o.CreatedAt)
 	}
 	return !streamLive || o.Disputed() || age.Abs() > after
+}
+
+// earlier takes a zero time for none.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
+	}
+	return a
 }
 
 func later(a, b time.Time) time.Time {

@@ -5,15 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/truefill/truefill/pkg/dec"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
 // Report is what the venue said about one leg. It has passed CheckReport. For
-// an order with no events it books an external order.
+// an order with no events it books an external order, or recovers one of ours.
 type Report struct {
 	Leg uint32
+	// Ours means that the report carries this order's client id for this leg.
+	Ours bool
 	*pb.Report
 }
 
@@ -32,7 +35,7 @@ func CheckReport(report *pb.Report) error {
 	if status := report.GetStatus(); status.Final() && status != rejected && report.GetCumQty() == "" {
 		return fmt.Errorf("the report says %s, but not how much was executed", status)
 	}
-	for _, amount := range [...]string{report.GetCumQty(), report.GetCumQuote(), report.GetQty(), report.GetPrice()} {
+	for _, amount := range [...]string{report.GetCumQty(), report.GetCumQuote(), report.GetQty(), report.GetPrice(), report.GetQuoteQty(), report.GetTriggerPrice()} {
 		if d, plain := dec.Plain(amount); amount != "" && (!plain || d.IsNeg()) {
 			return fmt.Errorf("%.40q is not an amount", amount)
 		}
@@ -49,19 +52,25 @@ func CheckReport(report *pb.Report) error {
 }
 
 func (in Report) decide(d *decision) *pb.Refusal {
-	if !d.Exists() {
+	switch {
+	case d.Exists():
+	case in.Ours:
+		d.move(OnRecovery, none, &pb.Event{Kind: &pb.Event_Recovered{Recovered: in.terms()}})
+	default:
 		d.move(OnSighting, none, &pb.Event{Kind: &pb.Event_ExternalSeen{ExternalSeen: in.terms()}})
 	}
 	if d.External {
 		in.Leg = 0 // Whatever its client id seems to say.
+	} else if in.Ours && in.Leg <= MaxAmends {
+		d.recoverLegs(in)
 	}
 	if in.Leg > d.LiveLegNumber() || (d.Legs[in.Leg].Known() && d.Legs[in.Leg].VenueOrderID != in.GetVenueOrderId()) {
 		d.anomaly(AnomalySecondOrder, in.GetSource(), "", "the venue shows a second order, %s, under this order's client id; it is booked as external",
 			in.GetVenueOrderId())
 		return nil
 	}
-	leg := &d.Legs[in.Leg]
-	if !leg.Known() && d.Status == rejected && in.emptyRejection() {
+	leg, live := &d.Legs[in.Leg], in.Leg == d.LiveLegNumber()
+	if !leg.Known() && (d.Status == rejected || (in.Leg > 0 && d.Status.Final())) && in.emptyRejection() {
 		return nil // The reply has said so already.
 	}
 	if d.overruled(in) {
@@ -69,10 +78,16 @@ func (in Report) decide(d *decision) *pb.Refusal {
 	}
 	trades := d.unseenTrades(in)
 	was, wasOverfilled, wasEnded := *leg, d.Overfilled(), d.EndReason
-	if d.Status.Final() && !leg.VenueStatus.Final() {
+	if live {
+		d.noteTerms(in)
+	}
+	if live && d.Status.Final() && !leg.VenueStatus.Final() {
 		d.foundAfterAll(in)
 	}
 	d.book(in, trades)
+	if !live && !was.VenueStatus.Final() {
+		d.recoverTotal(leg.Executed().Sub(was.Executed()))
+	}
 
 	if was.Place.State == pb.Call_FAILED && wasEnded.GetCode() != pb.CodeNeverPlaced && leg.VenueStatus != rejected {
 		d.refusedButPlaced(was.Place.Attempt, in.GetSource(), cmp.Or(describeRefusal(wasEnded), was.Place.Failure))
@@ -103,6 +118,7 @@ func (in Report) terms() *pb.Intent {
 	return &pb.Intent{
 		Symbol: in.GetSymbol(), Side: in.GetSide(), Type: in.GetType(), TimeInForce: in.GetTimeInForce(),
 		PostOnly: in.GetPostOnly(), Qty: in.GetQty(), Price: in.GetPrice(),
+		QuoteQty: in.GetQuoteQty(), Trigger: in.GetTrigger(), TriggerPrice: in.GetTriggerPrice(),
 	}
 }
 
@@ -168,7 +184,7 @@ func (d *decision) unseenTrades(in Report) (unseen []*pb.Trade) {
 }
 
 func (d *decision) foundAfterAll(in Report) {
-	ours := fmt.Sprintf("%s: %s", d.Status, d.EndReason.GetCode())
+	ours := strings.TrimSuffix(fmt.Sprintf("%s: %s", d.Status, d.EndReason.GetCode()), ": ")
 	d.move(OnFound, none, &pb.Event{Kind: &pb.Event_Reported{Reported: in.fact(nil)}})
 	if d.Executed().IsPos() {
 		d.move(OnFill, none, &pb.Event{Kind: &pb.Event_Reported{Reported: in.fact(nil)}})
@@ -224,13 +240,20 @@ func (d *decision) emitFact(fact *pb.VenueFact, executes bool) {
 	if fact.GetTrade() != nil {
 		e.Kind = &pb.Event_Traded{Traded: fact}
 	}
+	status, live := fact.GetVenueStatus(), fact.GetLeg() == d.LiveLegNumber()
 	switch {
-	case fact.GetVenueStatus().Final():
-		d.move(endTrigger(fact.GetVenueStatus()), none, e)
+	case live && status == rejected && fact.GetLeg() > 0:
+		d.move(OnNoReplacement, none, e)
+	case live && status.Final() && !d.retires(fact):
+		d.move(endTrigger(status), none, e)
 	case d.Status == rejected:
 		d.note(e) // Booked all the same. The caller records the anomaly.
 	case executes:
 		d.move(OnFill, none, e)
+	case !live:
+		d.note(e)
+	case status.Final():
+		d.move(OnRetired, none, e)
 	default:
 		d.move(OnAck, none, e)
 	}

@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -28,7 +29,7 @@ func CheckText(intent *pb.Intent) *pb.Refusal {
 	key := intent.GetKey()
 	switch {
 	case key == "":
-		return pb.Refuse(pb.CodeInvalidKey, "the intent has no key; give each order its own, and repeat it when you retry")
+		return pb.Refuse(pb.CodeInvalidKey, "the request has no key; give each order and each amend its own, and repeat it when you retry")
 	case len(key) > MaxKey:
 		return pb.Refuse(pb.CodeInvalidKey, "the key has %d bytes, and the limit is %d", len(key), MaxKey)
 	case !utf8.ValidString(key) || strings.ContainsFunc(key, unicode.IsControl) || strings.TrimSpace(key) != key:
@@ -55,6 +56,8 @@ func CheckText(intent *pb.Intent) *pb.Refusal {
 	text("the symbol", intent.GetSymbol(), maxField)
 	text("the quantity", intent.GetQty(), maxField)
 	text("the price", intent.GetPrice(), maxField)
+	text("the quote quantity", intent.GetQuoteQty(), maxField)
+	text("the trigger price", intent.GetTriggerPrice(), maxField)
 	text("the decision price", intent.GetDecisionPrice(), maxField)
 	text("the arrival bid", intent.GetArrivalQuote().GetBid(), maxField)
 	text("the arrival ask", intent.GetArrivalQuote().GetAsk(), maxField)
@@ -67,6 +70,21 @@ func CheckText(intent *pb.Intent) *pb.Refusal {
 	moment("the decision time", intent.GetDecidedAt())
 	moment("the arrival quote's time", intent.GetArrivalQuote().GetAt())
 	return refusal
+}
+
+// CheckAmendmentText is CheckText for an amend.
+func CheckAmendmentText(a *pb.Amendment) *pb.Refusal {
+	return cmp.Or(CheckRef(a.GetOrder()), CheckText(&pb.Intent{
+		Key: a.GetKey(), Qty: a.GetQty(), Price: a.GetPrice(), SendBy: a.GetSendBy(), ArrivalQuote: a.GetArrivalQuote(),
+	}))
+}
+
+// CheckRef refuses a reference that no order could have.
+func CheckRef(ref *pb.OrderRef) *pb.Refusal {
+	if size := max(len(ref.GetRef()), len(ref.GetStrategy())); size > MaxKey {
+		return pb.Refuse(pb.CodeTooLarge, "the reference has %d bytes, and the limit is %d", size, MaxKey)
+	}
+	return nil
 }
 
 // maxReason bounds a venue's words for an order's end, in bytes.

@@ -14,6 +14,7 @@ const (
 	noTrigger       Trigger = ""
 	OnIntent        Trigger = "an intent is accepted"
 	OnSighting      Trigger = "the venue shows an order that we did not place"
+	OnRecovery      Trigger = "the venue shows an order of ours that the ledger lacks"
 	OnAck           Trigger = "the venue shows the order open"
 	OnFill          Trigger = "the venue shows more executed"
 	OnFilled        Trigger = "the venue shows it filled"
@@ -23,6 +24,9 @@ const (
 	OnCancelRequest Trigger = "a cancel is accepted"
 	OnCancelUnsent  Trigger = "a cancel finds that no attempt reached the venue"
 	OnSendByPassed  Trigger = "the send-by time passes and no attempt reached the venue"
+	OnHalted        Trigger = "a halt finds that no attempt reached the venue"
+	OnRetired       Trigger = "the venue cancels a leg that an amend is replacing"
+	OnNoReplacement Trigger = "a leg was cancelled for an amend, and no new one takes its place"
 	OnNeverPlaced   Trigger = "evidence, or an operator, says that it was never placed"
 	OnWriteOff      Trigger = "an operator ends an order that the venue no longer shows"
 	OnFound         Trigger = "the venue shows an order that we had ended without its word"
@@ -64,8 +68,13 @@ var (
 var Transitions = []Transition{
 	{"accept", OnIntent, from(none), pendingNew},
 	{"sight_external", OnSighting, from(none), pendingNew},
+	{"recover", OnRecovery, from(none), pendingNew},
 	{"ack", OnAck, from(pendingNew), working},
 	{"ack_while_canceling", OnAck, from(cancelRequested), none},
+
+	{"retire_leg", OnRetired, from(working, partiallyFilled), none},
+	{"ack_replacement", OnAck, from(working, partiallyFilled), none},
+	{"no_replacement", OnNoReplacement, anyOpen, canceled},
 
 	{"fill_before_ack", OnFill, from(pendingNew), partiallyFilled},
 	{"partial_fill", OnFill, from(working, partiallyFilled), partiallyFilled},
@@ -83,9 +92,10 @@ var Transitions = []Transition{
 	{"expire", OnExpired, anyOpen, expired},
 	{"expire_unsent", OnSendByPassed, from(pendingNew), expired},
 	{"reject", OnRejected, anyOpen, rejected},
+	{"halt_unsent", OnHalted, from(pendingNew), rejected},
 	{"never_placed", OnNeverPlaced, from(pendingNew, cancelRequested), rejected},
 	{"write_off", OnWriteOff, from(working, partiallyFilled, cancelRequested), expired},
-	{"found_after_all", OnFound, from(canceled, rejected, expired), working},
+	{"found_after_all", OnFound, anyEnded, working},
 
 	{"correct_to_working", OnCorrection, anyDeniable, working},
 	{"correct_to_partially_filled", OnCorrection, anyDeniable, partiallyFilled},

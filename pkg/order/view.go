@@ -10,6 +10,9 @@ import (
 	"github.com/truefill/truefill/pkg/pb"
 )
 
+// recentLegs are always shown. An order that is requoted all day must not carry every empty leg in every update.
+const recentLegs = 3
+
 // View is the order as callers see it. Later events do not alter it. Its stale
 // mark is the caller's to set, since that depends on the account and the time.
 func (o *Order) View(account string) *pb.Order {
@@ -18,12 +21,14 @@ func (o *Order) View(account string) *pb.Order {
 		OrderId: o.ID, Account: account, Strategy: intent.GetStrategy(), Key: intent.GetKey(),
 		Symbol: intent.GetSymbol(), Side: intent.GetSide(), Type: intent.GetType(),
 		TimeInForce: intent.GetTimeInForce(), PostOnly: intent.GetPostOnly(),
-		Qty: o.Qty.String(), Price: nullable(intent.GetPrice()),
+		Qty: o.Qty.String(), Price: nullable(o.Price), QuoteQty: nullable(intent.GetQuoteQty()),
+		Trigger: intent.GetTrigger(), TriggerPrice: nullable(intent.GetTriggerPrice()), SelfTrade: intent.GetSelfTrade(),
+		Amend: o.Amend, Recovered: o.Recovered,
 
 		Status: o.Status, ExecutedQty: o.Executed().String(), RemainingQty: o.Remaining().String(),
 		FillsComplete: o.FillsComplete(), Overfilled: o.Overfilled(),
 		InDoubt: o.Doubt() != "", DoubtReason: o.Doubt(),
-		DisputedSince: pb.At(o.DisputedSince), LastVerifiedAt: pb.At(o.LastVerifiedAt),
+		DisputedSince: pb.At(o.DisputedSince()), LastVerifiedAt: pb.At(o.LastVerifiedAt),
 		External: o.External, EndReason: o.EndReason, Anomalies: o.Anomalies, VenueOrderId: o.LiveLeg().VenueOrderID,
 
 		Version: o.Version, TraceId: pb.TraceID(intent.GetTraceparent()),
@@ -32,23 +37,31 @@ func (o *Order) View(account string) *pb.Order {
 		ArrivalQuote: intent.GetArrivalQuote(), ParentId: intent.GetParentId(), Tags: intent.GetTags(),
 		Traceparent: intent.GetTraceparent(),
 
-		CancelRequested: o.CancelRequested, Legs: make([]*pb.Leg, len(o.Legs)), RestLeads: slices.Clone(o.RestLeads),
+		CancelRequested: o.CancelRequested, RestLeads: slices.Clone(o.RestLeads),
 	}
 	if price, known := o.AvgPrice(); known {
 		view.AvgPrice = wrapperspb.String(price.String())
 	}
+	for _, fee := range o.Fees {
+		view.Fees = append(view.Fees, &pb.Fee{Asset: fee.Asset, Amount: fee.Amount.String()})
+	}
 	for i := range o.Legs {
 		leg := &o.Legs[i]
-		view.Legs[i] = &pb.Leg{
+		if i < len(o.Legs)-recentLegs && leg.Executed().IsZero() && !leg.Disputed() {
+			continue
+		}
+		shown := &pb.Leg{
+			Qty: leg.Qty.String(), Price: leg.Price, DisputedSince: pb.At(leg.DisputedSince),
 			Number: uint32(i), VenueOrderId: leg.VenueOrderID, VenueStatus: leg.VenueStatus,
 			CumQty: leg.CumQty.String(), CumQuote: leg.CumQuote.String(),
 			TradedQty: leg.TradedQty.String(), TradedQuote: leg.TradedQuote.String(),
 			FactVenueTime: pb.At(leg.FactVenueTime), FactRecordedAt: pb.At(leg.FactRecordedAt),
-			Place: leg.Place.view(), Cancel: leg.Cancel.view(),
+			Place: leg.Place.view(), Cancel: leg.Cancel.view(), Resize: leg.Resize.view(),
 		}
 		if !o.External {
-			view.Legs[i].ClientOrderId = ids.Client(o.ID, uint32(i))
+			shown.ClientOrderId = ids.Client(o.ID, uint32(i))
 		}
+		view.Legs = append(view.Legs, shown)
 	}
 	return view
 }
@@ -81,21 +94,32 @@ func FromView(view *pb.Order) *Order {
 			Qty: view.GetQty(), Price: view.GetPrice().GetValue(), SendBy: view.GetSendBy(),
 			DecidedAt: view.GetDecidedAt(), DecisionPrice: view.GetDecisionPrice().GetValue(),
 			ArrivalQuote: view.GetArrivalQuote(), ParentId: view.GetParentId(), Tags: view.GetTags(),
-			Traceparent: view.GetTraceparent(),
+			Traceparent: view.GetTraceparent(), QuoteQty: view.GetQuoteQty().GetValue(),
+			Trigger: view.GetTrigger(), TriggerPrice: view.GetTriggerPrice().GetValue(), SelfTrade: view.GetSelfTrade(),
 		},
-		Qty: dec.Of(view.GetQty()), External: view.GetExternal(),
+		Qty: dec.Of(view.GetQty()), Price: view.GetPrice().GetValue(), External: view.GetExternal(), Recovered: view.GetRecovered(), Amend: view.GetAmend(),
 		Status: view.GetStatus(), Version: view.GetVersion(), CancelRequested: view.GetCancelRequested(),
 		EndReason: view.GetEndReason(), Anomalies: view.GetAnomalies(), RestLeads: slices.Clone(view.GetRestLeads()),
 		CreatedAt: pb.Time(view.GetCreatedAt()), UpdatedAt: pb.Time(view.GetUpdatedAt()),
-		LastVerifiedAt: pb.Time(view.GetLastVerifiedAt()), DisputedSince: pb.Time(view.GetDisputedSince()),
+		LastVerifiedAt: pb.Time(view.GetLastVerifiedAt()),
+	}
+	if o.Qty.IsZero() {
+		o.Intent.Qty = ""
+	}
+	for _, fee := range view.GetFees() {
+		o.Fees = append(o.Fees, Fee{fee.GetAsset(), dec.Of(fee.GetAmount())})
 	}
 	for _, leg := range view.GetLegs() {
+		for len(o.Legs) < int(leg.GetNumber()) {
+			o.Legs = append(o.Legs, Leg{VenueStatus: canceled})
+		}
 		o.Legs = append(o.Legs, Leg{
+			Qty: dec.Of(leg.GetQty()), Price: leg.GetPrice(), DisputedSince: pb.Time(leg.GetDisputedSince()),
 			VenueOrderID: leg.GetVenueOrderId(), VenueStatus: leg.GetVenueStatus(),
 			CumQty: dec.Of(leg.GetCumQty()), CumQuote: dec.Of(leg.GetCumQuote()),
 			TradedQty: dec.Of(leg.GetTradedQty()), TradedQuote: dec.Of(leg.GetTradedQuote()),
 			FactVenueTime: pb.Time(leg.GetFactVenueTime()), FactRecordedAt: pb.Time(leg.GetFactRecordedAt()),
-			Place: callFromView(leg.GetPlace()), Cancel: callFromView(leg.GetCancel()),
+			Place: callFromView(leg.GetPlace()), Cancel: callFromView(leg.GetCancel()), Resize: callFromView(leg.GetResize()),
 		})
 	}
 	return o

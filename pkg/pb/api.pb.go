@@ -303,13 +303,15 @@ type StopReply struct {
 	Error *Refusal               `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
 	// Nothing was changed: this is what would have been.
 	DryRun bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
-	// How many open orders the request asks to cancel, and the first 200 of them.
+	// How many open orders the request asks to cancel, and the newest 100 of them.
 	Matched uint32   `protobuf:"varint,3,opt,name=matched,proto3" json:"matched,omitempty"`
 	Orders  []*Order `protobuf:"bytes,4,rep,name=orders,proto3" json:"orders,omitempty"`
 	// The account's halts afterwards.
 	Halts []*Halt `protobuf:"bytes,5,rep,name=halts,proto3" json:"halts,omitempty"`
 	// The halt was in force already, or there was none to lift.
-	Repeated      bool `protobuf:"varint,6,opt,name=repeated,proto3" json:"repeated,omitempty"`
+	Repeated bool `protobuf:"varint,6,opt,name=repeated,proto3" json:"repeated,omitempty"`
+	// Set if the strategy has never had an order on the account, and so may be misspelt.
+	Warning       string `protobuf:"bytes,7,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -384,6 +386,13 @@ func (x *StopReply) GetRepeated() bool {
 		return x.Repeated
 	}
 	return false
+}
+
+func (x *StopReply) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
 }
 
 // AccountQuery asks for an account's positions, balances, instruments or status.
@@ -1432,14 +1441,15 @@ const file_truefill_v1_api_proto_rawDesc = "" +
 	"\n" +
 	"BatchReply\x12*\n" +
 	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x121\n" +
-	"\areplies\x18\x02 \x03(\v2\x17.truefill.v1.OrderReplyR\areplies\"\xdb\x01\n" +
+	"\areplies\x18\x02 \x03(\v2\x17.truefill.v1.OrderReplyR\areplies\"\xf5\x01\n" +
 	"\tStopReply\x12*\n" +
 	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x12\x17\n" +
 	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12\x18\n" +
 	"\amatched\x18\x03 \x01(\rR\amatched\x12*\n" +
 	"\x06orders\x18\x04 \x03(\v2\x12.truefill.v1.OrderR\x06orders\x12'\n" +
 	"\x05halts\x18\x05 \x03(\v2\x11.truefill.v1.HaltR\x05halts\x12\x1a\n" +
-	"\brepeated\x18\x06 \x01(\bR\brepeated\"t\n" +
+	"\brepeated\x18\x06 \x01(\bR\brepeated\x12\x18\n" +
+	"\awarning\x18\a \x01(\tR\awarning\"t\n" +
 	"\fAccountQuery\x12\x18\n" +
 	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x1a\n" +
 	"\bstrategy\x18\x02 \x01(\tR\bstrategy\x12\x16\n" +

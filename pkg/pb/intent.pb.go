@@ -308,7 +308,7 @@ type Intent struct {
 	// What only the caller knows, kept for analysis.
 	DecidedAt     *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=decided_at,json=decidedAt,proto3" json:"decided_at,omitempty"`
 	DecisionPrice string                 `protobuf:"bytes,13,opt,name=decision_price,json=decisionPrice,proto3" json:"decision_price,omitempty"`
-	// Ingest puts the live quote here, whenever it has one.
+	// Set by ingest: the live quote, if it has one.
 	ArrivalQuote *Quote            `protobuf:"bytes,14,opt,name=arrival_quote,json=arrivalQuote,proto3" json:"arrival_quote,omitempty"`
 	ParentId     string            `protobuf:"bytes,15,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
 	Tags         map[string]string `protobuf:"bytes,16,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -630,7 +630,7 @@ type Amendment struct {
 	Price string `protobuf:"bytes,4,opt,name=price,proto3" json:"price,omitempty"`
 	// No replacement leaves after this time. Ingest sets it when the caller does not.
 	SendBy *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=send_by,json=sendBy,proto3" json:"send_by,omitempty"`
-	// Set by ingest.
+	// Set by the fsm: the newest quote that it has, at most a second behind the live one.
 	ArrivalQuote  *Quote `protobuf:"bytes,6,opt,name=arrival_quote,json=arrivalQuote,proto3" json:"arrival_quote,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

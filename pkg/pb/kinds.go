@@ -25,3 +25,44 @@ func (e *Event) Fact() *VenueFact {
 	}
 	return e.GetReported()
 }
+
+// Started returns the attempt that an event starts, or nil.
+func (e *Event) Started() (*CallStarted, Action) {
+	switch kind := e.GetKind().(type) {
+	case *Event_CancelStarted:
+		return kind.CancelStarted, Cancel
+	case *Event_ResizeStarted:
+		return kind.ResizeStarted, Resize
+	}
+	return e.GetPlaceStarted(), Place
+}
+
+var alreadyDecided = Refuse(CodeAlreadyDecided, "this request has been carried out before")
+
+// Decided yields what must be remembered of an account event, so that a redelivery changes
+// nothing and a key's fate can be told: each name to look it up by, and the answer.
+func (e *Event) Decided(yield func(name string, answer *Refusal) bool) {
+	each := func(answer *Refusal, names ...string) {
+		for _, name := range names {
+			if name != "" && !yield(name, answer) {
+				return
+			}
+		}
+	}
+	switch kind := e.GetKind().(type) {
+	case *Event_Refused:
+		refused, ahead, orderID := kind.Refused, "", ""
+		if refused.GetCanceledAhead() != "" {
+			ahead = CanceledAhead(refused.GetCanceledAhead())
+		}
+		if refused.GetIntent() != nil {
+			orderID = e.GetOrderId()
+		}
+		each(refused.GetRefusal(), refused.GetRequestId(), orderID, ahead)
+	case *Event_Halted, *Event_Resumed, *Event_CanceledAll:
+		each(alreadyDecided, e.GetHalted().GetRequestId(), e.GetResumed().GetRequestId(), e.GetCanceledAll().GetRequestId())
+	}
+}
+
+// CanceledAhead is the name under which a cancel that came before its order is remembered.
+func CanceledAhead(orderID string) string { return "canceled " + orderID }

@@ -73,7 +73,7 @@ func (x Amend_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Amend_State.Descriptor instead.
 func (Amend_State) EnumDescriptor() ([]byte, []int) {
-	return file_truefill_v1_order_proto_rawDescGZIP(), []int{1, 0}
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{2, 0}
 }
 
 type Call_State int32
@@ -129,7 +129,7 @@ func (x Call_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Call_State.Descriptor instead.
 func (Call_State) EnumDescriptor() ([]byte, []int) {
-	return file_truefill_v1_order_proto_rawDescGZIP(), []int{3, 0}
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{4, 0}
 }
 
 // Order is the whole state of an order, derived from its events.
@@ -163,6 +163,8 @@ type Order struct {
 	RemainingQty string `protobuf:"bytes,14,opt,name=remaining_qty,json=remainingQty,proto3" json:"remaining_qty,omitempty"`
 	// Volume-weighted, to 18 decimal places. Null until it is known.
 	AvgPrice *wrapperspb.StringValue `protobuf:"bytes,15,opt,name=avg_price,json=avgPrice,proto3" json:"avg_price,omitempty"`
+	// The fees of the known trades, by asset.
+	Fees []*Fee `protobuf:"bytes,48,rep,name=fees,proto3" json:"fees,omitempty"`
 	// False while the venue reports more executed than the known trades add up to.
 	FillsComplete bool `protobuf:"varint,16,opt,name=fills_complete,json=fillsComplete,proto3" json:"fills_complete,omitempty"`
 	// The venue executed more than qty.
@@ -383,6 +385,13 @@ func (x *Order) GetAvgPrice() *wrapperspb.StringValue {
 	return nil
 }
 
+func (x *Order) GetFees() []*Fee {
+	if x != nil {
+		return x.Fees
+	}
+	return nil
+}
+
 func (x *Order) GetFillsComplete() bool {
 	if x != nil {
 		return x.FillsComplete
@@ -565,6 +574,59 @@ func (x *Order) GetStream() StreamState {
 	return StreamState_STREAM_STATE_UNSPECIFIED
 }
 
+type Fee struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Asset string                 `protobuf:"bytes,1,opt,name=asset,proto3" json:"asset,omitempty"`
+	// Positive when we pay, negative for a rebate.
+	Amount        string `protobuf:"bytes,2,opt,name=amount,proto3" json:"amount,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fee) Reset() {
+	*x = Fee{}
+	mi := &file_truefill_v1_order_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fee) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fee) ProtoMessage() {}
+
+func (x *Fee) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_order_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fee.ProtoReflect.Descriptor instead.
+func (*Fee) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Fee) GetAsset() string {
+	if x != nil {
+		return x.Asset
+	}
+	return ""
+}
+
+func (x *Fee) GetAmount() string {
+	if x != nil {
+		return x.Amount
+	}
+	return ""
+}
+
 // Amend is the state of one amend.
 type Amend struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -586,7 +648,7 @@ type Amend struct {
 
 func (x *Amend) Reset() {
 	*x = Amend{}
-	mi := &file_truefill_v1_order_proto_msgTypes[1]
+	mi := &file_truefill_v1_order_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -598,7 +660,7 @@ func (x *Amend) String() string {
 func (*Amend) ProtoMessage() {}
 
 func (x *Amend) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_order_proto_msgTypes[1]
+	mi := &file_truefill_v1_order_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -611,7 +673,7 @@ func (x *Amend) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Amend.ProtoReflect.Descriptor instead.
 func (*Amend) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_order_proto_rawDescGZIP(), []int{1}
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Amend) GetKey() string {
@@ -698,7 +760,7 @@ type Leg struct {
 
 func (x *Leg) Reset() {
 	*x = Leg{}
-	mi := &file_truefill_v1_order_proto_msgTypes[2]
+	mi := &file_truefill_v1_order_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -710,7 +772,7 @@ func (x *Leg) String() string {
 func (*Leg) ProtoMessage() {}
 
 func (x *Leg) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_order_proto_msgTypes[2]
+	mi := &file_truefill_v1_order_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -723,7 +785,7 @@ func (x *Leg) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leg.ProtoReflect.Descriptor instead.
 func (*Leg) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_order_proto_rawDescGZIP(), []int{2}
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Leg) GetNumber() uint32 {
@@ -857,7 +919,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_truefill_v1_order_proto_msgTypes[3]
+	mi := &file_truefill_v1_order_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -869,7 +931,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_order_proto_msgTypes[3]
+	mi := &file_truefill_v1_order_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -882,7 +944,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_order_proto_rawDescGZIP(), []int{3}
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Call) GetAttempt() uint32 {
@@ -974,7 +1036,7 @@ type Account struct {
 
 func (x *Account) Reset() {
 	*x = Account{}
-	mi := &file_truefill_v1_order_proto_msgTypes[4]
+	mi := &file_truefill_v1_order_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -986,7 +1048,7 @@ func (x *Account) String() string {
 func (*Account) ProtoMessage() {}
 
 func (x *Account) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_order_proto_msgTypes[4]
+	mi := &file_truefill_v1_order_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -999,7 +1061,7 @@ func (x *Account) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Account.ProtoReflect.Descriptor instead.
 func (*Account) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_order_proto_rawDescGZIP(), []int{4}
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Account) GetName() string {
@@ -1181,7 +1243,7 @@ type Holding struct {
 
 func (x *Holding) Reset() {
 	*x = Holding{}
-	mi := &file_truefill_v1_order_proto_msgTypes[5]
+	mi := &file_truefill_v1_order_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1193,7 +1255,7 @@ func (x *Holding) String() string {
 func (*Holding) ProtoMessage() {}
 
 func (x *Holding) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_order_proto_msgTypes[5]
+	mi := &file_truefill_v1_order_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1206,7 +1268,7 @@ func (x *Holding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holding.ProtoReflect.Descriptor instead.
 func (*Holding) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_order_proto_rawDescGZIP(), []int{5}
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Holding) GetAccount() string {
@@ -1283,7 +1345,7 @@ var File_truefill_v1_order_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_order_proto_rawDesc = "" +
 	"\n" +
-	"\x17truefill/v1/order.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1egoogle/protobuf/wrappers.proto\x1a\x17truefill/v1/event.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\x88\x10\n" +
+	"\x17truefill/v1/order.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1egoogle/protobuf/wrappers.proto\x1a\x17truefill/v1/event.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xae\x10\n" +
 	"\x05Order\x12\x19\n" +
 	"\border_id\x18\x01 \x01(\tR\aorderId\x12\x18\n" +
 	"\aaccount\x18\x02 \x01(\tR\aaccount\x12\x1a\n" +
@@ -1307,7 +1369,8 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\x06status\x18\f \x01(\x0e2\x13.truefill.v1.StatusR\x06status\x12!\n" +
 	"\fexecuted_qty\x18\r \x01(\tR\vexecutedQty\x12#\n" +
 	"\rremaining_qty\x18\x0e \x01(\tR\fremainingQty\x129\n" +
-	"\tavg_price\x18\x0f \x01(\v2\x1c.google.protobuf.StringValueR\bavgPrice\x12%\n" +
+	"\tavg_price\x18\x0f \x01(\v2\x1c.google.protobuf.StringValueR\bavgPrice\x12$\n" +
+	"\x04fees\x180 \x03(\v2\x10.truefill.v1.FeeR\x04fees\x12%\n" +
 	"\x0efills_complete\x18\x10 \x01(\bR\rfillsComplete\x12\x1e\n" +
 	"\n" +
 	"overfilled\x18\x11 \x01(\bR\n" +
@@ -1343,7 +1406,10 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\x06stream\x18) \x01(\x0e2\x18.truefill.v1.StreamStateR\x06stream\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd2\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"3\n" +
+	"\x03Fee\x12\x14\n" +
+	"\x05asset\x18\x01 \x01(\tR\x05asset\x12\x16\n" +
+	"\x06amount\x18\x02 \x01(\tR\x06amount\"\xd2\x02\n" +
 	"\x05Amend\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.truefill.v1.Amend.StateR\x05state\x12\x10\n" +
@@ -1468,108 +1534,110 @@ func file_truefill_v1_order_proto_rawDescGZIP() []byte {
 }
 
 var file_truefill_v1_order_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_truefill_v1_order_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_truefill_v1_order_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_truefill_v1_order_proto_goTypes = []any{
 	(Amend_State)(0),               // 0: truefill.v1.Amend.State
 	(Call_State)(0),                // 1: truefill.v1.Call.State
 	(*Order)(nil),                  // 2: truefill.v1.Order
-	(*Amend)(nil),                  // 3: truefill.v1.Amend
-	(*Leg)(nil),                    // 4: truefill.v1.Leg
-	(*Call)(nil),                   // 5: truefill.v1.Call
-	(*Account)(nil),                // 6: truefill.v1.Account
-	(*Holding)(nil),                // 7: truefill.v1.Holding
-	nil,                            // 8: truefill.v1.Order.TagsEntry
-	nil,                            // 9: truefill.v1.Account.CursorsEntry
-	nil,                            // 10: truefill.v1.Account.BalancesEntry
-	nil,                            // 11: truefill.v1.Account.UnexplainedEntry
-	nil,                            // 12: truefill.v1.Account.HaltsEntry
-	nil,                            // 13: truefill.v1.Account.GuardsEntry
-	nil,                            // 14: truefill.v1.Holding.FeesEntry
-	(Side)(0),                      // 15: truefill.v1.Side
-	(OrderType)(0),                 // 16: truefill.v1.OrderType
-	(TimeInForce)(0),               // 17: truefill.v1.TimeInForce
-	(*wrapperspb.StringValue)(nil), // 18: google.protobuf.StringValue
-	(Trigger)(0),                   // 19: truefill.v1.Trigger
-	(SelfTrade)(0),                 // 20: truefill.v1.SelfTrade
-	(Status)(0),                    // 21: truefill.v1.Status
-	(*timestamppb.Timestamp)(nil),  // 22: google.protobuf.Timestamp
-	(*Refusal)(nil),                // 23: truefill.v1.Refusal
-	(*Quote)(nil),                  // 24: truefill.v1.Quote
-	(*RestLead)(nil),               // 25: truefill.v1.RestLead
-	(StreamState)(0),               // 26: truefill.v1.StreamState
-	(*AccountOpened)(nil),          // 27: truefill.v1.AccountOpened
-	(*StreamChanged)(nil),          // 28: truefill.v1.StreamChanged
-	(*Parked)(nil),                 // 29: truefill.v1.Parked
-	(*Restored)(nil),               // 30: truefill.v1.Restored
-	(*TradeCursor)(nil),            // 31: truefill.v1.TradeCursor
-	(*Balance)(nil),                // 32: truefill.v1.Balance
-	(*Halt)(nil),                   // 33: truefill.v1.Halt
-	(*Guard)(nil),                  // 34: truefill.v1.Guard
+	(*Fee)(nil),                    // 3: truefill.v1.Fee
+	(*Amend)(nil),                  // 4: truefill.v1.Amend
+	(*Leg)(nil),                    // 5: truefill.v1.Leg
+	(*Call)(nil),                   // 6: truefill.v1.Call
+	(*Account)(nil),                // 7: truefill.v1.Account
+	(*Holding)(nil),                // 8: truefill.v1.Holding
+	nil,                            // 9: truefill.v1.Order.TagsEntry
+	nil,                            // 10: truefill.v1.Account.CursorsEntry
+	nil,                            // 11: truefill.v1.Account.BalancesEntry
+	nil,                            // 12: truefill.v1.Account.UnexplainedEntry
+	nil,                            // 13: truefill.v1.Account.HaltsEntry
+	nil,                            // 14: truefill.v1.Account.GuardsEntry
+	nil,                            // 15: truefill.v1.Holding.FeesEntry
+	(Side)(0),                      // 16: truefill.v1.Side
+	(OrderType)(0),                 // 17: truefill.v1.OrderType
+	(TimeInForce)(0),               // 18: truefill.v1.TimeInForce
+	(*wrapperspb.StringValue)(nil), // 19: google.protobuf.StringValue
+	(Trigger)(0),                   // 20: truefill.v1.Trigger
+	(SelfTrade)(0),                 // 21: truefill.v1.SelfTrade
+	(Status)(0),                    // 22: truefill.v1.Status
+	(*timestamppb.Timestamp)(nil),  // 23: google.protobuf.Timestamp
+	(*Refusal)(nil),                // 24: truefill.v1.Refusal
+	(*Quote)(nil),                  // 25: truefill.v1.Quote
+	(*RestLead)(nil),               // 26: truefill.v1.RestLead
+	(StreamState)(0),               // 27: truefill.v1.StreamState
+	(*AccountOpened)(nil),          // 28: truefill.v1.AccountOpened
+	(*StreamChanged)(nil),          // 29: truefill.v1.StreamChanged
+	(*Parked)(nil),                 // 30: truefill.v1.Parked
+	(*Restored)(nil),               // 31: truefill.v1.Restored
+	(*TradeCursor)(nil),            // 32: truefill.v1.TradeCursor
+	(*Balance)(nil),                // 33: truefill.v1.Balance
+	(*Halt)(nil),                   // 34: truefill.v1.Halt
+	(*Guard)(nil),                  // 35: truefill.v1.Guard
 }
 var file_truefill_v1_order_proto_depIdxs = []int32{
-	15, // 0: truefill.v1.Order.side:type_name -> truefill.v1.Side
-	16, // 1: truefill.v1.Order.type:type_name -> truefill.v1.OrderType
-	17, // 2: truefill.v1.Order.time_in_force:type_name -> truefill.v1.TimeInForce
-	18, // 3: truefill.v1.Order.price:type_name -> google.protobuf.StringValue
-	18, // 4: truefill.v1.Order.quote_qty:type_name -> google.protobuf.StringValue
-	19, // 5: truefill.v1.Order.trigger:type_name -> truefill.v1.Trigger
-	18, // 6: truefill.v1.Order.trigger_price:type_name -> google.protobuf.StringValue
-	20, // 7: truefill.v1.Order.self_trade:type_name -> truefill.v1.SelfTrade
-	3,  // 8: truefill.v1.Order.amend:type_name -> truefill.v1.Amend
-	21, // 9: truefill.v1.Order.status:type_name -> truefill.v1.Status
-	18, // 10: truefill.v1.Order.avg_price:type_name -> google.protobuf.StringValue
-	22, // 11: truefill.v1.Order.disputed_since:type_name -> google.protobuf.Timestamp
-	22, // 12: truefill.v1.Order.last_verified_at:type_name -> google.protobuf.Timestamp
-	23, // 13: truefill.v1.Order.end_reason:type_name -> truefill.v1.Refusal
-	22, // 14: truefill.v1.Order.created_at:type_name -> google.protobuf.Timestamp
-	22, // 15: truefill.v1.Order.updated_at:type_name -> google.protobuf.Timestamp
-	22, // 16: truefill.v1.Order.send_by:type_name -> google.protobuf.Timestamp
-	22, // 17: truefill.v1.Order.decided_at:type_name -> google.protobuf.Timestamp
-	18, // 18: truefill.v1.Order.decision_price:type_name -> google.protobuf.StringValue
-	24, // 19: truefill.v1.Order.arrival_quote:type_name -> truefill.v1.Quote
-	8,  // 20: truefill.v1.Order.tags:type_name -> truefill.v1.Order.TagsEntry
-	4,  // 21: truefill.v1.Order.legs:type_name -> truefill.v1.Leg
-	25, // 22: truefill.v1.Order.rest_leads:type_name -> truefill.v1.RestLead
-	26, // 23: truefill.v1.Order.stream:type_name -> truefill.v1.StreamState
-	0,  // 24: truefill.v1.Amend.state:type_name -> truefill.v1.Amend.State
-	22, // 25: truefill.v1.Amend.send_by:type_name -> google.protobuf.Timestamp
-	23, // 26: truefill.v1.Amend.failure:type_name -> truefill.v1.Refusal
-	21, // 27: truefill.v1.Leg.venue_status:type_name -> truefill.v1.Status
-	22, // 28: truefill.v1.Leg.fact_venue_time:type_name -> google.protobuf.Timestamp
-	22, // 29: truefill.v1.Leg.fact_recorded_at:type_name -> google.protobuf.Timestamp
-	5,  // 30: truefill.v1.Leg.place:type_name -> truefill.v1.Call
-	5,  // 31: truefill.v1.Leg.cancel:type_name -> truefill.v1.Call
-	5,  // 32: truefill.v1.Leg.resize:type_name -> truefill.v1.Call
-	22, // 33: truefill.v1.Leg.disputed_since:type_name -> google.protobuf.Timestamp
-	1,  // 34: truefill.v1.Call.state:type_name -> truefill.v1.Call.State
-	22, // 35: truefill.v1.Call.started_at:type_name -> google.protobuf.Timestamp
-	22, // 36: truefill.v1.Call.deadline:type_name -> google.protobuf.Timestamp
-	22, // 37: truefill.v1.Call.retry_at:type_name -> google.protobuf.Timestamp
-	27, // 38: truefill.v1.Account.opened:type_name -> truefill.v1.AccountOpened
-	22, // 39: truefill.v1.Account.opened_at:type_name -> google.protobuf.Timestamp
-	28, // 40: truefill.v1.Account.stream:type_name -> truefill.v1.StreamChanged
-	22, // 41: truefill.v1.Account.stream_changed_at:type_name -> google.protobuf.Timestamp
-	22, // 42: truefill.v1.Account.stream_silent_at:type_name -> google.protobuf.Timestamp
-	22, // 43: truefill.v1.Account.last_verified_at:type_name -> google.protobuf.Timestamp
-	9,  // 44: truefill.v1.Account.cursors:type_name -> truefill.v1.Account.CursorsEntry
-	10, // 45: truefill.v1.Account.balances:type_name -> truefill.v1.Account.BalancesEntry
-	29, // 46: truefill.v1.Account.recently_parked:type_name -> truefill.v1.Parked
-	22, // 47: truefill.v1.Account.last_refused_at:type_name -> google.protobuf.Timestamp
-	11, // 48: truefill.v1.Account.unexplained:type_name -> truefill.v1.Account.UnexplainedEntry
-	12, // 49: truefill.v1.Account.halts:type_name -> truefill.v1.Account.HaltsEntry
-	13, // 50: truefill.v1.Account.guards:type_name -> truefill.v1.Account.GuardsEntry
-	30, // 51: truefill.v1.Account.recovering:type_name -> truefill.v1.Restored
-	14, // 52: truefill.v1.Holding.fees:type_name -> truefill.v1.Holding.FeesEntry
-	31, // 53: truefill.v1.Account.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
-	32, // 54: truefill.v1.Account.BalancesEntry.value:type_name -> truefill.v1.Balance
-	22, // 55: truefill.v1.Account.UnexplainedEntry.value:type_name -> google.protobuf.Timestamp
-	33, // 56: truefill.v1.Account.HaltsEntry.value:type_name -> truefill.v1.Halt
-	34, // 57: truefill.v1.Account.GuardsEntry.value:type_name -> truefill.v1.Guard
-	58, // [58:58] is the sub-list for method output_type
-	58, // [58:58] is the sub-list for method input_type
-	58, // [58:58] is the sub-list for extension type_name
-	58, // [58:58] is the sub-list for extension extendee
-	0,  // [0:58] is the sub-list for field type_name
+	16, // 0: truefill.v1.Order.side:type_name -> truefill.v1.Side
+	17, // 1: truefill.v1.Order.type:type_name -> truefill.v1.OrderType
+	18, // 2: truefill.v1.Order.time_in_force:type_name -> truefill.v1.TimeInForce
+	19, // 3: truefill.v1.Order.price:type_name -> google.protobuf.StringValue
+	19, // 4: truefill.v1.Order.quote_qty:type_name -> google.protobuf.StringValue
+	20, // 5: truefill.v1.Order.trigger:type_name -> truefill.v1.Trigger
+	19, // 6: truefill.v1.Order.trigger_price:type_name -> google.protobuf.StringValue
+	21, // 7: truefill.v1.Order.self_trade:type_name -> truefill.v1.SelfTrade
+	4,  // 8: truefill.v1.Order.amend:type_name -> truefill.v1.Amend
+	22, // 9: truefill.v1.Order.status:type_name -> truefill.v1.Status
+	19, // 10: truefill.v1.Order.avg_price:type_name -> google.protobuf.StringValue
+	3,  // 11: truefill.v1.Order.fees:type_name -> truefill.v1.Fee
+	23, // 12: truefill.v1.Order.disputed_since:type_name -> google.protobuf.Timestamp
+	23, // 13: truefill.v1.Order.last_verified_at:type_name -> google.protobuf.Timestamp
+	24, // 14: truefill.v1.Order.end_reason:type_name -> truefill.v1.Refusal
+	23, // 15: truefill.v1.Order.created_at:type_name -> google.protobuf.Timestamp
+	23, // 16: truefill.v1.Order.updated_at:type_name -> google.protobuf.Timestamp
+	23, // 17: truefill.v1.Order.send_by:type_name -> google.protobuf.Timestamp
+	23, // 18: truefill.v1.Order.decided_at:type_name -> google.protobuf.Timestamp
+	19, // 19: truefill.v1.Order.decision_price:type_name -> google.protobuf.StringValue
+	25, // 20: truefill.v1.Order.arrival_quote:type_name -> truefill.v1.Quote
+	9,  // 21: truefill.v1.Order.tags:type_name -> truefill.v1.Order.TagsEntry
+	5,  // 22: truefill.v1.Order.legs:type_name -> truefill.v1.Leg
+	26, // 23: truefill.v1.Order.rest_leads:type_name -> truefill.v1.RestLead
+	27, // 24: truefill.v1.Order.stream:type_name -> truefill.v1.StreamState
+	0,  // 25: truefill.v1.Amend.state:type_name -> truefill.v1.Amend.State
+	23, // 26: truefill.v1.Amend.send_by:type_name -> google.protobuf.Timestamp
+	24, // 27: truefill.v1.Amend.failure:type_name -> truefill.v1.Refusal
+	22, // 28: truefill.v1.Leg.venue_status:type_name -> truefill.v1.Status
+	23, // 29: truefill.v1.Leg.fact_venue_time:type_name -> google.protobuf.Timestamp
+	23, // 30: truefill.v1.Leg.fact_recorded_at:type_name -> google.protobuf.Timestamp
+	6,  // 31: truefill.v1.Leg.place:type_name -> truefill.v1.Call
+	6,  // 32: truefill.v1.Leg.cancel:type_name -> truefill.v1.Call
+	6,  // 33: truefill.v1.Leg.resize:type_name -> truefill.v1.Call
+	23, // 34: truefill.v1.Leg.disputed_since:type_name -> google.protobuf.Timestamp
+	1,  // 35: truefill.v1.Call.state:type_name -> truefill.v1.Call.State
+	23, // 36: truefill.v1.Call.started_at:type_name -> google.protobuf.Timestamp
+	23, // 37: truefill.v1.Call.deadline:type_name -> google.protobuf.Timestamp
+	23, // 38: truefill.v1.Call.retry_at:type_name -> google.protobuf.Timestamp
+	28, // 39: truefill.v1.Account.opened:type_name -> truefill.v1.AccountOpened
+	23, // 40: truefill.v1.Account.opened_at:type_name -> google.protobuf.Timestamp
+	29, // 41: truefill.v1.Account.stream:type_name -> truefill.v1.StreamChanged
+	23, // 42: truefill.v1.Account.stream_changed_at:type_name -> google.protobuf.Timestamp
+	23, // 43: truefill.v1.Account.stream_silent_at:type_name -> google.protobuf.Timestamp
+	23, // 44: truefill.v1.Account.last_verified_at:type_name -> google.protobuf.Timestamp
+	10, // 45: truefill.v1.Account.cursors:type_name -> truefill.v1.Account.CursorsEntry
+	11, // 46: truefill.v1.Account.balances:type_name -> truefill.v1.Account.BalancesEntry
+	30, // 47: truefill.v1.Account.recently_parked:type_name -> truefill.v1.Parked
+	23, // 48: truefill.v1.Account.last_refused_at:type_name -> google.protobuf.Timestamp
+	12, // 49: truefill.v1.Account.unexplained:type_name -> truefill.v1.Account.UnexplainedEntry
+	13, // 50: truefill.v1.Account.halts:type_name -> truefill.v1.Account.HaltsEntry
+	14, // 51: truefill.v1.Account.guards:type_name -> truefill.v1.Account.GuardsEntry
+	31, // 52: truefill.v1.Account.recovering:type_name -> truefill.v1.Restored
+	15, // 53: truefill.v1.Holding.fees:type_name -> truefill.v1.Holding.FeesEntry
+	32, // 54: truefill.v1.Account.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
+	33, // 55: truefill.v1.Account.BalancesEntry.value:type_name -> truefill.v1.Balance
+	23, // 56: truefill.v1.Account.UnexplainedEntry.value:type_name -> google.protobuf.Timestamp
+	34, // 57: truefill.v1.Account.HaltsEntry.value:type_name -> truefill.v1.Halt
+	35, // 58: truefill.v1.Account.GuardsEntry.value:type_name -> truefill.v1.Guard
+	59, // [59:59] is the sub-list for method output_type
+	59, // [59:59] is the sub-list for method input_type
+	59, // [59:59] is the sub-list for extension type_name
+	59, // [59:59] is the sub-list for extension extendee
+	0,  // [0:59] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_order_proto_init() }
@@ -1586,7 +1654,7 @@ func file_truefill_v1_order_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_order_proto_rawDesc), len(file_truefill_v1_order_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -13,6 +13,7 @@ import (
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/config"
 	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/haltfile"
 	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/sim"
 	"github.com/truefill/truefill/pkg/venue"
@@ -208,7 +209,7 @@ func (s *services) runService(ctx context.Context, service *service, venues []ve
 	switch service.part {
 	case datadir.FSM:
 		return fsm.Run(ctx, service.conn, each(s.Config.Accounts, func(i int, settings account.Settings) fsm.Account {
-			return fsm.Account{Settings: settings, Venue: venues[i]}
+			return fsm.Account{Settings: settings, Venue: venues[i], Halts: haltfile.In(string(s.Dir), settings.Name)}
 		}), cache, service.log)
 	case datadir.Reconciler:
 		return reconciler.Run(ctx, service.conn, each(s.Config.Accounts, func(i int, settings account.Settings) reconciler.Account {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/account"
 	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/haltfile"
 	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/venue"
 )
@@ -29,6 +30,8 @@ const (
 type Account struct {
 	Settings account.Settings
 	Venue    venue.Trader
+	// Halts is where a halt is left when NATS cannot carry it.
+	Halts haltfile.Folder
 }
 
 // Run serves the accounts until ctx ends, with their indexes under dir. It rides
@@ -65,6 +68,9 @@ type worker struct {
 	dir  string
 	log  *slog.Logger
 	wire *wire
+
+	// tailLost says that the index has shown the ledger to be shorter than it was, and that no record says so yet.
+	tailLost bool
 
 	rules atomic.Pointer[map[string]venue.Instrument]
 }

@@ -1,9 +1,11 @@
 package fsm
 
 import (
+	"cmp"
 	"iter"
 
 	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/truefill/truefill/pkg/book"
 	"github.com/truefill/truefill/pkg/bus"
@@ -14,12 +16,10 @@ func (w *writer) listenForQueries() (unsubscribe func(), err error) {
 	return w.conn.Serve(w.Settings.Name, func(query *nats.Msg) {
 		select {
 		case w.queries <- query:
-		default: // The refusal has the same place in every reply that has one.
-			if verb, _, _ := bus.Caller(query.Subject); verb != bus.Status {
-				w.conn.Answer(query, &pb.OrderReply{Error: pb.Refuse(pb.CodeOverloaded, "%d queries are waiting", queryQueue).ForNow()})
-			}
+		default: // The refusal has the same place in every reply.
+			w.conn.Answer(query, &pb.OrderReply{Error: pb.Refuse(pb.CodeOverloaded, "%d queries are waiting", queryQueue).ForNow()})
 		}
-	}, bus.Get, bus.Explain, bus.List, bus.Status)
+	}, bus.Queries...)
 }
 
 func (w *writer) answer(query *nats.Msg) error {
@@ -35,28 +35,35 @@ func (w *writer) query(query *nats.Msg) bus.Answer {
 	verb, _, strategy := bus.Caller(query.Subject)
 	switch verb {
 	case bus.Get:
-		ref := &pb.OrderRef{}
-		if refusal := bus.Decode(query.Data, ref); refusal != nil {
-			return &pb.OrderReply{Error: refusal}
-		}
-		return w.desk.Get(bus.Scoped(ref, strategy))
+		return decoded(query, &pb.OrderRef{}, func(ref *pb.OrderRef) bus.Answer { return w.desk.Get(bus.Scoped(ref, strategy)) })
 	case bus.Explain:
-		request := &pb.ExplainRequest{}
-		if refusal := bus.Decode(query.Data, request); refusal != nil {
-			return &pb.OrderReply{Error: refusal}
-		}
-		request.Order = bus.Scoped(request.GetOrder(), strategy)
-		return w.desk.Explain(request)
+		return decoded(query, &pb.ExplainRequest{}, func(request *pb.ExplainRequest) bus.Answer {
+			request.Order = bus.Scoped(request.GetOrder(), strategy)
+			return w.desk.Explain(request)
+		})
 	case bus.List:
-		request := &pb.ListRequest{}
-		if refusal := bus.Decode(query.Data, request); refusal != nil {
-			return &pb.ListReply{Error: refusal}
-		}
-		if strategy != "" {
-			request.Strategy = strategy
-		}
-		return w.desk.List(request, func(rank uint64) iter.Seq2[*book.Entry, error] { return w.index.Before(w.book, rank) })
-	default:
-		return w.desk.Status()
+		return decoded(query, &pb.ListRequest{}, func(request *pb.ListRequest) bus.Answer {
+			request.Strategy = cmp.Or(strategy, request.GetStrategy())
+			return w.desk.List(request, func(rank uint64) iter.Seq2[*book.Entry, error] { return w.index.Before(w.book, rank) })
+		})
 	}
+	return decoded(query, &pb.AccountQuery{}, func(request *pb.AccountQuery) bus.Answer {
+		request.Strategy = cmp.Or(strategy, request.GetStrategy())
+		switch verb {
+		case bus.Positions:
+			return w.desk.Positions(request)
+		case bus.Balances:
+			return w.desk.Balances()
+		case bus.Instruments:
+			return w.desk.Instruments(request)
+		}
+		return w.desk.Status(request.GetStrategy())
+	})
+}
+
+func decoded[M proto.Message](query *nats.Msg, request M, answer func(M) bus.Answer) bus.Answer {
+	if refusal := bus.Decode(query.Data, request); refusal != nil {
+		return &pb.OrderReply{Error: refusal}
+	}
+	return answer(request)
 }

@@ -3,6 +3,7 @@ package fsm
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -32,7 +33,16 @@ func (w *worker) serve(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(err, os.RemoveAll(dir))
 	}
+	if err := w.Halts.SavePrefix(l.Prefix); err != nil {
+		w.log.Warn("`truefill panic` will need NATS or --prefix, as the prefix could not be saved", "error", err)
+	}
 	b, err := replay(ctx, l, x, w.Settings.Name)
+	if errors.Is(err, errTailLost) { // The index is the only witness, and is about to be deleted.
+		if err := w.Halts.Leave("history is missing: " + lostTail); err != nil {
+			return errors.Join(err, x.Close())
+		}
+		w.tailLost = true
+	}
 	if err == nil {
 		err = newWriter(w, l, x, b).run(ctx)
 	}
@@ -58,7 +68,12 @@ func (w *worker) lockIndex() (dir string, lock *flock.Flock, err error) {
 	return "", nil, errors.New("other processes hold every index in " + w.dir)
 }
 
-var errOtherLedger = errors.New("the index is of another ledger, and will be rebuilt")
+const lostTail = "the ledger has lost records that the fsm had written"
+
+var (
+	errOtherLedger = errors.New("the index is of another ledger, and will be rebuilt")
+	errTailLost    = fmt.Errorf("%s: %w", lostTail, errOtherLedger)
+)
 
 func replay(ctx context.Context, l *ledger.Ledger, x *index.Index, account string) (*book.Book, error) {
 	b, err := x.Load()
@@ -69,6 +84,8 @@ func replay(ctx context.Context, l *ledger.Ledger, x *index.Index, account strin
 		b = book.New(account, l.Start(), x)
 	} else if held, err := l.Holds(ctx, b.Position); err != nil {
 		return nil, err
+	} else if !held && b.Position.GetIncarnation() == l.Incarnation {
+		return nil, errTailLost
 	} else if !held {
 		return nil, errOtherLedger
 	}

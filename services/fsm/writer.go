@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"time"
 
@@ -18,8 +19,12 @@ import (
 
 const (
 	tickInterval = 50 * time.Millisecond
-	inboxQueue   = 4096
-	queryQueue   = 4096
+	// inboxQueue is longer than the queue that ingest allows, so that a stop is seen however far back it is.
+	inboxQueue = 1 << 15
+	queryQueue = 4096
+	stopQueue  = 4096
+	// A stop with fewer messages than this before it shares their record anyway.
+	overtakeFrom = 64
 )
 
 // writer is the group-commit loop: take whatever is waiting, decide, append, act.
@@ -31,15 +36,18 @@ type writer struct {
 	desk    *desk.Desk
 	metrics metrics
 
-	incarnation string
-	inbox       chan bus.Message
-	queries     chan *nats.Msg
+	incarnation  string
+	inbox, stops chan bus.Message
+	queries      chan *nats.Msg
+
+	obeyed          []*pb.Halt
+	haltsUnreadable bool
 }
 
 func newWriter(w *worker, l *ledger.Ledger, x *index.Index, b *book.Book) *writer {
 	return &writer{
 		worker: w, ledger: l, index: x, book: b, desk: desk.New(w.Settings, b, x), metrics: newMetrics(w.Settings.Name),
-		inbox: make(chan bus.Message, inboxQueue), queries: make(chan *nats.Msg, queryQueue),
+		inbox: make(chan bus.Message, inboxQueue), stops: make(chan bus.Message, stopQueue), queries: make(chan *nats.Msg, queryQueue),
 	}
 }
 
@@ -52,9 +60,14 @@ func (w *writer) run(ctx context.Context) error {
 	if err := w.desk.Claim(w.name, w.ledger.Prefix); err != nil {
 		return retry.Fatal(err)
 	}
+	if w.tailLost {
+		w.desk.HistoryLost(lostTail)
+	}
+	w.readHaltFiles()
 	if err := w.commit(ctx); err != nil {
 		return err
 	}
+	w.tailLost = false
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -83,6 +96,9 @@ func (w *writer) readInbox(ctx context.Context, inbox bus.Stream, read *pb.Posit
 		after = read.GetSeq()
 	}
 	return w.conn.Consume(ctx, inbox, "", after, func(message bus.Message) error {
+		if len(w.inbox) >= overtakeFrom && bus.IsStop(message.Subject) && len(w.stops) < stopQueue {
+			w.stops <- message
+		}
 		select {
 		case w.inbox <- message:
 			return nil
@@ -115,6 +131,7 @@ func (w *writer) step(ctx context.Context, ticks <-chan time.Time) error {
 		w.take(message)
 	case <-ticks:
 		w.begin()
+		w.readHaltFiles()
 		ticked = true
 	}
 	w.takeWaiting()
@@ -132,7 +149,25 @@ func (w *writer) begin() {
 }
 
 func (w *writer) take(message bus.Message) {
-	w.desk.Inbox(&pb.Position{Incarnation: w.incarnation, Seq: message.Seq}, message.Subject, message.Data)
+	w.desk.Inbox(w.position(message), message.Subject, message.Data)
+}
+
+func (w *writer) position(message bus.Message) *pb.Position {
+	return &pb.Position{Incarnation: w.incarnation, Seq: message.Seq}
+}
+
+// readHaltFiles obeys the halts in the data folder. They are removed once they are in the ledger.
+func (w *writer) readHaltFiles() {
+	halts, err := w.Halts.Waiting(time.Now())
+	if (err != nil) != w.haltsUnreadable {
+		if w.haltsUnreadable = err != nil; w.haltsUnreadable { // One may be in there.
+			halts = append(halts, &pb.Halt{Reason: "the folder of halts cannot be read: " + err.Error(), RequestId: rand.Text(), ReceivedAt: pb.At(time.Now())})
+		}
+	}
+	for _, halt := range halts {
+		w.desk.Halt(halt)
+	}
+	w.obeyed = halts
 }
 
 func (w *writer) takeWaiting() {
@@ -144,8 +179,14 @@ func (w *writer) takeWaiting() {
 		}
 		w.desk.Answer(answer)
 	}
-	for waiting := len(w.inbox); waiting > 0 && hasRoom(); waiting-- {
+	for waiting := len(w.inbox); waiting > 0 && hasRoom(); {
+		if len(w.stops) > 0 {
+			stop := <-w.stops
+			w.desk.Early(w.position(stop), stop.Data)
+			continue
+		}
 		w.take(<-w.inbox)
+		waiting--
 	}
 }
 
@@ -166,8 +207,12 @@ func (w *writer) commit(ctx context.Context) error {
 	effects := w.desk.Commit(at)
 	w.wire.send(effects.Sends)
 	for _, reply := range effects.Replies {
-		w.conn.Reply(reply.To, false, reply.OrderReply)
+		w.conn.Reply(reply.To, reply.JSON, reply.Answer)
 	}
+	for _, halt := range w.obeyed {
+		_ = w.Halts.Remove(halt) // One that stays is known by its name, and changes nothing.
+	}
+	w.obeyed = nil
 	w.metrics.unsettled.Set(float64(w.book.Len()))
 	return w.index.Maintain(w.book)
 }

@@ -30,7 +30,7 @@ func Run(ctx context.Context, conn *bus.Conn, accounts []Account, log *slog.Logg
 	group, ctx := errgroup.WithContext(ctx)
 	for _, a := range accounts {
 		w := &worker{Account: a, conn: conn, log: log.With("account", a.Settings.Name)}
-		w.stream = newStream(w)
+		w.stream, w.depth, w.market = newStream(w), newDepth(conn, a.Settings.Name), &market{Account: a, board: venue.NewBoard()}
 		group.Go(func() error {
 			// Two at once would reorder requests, and contradict each other's heartbeats.
 			return retry.Forever(ctx, w.log, "ingest", func(ctx context.Context) error {
@@ -38,6 +38,8 @@ func Run(ctx context.Context, conn *bus.Conn, accounts []Account, log *slog.Logg
 			})
 		})
 		group.Go(func() error { w.stream.follow(ctx); return nil })
+		group.Go(func() error { w.market.keepListings(ctx); return nil })
+		group.Go(func() error { a.Venue.Quotes(ctx, w.market.board); return nil })
 	}
 	return group.Wait()
 }
@@ -47,6 +49,8 @@ type worker struct {
 	conn   *bus.Conn
 	log    *slog.Logger
 	stream *stream
+	depth  *depth
+	market *market
 	// prefix is the ledger's, once it is known.
 	prefix atomic.Pointer[string]
 }
@@ -63,7 +67,12 @@ func (w *worker) serve(ctx context.Context) error {
 	w.prefix.Store(&l.Prefix)
 	w.stream.markLoss()
 
-	stop, err := w.conn.Serve(w.Settings.Name, w.request, bus.Place, bus.Cancel, bus.Resolve, bus.Ping)
+	markers, err := w.depth.listen()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = markers.Unsubscribe() }()
+	stop, err := w.conn.Serve(w.Settings.Name, w.request, append([]bus.Verb{bus.Ping, bus.Quote}, bus.Writes...)...)
 	if err != nil {
 		return err
 	}

@@ -1,22 +1,18 @@
 package ingest
 
 import (
-	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/ids"
-	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/pbjson"
 )
-
-const maxReason = 1024
 
 // request passes a call on to the fsm, which answers it once the decision is on disk.
 func (w *worker) request(call *nats.Msg) {
@@ -25,26 +21,19 @@ func (w *worker) request(call *nats.Msg) {
 		return
 	}
 	verb, _, strategy := bus.Caller(call.Subject)
-	now := time.Now()
-	envelope := &pb.Envelope{RequestId: randomHex(12), ReplyTo: call.Reply, ReceivedAt: pb.At(now)}
-
-	var orderID string
-	var refusal *pb.Refusal
 	switch verb {
-	case bus.Place:
-		orderID, refusal = w.readPlace(call.Data, strategy, now, envelope)
-	case bus.Cancel:
-		orderID, refusal = w.readCancel(call.Data, strategy, envelope)
-	case bus.Resolve:
-		orderID, refusal = w.readResolve(call.Data, strategy, envelope)
-	default:
+	case bus.Ping:
 		w.conn.Answer(call, &pb.OrderReply{})
 		return
+	case bus.Quote:
+		w.conn.Answer(call, w.market.answer(call.Data))
+		return
 	}
+	now := time.Now()
+	envelope := &pb.Envelope{RequestId: randomHex(12), ReplyTo: call.Reply, Json: pbjson.Is(call.Data), ReceivedAt: pb.At(now)}
+	refusal := reader{settings: &w.Settings, strategy: strategy, now: now, quote: w.market.quote}.read(verb, call.Data, envelope)
 	if refusal == nil {
-		if err := w.toInbox(orderID, envelope); err != nil {
-			refusal = pb.Refuse(pb.CodeUnavailable, "the request could not be queued: %v", err).ForNow()
-		}
+		refusal = w.enqueue(envelope, len(call.Data))
 	}
 	if refusal != nil {
 		refusal.EarlierAttemptMayBeLive = true // Only the fsm looks keys up.
@@ -52,63 +41,42 @@ func (w *worker) request(call *nats.Msg) {
 	}
 }
 
-func (w *worker) readPlace(data []byte, strategy string, now time.Time, envelope *pb.Envelope) (string, *pb.Refusal) {
-	intent := &pb.Intent{}
-	if refusal := cmp.Or(bus.Decode(data, intent), order.CheckText(intent)); refusal != nil {
-		return "", refusal
+func (w *worker) enqueue(envelope *pb.Envelope, bytes int) *pb.Refusal {
+	subject, stops := w.subjectFor(envelope)
+	weight := max(1, len(envelope.GetPlaceBatch().GetIntents()), len(envelope.GetCancelBatch().GetOrders()), bytes>>10)
+	if refusal := w.depth.admit(weight, stops, envelope.GetHalt() != nil); refusal != nil {
+		return refusal
 	}
-	if account := intent.GetAccount(); account != "" && account != w.Settings.Name {
-		return "", pb.Refuse(pb.CodeUnknownAccount, "the intent is for account %.80q, but its subject is for %s", account, w.Settings.Name)
+	if err := w.conn.Publish(subject, envelope); err != nil {
+		return pb.Refuse(pb.CodeUnavailable, "the request could not be queued: %v", err).ForNow()
 	}
-	if named := intent.GetStrategy(); named != "" && strategy != "" && named != strategy {
-		return "", pb.Refuse(pb.CodeInvalidStrategy, "the intent is for strategy %q, but its subject is for %.80q", named, strategy)
-	}
-	intent.Account, intent.Strategy = w.Settings.Name, cmp.Or(strategy, intent.GetStrategy(), ids.DefaultStrategy)
-	if err := bus.CheckName(intent.GetStrategy()); err != nil {
-		return "", pb.Refuse(pb.CodeInvalidStrategy, "strategy %v", err)
-	}
-	if intent.GetSendBy() == nil {
-		intent.SendBy = pb.At(now.Add(w.Settings.SendWithin))
-	}
-	if pb.TraceID(intent.GetTraceparent()) == "" {
-		intent.Traceparent = "00-" + randomHex(16) + "-" + randomHex(8) + "-00"
-	}
-	envelope.Body = &pb.Envelope_Place{Place: intent}
-	return ids.Order(*w.prefix.Load(), w.Settings.Name, intent.GetStrategy(), intent.GetKey()), nil
+	w.depth.added(weight)
+	return nil
 }
 
-func (w *worker) readCancel(data []byte, strategy string, envelope *pb.Envelope) (string, *pb.Refusal) {
-	ref := &pb.OrderRef{}
-	if refusal := bus.Decode(data, ref); refusal != nil {
-		return "", refusal
+// subjectFor names the order, where that needs no lookup, and says whether the request stops something.
+func (w *worker) subjectFor(envelope *pb.Envelope) (subject string, stops bool) {
+	ref := envelope.GetCancel()
+	switch body := envelope.GetBody().(type) {
+	case *pb.Envelope_Place:
+		return bus.InboxSubject(w.Settings.Name, ids.Order(*w.prefix.Load(), w.Settings.Name, body.Place.GetStrategy(), body.Place.GetKey())), false
+	case *pb.Envelope_Amend:
+		ref = body.Amend.GetOrder()
+	case *pb.Envelope_Resolve:
+		ref = body.Resolve.GetOrder()
+	case *pb.Envelope_Cancel, *pb.Envelope_CancelBatch, *pb.Envelope_CancelAll, *pb.Envelope_Halt, *pb.Envelope_Heartbeat:
+		stops = true
 	}
-	ref = bus.Scoped(ref, strategy)
-	envelope.Body = &pb.Envelope_Cancel{Cancel: ref}
-	return w.subjectFor(ref), nil
-}
-
-func (w *worker) readResolve(data []byte, strategy string, envelope *pb.Envelope) (string, *pb.Refusal) {
-	resolution := &pb.Resolution{}
-	if refusal := bus.Decode(data, resolution); refusal != nil {
-		return "", refusal
+	orderID := bus.Any
+	if ids.IsOrder(ref.GetRef()) {
+		orderID = ref.GetRef()
+	} else if ref.GetStrategy() != "" {
+		orderID = ids.Order(*w.prefix.Load(), w.Settings.Name, ref.GetStrategy(), ref.GetRef())
 	}
-	if reason := strings.TrimSpace(resolution.GetReason()); reason == "" || len(reason) > maxReason {
-		return "", pb.Refuse(pb.CodeMalformed, "a resolution needs a reason, of at most %d bytes", maxReason)
+	if stops {
+		return bus.StopSubject(w.Settings.Name, orderID), true
 	}
-	resolution.Order = bus.Scoped(resolution.GetOrder(), strategy)
-	envelope.Body = &pb.Envelope_Resolve{Resolve: resolution}
-	return w.subjectFor(resolution.GetOrder()), nil
-}
-
-// subjectFor is the order ID that a reference stands for, where that needs no lookup.
-func (w *worker) subjectFor(ref *pb.OrderRef) string {
-	switch {
-	case ids.IsOrder(ref.GetRef()):
-		return ref.GetRef()
-	case ref.GetStrategy() != "":
-		return ids.Order(*w.prefix.Load(), w.Settings.Name, ref.GetStrategy(), ref.GetRef())
-	}
-	return bus.Any
+	return bus.InboxSubject(w.Settings.Name, orderID), false
 }
 
 // randomHex makes an id of up to 16 bytes that is unique, but no secret.

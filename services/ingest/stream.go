@@ -95,6 +95,8 @@ func (s *stream) beat(ctx context.Context) error {
 		s.mu.Lock()
 		health := &pb.StreamHealth{Session: s.session, Reason: s.problem}
 		s.mu.Unlock()
+		health.Quotes = s.market.all(time.Now())
+		s.depth.mark()
 		envelope := &pb.Envelope{ReceivedAt: pb.At(time.Now()), Body: &pb.Envelope_StreamHealth{StreamHealth: health}}
 		if err := s.conn.Store(ctx, bus.InboxSubject(s.Settings.Name, bus.Any), envelope); err != nil {
 			return fmt.Errorf("write to the inbox: %w", err)

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/truefill/truefill/pkg/book"
@@ -19,10 +20,8 @@ func newMemoryStore(size int) *memoryStore {
 }
 
 func (s *memoryStore) Note(e *pb.Event, entry *book.Entry) {
-	if refused := e.GetRefused(); refused != nil {
-		s.refusals[refused.GetRequestId()], s.refusals[e.GetOrderId()] = refused.GetRefusal(), refused.GetRefusal()
-	}
 	if entry == nil {
+		maps.Insert(s.refusals, e.Decided)
 		return
 	}
 	if e.GetVersion() == 1 {

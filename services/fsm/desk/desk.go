@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"time"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/truefill/truefill/pkg/account"
 	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/ids"
 	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
@@ -25,8 +28,8 @@ type Store interface {
 	Note(e *pb.Event, entry *book.Entry)
 	// ByVenueID returns the orders with this venue id: only the newest, if a symbol is given.
 	ByVenueID(venueOrderID, symbol string) ([]string, error)
-	// Refusal returns the answer that a request, or the last intent for an order ID, was refused with, or nil.
-	Refusal(requestID string) (*pb.Refusal, error)
+	// Refusal returns the answer that an event has decided for a name (see pb.Event.Decided), or nil.
+	Refusal(name string) (*pb.Refusal, error)
 }
 
 // Desk is one account's writer. After any error it must be discarded, since its
@@ -44,7 +47,8 @@ type Desk struct {
 	record  *pb.Record
 	bytes   int
 	inbox   *pb.Position
-	replies []pendingReply
+	replies []Reply
+	views   []pendingView
 	sends   []*venue.Request
 
 	// placing holds the place requests that may still be withdrawn, by order ID.
@@ -54,7 +58,18 @@ type Desk struct {
 	inherited []string
 	// backlog holds reports that did not fit the record.
 	backlog []*pb.Report
+	// sweeps hold the bulk actions that did not fit it.
+	sweeps []*sweep
+	// early holds the requests that were taken ahead of their turn, in the inbox's order.
+	early   early
 	health  health
+	rates   map[string]time.Time
+	beats   map[string]beat
+	samples map[string]*sample
+	// quotes are those of ingest's last heartbeat.
+	quotes map[string]*pb.Quote
+	// verifiedBeforeClaim is the latest that the ledger is known to have been whole, should it turn out not to be.
+	verifiedBeforeClaim *timestamppb.Timestamp
 }
 
 // Effects may be carried out once the record is on disk, and not before.
@@ -65,12 +80,14 @@ type Effects struct {
 
 // Reply is an answer to a caller.
 type Reply struct {
-	To string
-	*pb.OrderReply
+	To     string
+	JSON   bool
+	Answer bus.Answer
 }
 
-type pendingReply struct {
-	Reply
+// pendingView is a place in a reply for an order as it will stand when the record is on disk.
+type pendingView struct {
+	into  **pb.Order
 	entry *book.Entry
 }
 
@@ -79,6 +96,7 @@ func New(settings account.Settings, b *book.Book, store Store) *Desk {
 	return &Desk{
 		settings: settings, book: b, store: store, inbox: b.Inbox,
 		record: &pb.Record{}, placing: map[string]*venue.Request{},
+		rates: map[string]time.Time{}, beats: map[string]beat{}, samples: map[string]*sample{},
 		env: order.Env{LagAllowance: settings.LagAllowance, WatchedSince: pb.Time(b.Account.GetOpened().GetVenueTime())},
 	}
 }
@@ -107,7 +125,9 @@ func (d *Desk) Begin(now, venueNow time.Time, room int) {
 }
 
 // Full reports whether the record should be appended before any more input.
-func (d *Desk) Full() bool { return d.bytes >= maxRecordBytes || len(d.replies) >= 4096 }
+func (d *Desk) Full() bool {
+	return d.bytes >= maxRecordBytes || max(len(d.replies), len(d.views)) >= 4096
+}
 
 // Record returns what has been decided since the last Commit, or nil if that is nothing.
 func (d *Desk) Record() (*pb.Record, error) {
@@ -126,20 +146,29 @@ func (d *Desk) Commit(at *pb.Position) Effects {
 		d.record, d.bytes = &pb.Record{}, 0
 	}
 	for _, request := range d.sends {
-		if place := d.placing[request.OrderID]; request.Action == pb.Cancel && place != nil {
+		if place := d.placing[request.OrderID]; request.Action == pb.Cancel && place != nil && place.Leg == request.Leg {
 			place.Withdrawn.Store(true) // Stops it, if it has not left yet.
 		}
 	}
-	effects := Effects{Sends: d.sends, Replies: make([]Reply, len(d.replies))}
-	for i, pending := range d.replies {
-		if pending.entry != nil {
-			pending.Order = d.view(pending.entry.Order)
-		}
-		effects.Replies[i] = pending.Reply
+	for _, pending := range d.views {
+		*pending.into = d.view(pending.entry.Order)
 	}
-	clear(d.replies)
-	d.replies, d.sends = d.replies[:0], nil
+	effects := Effects{Sends: d.sends, Replies: d.replies}
+	clear(d.views)
+	d.views, d.replies, d.sends = d.views[:0], nil, nil
 	return effects
+}
+
+func (d *Desk) reply(envelope *pb.Envelope, answer bus.Answer) {
+	if envelope.GetReplyTo() != "" {
+		d.replies = append(d.replies, Reply{envelope.GetReplyTo(), envelope.GetJson(), answer})
+	}
+}
+
+// withOrder has a reply show an order.
+func (d *Desk) withOrder(reply *pb.OrderReply, entry *book.Entry) *pb.OrderReply {
+	d.views = append(d.views, pendingView{&reply.Order, entry})
+	return reply
 }
 
 func (d *Desk) view(o *order.Order) *pb.Order {
@@ -170,6 +199,9 @@ func (d *Desk) decide(orderID string, entry *book.Entry, in order.Input) (*book.
 		current = entry.Order
 	} else {
 		current = order.New(orderID)
+	}
+	if d.env.Halt = nil; entry != nil {
+		d.env.Halt = d.halted(entry.Intent.GetStrategy())
 	}
 	events, refusal := d.decideSafely(current, in)
 	if len(events) == 0 {
@@ -214,6 +246,9 @@ func (d *Desk) apply(e *pb.Event) *book.Entry {
 	if e.GetVersion() > 0 {
 		entry = d.book.Get(e.GetOrderId())
 	}
+	if e.GetTraded() != nil {
+		d.sampleOf(entry.Intent.GetSymbol()).tradedAt = d.env.Now
+	}
 	d.store.Note(e, entry)
 	return entry
 }
@@ -225,22 +260,19 @@ func (d *Desk) note(e *pb.Event) {
 }
 
 func (d *Desk) prepareSend(e *pb.Event, entry *book.Entry) {
-	started, cancel := e.GetPlaceStarted(), false
-	if started == nil {
-		started, cancel = e.GetCancelStarted(), true
-	}
+	started, action := e.Started()
 	if started == nil {
 		return
 	}
 	request := &venue.Request{
-		Action: map[bool]pb.Action{true: pb.Cancel}[cancel], OrderID: entry.ID, Leg: started.GetLeg(), Attempt: started.GetAttempt(),
-		ClientOrderID: ids.Client(entry.ID, started.GetLeg()), Terms: entry.Intent,
+		Action: action, OrderID: entry.ID, Leg: started.GetLeg(), Attempt: started.GetAttempt(),
+		ClientOrderID: ids.Client(entry.ID, started.GetLeg()), Terms: entry.Terms(action),
 		SignedAt: pb.Time(started.GetSignedAt()), Deadline: pb.Time(started.GetDeadline()),
 	}
-	if cancel {
+	if action != pb.Place {
 		request.VenueOrderID = entry.Legs[started.GetLeg()].VenueOrderID
 	} else {
-		request.SendBy = pb.Time(entry.Intent.GetSendBy())
+		request.SendBy = entry.SendBy()
 		d.placing[entry.ID] = request
 	}
 	d.sends = append(d.sends, request)

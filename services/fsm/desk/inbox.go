@@ -22,32 +22,49 @@ func (d *Desk) Inbox(at *pb.Position, subject string, data []byte) {
 		d.distrustStream("inbox messages may have been lost")
 	}
 	d.inbox = at
+	defer d.forgetEarly(at.GetSeq())
+	if d.answeredEarly(at) {
+		return
+	}
 
 	envelope := &pb.Envelope{}
 	if err := envelope.UnmarshalVT(data); err != nil {
 		d.park(subject, "not an envelope: "+err.Error(), data)
 		return
 	}
-	if problem := d.handle(envelope); problem != "" {
+	if problem := unfit(envelope); problem != "" {
 		d.park(subject, problem, data)
+		return
 	}
+	d.handle(envelope)
 }
 
-// handle returns what is wrong with an envelope, if anything is.
-func (d *Desk) handle(envelope *pb.Envelope) (problem string) {
-	if problem := unfit(envelope); problem != "" {
-		return problem
-	}
+func (d *Desk) handle(envelope *pb.Envelope) {
 	switch body := envelope.GetBody().(type) {
 	case *pb.Envelope_Place:
-		if refusal := order.CheckText(body.Place); refusal != nil {
-			return refusal.Error()
-		}
-		d.place(envelope, body.Place)
+		d.reply(envelope, d.place(requestOf(envelope), body.Place))
+	case *pb.Envelope_PlaceBatch:
+		d.reply(envelope, each(envelope, body.PlaceBatch.GetIntents(), d.place))
+	case *pb.Envelope_Amend:
+		d.reply(envelope, d.amend(requestOf(envelope), body.Amend))
 	case *pb.Envelope_Cancel:
-		d.cancel(envelope, body.Cancel)
+		d.reply(envelope, d.cancel(requestOf(envelope), body.Cancel))
+	case *pb.Envelope_CancelBatch:
+		d.reply(envelope, each(envelope, body.CancelBatch.GetOrders(), d.cancel))
+	case *pb.Envelope_CancelAll:
+		if d.cancelAll(envelope, body.CancelAll) {
+			d.noteCancelAll(envelope)
+		}
+	case *pb.Envelope_Halt:
+		d.halt(envelope, body.Halt)
+	case *pb.Envelope_Resume:
+		d.reply(envelope, d.resume(envelope, body.Resume))
+	case *pb.Envelope_Heartbeat:
+		d.reply(envelope, d.strategyBeat(requestOf(envelope), body.Heartbeat))
 	case *pb.Envelope_Resolve:
-		d.resolve(envelope, body.Resolve)
+		d.reply(envelope, d.resolve(requestOf(envelope), body.Resolve))
+	case *pb.Envelope_Marker:
+		d.reply(envelope, &pb.OrderReply{})
 	case *pb.Envelope_Reports:
 		for _, report := range body.Reports.GetReports() {
 			d.report(report)
@@ -69,27 +86,40 @@ func (d *Desk) handle(envelope *pb.Envelope) (problem string) {
 		d.verified(body.Verification)
 	case *pb.Envelope_VerificationFailed:
 		d.health.passProblem = body.VerificationFailed
-	default:
-		return "the envelope holds nothing that this release knows"
 	}
-	return ""
 }
 
 // unfit says why the ledger, or those who read it, could not take an envelope. Reports are checked one by one.
 func unfit(envelope *pb.Envelope) (problem string) {
+	intents := envelope.GetPlaceBatch().GetIntents()
 	switch intent := envelope.GetPlace(); {
+	case envelope.GetBody() == nil:
+		return "the envelope holds nothing that this release knows"
 	case envelope.GetReports() != nil:
+		return ""
+	case max(len(intents), len(envelope.GetCancelBatch().GetOrders())) > bus.MaxBatch:
+		return "too large a batch"
 	case envelope.SizeVT() > maxRecordBytes:
 		return "too large to record"
 	case !utf8.ValidString(envelope.GetRequestId()):
 		return "the request id is not UTF-8"
-	case intent != nil: // CheckText does the rest, without reflection.
-		if err := bus.CheckName(intent.GetStrategy()); err != nil {
-			return "the strategy " + err.Error()
+	case intent != nil: // It needs no reflection.
+		if refusal := order.CheckText(intent); refusal != nil {
+			return refusal.Error()
 		}
+		intents = []*pb.Intent{intent}
+	case intents != nil: // Each is checked in its turn.
 	default:
+		if amendment := envelope.GetAmend(); amendment != nil && (amendment.GetOrder() == nil || order.CheckAmendmentText(amendment) != nil) {
+			return "the amend is not fit to be recorded"
+		}
 		if _, err := proto.Marshal(envelope); err != nil { // Unlike the generated code, it checks UTF-8.
 			return err.Error()
+		}
+	}
+	for _, intent := range intents {
+		if err := bus.CheckName(intent.GetStrategy()); err != nil {
+			return "the strategy " + err.Error()
 		}
 	}
 	return ""

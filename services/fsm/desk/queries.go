@@ -2,25 +2,25 @@ package desk
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
 // Queries show only what is on disk, so they may be asked only between a Commit and the next input.
 
 const (
-	maxPage       = 500
-	maxScan       = 10 * maxPage
-	maxReplyBytes = 512 << 10
+	maxPage = 500
+	maxScan = 10 * maxPage
+	// maxReplyBytes leaves room for the same reply as JSON.
+	maxReplyBytes = 128 << 10
 )
 
 // Err is the error that spoiled the desk, if one has. A query's answer is good only without one.
@@ -130,55 +130,58 @@ func (d *Desk) newestUnsettled(request *pb.ListRequest, below uint64, count int)
 	}
 }
 
-// Status says whether what the account shows can be trusted, and why not.
-func (d *Desk) Status() *pb.AccountStatus {
-	account := d.book.Account
-	status := &pb.AccountStatus{
-		Name: d.settings.Name, Venue: d.settings.Venue, Environment: d.settings.Environment, WatchOnly: d.settings.WatchOnly,
-		Stream: d.stream().GetState(), LastVerifiedAt: account.GetLastVerifiedAt(), LedgerSeq: d.book.Position.GetSeq(),
-		Anomalies: account.GetAnomalies(), Divergences: account.GetDivergences(),
-		Parked: account.GetParked(), RecentlyParked: account.GetRecentlyParked(),
+// Positions returns a page of the holdings.
+func (d *Desk) Positions(query *pb.AccountQuery) *pb.PositionsReply {
+	symbol := order.Symbol(query.GetSymbol())
+	if refusal := d.checkSymbolFilter(symbol); refusal != nil {
+		return &pb.PositionsReply{Error: refusal}
 	}
-	for _, asset := range slices.Sorted(maps.Keys(account.GetBalances())) {
-		status.Balances = append(status.Balances, account.GetBalances()[asset])
-	}
-	count := func(tally *uint32, holds bool) {
-		if holds {
-			*tally++
-		}
-	}
-	for entry := range d.book.Unsettled() {
-		count(&status.OpenOrders, !entry.Status.Final())
-		count(&status.OrdersInDoubt, entry.Doubt() != "")
-		count(&status.OrdersDisputed, entry.Disputed())
-		count(&status.OrdersStale, entry.Stale(d.env.Now, d.settings.StaleAfter(), d.book.StreamLive()))
-	}
-	status.Reasons = d.reasons(status)
-	return status
+	reply := &pb.PositionsReply{LastVerifiedAt: d.book.Account.GetLastVerifiedAt(), Stale: d.stale()}
+	holdings := slices.DeleteFunc(d.book.Holdings(), func(h *pb.Holding) bool {
+		return !covers(query.GetStrategy(), symbol, &pb.Intent{Strategy: h.GetStrategy(), Symbol: h.GetSymbol()})
+	})
+	reply.Positions, reply.NextCursor = page(holdings, query.GetCursor(), func(h *pb.Holding) string { return h.GetStrategy() + "," + h.GetSymbol() })
+	return reply
 }
 
-func (d *Desk) reasons(status *pb.AccountStatus) []string {
-	var reasons []string
-	add := func(holds bool, format string, args ...any) {
-		if holds {
-			reasons = append(reasons, fmt.Sprintf(format, args...))
-		}
+// page returns the items of a sorted list that follow a cursor, and the cursor after them if there are more.
+func page[T any](items []T, cursor string, key func(T) string) ([]T, string) {
+	items = slices.DeleteFunc(items, func(item T) bool { return key(item) <= cursor })
+	if len(items) <= maxPage {
+		return items, ""
 	}
-	account, now := d.book.Account, d.env.Now
-	age := now.Sub(pb.Time(account.GetLastVerifiedAt()))
-	silence := now.Sub(pb.Time(account.GetStreamSilentAt()))
+	return items[:maxPage], key(items[maxPage-1])
+}
 
-	add(status.GetStream() == pb.StreamState_RECONNECTING, "reconnecting, verifying orders: %s", cmp.Or(d.health.streamProblem, d.stream().GetReason()))
-	add(status.GetStream() == pb.StreamState_VERIFYING, "verifying orders: %s", d.stream().GetReason())
-	add(d.book.StreamLive() && silence.Abs() < d.settings.ReconcileInterval, "the stream dropped events %s ago, and has been replaced", silence.Round(time.Second))
-	add(account.GetLastVerifiedAt() != nil && age.Abs() > d.settings.StaleAfter(), "the reconciler last verified the account %s ago", age.Round(time.Second))
-	add(d.health.passProblem != "", "the reconciler cannot read the venue: %s", d.health.passProblem)
-	for _, problem := range account.GetProblems() {
-		add(true, "not verified: %s", problem)
+// stale reports whether the account's figures may lack something.
+func (d *Desk) stale() bool {
+	age := d.env.Now.Sub(pb.Time(d.book.Account.GetLastVerifiedAt()))
+	return !d.book.StreamLive() || age.Abs() > d.settings.StaleAfter() || d.recovering() != nil
+}
+
+// Balances returns the account's balances.
+func (d *Desk) Balances() *pb.BalancesReply {
+	account := d.book.Account
+	reply := &pb.BalancesReply{LastVerifiedAt: account.GetLastVerifiedAt(), Stale: d.stale() || len(account.GetProblems()) > 0}
+	for _, asset := range slices.Sorted(maps.Keys(account.GetBalances())) {
+		reply.Balances = append(reply.Balances, account.GetBalances()[asset])
 	}
-	add(d.instruments == nil, "the venue has not yet given its trading rules")
-	add(status.GetOrdersInDoubt() > 0, "orders in doubt: %d", status.GetOrdersInDoubt())
-	add(status.GetOrdersDisputed() > 0, "orders that REST disputes: %d", status.GetOrdersDisputed())
-	add(d.book.StreamLive() && status.GetOrdersStale() > status.GetOrdersDisputed(), "stale orders: %d", status.GetOrdersStale())
-	return reasons
+	return reply
+}
+
+// Instruments returns one symbol's trading rules, or a page of them all.
+func (d *Desk) Instruments(query *pb.AccountQuery) *pb.InstrumentsReply {
+	reply, symbols := &pb.InstrumentsReply{}, []string{order.Symbol(query.GetSymbol())}
+	switch _, listed := d.instruments[symbols[0]]; {
+	case d.instruments == nil:
+		return &pb.InstrumentsReply{Error: noRules()}
+	case symbols[0] == "":
+		symbols, reply.NextCursor = page(slices.Sorted(maps.Keys(d.instruments)), query.GetCursor(), strings.Clone)
+	case !listed:
+		return &pb.InstrumentsReply{Error: d.unknownSymbol(symbols[0])}
+	}
+	for _, symbol := range symbols {
+		reply.Instruments = append(reply.Instruments, d.instruments[symbol].View())
+	}
+	return reply
 }

@@ -25,7 +25,7 @@ func (d *Desk) Answer(answer venue.Answer) {
 		return
 	}
 	d.inform(request.OrderID, d.find(request.OrderID), order.Answer{
-		Cancel: request.Action == pb.Cancel, Leg: request.Leg, Attempt: request.Attempt,
+		Action: request.Action, Leg: request.Leg, Attempt: request.Attempt,
 		Unknown: answer.Outcome != venue.Failed, Refusal: answer.Refusal, RetryAt: answer.RetryAt,
 	})
 }
@@ -59,6 +59,7 @@ func tradesOnly(report *pb.Report, trades []*pb.Trade) *pb.Report {
 		VenueTime: report.GetVenueTime(), VenueCreatedAt: report.GetVenueCreatedAt(),
 		Side: report.GetSide(), Type: report.GetType(), TimeInForce: report.GetTimeInForce(),
 		PostOnly: report.GetPostOnly(), Qty: report.GetQty(), Price: report.GetPrice(),
+		QuoteQty: report.GetQuoteQty(), Trigger: report.GetTrigger(), TriggerPrice: report.GetTriggerPrice(),
 		Reading: &pb.Reading{AskedAt: report.GetReading().GetAskedAt()},
 	}
 }
@@ -68,13 +69,13 @@ func tradesOnly(report *pb.Report, trades []*pb.Trade) *pb.Report {
 func (d *Desk) route(report *pb.Report) {
 	if orderID, leg, ours := ids.ParseClient(d.book.Account.GetOpened().GetPrefix(), report.GetClientOrderId()); ours {
 		entry := d.find(orderID)
-		if entry == nil && leg == 0 { // Ours, yet not in this ledger. Under its own ID, it keeps its key from being placed again.
-			d.inform(orderID, nil, order.Report{Report: report})
-			return
-		}
-		if entry != nil && int(leg) < len(entry.Legs) && entry.Intent.GetSymbol() == report.GetSymbol() {
-			d.inform(orderID, entry, order.Report{Leg: leg, Report: report})
-			if entry.Legs[leg].VenueOrderID == report.GetVenueOrderId() {
+		if leg <= order.MaxAmends && (entry == nil || (!entry.External && entry.Intent.GetSymbol() == report.GetSymbol())) {
+			if entry == nil || leg > entry.LiveLegNumber() {
+				d.HistoryLost("the venue shows our order " + report.GetClientOrderId() + ", which the ledger lacks")
+			}
+			// Under its own ID, a recovered order keeps its key from being placed again.
+			entry, _ = d.decide(orderID, entry, order.Report{Leg: leg, Ours: true, Report: report})
+			if entry == nil || int(leg) >= len(entry.Legs) || entry.Legs[leg].VenueOrderID == report.GetVenueOrderId() {
 				return
 			}
 		}

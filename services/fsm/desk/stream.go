@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -35,11 +36,16 @@ func (d *Desk) Claim(writer, prefix string) error {
 	d.note(&pb.Event{Kind: &pb.Event_Claimed{Claimed: &pb.Claimed{Writer: writer}}})
 	d.changeStream(&pb.StreamChanged{State: pb.StreamState_RECONNECTING, Reason: "the fsm has just started"})
 	d.health.heardAt = d.env.Now
+	d.verifiedBeforeClaim = cmp.Or(d.book.Account.GetLastVerifiedAt(), d.book.Account.GetOpenedAt())
+	if d.recovering() != nil {
+		d.watchFromNow()
+	}
 
 	for entry := range d.book.Unsettled() {
 		d.inherited = append(d.inherited, entry.ID)
 	}
 	slices.Sort(d.inherited)
+	d.inheritGuards()
 	return nil
 }
 
@@ -54,6 +60,7 @@ func (d *Desk) changeStream(change *pb.StreamChanged) {
 
 func (d *Desk) heartbeat(beat *pb.StreamHealth) {
 	d.health.heardAt, d.health.streamProblem = d.env.Now, beat.GetReason()
+	d.sampleQuotes(beat.GetQuotes())
 	switch beat.GetSession() {
 	case d.stream().GetSession():
 	case "":

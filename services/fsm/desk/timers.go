@@ -8,15 +8,17 @@ import (
 )
 
 // Busy reports whether work is left over, which Tick must do before any new input.
-func (d *Desk) Busy() bool { return len(d.inherited) > 0 || len(d.backlog) > 0 }
+func (d *Desk) Busy() bool { return len(d.inherited) > 0 || len(d.backlog) > 0 || len(d.sweeps) > 0 }
 
 // Tick does the work that is left over or has come due, until the record is full.
 func (d *Desk) Tick() {
 	for ; len(d.inherited) > 0 && !d.Full(); d.inherited = d.inherited[1:] {
-		entry := d.book.Get(d.inherited[0])
-		d.inform(entry.ID, entry, order.Takeover{})
-		d.timers.schedule(entry.ID, entry.NextTick())
+		if entry := d.book.Get(d.inherited[0]); entry != nil {
+			d.inform(entry.ID, entry, order.Takeover{})
+			d.timers.schedule(entry.ID, entry.NextTick())
+		}
 	}
+	d.sweep()
 	for ; len(d.backlog) > 0 && !d.Full(); d.backlog = d.backlog[1:] {
 		d.route(d.backlog[0])
 	}
@@ -33,6 +35,9 @@ func (d *Desk) Tick() {
 		}
 	}
 	d.watchHeartbeat()
+	if !d.Busy() { // A heartbeat may be among the input that is waiting.
+		d.watchGuards()
+	}
 }
 
 // timers holds at most one live timer for each order: its earliest.

@@ -112,10 +112,10 @@ func (x *Index) write(orders []frozen, changed *generation, snapshot *pb.Snapsho
 			batch.set([]byte(unsettledKind+o.orderID), nil)
 		}
 	}
-	for venueOrderID, entries := range changed.venueIDs {
-		for _, entry := range entries { // An order's ID and intent never change, so they are safe to read here.
-			key = venueKey(key[:0], venueOrderID, entry.Intent.GetSymbol())
-			batch.set(key, []byte(entry.ID))
+	for venueOrderID, orders := range changed.venueIDs {
+		for _, o := range orders {
+			key = venueKey(key[:0], venueOrderID, o.symbol)
+			batch.set(key, []byte(o.orderID))
 		}
 	}
 	for requestID, refusal := range changed.refusals {

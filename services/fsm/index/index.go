@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"iter"
 	"log/slog"
+	"maps"
 	"os"
 	"slices"
 
@@ -24,10 +25,10 @@ import (
 // Each key starts with its kind. Histories are keyed by rank, which only rises,
 // so that compactions seldom rewrite them.
 const (
-	checkpointKey = "checkpoint/1" // A Snapshot without orders. The number is the index's format.
+	checkpointKey = "checkpoint/2" // A Snapshot without orders. The number is the index's format.
 	historyKind   = "h"            // + rank: the record of the last change, then a History.
 	orderKind     = "o"            // + order ID: its rank.
-	refusalKind   = "r"            // + request id, or the order ID that it asked for: a Refusal.
+	refusalKind   = "r"            // + a name that an event has decided: a Refusal.
 	unsettledKind = "u"            // + order ID: nothing.
 	venueKind     = "v"            // + venue order id + NUL + symbol: the order ID.
 )
@@ -48,12 +49,14 @@ type Index struct {
 
 type generation struct {
 	entries  map[string]*book.Entry
-	venueIDs map[string][]*book.Entry
+	venueIDs map[string][]venueOrder
 	refusals map[string]*pb.Refusal
 }
 
+type venueOrder struct{ orderID, symbol string }
+
 func newGeneration(size int) *generation {
-	return &generation{make(map[string]*book.Entry, size), make(map[string][]*book.Entry, size), map[string]*pb.Refusal{}}
+	return &generation{make(map[string]*book.Entry, size), make(map[string][]venueOrder, size), map[string]*pb.Refusal{}}
 }
 
 // Open opens the index in dir, or creates it.
@@ -109,6 +112,9 @@ func (quietLogger) Fatalf(format string, args ...any) {
 func (x *Index) Load() (*book.Book, error) {
 	snapshot := &pb.Snapshot{}
 	if found, err := x.read([]byte(checkpointKey), snapshot.UnmarshalVT); !found {
+		for range x.scan([]byte(historyKind), nil) {
+			return nil, damaged(errors.New("it has another format"))
+		}
 		return nil, err
 	}
 	b := book.Restore(snapshot, x)
@@ -129,16 +135,13 @@ func (x *Index) Load() (*book.Book, error) {
 
 // Note takes in an event, with its order if it has one.
 func (x *Index) Note(e *pb.Event, entry *book.Entry) {
-	if refused := e.GetRefused(); refused != nil {
-		x.recent.refusals[refused.GetRequestId()] = refused.GetRefusal()
-		x.recent.refusals[e.GetOrderId()] = refused.GetRefusal()
-	}
 	if entry == nil {
+		maps.Insert(x.recent.refusals, e.Decided)
 		return
 	}
 	x.recent.entries[entry.ID] = entry
-	if id := e.Fact().GetVenueOrderId(); id != "" && !slices.Contains(x.recent.venueIDs[id], entry) {
-		x.recent.venueIDs[id] = append(x.recent.venueIDs[id], entry)
+	if id, its := e.Fact().GetVenueOrderId(), (venueOrder{entry.ID, entry.Intent.GetSymbol()}); id != "" && !slices.Contains(x.recent.venueIDs[id], its) {
+		x.recent.venueIDs[id] = append(x.recent.venueIDs[id], its)
 	}
 }
 
@@ -182,11 +185,11 @@ func decode(key, value []byte) (*book.Entry, error) {
 // ByVenueID returns the orders with this venue id: only the newest, if a symbol is given.
 func (x *Index) ByVenueID(venueOrderID, symbol string) ([]string, error) {
 	var orderIDs []string
-	for _, entry := range slices.Backward(slices.Concat(x.earlier.venueIDs[venueOrderID], x.recent.venueIDs[venueOrderID])) {
+	for _, known := range slices.Backward(slices.Concat(x.earlier.venueIDs[venueOrderID], x.recent.venueIDs[venueOrderID])) {
 		if symbol == "" {
-			orderIDs = append(orderIDs, entry.ID)
-		} else if symbol == entry.Intent.GetSymbol() {
-			return []string{entry.ID}, nil
+			orderIDs = append(orderIDs, known.orderID)
+		} else if symbol == known.symbol {
+			return []string{known.orderID}, nil
 		}
 	}
 	if symbol != "" {
@@ -210,7 +213,7 @@ func venueKey(key []byte, venueOrderID, symbol string) []byte {
 	return append(append(append(append(key, venueKind...), venueOrderID...), 0), symbol...)
 }
 
-// Refusal returns the answer that a request, or the last intent for an order ID, was refused with, or nil.
+// Refusal returns the answer that an event has decided for a name, or nil.
 func (x *Index) Refusal(requestID string) (*pb.Refusal, error) {
 	for _, g := range [...]*generation{x.recent, x.earlier} {
 		if refusal := g.refusals[requestID]; refusal != nil {

@@ -35,14 +35,17 @@ type chase struct {
 }
 
 func troubled(entry *book.Entry) bool {
-	return entry.Doubt() != "" || entry.Disputed() || !entry.FillsComplete() ||
-		(!entry.Status.Final() && entry.LiveLeg().Cancel.State == pb.Call_FAILED)
+	return entry.Disputed() || !entry.FillsComplete() || legTroubled(entry.LiveLeg())
+}
+
+func legTroubled(leg *order.Leg) bool {
+	return leg.Doubt() != "" || leg.Disputed() || !leg.FillsComplete() || leg.Cancel.State == pb.Call_FAILED || leg.Resize.State == pb.Call_FAILED
 }
 
 // review starts or ends the chase of an order that has changed.
 func (in *Inspector) review(entry *book.Entry) {
 	switch {
-	case entry.Concluded(), !troubled(entry) && entry.Status != pb.Status_CANCEL_REQUESTED:
+	case entry.Concluded(), !troubled(entry) && entry.Status != pb.Status_CANCEL_REQUESTED && !entry.Amending():
 		delete(in.chases, entry.ID)
 	case troubled(entry) && in.chases[entry.ID] == nil:
 		in.chases[entry.ID] = &chase{due: in.world.Now().Add(streamGrace)}
@@ -52,11 +55,10 @@ func (in *Inspector) review(entry *book.Entry) {
 // target is a copy of what examining an order needs.
 type target struct {
 	venue.OrderRef
-	orderID          string
-	leg              uint32
-	executed, traded dec.D
-	ended            bool
-	disputed, urgent bool
+	orderID string
+	leg     uint32
+	// urgent is set for every leg of an order in doubt.
+	ended, urgent bool
 	// changedSince is the earliest that a change unknown to us can have happened.
 	changedSince time.Time
 	booked       order.Leg
@@ -65,13 +67,28 @@ type target struct {
 	chase    chase
 }
 
-func (in *Inspector) target(entry *book.Entry) target {
-	leg := entry.LiveLeg()
+// targets are an order's replaced legs that are troubled, and its live leg unless only those are.
+func (in *Inspector) targets(entry *book.Entry) (targets []target) {
+	for number := range entry.LiveLegNumber() {
+		if legTroubled(&entry.Legs[number]) {
+			targets = append(targets, in.target(entry, number))
+		}
+	}
+	if len(targets) == 0 || legTroubled(entry.LiveLeg()) {
+		targets = append(targets, in.target(entry, entry.LiveLegNumber()))
+	}
+	return targets
+}
+
+func (in *Inspector) target(entry *book.Entry, number uint32) target {
+	leg := &entry.Legs[number]
 	t := target{
 		OrderRef: venue.OrderRef{Symbol: entry.Intent.GetSymbol(), VenueOrderID: leg.VenueOrderID, NoCancelSent: leg.Cancel.Attempt == 0},
-		orderID:  entry.ID, leg: entry.LiveLegNumber(), executed: leg.Executed(), traded: leg.TradedQty,
-		ended: entry.Status.Final(), disputed: entry.Disputed(), urgent: entry.Doubt() != "",
+		orderID:  entry.ID, leg: number, ended: entry.Status.Final(), urgent: entry.Doubt() != "",
 		changedSince: entry.LastVerifiedAt, booked: *leg,
+	}
+	if leg != entry.LiveLeg() {
+		t.ended, t.changedSince = true, leg.FactRecordedAt
 	}
 	if !entry.External {
 		t.ClientOrderID = ids.Client(entry.ID, t.leg)
@@ -96,7 +113,7 @@ func (r *round) dueChases() []target {
 	now := r.world.Now()
 	for orderID, c := range r.chases {
 		if !c.due.After(now) {
-			due = append(due, r.target(r.book.Get(orderID)))
+			due = append(due, r.targets(r.book.Get(orderID))...)
 		}
 	}
 	return due
@@ -106,7 +123,7 @@ func (r *round) dueChases() []target {
 // that it found open and just as the ledger has them.
 func (r *round) examine(targets []target) (confirmed []string) {
 	slices.SortFunc(targets, func(a, b target) int {
-		return cmp.Or(a.chase.due.Compare(b.chase.due), strings.Compare(a.orderID, b.orderID))
+		return cmp.Or(a.chase.due.Compare(b.chase.due), strings.Compare(a.orderID, b.orderID), cmp.Compare(a.leg, b.leg))
 	})
 	for _, urgent := range []bool{true, false} {
 		var names []string // Longest waiting first, so that a failing symbol cannot starve the rest.
@@ -147,16 +164,16 @@ func (r *round) examineSymbol(name string, targets []target) (confirmed []string
 			return confirmed
 		}
 		r.reschedule(t, errors.Is(err, venue.ErrNotFound))
-		switch {
+		switch disputed := t.booked.Disputed(); {
 		case !found:
 			if errors.Is(err, venue.ErrNotFound) && t.VenueOrderID == "" && t.urgent && t.chase.misses > 0 && r.venue.Now().After(t.absentAt) {
 				absent = append(absent, t)
 			}
-		case t.agrees(report) && !t.disputed && t.traded.Equal(t.executed):
+		case t.agrees(report) && !disputed && t.booked.FillsComplete():
 			confirmed = append(confirmed, t.orderID)
-		case !t.disputed && !dec.Of(report.GetCumQty()).GreaterThan(t.traded):
+		case !disputed && !dec.Of(report.GetCumQty()).GreaterThan(t.booked.TradedQty):
 			r.report(report, askedAt, false)
-		case listed != nil && !t.disputed && t.chase.tries == 0:
+		case listed != nil && !disputed && t.chase.tries == 0:
 			r.report(report, askedAt, false)
 			r.lacking[t.orderID] = true // One page of the symbol's trades serves them all.
 		default:
@@ -173,7 +190,9 @@ func (r *round) examineSymbol(name string, targets []target) (confirmed []string
 // agrees reports whether a REST row shows the order open and just as the ledger has it.
 func (t target) agrees(report *pb.Report) bool {
 	open := report.GetStatus() == pb.Status_WORKING || report.GetStatus() == pb.Status_PARTIALLY_FILLED
-	return open && !t.ended && report.GetVenueOrderId() == t.VenueOrderID && dec.Of(report.GetCumQty()).Equal(t.executed)
+	qty := dec.Of(report.GetQty())
+	resized := qty.IsPos() && qty.LessThan(t.booked.Qty)
+	return open && !t.ended && !resized && report.GetVenueOrderId() == t.VenueOrderID && dec.Of(report.GetCumQty()).Equal(t.booked.Executed())
 }
 
 // find takes an order from the listing if it can, and otherwise looks it up.

@@ -43,6 +43,7 @@ type Inspector struct {
 
 	schedule schedule
 	lastPass *pb.Verification
+	recovery recovery
 	// sweeps are by quote asset.
 	sweeps map[string]*sweep
 	// activityAt is the newest account activity that REST has shown.

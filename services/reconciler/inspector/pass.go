@@ -42,6 +42,7 @@ func (r *round) pass() {
 		pass.LedgerSeq, pass.Unverified = 0, nil
 	}
 
+	pass.Recovered = r.recover(pass.GetEpoch())
 	r.compareBalances(pass)
 	whole := true
 	for _, name := range r.symbolsToRead(verifying) {
@@ -85,7 +86,7 @@ func (r *round) beginPass() (pass *pb.Verification, open map[venueKey]target, ve
 	open = map[venueKey]target{}
 	for entry := range r.book.Unsettled() {
 		if !entry.Status.Final() && entry.LiveLeg().Known() {
-			open[venueKey{entry.Intent.GetSymbol(), entry.LiveLeg().VenueOrderID}] = r.target(entry)
+			open[venueKey{entry.Intent.GetSymbol(), entry.LiveLeg().VenueOrderID}] = r.target(entry, entry.LiveLegNumber())
 		}
 	}
 	return &pb.Verification{
@@ -132,14 +133,14 @@ func (r *round) compareOpen(open map[venueKey]target, rows []*pb.Report, askedAt
 	r.mu.Lock()
 	for _, t := range moved {
 		if entry := r.book.Get(t.orderID); entry != nil && !entry.FillsComplete() {
-			targets = append(targets, r.target(entry))
+			targets = append(targets, r.targets(entry)...)
 		}
 	}
 	for _, t := range open {
 		left[t.orderID] = true
 		// An order that the venue denies is left to its chase, which backs off.
-		if entry := r.book.Get(t.orderID); entry != nil && !entry.Concluded() && (t.chase.misses == 0 || !t.chase.due.After(askedAt)) {
-			targets = append(targets, r.target(entry))
+		if entry := r.book.Get(t.orderID); entry != nil && !entry.Concluded() && (t.chase.misses == 0 || !t.chase.due.After(askedAt)) && t.leg == entry.LiveLegNumber() {
+			targets = append(targets, r.target(entry, t.leg))
 		}
 	}
 	r.mu.Unlock()

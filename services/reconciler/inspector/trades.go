@@ -213,9 +213,10 @@ func (r *round) reportTrades(name string, rows []venue.TradeRow) bool {
 		trades[row.VenueOrderID] = append(trades[row.VenueOrderID], row.Trade)
 	}
 	for entry := range r.book.Unsettled() {
-		leg := entry.LiveLeg()
-		if trades[leg.VenueOrderID] != nil && entry.Intent.GetSymbol() == name && (!leg.FillsComplete() || r.lacking[entry.ID]) {
-			known[leg.VenueOrderID] = &pb.Report{Symbol: name, VenueOrderId: leg.VenueOrderID, ClientOrderId: ids.Client(entry.ID, entry.LiveLegNumber())}
+		for i := range entry.Legs {
+			if leg := &entry.Legs[i]; trades[leg.VenueOrderID] != nil && entry.Intent.GetSymbol() == name && (!leg.FillsComplete() || r.lacking[entry.ID]) {
+				known[leg.VenueOrderID] = &pb.Report{Symbol: name, VenueOrderId: leg.VenueOrderID, ClientOrderId: ids.Client(entry.ID, uint32(i))}
+			}
 		}
 	}
 	r.mu.Unlock()

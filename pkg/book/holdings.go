@@ -1,0 +1,160 @@
+package book
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/order"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Exposure is a position, and what open orders may add to it.
+type Exposure struct {
+	// Qty is net of the fees paid in the base asset.
+	Qty, WorkingBuy, WorkingSell dec.D
+	OpenOrders                   int
+}
+
+// figures are one order's share of a holding, or the sum of many.
+type figures struct {
+	Exposure
+	cash, unpriced dec.D
+	fees           []order.Fee
+}
+
+type owner struct{ strategy, symbol string }
+
+// holdings sums the orders by strategy and symbol. An order's share is brought
+// up to date only when a sum is needed, or its record ends.
+type holdings struct {
+	byOwner map[owner]*figures
+	// bySymbol is over every strategy, and openBy over every symbol.
+	bySymbol map[string]*Exposure
+	openBy   map[string]int
+	open     int
+	changed  []*Entry
+}
+
+func newHoldings() holdings {
+	return holdings{byOwner: map[owner]*figures{}, bySymbol: map[string]*Exposure{}, openBy: map[string]int{}}
+}
+
+func shareOf(o *order.Order) (owner, figures) {
+	share := figures{fees: o.Fees}
+	for i := range o.Legs {
+		leg := &o.Legs[i]
+		share.Qty, share.cash = share.Qty.Add(leg.Executed()), share.cash.Sub(leg.TradedQuote)
+		share.unpriced = share.unpriced.Add(leg.Executed().Sub(leg.TradedQty))
+	}
+	if share.WorkingBuy = o.AtRisk(); o.Intent.GetSide() == pb.Side_SELL {
+		share.Qty, share.cash, share.WorkingBuy, share.WorkingSell = share.Qty.Neg(), share.cash.Neg(), dec.D{}, share.WorkingBuy
+	}
+	if !o.Status.Final() {
+		share.OpenOrders = 1
+	}
+	base, quote, _ := strings.Cut(o.Intent.GetSymbol(), "-")
+	for _, fee := range o.Fees {
+		switch fee.Asset {
+		case base:
+			share.Qty = share.Qty.Sub(fee.Amount)
+		case quote:
+			share.cash = share.cash.Sub(fee.Amount)
+		}
+	}
+	return owner{o.Intent.GetStrategy(), o.Intent.GetSymbol()}, share
+}
+
+func (h *holdings) update() {
+	for _, entry := range h.changed {
+		if entry.owner.symbol != "" {
+			h.add(entry.owner, &entry.share, -1, dec.D.Sub)
+		}
+		entry.owner, entry.share = shareOf(entry.Order)
+		entry.recount = false
+		h.add(entry.owner, &entry.share, 1, dec.D.Add)
+	}
+	clear(h.changed)
+	h.changed = h.changed[:0]
+}
+
+func (h *holdings) add(to owner, share *figures, sign int, op func(dec.D, dec.D) dec.D) {
+	sum, total := h.byOwner[to], h.bySymbol[to.symbol]
+	if sum == nil {
+		sum, total = &figures{}, cmp.Or(total, &Exposure{})
+		h.byOwner[to], h.bySymbol[to.symbol] = sum, total
+	}
+	open := sign * share.OpenOrders
+	for _, e := range [...]*Exposure{&sum.Exposure, total} {
+		*e = Exposure{op(e.Qty, share.Qty), op(e.WorkingBuy, share.WorkingBuy), op(e.WorkingSell, share.WorkingSell), e.OpenOrders + open}
+	}
+	if open != 0 {
+		h.openBy[to.strategy] += open
+		h.open += open
+	}
+	sum.cash, sum.unpriced = op(sum.cash, share.cash), op(sum.unpriced, share.unpriced)
+	for _, fee := range share.fees {
+		i := slices.IndexFunc(sum.fees, func(f order.Fee) bool { return f.Asset == fee.Asset })
+		if i < 0 {
+			i, sum.fees = len(sum.fees), append(sum.fees, order.Fee{Asset: fee.Asset})
+		}
+		sum.fees[i].Amount = op(sum.fees[i].Amount, fee.Amount)
+	}
+}
+
+// Exposure returns a strategy's exposure on a symbol, and its open orders on all symbols.
+func (b *Book) Exposure(strategy, symbol string) (exposure Exposure, openOrders int) {
+	b.holdings.update()
+	if sum := b.holdings.byOwner[owner{strategy, symbol}]; sum != nil {
+		exposure = sum.Exposure
+	}
+	return exposure, b.holdings.openBy[strategy]
+}
+
+// AccountExposure is Exposure for the whole account, with its external orders.
+func (b *Book) AccountExposure(symbol string) (exposure Exposure, openOrders int) {
+	b.holdings.update()
+	if total := b.holdings.bySymbol[symbol]; total != nil {
+		exposure = *total
+	}
+	return exposure, b.holdings.open
+}
+
+// Holdings lists, by strategy and then symbol, every holding that has traded or has an open order.
+func (b *Book) Holdings() []*pb.Holding {
+	b.holdings.update()
+	var list []*pb.Holding
+	for of, sum := range b.holdings.byOwner {
+		holding := &pb.Holding{
+			Account: b.Account.GetName(), Strategy: of.strategy, Symbol: of.symbol, Qty: sum.Qty.String(), Cash: sum.cash.String(),
+			WorkingBuyQty: sum.WorkingBuy.String(), WorkingSellQty: sum.WorkingSell.String(),
+			OpenOrders: uint32(sum.OpenOrders), UnpricedQty: sum.unpriced.String(), Fees: map[string]string{},
+		}
+		for _, fee := range sum.fees {
+			if !fee.Amount.IsZero() {
+				holding.Fees[fee.Asset] = fee.Amount.String()
+			}
+		}
+		if sum.OpenOrders > 0 || !sum.Qty.IsZero() || !sum.cash.IsZero() || !sum.unpriced.IsZero() || len(holding.GetFees()) > 0 {
+			list = append(list, holding)
+		}
+	}
+	slices.SortFunc(list, func(a, b *pb.Holding) int {
+		return cmp.Or(strings.Compare(a.GetStrategy(), b.GetStrategy()), strings.Compare(a.GetSymbol(), b.GetSymbol()))
+	})
+	return list
+}
+
+func (h *holdings) restore(list []*pb.Holding) {
+	for _, holding := range list {
+		sum := figures{
+			Exposure: Exposure{dec.Of(holding.GetQty()), dec.Of(holding.GetWorkingBuyQty()), dec.Of(holding.GetWorkingSellQty()), int(holding.GetOpenOrders())},
+			cash:     dec.Of(holding.GetCash()), unpriced: dec.Of(holding.GetUnpricedQty()),
+		}
+		for asset, amount := range holding.GetFees() {
+			sum.fees = append(sum.fees, order.Fee{Asset: asset, Amount: dec.Of(amount)})
+		}
+		h.add(owner{holding.GetStrategy(), holding.GetSymbol()}, &sum, 1, dec.D.Add)
+	}
+}
