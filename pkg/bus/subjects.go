@@ -51,7 +51,7 @@ const (
 	List Verb = "list"
 	// Status sends an AccountQuery to the fsm, for an AccountStatus.
 	Status Verb = "status"
-	// Ping sends nothing to ingest, for an empty reply.
+	// Ping sends nothing to ingest, for a Pong.
 	Ping Verb = "ping"
 	// Projection sends nothing to the projector, for a ProjectionStatus.
 	Projection Verb = "projection"

@@ -71,12 +71,15 @@ func (f Folder) SavePrefix(prefix string) error {
 	if err := os.MkdirAll(filepath.Dir(string(f)), 0o700); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(string(f)+".prefix", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
+	file, err := os.OpenFile(string(f)+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = file.WriteString(prefix)
-	return errors.Join(err, file.Close())
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), string(f)+".prefix")
 }
 
 // Prefix returns what SavePrefix last kept.

@@ -65,7 +65,8 @@ func (in Amend) decide(d *decision) *pb.Refusal {
 	}
 	samePrice := dec.Of(price).Equal(dec.Of(d.Price))
 	unchanged := samePrice && qty.Equal(d.Qty)
-	in.InPlace = unchanged || (samePrice && in.Resizable && qty.LessThan(d.Qty))
+	cut, leg := d.Qty.Sub(qty), d.LiveLeg()
+	in.InPlace = unchanged || (samePrice && in.Resizable && cut.IsPos() && cut.LessThan(leg.Qty.Sub(leg.Executed())))
 	if in.Admit != nil && !unchanged {
 		if refusal := in.Admit(d.termsWith(qty.Sub(d.Executed()), price), in.InPlace); refusal != nil {
 			return refusal
@@ -73,7 +74,7 @@ func (in Amend) decide(d *decision) *pb.Refusal {
 	}
 	d.note(&pb.Event{Kind: &pb.Event_AmendRequested{AmendRequested: in.AmendRequested}})
 	if unchanged {
-		d.amended(request.GetKey(), qty, price, d.LiveLeg().Qty)
+		d.amended(request.GetKey(), qty, price, leg.Qty)
 	}
 	return nil
 }

@@ -101,7 +101,7 @@ func (w *world) give(in order.Input) {
 	case order.Report:
 		w.heard.add(in.Report)
 	case order.Answer:
-		if !in.Cancel && !in.Unknown {
+		if in.Action == pb.Place && !in.Unknown {
 			w.provenFailed[in.Attempt] = true
 		}
 	}
@@ -146,11 +146,11 @@ func (w *world) checkEvent(e *pb.Event) {
 		attempt := started.GetAttempt()
 		w.require(attempt == o.LiveLeg().Place.Attempt+1 && (attempt == 1 || w.provenFailed[attempt-1]), "attempt %d started without proof", attempt)
 		w.require(!w.cancelWanted && w.env().Now.Before(pb.Time(o.Intent.GetSendBy())), "an attempt started after a cancel or its send-by time")
-		w.requests = append(w.requests, request{false, started})
+		w.requests = append(w.requests, request{pb.Place, started})
 	}
 	if started := e.GetCancelStarted(); started != nil {
 		w.require(w.cancelWanted, "nobody asked for this cancel")
-		w.requests = append(w.requests, request{true, started})
+		w.requests = append(w.requests, request{pb.Cancel, started})
 	}
 }
 

@@ -33,11 +33,14 @@ func envAt(elapsed, lagAllowance time.Duration) order.Env {
 // commands, with times counted from the start of the story:
 //
 //	new                      start again with no order
-//	place [qty=1] [price=60000] [send-by=30s]
+//	place [qty=1] [price=60000] [send-by=30s] [canceled]
+//	amend [key=a] [qty=] [price=] [send-by=] [no-resize]
+//	halt | resume
 //	cancel | takeover | tick | resolve [reason=] [after-pass] | absent [attempt=]
-//	place-answer | cancel-answer CODE [unknown] [retryable] [attempt=] [retry-at=]
+//	place-answer | cancel-answer | resize-answer CODE [unknown] [retryable] [attempt=] [retry-at=]
 //	reply | stream | rest [STATUS] [cum=] [quote=] [trade=ID:QTY@PRICE]...
-//	    [at=] [id=] [leg=] [raw=] [reason=] [asked=] [all-trades] [activity=]
+//	    [at=] [id=] [leg=] [qty=] [price=] [ours]
+//	    [raw=] [reason=] [asked=] [all-trades] [activity=]
 //	wait DURATION            let time pass, ticking whenever NextTick says
 //	skip DURATION            let time pass with no tick
 //	stale [stream-down]      is it stale, if 30 s is too old?
@@ -83,6 +86,7 @@ type story struct {
 	t       *testing.T
 	order   *order.Order
 	elapsed time.Duration
+	halt    *pb.Refusal
 	lines   []string
 }
 
@@ -103,7 +107,12 @@ func (s *story) run(command string, list []datadriven.CmdArg) {
 	a := &arguments{t: s.t, left: list}
 	switch command {
 	case "new":
-		s.order, s.elapsed = order.New(orderID), 0
+		s.order, s.elapsed, s.halt = order.New(orderID), 0, nil
+	case "halt":
+		s.halt = pb.Refuse(pb.CodeHalted, "halted")
+		s.decide(order.Tick{}, "")
+	case "resume":
+		s.halt = nil
 	case "skip":
 		s.elapsed += a.duration(a.word())
 	case "wait":
@@ -134,8 +143,9 @@ func (s *story) run(command string, list []datadriven.CmdArg) {
 
 func (s *story) input(command string, a *arguments) order.Input {
 	var leg order.Leg
+	var live uint32
 	if s.order.Exists() {
-		leg = *s.order.LiveLeg()
+		leg, live = *s.order.LiveLeg(), s.order.LiveLegNumber()
 	}
 	switch command {
 	case "place":
@@ -146,7 +156,15 @@ func (s *story) input(command string, a *arguments) order.Input {
 		if refusal := order.Normalize(intent); refusal != nil {
 			s.t.Fatal(refusal)
 		}
-		return order.Place{Accepted: &pb.Accepted{Intent: intent}}
+		place := order.Place{Accepted: &pb.Accepted{Intent: intent}}
+		if a.flag("canceled") {
+			place.Canceled = &pb.CancelRequested{}
+		}
+		return place
+	case "amend":
+		return order.Amend{Resizable: !a.flag("no-resize"), AmendRequested: &pb.AmendRequested{Amendment: &pb.Amendment{
+			Key: a.text("key", "a"), Qty: a.text("qty", ""), Price: a.text("price", ""), SendBy: pb.At(a.time("send-by", s.elapsed+30*time.Second)),
+		}}}
 	case "cancel":
 		return order.Cancel{CancelRequested: &pb.CancelRequested{}}
 	case "takeover":
@@ -160,14 +178,11 @@ func (s *story) input(command string, a *arguments) order.Input {
 		}
 		return resolve
 	case "absent":
-		return order.Absence{Absence: &pb.Absence{Attempt: a.number("attempt", leg.Place.Attempt), Evidence: "not in the history"}}
-	case "place-answer", "cancel-answer":
-		code, call := a.word(), leg.Place
-		if command == "cancel-answer" {
-			call = leg.Cancel
-		}
+		return order.Absence{Absence: &pb.Absence{Leg: live, Attempt: a.number("attempt", leg.Place.Attempt), Evidence: "not in the history"}}
+	case "place-answer", "cancel-answer", "resize-answer":
+		code, action := a.word(), map[string]pb.Action{"cancel-answer": pb.Cancel, "resize-answer": pb.Resize}[command]
 		return order.Answer{
-			Cancel: command == "cancel-answer", Leg: a.number("leg", 0), Attempt: a.number("attempt", call.Attempt),
+			Action: action, Leg: a.number("leg", live), Attempt: a.number("attempt", leg.Call(action).Attempt),
 			Unknown: a.flag("unknown"), RetryAt: a.time("retry-at", 0),
 			Refusal: &pb.Refusal{Code: code, Message: strings.ToLower(code), By: pb.ByVenue, Retryable: a.flag("retryable")},
 		}
@@ -179,9 +194,10 @@ func (s *story) input(command string, a *arguments) order.Input {
 }
 
 func (s *story) report(source pb.Source, a *arguments) order.Report {
+	leg := a.number("leg", 0)
 	report := &pb.Report{
-		Source: source, Symbol: "BTC-USDT", VenueOrderId: a.text("id", "V1"),
-		Side: pb.Side_BUY, Type: pb.OrderType_LIMIT, TimeInForce: pb.TimeInForce_GTC, Qty: "1", Price: "60000",
+		Source: source, Symbol: "BTC-USDT", VenueOrderId: a.text("id", fmt.Sprint("V", leg+1)),
+		Side: pb.Side_BUY, Type: pb.OrderType_LIMIT, TimeInForce: pb.TimeInForce_GTC, Qty: a.text("qty", "1"), Price: a.text("price", "60000"),
 		CumQty: a.text("cum", ""), CumQuote: a.text("quote", ""), RawStatus: a.text("raw", ""), Reason: a.text("reason", ""),
 		VenueTime: pb.At(a.time("at", s.elapsed).Add(venueSkew)),
 	}
@@ -204,11 +220,13 @@ func (s *story) report(source pb.Source, a *arguments) order.Report {
 	if err := order.CheckReport(report); err != nil {
 		s.t.Fatal(err)
 	}
-	return order.Report{Leg: a.number("leg", 0), Report: report}
+	return order.Report{Leg: leg, Ours: a.flag("ours"), Report: report}
 }
 
 func (s *story) decide(in order.Input, prefix string) {
-	events, refusal := order.Decide(s.order, in, envAt(s.elapsed, 120*time.Second))
+	env := envAt(s.elapsed, 120*time.Second)
+	env.Halt = s.halt
+	events, refusal := order.Decide(s.order, in, env)
 	if refusal != nil {
 		s.lines = append(s.lines, "refused "+refusal.Error())
 	} else if len(events) == 0 {
@@ -222,16 +240,20 @@ func (s *story) decide(in order.Input, prefix string) {
 
 func eventLine(e *pb.Event) string {
 	var detail string
-	switch started := cmp.Or(e.GetPlaceStarted(), e.GetCancelStarted()); {
+	switch started, _ := e.Started(); {
 	case started != nil:
 		detail = fmt.Sprint("#", started.GetAttempt())
+	case e.GetLegOpened() != nil:
+		detail = e.GetLegOpened().GetQty() + "@" + e.GetLegOpened().GetPrice()
+	case e.GetAmended() != nil:
+		detail = e.GetAmended().GetQty() + "@" + e.GetAmended().GetPrice()
 	case e.GetCorrected() != nil:
 		for _, trade := range e.GetCorrected().GetVoided() {
 			detail += " void=" + trade.GetTradeId()
 		}
 	default:
 		detail = cmp.Or(e.GetTraded().GetTrade().GetTradeId(), e.GetUnplaced().GetCode(), e.GetAnomaly().GetKind(),
-			e.GetDiverged().GetKind(), e.GetRestAhead().GetDivergence().GetKey(), e.GetStreamCaughtUp())
+			e.GetDiverged().GetKind(), e.GetRestAhead().GetDivergence().GetKey(), e.GetStreamCaughtUp(), e.GetAmendFailed().GetCode())
 	}
 	if e.GetTransition() != "" {
 		detail += " (" + e.GetTransition() + ")"
@@ -252,11 +274,13 @@ func (s *story) state() string {
 	}
 	add(view.GetAvgPrice() != nil, "avg="+view.GetAvgPrice().GetValue())
 	add(view.GetEndReason() != nil, "reason="+view.GetEndReason().GetCode())
+	add(view.GetAmend() != nil, strings.TrimSpace("amend="+view.GetAmend().GetState().String()+" "+view.GetAmend().GetFailure().GetCode()))
 	add(!view.GetFillsComplete(), "fills-missing")
 	add(view.GetOverfilled(), "overfilled")
 	add(view.GetInDoubt(), "in-doubt")
 	add(view.GetDisputedSince() != nil, "disputed")
 	add(view.GetExternal(), "external")
+	add(view.GetRecovered(), "recovered")
 	add(s.order.Settled(), "settled")
 	return text
 }

@@ -37,7 +37,7 @@ func plans(busts bool) *rapid.Generator[[]step] {
 type decider func(*order.Order, order.Input, order.Env) ([]*pb.Event, *pb.Refusal)
 
 type request struct {
-	cancel bool
+	action pb.Action
 	*pb.CallStarted
 }
 
@@ -145,7 +145,7 @@ func (w *world) serve(which, fate int) {
 	w.requests = slices.Delete(w.requests, which, which+1)
 	answer := func(unknown bool, refusal *pb.Refusal) {
 		w.mail = append(w.mail, order.Answer{
-			Cancel: r.cancel, Attempt: r.GetAttempt(), Unknown: unknown, Refusal: refusal,
+			Action: r.action, Attempt: r.GetAttempt(), Unknown: unknown, Refusal: refusal,
 			RetryAt: w.env().Now.Add(time.Duration(fate%5/3*10) * time.Second),
 		})
 	}
@@ -158,9 +158,9 @@ func (w *world) serve(which, fate int) {
 		answer(false, pb.Refuse(pb.CodeRateLimited, "later").ForNow())
 	case fate%11 == 4:
 		answer(false, pb.Refuse(pb.CodeVenueRejected, "no"))
-	case r.cancel && !w.venue().open():
+	case r.action == pb.Cancel && !w.venue().open():
 		answer(false, pb.Refuse(pb.CodeNotOpen, "not open"))
-	case r.cancel:
+	case r.action == pb.Cancel:
 		w.end(pb.Status_CANCELED)
 		w.post(w.venue().report(pb.Source_REPLY, nil))
 	default:

@@ -23,7 +23,7 @@ func (w *worker) request(call *nats.Msg) {
 	verb, _, strategy := bus.Caller(call.Subject)
 	switch verb {
 	case bus.Ping:
-		w.conn.Answer(call, &pb.OrderReply{})
+		w.conn.Answer(call, &pb.Pong{Now: pb.At(time.Now()), SendWithinMs: uint32(w.Settings.SendWithin.Milliseconds())})
 		return
 	case bus.Quote:
 		w.conn.Answer(call, w.market.answer(call.Data))

@@ -4,9 +4,9 @@ package planted
 var Faults = []Fault{
 	{
 		Name: "blind resend", CaughtBy: Simulation, Says: "duplicate order",
-		File: "pkg/order/calls.go",
-		Old:  "case place.State != pb.Call_FAILED:",
-		New:  "case place.State == pb.Call_UNKNOWN && now.Before(pb.Time(d.Intent.GetSendBy())):\nd.start(false)\ncase place.State != pb.Call_FAILED:",
+		File: "pkg/order/advance.go",
+		Old:  "case place.awaited():",
+		New:  "case place.State == pb.Call_UNKNOWN && now.Before(d.SendBy()):\nd.start(pb.Place)\ncase place.awaited():",
 	},
 	{
 		Name: "no snapshot after reconnect", CaughtBy: Simulation, Says: "live without a snapshot",
@@ -30,9 +30,9 @@ var Faults = []Fault{
 	},
 	{
 		Name: "cancel shown before the venue confirms it", CaughtBy: Simulation, Says: "false ending",
-		File: "pkg/order/calls.go",
-		Old:  "case place.State != pb.Call_FAILED:",
-		New:  "case place.State != pb.Call_FAILED && !d.wantsCancel():",
+		File: "pkg/order/advance.go",
+		Old:  "case place.awaited():",
+		New:  "case place.awaited() && !d.wantsCancel():",
 	},
 	{
 		Name: "age never makes an order stale", CaughtBy: Simulation, Says: "unverified and unmarked",
@@ -48,9 +48,9 @@ var Faults = []Fault{
 	},
 	{
 		Name: "a redelivery overturns a refusal", CaughtBy: Simulation, Says: "refusal overturned",
-		File: "services/fsm/desk/requests.go",
-		Old:  "d.store.Refusal(envelope.GetRequestId())",
-		New:  `d.store.Refusal("no such request")`,
+		File: "services/fsm/desk/place.go",
+		Old:  "d.decided(r.id)",
+		New:  `d.decided("no such request")`,
 	},
 	{
 		Name: "a busted trade stays booked", CaughtBy: Simulation, Says: "wrong state",

@@ -112,9 +112,10 @@ func (c *clients) end(r *request, again bool) {
 	}
 }
 
-func (c *clients) answer(reply desk.Reply) {
-	r := c.requests[c.number(reply.To)]
-	c.checker.replied(r, reply.OrderReply)
+func (c *clients) answer(answer desk.Reply) {
+	r := c.requests[c.number(answer.To)]
+	reply, _ := answer.Answer.(*pb.OrderReply)
+	c.checker.replied(r, reply)
 	if reply.GetError() == nil {
 		r.orderID, r.cancelConfirmed = reply.GetOrder().GetOrderId(), r.cancelConfirmed || r.cancel
 	}

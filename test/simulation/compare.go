@@ -46,7 +46,7 @@ func (w *world) unrest() string {
 // compare holds what the fsm answers against the venue's own record.
 func (w *world) compare() {
 	w.fsm.begin()
-	if reasons := w.fsm.desk.Status().GetReasons(); len(reasons) > 0 {
+	if reasons := w.fsm.desk.Status("").GetReasons(); len(reasons) > 0 {
 		w.fail("not trusted after healing: %s", strings.Join(reasons, "; "))
 	}
 	for _, wish := range w.clients.wishes {
