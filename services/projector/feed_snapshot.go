@@ -92,11 +92,7 @@ func (s *feedServer) view(reader audience) (orders []*pb.Order, positions []*pb.
 			orders = append(orders, s.book.View(entry.Order, now, s.settings.StaleAfter()))
 		}
 	}
-	var holdings []*pb.Holding
-	if b, ok := any(s.book).(interface{ Holdings() []*pb.Holding }); ok {
-		holdings = b.Holdings()
-	}
-	for _, holding := range holdings {
+	for _, holding := range s.book.Holdings() {
 		if sees(holding.GetStrategy()) {
 			positions = append(positions, holding)
 		}
