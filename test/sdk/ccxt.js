@@ -1,30 +1,9 @@
 // ccxt places, watches, queries and cancels on the simulator.
 import assert from "node:assert/strict";
-import ccxt from "ccxt";
-import { credentials, fill, keyType, report, subscribed, transport, until, url, webSocketUrl } from "./harness.js";
+import { connectCcxt } from "./ccxt-client.js";
+import { fill, report, subscribed, transport, until } from "./harness.js";
 
-const exchange = new ccxt.pro.binance({
-  ...(keyType === "hmac"
-    ? { apiKey: credentials.api_key, secret: credentials.api_secret }
-    : { apiKey: credentials.ed25519_api_key, secret: credentials.ed25519_pem }),
-  enableRateLimit: false,
-  timeout: 30_000,
-  options: { fetchMarkets: { types: ["spot"] }, fetchCurrencies: false, fetchMargins: false, adjustForTimeDifference: true },
-});
-
-function redirect(urls) {
-  for (const [name, value] of Object.entries(urls)) {
-    if (typeof value === "string") {
-      urls[name] = (value.startsWith("ws") ? url.replace("http", "ws") : url) + new URL(value).pathname;
-    } else {
-      redirect(value);
-    }
-  }
-}
-redirect(exchange.urls.api);
-assert.equal(exchange.urls.api.ws["ws-api"].spot, webSocketUrl);
-await exchange.loadHttpProxyAgent(); // In Node, ccxt needs this for a ws:// URL.
-
+const exchange = await connectCcxt();
 const call = (method, ...args) => exchange[transport === "rest" ? method : `${method}Ws`](...args);
 const symbol = "BTC/USDT";
 const markets = await exchange.loadMarkets();

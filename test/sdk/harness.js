@@ -14,14 +14,19 @@ net.Socket.prototype.connect = function (...args) {
   return connect.apply(this, args);
 };
 
-/** Trades part of a resting order through the control API. */
-export async function fill(order, qty, price) {
-  const response = await fetch(`${url}/sim/fill`, {
+/** Sends a command to the control API. */
+export async function control(command, request) {
+  const response = await fetch(`${url}/sim/${command}`, {
     method: "POST",
     headers: { authorization: `Bearer ${credentials.control_token}` },
-    body: JSON.stringify({ order, qty, price }),
+    body: JSON.stringify(request),
   });
   assert.equal(response.status, 200, await response.text());
+}
+
+/** Trades part of a resting order. */
+export function fill(order, qty, price) {
+  return control("fill", { order, qty, price });
 }
 
 /** Waits until condition holds. */

@@ -27,9 +27,6 @@ type seen struct {
 }
 
 func TestClientsAgreeWithTheRecord(t *testing.T) {
-	if _, err := os.Stat("node_modules"); err != nil {
-		t.Fatal("test/sdk/node_modules is missing: run `npm ci --ignore-scripts` in test/sdk, as `make test` does")
-	}
 	for _, client := range []string{"binance-spot", "ccxt"} {
 		for _, keyType := range []string{"hmac", "ed25519"} {
 			for _, transport := range []string{"rest", "websocket"} {
@@ -46,8 +43,34 @@ func TestClientsAgreeWithTheRecord(t *testing.T) {
 	}
 }
 
+func TestClientsAmendStopAndFollowQuotes(t *testing.T) {
+	for _, transport := range []string{"rest", "websocket"} {
+		t.Run(transport, func(t *testing.T) {
+			server, err := sim.Start(sim.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer func() { _ = server.Close() }()
+			var got []string
+			for _, o := range runScript(t, server, "terms.js", "hmac", transport).Orders["history"] {
+				got = append(got, o.ClientID+" "+o.Status+" "+dec.Of(o.Executed).String())
+			}
+			want := []string{
+				"amended CANCELED 0.25", "edited CANCELED 0", "stop FILLED 1", "profit CANCELED 0", "spent FILLED 0.002",
+				"maker EXPIRED_IN_MATCH 0", "taker EXPIRED_IN_MATCH 0.25",
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("the client saw %q, want %q", got, want)
+			}
+		})
+	}
+}
+
 func runScript(t *testing.T, server *sim.Server, script, keyType, transport string) (result seen) {
 	t.Helper()
+	if _, err := os.Stat("node_modules"); err != nil {
+		t.Fatal("test/sdk/node_modules is missing: run `npm ci --ignore-scripts` in test/sdk, as `make test` does")
+	}
 	settings, err := json.Marshal(map[string]any{
 		"url": server.URL(), "webSocketUrl": server.WebSocketURL(), "credentials": server.Credentials(),
 		"keyType": keyType, "transport": transport,
