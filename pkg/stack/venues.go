@@ -115,6 +115,7 @@ func OpenVenue(a config.Account, options VenueOptions) (venue.Venue, error) {
 
 // openVenue returns a client that draws on this process's one budget for the venue's host.
 func (s *services) openVenue(ctx context.Context, c binance.Config, log *slog.Logger) (venue.Venue, error) {
+	s.remember(log)
 	host, err := venueHost(c)
 	if err != nil {
 		return nil, err
@@ -124,6 +125,16 @@ func (s *services) openVenue(ctx context.Context, c binance.Config, log *slog.Lo
 	}
 	c.Logger = log
 	return binance.New(c)
+}
+
+// remember lets `truefill panic` find the accounts, before the fsm can place an order on any.
+func (s *services) remember(log *slog.Logger) {
+	if s.each[datadir.FSM] == nil {
+		return
+	}
+	if err := rememberAccounts(s.Dir, s.Config.Accounts); err != nil {
+		log.Warn("the accounts cannot be remembered, so `truefill panic` will need --config", "error", err)
+	}
 }
 
 func (s *services) budget(ctx context.Context, host string) (*venue.Budget, error) {

@@ -62,6 +62,7 @@ type Budget struct {
 	inFlight    int
 	pausedUntil time.Time
 	onPause     []func(time.Time)
+	floor       Priority
 }
 
 // Ticket is weight taken for one call. It must be settled once.
@@ -128,6 +129,13 @@ func (b *Budget) SetOffset(offset time.Duration) {
 	b.window = b.windowAt(now)
 }
 
+// RaiseAllTo gives every call at least this priority, for a process that does nothing routine.
+func (b *Budget) RaiseAllTo(priority Priority) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.floor = priority
+}
+
 // Take reserves weight for a call, or fails with a *BudgetError. It never waits.
 func (b *Budget) Take(priority Priority, weight int) (Ticket, error) {
 	b.mu.Lock()
@@ -138,7 +146,7 @@ func (b *Budget) Take(priority Priority, weight int) (Ticket, error) {
 	}
 	b.turn(now)
 	if b.limit > 0 {
-		room := b.limit*sharePercent[priority]/100 - b.used
+		room := b.limit*sharePercent[max(priority, b.floor)]/100 - b.used
 		if weight > room {
 			return Ticket{}, &BudgetError{Until: b.windowEnd()}
 		}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/truefill/truefill/pkg/access"
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/haltfile"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// sidePatience bounds each of a panic's steps that is not at the venue.
+const sidePatience = 2 * time.Second
+
+var prefixShape = regexp.MustCompile(`^tf[0-9a-hjkmnp-tv-z]{4}$`)
+
+// briefly gives up on a step that hangs, as on a stopped server or a dead disk, even if it ignores its context.
+func briefly[T any](ctx context.Context, step func(context.Context) (T, error)) (value T, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, sidePatience, fmt.Errorf("no answer came in %s", sidePatience))
+	defer cancel()
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		value, err := step(ctx)
+		done <- outcome{value, err}
+	}()
+	select {
+	case o := <-done:
+		return o.value, o.err
+	case <-ctx.Done():
+		return value, context.Cause(ctx)
+	}
+}
+
+func (p *panicRun) haltReason() string {
+	return cmp.Or(strings.ToValidUTF8(strings.TrimSpace(p.reason), "?"), "truefill panic")
+}
+
+func (p *panicRun) leaveHalt(ctx context.Context, account string) error {
+	_, err := briefly(ctx, func(context.Context) (any, error) {
+		return nil, haltfile.In(string(p.dir), account).Leave(p.haltReason())
+	})
+	return err
+}
+
+// sendHalt reaches an fsm that has another data folder.
+func (p *panicRun) sendHalt(ctx context.Context, account string) error {
+	_, err := briefly(ctx, func(ctx context.Context) (any, error) {
+		conn, err := p.dialBus(p.settings)
+		if err != nil {
+			return nil, err
+		}
+		defer conn.Close()
+		request, err := (&pb.HaltRequest{Account: account, Reason: p.haltReason()}).MarshalVT()
+		if err != nil {
+			return nil, err
+		}
+		answer, err := conn.NATS.RequestWithContext(ctx, bus.Halt.Subject(account, ""), request)
+		if err != nil {
+			return nil, err
+		}
+		var reply pb.StopReply
+		if err := reply.UnmarshalVT(answer.Data); err != nil || reply.GetError() == nil {
+			return nil, err
+		}
+		return nil, reply.GetError()
+	})
+	return err
+}
+
+// findPrefix never guesses, since another installation may share the account.
+func (p *panicRun) findPrefix(ctx context.Context, account string) (string, error) {
+	prefix, err := briefly(ctx, func(context.Context) (string, error) {
+		return access.ReadText(p.dir.Path("halts", account+".prefix"))
+	})
+	if prefix = strings.TrimSpace(prefix); err != nil || !prefixShape.MatchString(prefix) {
+		prefix, err = briefly(ctx, func(ctx context.Context) (string, error) { return p.ledgerPrefix(ctx, account) })
+	}
+	switch {
+	case err == nil && p.prefix != "" && p.prefix != prefix:
+		p.log.Warn("--prefix is not used, as this installation's own is known", "account", account, "prefix", prefix)
+	case err != nil && p.prefix != "":
+		return p.prefix, nil
+	case err != nil:
+		return "", fmt.Errorf("which orders are ours is not known, as the data folder lacks their prefix and the ledger did not give it (%w). "+
+			"Name Truefill's folder with --data, or give the first 6 characters of any of our order IDs with --prefix", err)
+	}
+	return prefix, nil
+}
+
+func (p *panicRun) ledgerPrefix(ctx context.Context, account string) (string, error) {
+	ledgers, release, err := p.findLedgers(ctx, p.settings)
+	defer release()
+	for _, l := range ledgers {
+		if l.Account == account && prefixShape.MatchString(l.Prefix) {
+			return l.Prefix, nil
+		}
+	}
+	return "", cmp.Or(err, fmt.Errorf("account %s has no ledger", account))
+}
