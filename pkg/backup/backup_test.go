@@ -131,16 +131,24 @@ func TestRestoreAndRepeat(t *testing.T) {
 	})
 }
 
-func TestARestoredLedgerTakesAppendsOnItsOwnSubjects(t *testing.T) {
-	server, f := natsdtest.Start(t), save(t, ledgertest.Orders("a", 2, 1))
-	must(f.Restore(t.Context(), datadir.Dir(t.TempDir()), external{server.Connect()}, false))
-	server.Restart()
-	l := must(ledger.Connect(t.Context(), server.Connect(), "a"))
-	stored := must(l.JS.GetLastMsgForSubject(t.Context(), "ledger.a.events"))
-	hash := sha256.Sum256(stored.Data)
-	if at := must(l.Append(t.Context(), &pb.Record{}, &pb.Position{Seq: stored.Sequence, Hash: hash[:]})); at.GetSeq() != 9 {
-		t.Errorf("appended at %d", at.GetSeq())
-	}
+func TestTheServerServesARestoredLedgerAndAppendsToIt(t *testing.T) {
+	f := save(t, ledgertest.Orders("a", 15_000, 50)) // More than one block.
+	everywhere(t, func(t *testing.T, p place) {
+		must(p.restore(f, false))
+		must(0, p.with(f, func(ctx context.Context, to Target) error {
+			l := must(ledger.Connect(ctx, must(to.connect()), "a"))
+			last := l.Start()
+			must(0, l.CatchUp(ctx, last, func(_ *pb.Record, at *pb.Position) error { last = at; return nil }))
+			must(l.Append(ctx, &pb.Record{}, last))
+			if first := must(l.JS.GetMsg(ctx, 1)); first.Subject != "ledger.a.events" {
+				t.Errorf("stored under %s", first.Subject)
+			}
+			return nil
+		}))
+		if got := len(records(t, p.ledgers()[0])); got != 903 {
+			t.Errorf("%d records", got)
+		}
+	})
 }
 
 func TestALedgerWithSomethingToLoseIsKept(t *testing.T) {
@@ -280,10 +288,14 @@ func BenchmarkRestoreAMillionOrders(b *testing.B) {
 			started := time.Now()
 			saved := save(b, ledgertest.Orders("main", 1_000_000, together))
 			b.Logf("made and backed up in %s: %+v", time.Since(started), saved.Accounts[0])
-			for b.Loop() {
-				f := must(Open(saved.file.Name()))
-				must(inFolder(b).restore(f, false))
-				f.Close()
+			for name, newPlace := range map[string]func(testing.TB) place{"embedded": inFolder, "external": onServer} {
+				b.Run(name, func(b *testing.B) {
+					for b.Loop() {
+						f := must(Open(saved.file.Name()))
+						must(newPlace(b).restore(f, false))
+						f.Close()
+					}
+				})
 			}
 		})
 	}

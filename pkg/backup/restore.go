@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/datadir"
 	"github.com/truefill/truefill/pkg/haltfile"
 	"github.com/truefill/truefill/pkg/ledger"
@@ -23,6 +24,19 @@ var (
 	// ErrRunning means that Truefill must be stopped first.
 	ErrRunning = errors.New("stop Truefill before a restore")
 )
+
+// Target is a server on which nothing trades, and to which a backup can be restored.
+type Target interface {
+	ledgers(ctx context.Context) ([]ledger.Source, error)
+	// remove takes an account's ledger, if it has one, out of the way. Given a folder, it keeps copies there.
+	remove(ctx context.Context, account string, old *ledger.Source, keepIn string) (kept []string, err error)
+	// connect is called after the last remove, and again after a fill.
+	connect() (*bus.Conn, error)
+	fill(ctx context.Context, stream string, with func(filler) error) error
+}
+
+// extension ends the names of the backups that Truefill names itself.
+const extension = ".tfb"
 
 // unfinished halts an account that is started after an interrupted restore. It might otherwise
 // get an empty ledger, which knows none of the keys that have traded.
@@ -150,13 +164,9 @@ func carryOut(ctx context.Context, dir datadir.Dir, to Target, plans []*plan) er
 			return fmt.Errorf("account %s: set its ledger aside: %w", p.Name, err)
 		}
 	}
-	conn, err := to.connect()
-	if err != nil {
-		return err
-	}
 	for _, p := range plans {
 		if !p.Repeated {
-			if err := load(ctx, conn, p.Account, p.source); err != nil {
+			if err := load(ctx, to, p.Account, p.source); err != nil {
 				return fmt.Errorf("the restore did not finish, so run it again: %w", err)
 			}
 		}

@@ -1,6 +1,7 @@
 // Package streamfile reads the streams of the embedded NATS server from its
 // files, whether or not it runs. That needs no login and no lock, and changes
-// nothing: a server that starts on damaged files drops what it cannot read.
+// nothing: a server that starts on damaged files drops what it cannot read. It
+// also fills a new stream, much faster than the server can.
 package streamfile
 
 import (
@@ -135,9 +136,22 @@ func (s Stream) firstSeq(block int) uint64 {
 	return binary.LittleEndian.Uint64(seq[:])
 }
 
-func (s Stream) readBlock(ctx context.Context, block int, after uint64, handle Handler) error {
+func (s Stream) checksum(block int) (hash.Hash64, error) {
 	key := sha256.Sum256(fmt.Appendf(nil, "%s-%d", s.Name(), block))
-	checksum, err := highwayhash.New64(key[:])
+	return highwayhash.New64(key[:])
+}
+
+// sum covers a message, up to its checksum, but for its lengths.
+func sum(checksum hash.Hash64, content []byte, subjectEnd, body int) uint64 {
+	checksum.Reset()
+	for _, part := range [...][]byte{content[4:20], content[fixedSize:subjectEnd], content[body:]} {
+		_, _ = checksum.Write(part) // A hash takes all that it is given.
+	}
+	return checksum.Sum64()
+}
+
+func (s Stream) readBlock(ctx context.Context, block int, after uint64, handle Handler) error {
+	checksum, err := s.checksum(block)
 	if err != nil {
 		return err
 	}
@@ -192,11 +206,7 @@ func parse(content []byte, checksum hash.Hash64) (m message, problem string) {
 	if body+headers > end {
 		return m, "has impossible lengths"
 	}
-	checksum.Reset()
-	for _, part := range [...][]byte{content[4:20], content[fixedSize:subjectEnd], content[body:end]} {
-		_, _ = checksum.Write(part) // A hash takes all that it is given.
-	}
-	if checksum.Sum64() != le.Uint64(content[end:]) {
+	if sum(checksum, content[:end], subjectEnd, body) != le.Uint64(content[end:]) {
 		return m, "does not match its checksum"
 	}
 	m.data = content[body+headers : end]

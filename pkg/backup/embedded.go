@@ -1,0 +1,115 @@
+package backup
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/natsd"
+	"github.com/truefill/truefill/pkg/streamfile"
+)
+
+type embedded struct {
+	dir    datadir.Dir
+	server *natsd.Server
+	conn   *bus.Conn
+}
+
+// Embedded runs work on the data folder's own server, which nothing else can start meanwhile.
+func Embedded(dir datadir.Dir, work func(Target) error) error {
+	for _, part := range append(datadir.Services(), datadir.NATS) {
+		unlock, err := dir.Lock(part)
+		if inUse, ok := errors.AsType[*datadir.InUseError](err); ok {
+			return fmt.Errorf("%w: pid %d runs %s in %s", ErrRunning, inUse.PID, part, dir)
+		} else if err != nil {
+			return err
+		}
+		defer unlock()
+	}
+	e := &embedded{dir: dir}
+	defer e.stop()
+	return work(e)
+}
+
+func (e *embedded) serverDir() string { return e.dir.Path(string(datadir.NATS)) }
+
+func (e *embedded) ledgers(context.Context) ([]ledger.Source, error) {
+	return ledger.InFolder(e.serverDir())
+}
+
+// remove moves the stream's files before any server sees them, so that damaged ones are kept as they are.
+func (e *embedded) remove(ctx context.Context, account string, old *ledger.Source, keepIn string) (kept []string, err error) {
+	streams, err := streamfile.Find(e.serverDir(), bus.LedgerStreamPrefix+account)
+	if err != nil || len(streams) == 0 {
+		return nil, err
+	}
+	stream := streams[0]
+	if keepIn == "" {
+		// In one step, as half a folder would no longer say that it is an unfinished restore.
+		scrap := e.serverDir() + ".scrap"
+		return nil, errors.Join(os.RemoveAll(scrap), os.Rename(stream.Dir, scrap), os.RemoveAll(scrap))
+	}
+	file, folder := filepath.Join(keepIn, account+extension), filepath.Join(keepIn, stream.Name())
+	// The files are the copy that counts. A backup of them is only handier.
+	if _, err := Write(ctx, file, []ledger.Source{*old}, Options{Salvage: true}); err == nil {
+		kept = append(kept, file)
+	}
+	if err := os.Rename(stream.Dir, folder); err != nil {
+		return kept, err
+	}
+	return append(kept, folder), syncDirs(keepIn, filepath.Dir(stream.Dir))
+}
+
+func (e *embedded) connect() (*bus.Conn, error) {
+	if e.conn != nil {
+		return e.conn, nil
+	}
+	dir, err := e.dir.Make(string(datadir.NATS))
+	if err != nil {
+		return nil, err
+	}
+	options := natsd.Options{Dir: dir, User: "restore", Password: rand.Text()}
+	if e.server, err = natsd.Start(options); err != nil {
+		return nil, err
+	}
+	e.conn, err = bus.Connect(e.server.URL(), "restore", slog.New(slog.DiscardHandler), nats.UserInfo(options.User, options.Password))
+	return e.conn, err
+}
+
+func (e *embedded) stop() {
+	if e.conn != nil {
+		e.conn.Close()
+	}
+	if e.server != nil {
+		e.server.Close()
+	}
+	e.conn, e.server = nil, nil
+}
+
+func (e *embedded) fill(_ context.Context, name string, with func(filler) error) error {
+	e.stop()
+	streams, err := streamfile.Find(e.serverDir(), name)
+	if len(streams) != 1 {
+		return errors.Join(fmt.Errorf("%s holds %d streams named %s", e.serverDir(), len(streams), name), err)
+	}
+	files, err := streams[0].Fill()
+	if err == nil {
+		err = with(files)
+	}
+	// Every folder on the way may be new.
+	for dir := filepath.Join(streams[0].Dir, "msgs"); err == nil && len(dir) >= len(e.dir); dir = filepath.Dir(dir) {
+		if err = syncDirs(dir); dir == filepath.Dir(dir) {
+			break
+		}
+	}
+	return err
+}
