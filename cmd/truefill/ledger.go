@@ -29,7 +29,7 @@ const (
 )
 
 func (a *app) ledgerCommands() []*cobra.Command {
-	return []*cobra.Command{a.replayCommand(), a.backupCommand(), a.restoreCommand()}
+	return []*cobra.Command{a.replayCommand(), a.verifyCommand(), a.backupCommand(), a.restoreCommand(), a.doctorCommand()}
 }
 
 // onLedger is run for a command about the ledger.

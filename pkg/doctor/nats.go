@@ -1,0 +1,167 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/natsd"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/stack"
+)
+
+const (
+	noNATS       = "NATS cannot be reached"
+	callPatience = 3 * time.Second
+)
+
+func (e *exam) nats(ctx context.Context, dialErr error) []Finding {
+	return []Finding{e.reachNATS(ctx, dialErr), e.fsync(ctx)}
+}
+
+func (e *exam) reachNATS(ctx context.Context, dialErr error) Finding {
+	const meanwhile = "; meanwhile nothing is sent, and `truefill panic` cancels at the venue without it"
+	if dialErr != nil && e.ExternalNATS {
+		return problem("nats", dialErr, "start the server, or correct its URL and login in the configuration"+meanwhile)
+	} else if dialErr != nil {
+		return problem("nats", dialErr, "start it with `truefill up` or `truefill serve nats`"+meanwhile)
+	}
+	info, err := e.conn.JS.AccountInfo(ctx)
+	switch {
+	case err != nil:
+		return problem("nats", fmt.Sprintf("JetStream does not answer: %v", err), "read the server's log, and enable JetStream for Truefill's account"+meanwhile)
+	case info.Limits.MaxStore > 0 && info.Store >= uint64(info.Limits.MaxStore)/10*9:
+		return problem("nats", fmt.Sprintf("the account has used %d of its %d bytes of storage", info.Store, info.Limits.MaxStore), "raise the account's max_file")
+	}
+	return fine("nats", "%s answers, and has JetStream", e.conn.NATS.ConnectedUrlRedacted())
+}
+
+func (e *exam) fsync(ctx context.Context) Finding {
+	switch {
+	case !e.ExternalNATS:
+		return fine("fsync", "the embedded server syncs every write, and has no setting for less")
+	case e.conn == nil:
+		return unchecked("fsync", noNATS)
+	}
+	err := stack.CheckSync(ctx, e.Config, e.conn)
+	switch {
+	case errors.Is(err, natsd.ErrUnsynced):
+		what, fix, _ := strings.Cut(err.Error(), ": set ")
+		return problem("fsync", what, "set "+fix)
+	case err != nil:
+		return problem("fsync", err, "Truefill will not start until it can see the setting")
+	}
+	return fine("fsync", "the server syncs every write")
+}
+
+func (e *exam) retention(ctx context.Context, account string) Finding {
+	const check = "retention"
+	sources, err := ledger.InFolder(e.Dir.Path(string(datadir.NATS)))
+	if e.conn != nil {
+		sources, err = ledger.OnBus(ctx, e.conn)
+	} else if e.ExternalNATS {
+		return unchecked(check, noNATS)
+	}
+	i := slices.IndexFunc(sources, func(s ledger.Source) bool { return s.Account == account })
+	switch {
+	case err != nil:
+		return unchecked(check, err.Error())
+	case i < 0:
+		return unchecked(check, "the account has no ledger yet")
+	case sources[i].Ready() != nil:
+		return problem(check, sources[i].Ready(), "stop Truefill, and repeat the restore")
+	}
+	stream := sources[i].Stream
+	if e.conn != nil {
+		if live, err := e.conn.Existing(ctx, stream.Name); err == nil {
+			if state := live.JS.CachedInfo().State; state.Msgs != state.LastSeq {
+				return problem(check, fmt.Sprintf("%s has lost %d of its %d records", stream.Name, state.LastSeq-state.Msgs, state.LastSeq),
+					"halt, run `truefill verify`, and restore a backup")
+			}
+		}
+	}
+	if risks := retentionRisks(stream); len(risks) > 0 {
+		return problem(check, fmt.Sprintf("%s %s", stream.Name, strings.Join(risks, ", and ")),
+			"run `truefill backup` now, and take that out of the stream's configuration; or restore the backup with --replace, which makes the stream anew")
+	}
+	return fine(check, "%s keeps every record for ever", stream.Name)
+}
+
+func retentionRisks(c jetstream.StreamConfig) (risks []string) {
+	add := func(holds bool, format string, args ...any) {
+		if holds {
+			risks = append(risks, fmt.Sprintf(format, args...))
+		}
+	}
+	add(c.MaxAge > 0, "drops records older than %s", c.MaxAge)
+	add(c.MaxBytes > 0, "is limited to %d bytes", c.MaxBytes)
+	add(c.MaxMsgs > 0, "is limited to %d records", c.MaxMsgs)
+	add(c.MaxMsgsPerSubject > 0, "is limited to %d records a subject", c.MaxMsgsPerSubject)
+	add(c.MaxMsgSize > 0, "refuses records over %d bytes", c.MaxMsgSize)
+	add(c.Retention != jetstream.LimitsPolicy, "drops records once they have been read")
+	add(!c.DenyDelete || !c.DenyPurge || c.AllowRollup || c.AllowMsgTTL, "allows records to be deleted")
+	add(c.Storage != jetstream.FileStorage, "is kept only in memory")
+	add(c.PersistMode == jetstream.AsyncPersistMode, "opts out of syncing")
+	add(c.Sealed, "is sealed against new records")
+	return risks
+}
+
+func (e *exam) services(ctx context.Context, account string) []Finding {
+	if e.conn == nil {
+		return []Finding{unchecked("services", noNATS)}
+	}
+	status, projection := &pb.AccountStatus{}, &pb.ProjectionStatus{}
+	findings := []Finding{
+		service(datadir.Ingest, e.ask(ctx, bus.Ping, account, &pb.Pong{})),
+		service(datadir.FSM, e.ask(ctx, bus.Status, account, status)),
+		service(datadir.Reconciler, e.holdsLease(ctx, datadir.Reconciler, account)),
+		service(datadir.Projector, e.ask(ctx, bus.Projection, account, projection)),
+	}
+	if why := projection.GetAnalyticsProblem(); why != "" {
+		findings = append(findings, problem("projection", why, "mend ClickHouse, and the projector catches up; trading goes on meanwhile"))
+	}
+	if reasons := status.GetReasons(); len(reasons) > 0 {
+		findings = append(findings, problem("books", strings.Join(reasons, "; "), "mend the other problems first, and watch `truefill status`"))
+	}
+	return findings
+}
+
+func service(part datadir.Part, err error) Finding {
+	switch {
+	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrKeyNotFound), errors.Is(err, jetstream.ErrBucketNotFound):
+		return problem(string(part), "it is not serving this account", fmt.Sprintf("start it with `truefill up` or `truefill serve %s`; if it runs, read its log", part))
+	case err != nil:
+		return problem(string(part), fmt.Sprintf("it does not answer: %v", err), "read its log, and restart it if it has stalled")
+	}
+	return fine(string(part), "it is serving")
+}
+
+func (e *exam) ask(ctx context.Context, verb bus.Verb, account string, reply interface{ UnmarshalVT([]byte) error }) error {
+	ctx, cancel := context.WithTimeout(ctx, callPatience)
+	defer cancel()
+	answer, err := e.conn.NATS.RequestWithContext(ctx, verb.Subject(account, ""), nil)
+	if err != nil {
+		return err
+	}
+	return reply.UnmarshalVT(answer.Data)
+}
+
+// holdsLease is for a service that takes no calls. A stalled one loses its lease within seconds.
+func (e *exam) holdsLease(ctx context.Context, part datadir.Part, account string) error {
+	ctx, cancel := context.WithTimeout(ctx, callPatience)
+	defer cancel()
+	leases, err := e.conn.JS.KeyValue(ctx, "LEASES")
+	if err == nil {
+		_, err = leases.Get(ctx, string(part)+"."+account)
+	}
+	return err
+}
