@@ -10,7 +10,6 @@ PYTHON_PROTOS := $(filter-out %/inbox.proto %/service.proto,$(wildcard proto/tru
 BUF := github.com/bufbuild/buf/cmd/buf@v1.75.0
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
-PROTOC_GEN_CONNECT := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 PROTOC_GEN_VTPROTO := github.com/planetscale/vtprotobuf/cmd/protoc-gen-go-vtproto@v0.6.0
 
 # $(call tool,PACKAGE@VERSION) installs a tool, unless that version is there.
@@ -79,7 +78,6 @@ proto-tools:
 	$(call tool,$(BUF))
 	$(call tool,$(PROTOC_GEN_GO))
 	$(call tool,$(PROTOC_GEN_VTPROTO))
-	$(call tool,$(PROTOC_GEN_CONNECT))
 
 $(SDK_MODULES): test/sdk/package.json test/sdk/package-lock.json
 	cd test/sdk && npm ci --ignore-scripts --no-audit --no-fund

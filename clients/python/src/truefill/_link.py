@@ -5,8 +5,8 @@ So it never reconnects: a lost connection is dropped with all that it held, and 
 """
 
 import asyncio
-import itertools
 import re
+import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
@@ -41,7 +41,6 @@ class _Connection:
     def __init__(self) -> None:
         self.nats = Nats()
         self._inbox = ""
-        self._numbers = itertools.count()
         self._asked: dict[str, tuple[str, asyncio.Future[bytes | NoAnswer]]] = {}
         self._last_error: Exception | None = None
 
@@ -55,6 +54,7 @@ class _Connection:
                     password=login.password.reveal if login.user else None,
                     user_credentials=login.creds_file,
                     tls=login.tls,
+                    tls_hostname=login.tls_host,
                     inbox_prefix=login.inbox,
                     allow_reconnect=False,
                     max_reconnect_attempts=1,
@@ -79,7 +79,7 @@ class _Connection:
             raise NoAnswer(
                 f"the request has {len(data)} bytes, and NATS takes {self.nats.max_payload}", code="TOO_LARGE"
             )
-        inbox = f"{self._inbox}.{next(self._numbers)}"
+        inbox = f"{self._inbox}.{secrets.token_hex(8)}"  # Whoever could guess it could have an answer sent there.
         answer: asyncio.Future[bytes | NoAnswer] = asyncio.get_running_loop().create_future()
         self._asked[inbox] = (subject, answer)
         try:

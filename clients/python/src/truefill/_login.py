@@ -4,7 +4,7 @@ import json
 import os
 import ssl
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,7 @@ class Login:
     """The one strategy that the login is confined to, if it is."""
     inbox: str = "_INBOX"
     tls: ssl.SSLContext | None = None
+    tls_host: str | None = None
     creds_file: str | None = None
     embedded: bool = False
 
@@ -111,6 +112,7 @@ def _from_credential(path: Path) -> Login:
 def _trusting(source: Path, **authorities: Any) -> ssl.SSLContext:
     # Not create_default_context, which from Python 3.13 refuses certificates that every other client takes.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # The authority need not be a root.
     try:
         context.load_verify_locations(**authorities)
     except (OSError, TypeError, ValueError) as error:
@@ -132,15 +134,15 @@ def _from_folder(folder: Path) -> Login:
         )
     tls = _trusting(path, cafile=nats["ca_file"]) if nats.get("ca_file") else None
     password, accounts = _password(nats.get("password", {})), tuple(instance.get("accounts") or ())
-    return Login(
-        nats["url"],
-        nats.get("user", ""),
-        password,
-        accounts,
-        tls=tls,
-        creds_file=nats.get("creds_file"),
-        embedded=embedded,
-    )
+    login = Login(nats["url"], nats.get("user", ""), password, accounts, tls=tls, creds_file=nats.get("creds_file"))
+    if not embedded:
+        return login
+    # The name in its certificate need not resolve on its own machine.
+    endpoint = instance.get("endpoints", {}).get("nats", {})
+    ip, host = endpoint.get("ip", "127.0.0.1"), endpoint.get("host")
+    url = f"{'tls' if host else 'nats'}://{f'[{ip}]' if ':' in ip else ip}:{instance['ports']['nats']}"
+    tls = _trusting(path, cadata=endpoint["ca"]) if endpoint.get("ca") else None
+    return replace(login, url=url, tls=tls, tls_host=host, embedded=True)
 
 
 def _password(source: dict[str, str]) -> Secret:
