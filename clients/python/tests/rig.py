@@ -65,9 +65,6 @@ class Stack:
             assert time.monotonic() < deadline, self._run("status").stdout
             time.sleep(0.1)
 
-    def signal(self, number):
-        self._process.send_signal(number)
-
     def kill(self):
         self._process.kill()
         self._process.wait()

@@ -85,10 +85,12 @@ async def test_a_market_maker_and_a_rebalancer(stack, owner, run, tmp_path):
         before = (tmp_path / "maker.cursor").read_text()
         stack.fill(best, "0.002")
         await hedges(maker, 1)
+        stack.run("sim", "fault", "hold-cancels")  # So that the next fill comes before the quote is pulled.
         process.kill()
         await exit_of(process)
         (tmp_path / "maker.cursor").write_text(before)
         stack.fill(best, "0.003")
+        stack.run("sim", "heal")
         await until_orders(maker, lambda orders: not orders, open=True)
         assert [leg["status"] for leg in stack.at_venue(best)] == ["CANCELED", "CANCELED"]
         assert len(await cron.list_orders(open=True)) == 3
@@ -115,6 +117,7 @@ async def test_a_market_maker_and_a_rebalancer(stack, owner, run, tmp_path):
         newest, *older = await cron.list_orders()
         assert (newest.key, newest.qty, len(older)) == ("rebal-2027-03-15-BTC-USDT", Decimal("0.05999"), 3)
     finally:
+        stack.run("sim", "heal")
         await cron.cancel_all()
         await maker.cancel_all()
         stack.move_price("BTC-USDT", 60000)

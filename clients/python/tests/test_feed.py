@@ -38,6 +38,14 @@ async def test_a_snapshot_and_then_only_our_updates(stack, tf, owner):
         await anext(tf.feed(cursor="nonsense"))
 
 
+async def test_an_owner_sees_orders_placed_by_hand(stack, owner):
+    feed = owner.feed()
+    await read_until(feed, a(Heartbeat))
+    stack.run("sim", "place", "--symbol", "ETH-USDT", "--side", "sell", "--qty", "0.7")
+    fill = (await read_until(feed, lambda event: isinstance(event, Fill) and event.order.external))[-1]
+    assert (fill.qty, fill.order.side, fill.order.strategy) == (Decimal("0.7"), "SELL", "")
+
+
 async def test_a_cursor_file_never_runs_ahead_of_the_reader(stack, tf, tmp_path):
     order, file = await rest(tf, bid("k")), tmp_path / "cursor"
     feed = tf.feed(cursor_file=file)

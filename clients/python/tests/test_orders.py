@@ -40,6 +40,7 @@ async def test_a_limit_order_from_start_to_end(stack, tf):
 
     order = await tf.wait(await tf.cancel("k"), timeout=PATIENCE)
     assert repr(order) == "<Order 'k': BUY 0.5 BTC-USDT at 50000, CANCELED, 0.2 executed>"
+    assert order.fees == position.fees
     timeline = await tf.explain(order)
     assert [event.version for event in timeline.events] == list(range(1, timeline.order.version + 1))
     assert (timeline.events[0].kind, timeline.events[0].detail["intent"]["key"]) == ("accepted", "k")

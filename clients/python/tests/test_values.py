@@ -13,7 +13,7 @@ import pytest
 import truefill
 from truefill import Instrument, Intent, OutcomeUnknown, Refused, Side, blocking
 from truefill._schema import read
-from truefill.orders import write_intent
+from truefill.orders import read_timeline, write_intent
 from truefill.v1 import api_pb2, event_pb2, intent_pb2, observation_pb2, order_pb2
 
 
@@ -93,6 +93,16 @@ def test_an_instrument_knows_what_fits():
     assert not any(instrument.fits(*terms) for terms in [("0.049", 100), ("1.0001", 100), (1, "100.01"), (-1, -100)])
     with pytest.raises(TypeError):
         instrument.round_price(1.5, "buy")
+
+
+def test_a_timeline_leaves_out_a_fill_that_the_venue_took_back():
+    def traded(trade_id, qty):
+        return {"traded": {"source": "REST", "trade": {"trade_id": trade_id, "qty": qty}}}
+
+    voided = {"corrected": {"voided": [{"trade_id": "1", "qty": "1"}, {"trade_id": "2", "qty": "2"}]}}
+    events = [event_pb2.Event(**kind) for kind in (traded("1", "1"), traded("2", "2"), voided, traded("2", "3"))]
+    order = read(truefill.Order, order_pb2.Order(order_id="o", side="BUY", status="FILLED"))
+    assert [(fill.id, fill.qty) for fill in read_timeline(order, events).fills] == [("o-0-2", 3)]
 
 
 def test_errors_cross_processes_and_stay_apart():

@@ -27,6 +27,8 @@ _READING_LIFE = 30.0
 _KEYED = frozenset({"place", "place-batch", "amend"})
 _WRITES = _KEYED | {"cancel", "cancel-batch", "cancel-all", "halt", "resume", "heartbeat"}
 _SERVICE = dict.fromkeys([*_WRITES, "ping", "quote"], "ingest") | dict.fromkeys(["feed", "projection"], "the projector")
+# The pause before a repeat, for each refusal that soon passes. The slower ones leave a row in the ledger each time.
+_PAUSES = {"UNAVAILABLE": RETRY_PAUSE, "NO_QUOTE": 0.5, "RECOVERING": 0.5}
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
 
@@ -113,11 +115,12 @@ class Caller:
                 refusal = refused
                 if refusal.code == "SEND_BY_PASSED":
                     self._readings.pop(self.account, None)  # The clock may have been set since it was read.
-                if refusal.code != "UNAVAILABLE" and not (may_have_landed and inconclusive(refusal)):
+                if refusal.code not in _PAUSES and not (may_have_landed and inconclusive(refusal)):
                     raise refusal
-            if self.link.closed or began + self.patience - now() < 2 * RETRY_PAUSE:
+            pause = _PAUSES.get(refusal.code, RETRY_PAUSE)
+            if self.link.closed or began + self.patience - now() < pause + RETRY_PAUSE:
                 raise OutcomeUnknown(refusal.message) if may_have_landed else refusal
-            await asyncio.sleep(RETRY_PAUSE)
+            await asyncio.sleep(pause)
 
     async def problem(self, verb: str) -> str | None:
         """Asks a service once, and says why it did not answer."""

@@ -99,7 +99,7 @@ def _from_credential(path: Path) -> Login:
         case {
             "name": str(name),
             "secret": Secret() as secret,
-            "role": str(role),
+            "role": "strategy" | "operator" | "analyst" as role,
             "accounts": [_, *_] as accounts,
             "nats_url": str(url),
         } as fields if name and url:

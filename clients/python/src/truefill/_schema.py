@@ -62,8 +62,12 @@ def _field_reader(hint: Any, field: Any) -> _Reader:
     name, origin, parts = field.name, get_origin(hint), get_args(hint)
     get = attrgetter(name)
     if origin is Mapping:
-        convert = _converter(parts[1], field.message_type.fields_by_name["value"])
-        return lambda message: {key: convert(value) for key, value in get(message).items()}
+        # A map, or a list of messages that each hold a name and a value.
+        key_field, value_field = field.message_type.fields
+        convert, pair = _converter(parts[1], value_field), attrgetter(key_field.name, value_field.name)
+        if field.message_type.GetOptions().map_entry:
+            return lambda message: {key: convert(value) for key, value in get(message).items()}
+        return lambda message: {key: convert(value) for key, value in map(pair, get(message))}
     convert = _converter(parts[0] if parts else hint, field)
     if origin is tuple:
         return lambda message: tuple(map(convert, get(message)))

@@ -154,10 +154,12 @@ class Stopped:
     matched: int
     """How many open orders it asks to cancel."""
     orders: tuple[Order, ...]
-    """The first 200 of them."""
+    """The newest 100 of them."""
     halts: tuple[Halt, ...]
     """The halts in force afterwards."""
     repeated: bool
+    warning: str
+    """Set if the strategy has never had an order on the account, and so may be misspelt."""
 
 
 @dataclass(frozen=True, slots=True)

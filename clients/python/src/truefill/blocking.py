@@ -5,6 +5,7 @@ The asyncio client runs on a thread of its own, which keeps the connection alive
 
 import asyncio
 import concurrent.futures
+import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
@@ -25,7 +26,8 @@ class _Loop:
 
     def __init__(self) -> None:
         self.stopped = False
-        self._lock = threading.RLock()
+        self._pid = os.getpid()
+        self._lock = threading.Lock()
         self._calls: set[concurrent.futures.Future[Any]] = set()
         self._stopping = asyncio.Event()
         self._loop = asyncio.new_event_loop()
@@ -40,6 +42,8 @@ class _Loop:
         async def call() -> R:
             return await work()
 
+        if os.getpid() != self._pid:
+            raise RuntimeError("a client does not survive a fork: connect again in the child process")
         with self._lock:
             if self.stopped:
                 raise truefill.Refused("UNAVAILABLE", "the client is closed", earlier_attempt_may_be_live=True)

@@ -106,7 +106,10 @@ class Client:
         return read(AcceptedAmend, reply, _request=request)
 
     async def cancel(self, order: Ref) -> Accepted:
-        """Asks for a cancel. The order is CANCELED only once the venue has confirmed it, which wait waits for."""
+        """Asks for a cancel. The order is CANCELED only once the venue has confirmed it, which wait waits for.
+
+        A key that has no order is refused, and spent: an intent that is still on its way with it is never sent.
+        """
         return read(Accepted, await self._caller.call("cancel", _ref(order), api_pb2.OrderReply))
 
     async def cancel_batch(self, orders: Iterable[Ref]) -> list[Outcome]:

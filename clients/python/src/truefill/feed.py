@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -78,8 +79,7 @@ class Feed:
         self._cursor = self._saved = cursor or ""
         self._fetching: asyncio.Task[None] | None = None
         self._events: deque[FeedEvent] = deque()
-        self._orders: list[Order] = []
-        self._positions: list[Position] = []
+        self._parts: list[feed_pb2.FeedSnapshot] = []
         self._health: Health | None = None
 
     def __aiter__(self) -> Self:
@@ -108,8 +108,8 @@ class Feed:
         except Refused as refusal:
             if self._caller.link.closed:
                 return
-            if isinstance(refusal, CursorExpired) and (self._orders or self._positions):
-                self._cursor, self._orders, self._positions = "", [], []  # The reader has seen none of this snapshot.
+            if isinstance(refusal, CursorExpired) and self._parts:
+                self._cursor, self._parts = "", []  # The reader has seen none of this snapshot.
             elif not refusal.retryable:
                 if self._file and refusal.code in ("CURSOR_EXPIRED", "MALFORMED"):
                     refusal.add_note(f"To start from a snapshot, delete {self._file}.")
@@ -122,21 +122,26 @@ class Feed:
         self._take(page)
 
     def _take(self, page: feed_pb2.FeedPage) -> None:
-        self._cursor = page.cursor
-        self._orders += [read(Order, order) for order in page.snapshot.orders]
-        self._positions += [read(Position, position) for position in page.snapshot.positions]
         if page.HasField("snapshot") and not page.snapshot.complete:
-            return
-        health = read(Health, page.health)
-        self._tell(health)
+            self._parts.append(page.snapshot)
+        else:
+            events = list(self._events_of(page))  # All or nothing, so that no error moves the cursor past an event.
+            self._tell(read(Health, page.health))
+            self._events.extend(events)
+            self._parts = []
+        self._cursor = page.cursor
+
+    def _events_of(self, page: feed_pb2.FeedPage) -> Iterator[FeedEvent]:
         if page.HasField("snapshot"):
-            self._events.append(Snapshot(tuple(self._orders), tuple(self._positions)))
-            self._orders, self._positions = [], []
+            parts = [*self._parts, page.snapshot]
+            orders = tuple(read(Order, order) for part in parts for order in part.orders)
+            yield Snapshot(orders, tuple(read(Position, position) for part in parts for position in part.positions))
         for update in page.updates:
             if update.HasField("order"):
-                self._events.append(order := read(Order, update.order))
-                self._events.extend(fill for event in update.events for fill in fills_in(event, order))
-        self._events.append(read(Heartbeat, page.health, cursor=page.cursor, health=health, behind=page.more))
+                yield (order := read(Order, update.order))
+                for event in update.events:
+                    yield from fills_in(event, order)
+        yield read(Heartbeat, page.health, cursor=page.cursor, health=read(Health, page.health), behind=page.more)
 
     def _tell(self, health: Health) -> None:
         if health != self._health:

@@ -117,6 +117,8 @@ class Order:
     executed_qty: Decimal
     remaining_qty: Decimal
     avg_price: Decimal | None
+    fees: Mapping[str, Decimal] = field(hash=False)
+    """Those of the known trades, by asset."""
     fills_complete: bool
     """False while the venue reports more executed than the known trades add up to."""
     overfilled: bool

@@ -29,7 +29,7 @@ from truefill.v1 import ledger_pb2 as truefill_dot_v1_dot_ledger__pb2
 from truefill.v1 import order_pb2 as truefill_dot_v1_dot_order__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16truefill/v1/feed.proto\x12\x0btruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17truefill/v1/event.proto\x1a\x18truefill/v1/intent.proto\x1a\x18truefill/v1/ledger.proto\x1a\x17truefill/v1/order.proto\"@\n\x0b\x46\x65\x65\x64Request\x12\x0f\n\x07\x61\x63\x63ount\x18\x01 \x01(\t\x12\x10\n\x08strategy\x18\x02 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x03 \x01(\t\"\xbb\x01\n\x08\x46\x65\x65\x64Page\x12#\n\x05\x65rror\x18\x01 \x01(\x0b\x32\x14.truefill.v1.Refusal\x12+\n\x08snapshot\x18\x02 \x01(\x0b\x32\x19.truefill.v1.FeedSnapshot\x12$\n\x07updates\x18\x03 \x03(\x0b\x32\x13.truefill.v1.Update\x12\x0e\n\x06\x63ursor\x18\x04 \x01(\t\x12\'\n\x06health\x18\x05 \x01(\x0b\x32\x17.truefill.v1.FeedHealth\"m\n\x0c\x46\x65\x65\x64Snapshot\x12\"\n\x06orders\x18\x01 \x03(\x0b\x32\x12.truefill.v1.Order\x12\'\n\tpositions\x18\x02 \x03(\x0b\x32\x14.truefill.v1.Holding\x12\x10\n\x08\x63omplete\x18\x03 \x01(\x08\"\xc7\x01\n\nFeedHealth\x12(\n\x06stream\x18\x01 \x01(\x0e\x32\x18.truefill.v1.StreamState\x12\x34\n\x10last_verified_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07reasons\x18\x03 \x03(\t\x12 \n\x05halts\x18\x04 \x03(\x0b\x32\x11.truefill.v1.Halt\x12&\n\x02\x61t\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB%Z#github.com/truefill/truefill/pkg/pbb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16truefill/v1/feed.proto\x12\x0btruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17truefill/v1/event.proto\x1a\x18truefill/v1/intent.proto\x1a\x18truefill/v1/ledger.proto\x1a\x17truefill/v1/order.proto\"@\n\x0b\x46\x65\x65\x64Request\x12\x0f\n\x07\x61\x63\x63ount\x18\x01 \x01(\t\x12\x10\n\x08strategy\x18\x02 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x03 \x01(\t\"\xc9\x01\n\x08\x46\x65\x65\x64Page\x12#\n\x05\x65rror\x18\x01 \x01(\x0b\x32\x14.truefill.v1.Refusal\x12+\n\x08snapshot\x18\x02 \x01(\x0b\x32\x19.truefill.v1.FeedSnapshot\x12$\n\x07updates\x18\x03 \x03(\x0b\x32\x13.truefill.v1.Update\x12\x0e\n\x06\x63ursor\x18\x04 \x01(\t\x12\'\n\x06health\x18\x05 \x01(\x0b\x32\x17.truefill.v1.FeedHealth\x12\x0c\n\x04more\x18\x06 \x01(\x08\"m\n\x0c\x46\x65\x65\x64Snapshot\x12\"\n\x06orders\x18\x01 \x03(\x0b\x32\x12.truefill.v1.Order\x12\'\n\tpositions\x18\x02 \x03(\x0b\x32\x14.truefill.v1.Holding\x12\x10\n\x08\x63omplete\x18\x03 \x01(\x08\"\xc7\x01\n\nFeedHealth\x12(\n\x06stream\x18\x01 \x01(\x0e\x32\x18.truefill.v1.StreamState\x12\x34\n\x10last_verified_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07reasons\x18\x03 \x03(\t\x12 \n\x05halts\x18\x04 \x03(\x0b\x32\x11.truefill.v1.Halt\x12&\n\x02\x61t\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB%Z#github.com/truefill/truefill/pkg/pbb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,9 +40,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FEEDREQUEST']._serialized_start=174
   _globals['_FEEDREQUEST']._serialized_end=238
   _globals['_FEEDPAGE']._serialized_start=241
-  _globals['_FEEDPAGE']._serialized_end=428
-  _globals['_FEEDSNAPSHOT']._serialized_start=430
-  _globals['_FEEDSNAPSHOT']._serialized_end=539
-  _globals['_FEEDHEALTH']._serialized_start=542
-  _globals['_FEEDHEALTH']._serialized_end=741
+  _globals['_FEEDPAGE']._serialized_end=442
+  _globals['_FEEDSNAPSHOT']._serialized_start=444
+  _globals['_FEEDSNAPSHOT']._serialized_end=553
+  _globals['_FEEDHEALTH']._serialized_start=556
+  _globals['_FEEDHEALTH']._serialized_end=755
 # @@protoc_insertion_point(module_scope)

@@ -24,18 +24,20 @@ class FeedRequest(_message.Message):
     def __init__(self, account: _Optional[str] = ..., strategy: _Optional[str] = ..., cursor: _Optional[str] = ...) -> None: ...
 
 class FeedPage(_message.Message):
-    __slots__ = ("error", "snapshot", "updates", "cursor", "health")
+    __slots__ = ("error", "snapshot", "updates", "cursor", "health", "more")
     ERROR_FIELD_NUMBER: _ClassVar[int]
     SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
     UPDATES_FIELD_NUMBER: _ClassVar[int]
     CURSOR_FIELD_NUMBER: _ClassVar[int]
     HEALTH_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
     error: _intent_pb2.Refusal
     snapshot: FeedSnapshot
     updates: _containers.RepeatedCompositeFieldContainer[_ledger_pb2.Update]
     cursor: str
     health: FeedHealth
-    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., snapshot: _Optional[_Union[FeedSnapshot, _Mapping]] = ..., updates: _Optional[_Iterable[_Union[_ledger_pb2.Update, _Mapping]]] = ..., cursor: _Optional[str] = ..., health: _Optional[_Union[FeedHealth, _Mapping]] = ...) -> None: ...
+    more: bool
+    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., snapshot: _Optional[_Union[FeedSnapshot, _Mapping]] = ..., updates: _Optional[_Iterable[_Union[_ledger_pb2.Update, _Mapping]]] = ..., cursor: _Optional[str] = ..., health: _Optional[_Union[FeedHealth, _Mapping]] = ..., more: bool = ...) -> None: ...
 
 class FeedSnapshot(_message.Message):
     __slots__ = ("orders", "positions", "complete")

@@ -15,7 +15,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Order(_message.Message):
-    __slots__ = ("order_id", "account", "strategy", "key", "symbol", "side", "type", "time_in_force", "post_only", "qty", "price", "quote_qty", "trigger", "trigger_price", "self_trade", "amend", "recovered", "status", "executed_qty", "remaining_qty", "avg_price", "fills_complete", "overfilled", "in_doubt", "doubt_reason", "disputed_since", "last_verified_at", "stale", "external", "end_reason", "anomalies", "venue_order_id", "version", "trace_id", "created_at", "updated_at", "send_by", "decided_at", "decision_price", "arrival_quote", "parent_id", "tags", "cancel_requested", "legs", "rest_leads", "traceparent", "stream")
+    __slots__ = ("order_id", "account", "strategy", "key", "symbol", "side", "type", "time_in_force", "post_only", "qty", "price", "quote_qty", "trigger", "trigger_price", "self_trade", "amend", "recovered", "status", "executed_qty", "remaining_qty", "avg_price", "fees", "fills_complete", "overfilled", "in_doubt", "doubt_reason", "disputed_since", "last_verified_at", "stale", "external", "end_reason", "anomalies", "venue_order_id", "version", "trace_id", "created_at", "updated_at", "send_by", "decided_at", "decision_price", "arrival_quote", "parent_id", "tags", "cancel_requested", "legs", "rest_leads", "traceparent", "stream")
     class TagsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -44,6 +44,7 @@ class Order(_message.Message):
     EXECUTED_QTY_FIELD_NUMBER: _ClassVar[int]
     REMAINING_QTY_FIELD_NUMBER: _ClassVar[int]
     AVG_PRICE_FIELD_NUMBER: _ClassVar[int]
+    FEES_FIELD_NUMBER: _ClassVar[int]
     FILLS_COMPLETE_FIELD_NUMBER: _ClassVar[int]
     OVERFILLED_FIELD_NUMBER: _ClassVar[int]
     IN_DOUBT_FIELD_NUMBER: _ClassVar[int]
@@ -91,6 +92,7 @@ class Order(_message.Message):
     executed_qty: str
     remaining_qty: str
     avg_price: _wrappers_pb2.StringValue
+    fees: _containers.RepeatedCompositeFieldContainer[Fee]
     fills_complete: bool
     overfilled: bool
     in_doubt: bool
@@ -117,7 +119,15 @@ class Order(_message.Message):
     rest_leads: _containers.RepeatedCompositeFieldContainer[_event_pb2.RestLead]
     traceparent: str
     stream: _event_pb2.StreamState
-    def __init__(self, order_id: _Optional[str] = ..., account: _Optional[str] = ..., strategy: _Optional[str] = ..., key: _Optional[str] = ..., symbol: _Optional[str] = ..., side: _Optional[_Union[_intent_pb2.Side, str]] = ..., type: _Optional[_Union[_intent_pb2.OrderType, str]] = ..., time_in_force: _Optional[_Union[_intent_pb2.TimeInForce, str]] = ..., post_only: bool = ..., qty: _Optional[str] = ..., price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., quote_qty: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., trigger: _Optional[_Union[_intent_pb2.Trigger, str]] = ..., trigger_price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., self_trade: _Optional[_Union[_intent_pb2.SelfTrade, str]] = ..., amend: _Optional[_Union[Amend, _Mapping]] = ..., recovered: bool = ..., status: _Optional[_Union[_observation_pb2.Status, str]] = ..., executed_qty: _Optional[str] = ..., remaining_qty: _Optional[str] = ..., avg_price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., fills_complete: bool = ..., overfilled: bool = ..., in_doubt: bool = ..., doubt_reason: _Optional[str] = ..., disputed_since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stale: bool = ..., external: bool = ..., end_reason: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., anomalies: _Optional[int] = ..., venue_order_id: _Optional[str] = ..., version: _Optional[int] = ..., trace_id: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., updated_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., send_by: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., decided_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., decision_price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., arrival_quote: _Optional[_Union[_intent_pb2.Quote, _Mapping]] = ..., parent_id: _Optional[str] = ..., tags: _Optional[_Mapping[str, str]] = ..., cancel_requested: bool = ..., legs: _Optional[_Iterable[_Union[Leg, _Mapping]]] = ..., rest_leads: _Optional[_Iterable[_Union[_event_pb2.RestLead, _Mapping]]] = ..., traceparent: _Optional[str] = ..., stream: _Optional[_Union[_event_pb2.StreamState, str]] = ...) -> None: ...
+    def __init__(self, order_id: _Optional[str] = ..., account: _Optional[str] = ..., strategy: _Optional[str] = ..., key: _Optional[str] = ..., symbol: _Optional[str] = ..., side: _Optional[_Union[_intent_pb2.Side, str]] = ..., type: _Optional[_Union[_intent_pb2.OrderType, str]] = ..., time_in_force: _Optional[_Union[_intent_pb2.TimeInForce, str]] = ..., post_only: bool = ..., qty: _Optional[str] = ..., price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., quote_qty: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., trigger: _Optional[_Union[_intent_pb2.Trigger, str]] = ..., trigger_price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., self_trade: _Optional[_Union[_intent_pb2.SelfTrade, str]] = ..., amend: _Optional[_Union[Amend, _Mapping]] = ..., recovered: bool = ..., status: _Optional[_Union[_observation_pb2.Status, str]] = ..., executed_qty: _Optional[str] = ..., remaining_qty: _Optional[str] = ..., avg_price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., fees: _Optional[_Iterable[_Union[Fee, _Mapping]]] = ..., fills_complete: bool = ..., overfilled: bool = ..., in_doubt: bool = ..., doubt_reason: _Optional[str] = ..., disputed_since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stale: bool = ..., external: bool = ..., end_reason: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., anomalies: _Optional[int] = ..., venue_order_id: _Optional[str] = ..., version: _Optional[int] = ..., trace_id: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., updated_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., send_by: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., decided_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., decision_price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., arrival_quote: _Optional[_Union[_intent_pb2.Quote, _Mapping]] = ..., parent_id: _Optional[str] = ..., tags: _Optional[_Mapping[str, str]] = ..., cancel_requested: bool = ..., legs: _Optional[_Iterable[_Union[Leg, _Mapping]]] = ..., rest_leads: _Optional[_Iterable[_Union[_event_pb2.RestLead, _Mapping]]] = ..., traceparent: _Optional[str] = ..., stream: _Optional[_Union[_event_pb2.StreamState, str]] = ...) -> None: ...
+
+class Fee(_message.Message):
+    __slots__ = ("asset", "amount")
+    ASSET_FIELD_NUMBER: _ClassVar[int]
+    AMOUNT_FIELD_NUMBER: _ClassVar[int]
+    asset: str
+    amount: str
+    def __init__(self, asset: _Optional[str] = ..., amount: _Optional[str] = ...) -> None: ...
 
 class Amend(_message.Message):
     __slots__ = ("key", "state", "qty", "price", "in_place", "from_leg", "send_by", "failure")
