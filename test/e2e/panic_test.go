@@ -1,0 +1,114 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/truefill/truefill/pkg/config"
+	"github.com/truefill/truefill/pkg/sim"
+	"github.com/truefill/truefill/test/harness"
+)
+
+const (
+	quickPanic = "panic --watch 0s --json"
+	panicBid   = "order place --symbol BTC-USDT --side buy --qty 1 --price 50000 --json --key"
+)
+
+func restBeforePanic(f *harness.Folder, key string, more ...string) (orderID string) {
+	orderID = f.Run(panicBid+" "+key, more...).Exits(0).Field("order_id")
+	f.Await("order get "+key+" "+strings.Join(more, " "), "status=WORKING")
+	return orderID
+}
+
+func TestPanicWithEverythingKilled(t *testing.T) {
+	f := withoutAnalytics(t)
+	f.Run(quickPanic, "--account", "nope").Exits(1).Has("error.code=UNKNOWN_ACCOUNT")
+	simulator := f.Start("sim serve --ports auto")
+	simulator.AwaitOutput("has started")
+	up := f.Up()
+	first, second := restBeforePanic(f, "first"), restBeforePanic(f, "second")
+	f.Run("sim fill --qty 0.25", first).Exits(0)
+	f.Run("sim place --symbol BTC-USDT --side buy --qty 1 --price 40000").Exits(0)
+	anotherInstallation := "tfzzzz" + first[6:] + "0"
+	f.Run("sim place --symbol ETH-USDT --side buy --qty 1 --price 2000 --client-order-id", anotherInstallation).Exits(0)
+	up.Kill()
+
+	f.Run(quickPanic, "--dry-run").Exits(0).Has("accounts.0.would_cancel.#=2 accounts.0.canceled.#=0 accounts.0.halt_left=false")
+	if _, err := os.Stat(f.Dir.Path("halts", "sim")); err == nil {
+		t.Fatal("a dry run left a halt")
+	}
+	f.Run("sim fault 5xx-before").Exits(0)
+	f.Run("panic --watch 0s --patience 3s").Exits(1).Says("SURVIVED", first, second, "NOT_CONFIRMED")
+	f.Run("sim heal").Exits(0)
+	f.Run(quickPanic).Exits(0).Has("accounts.0.halt_left=true accounts.0.halt_sent=false accounts.0.survivors.#=0 " +
+		"accounts.0.canceled.#=2 accounts.0.canceled.0.executed_qty=0.25 accounts.0.canceled.1.order_id=" + second +
+		" accounts.0.left_alone.#=2 accounts.0.left_alone.1.client_order_id=" + anotherInstallation)
+	f.Run("sim orders --json").Has("orders.0.status=CANCELED orders.1.status=CANCELED orders.2.status=NEW orders.3.status=NEW")
+
+	// From a folder that knows nothing of the installation, it does not guess.
+	instance, err := f.Dir.Instance()
+	if err != nil {
+		t.Fatal(err)
+	}
+	stranger := harness.New(t)
+	stranger.Run(quickPanic).Exits(1).Has("error.code=NOT_RUNNING")
+	stranger.Run(quickPanic, "--sim-url", instance.OwnSim).Exits(1).Says("--prefix").Has("accounts.0.canceled.#=0")
+	stranger.Run(quickPanic, "--sim-url", instance.OwnSim, "--prefix", "tf").Exits(2)
+	stranger.Run(quickPanic, "--sim-url", instance.OwnSim, "--prefix", "tfzzzz").Exits(0).Has("accounts.0.canceled.#=1 accounts.0.left_alone.#=1")
+
+	simulator.Kill()
+	f.Run(quickPanic).Exits(1).Has("accounts.0.halt_left=true").Says("truefill sim serve")
+
+	f.Start("up --ports auto")
+	f.Await("status", "state=HALTED")
+	f.Await("order get first", "status=CANCELED executed_qty=0.25")
+	f.Run(panicBid, "third").Exits(1).Has("error.code=HALTED")
+	f.Run("resume").Exits(0)
+	restBeforePanic(f, "fourth")
+}
+
+func TestPanicFindsTheAccountsOfAHungInstance(t *testing.T) {
+	t.Parallel()
+	server, err := sim.Start(sim.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Close() })
+	keys, f := server.Credentials(), harness.New(t)
+	f.Env = []string{"PANIC_KEY=" + keys.APIKey, "PANIC_SECRET=" + keys.APISecret}
+	f.Configure(`
+clickhouse: off
+accounts:
+  - {name: main, venue: binance, environment: testnet, rest_url: %q, ws_url: %q, api_key: {env: PANIC_KEY}, api_secret: {env: PANIC_SECRET}}
+  - {name: onlooker, venue: binance, environment: sim, rest_url: %[1]q, watch_only: true}
+`, server.URL(), server.WebSocketURL())
+	up := f.Up()
+	restBeforePanic(f, "first", "--account", "main")
+	up.Signal(syscall.SIGSTOP)
+
+	// Neither the configuration nor the place for halts is of any use.
+	f.Env = append(f.Env, config.Env+"="+filepath.Join(t.TempDir(), "lost.yaml"))
+	blocker := f.Dir.Path("halts", "main")
+	if err := os.MkdirAll(filepath.Dir(blocker), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(blocker, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f.Run(quickPanic).Exits(1).Says("NOT halted").Has("accounts.0.canceled.#=1 accounts.0.halt_left=false accounts.1.watch_only=true accounts.1.left_alone.#=0")
+	if err := os.Remove(blocker); err != nil {
+		t.Fatal(err)
+	}
+	if remembered, _ := os.ReadFile(f.Dir.Path("accounts.json")); strings.Contains(string(remembered), keys.APISecret) {
+		t.Error("the data folder holds the secret")
+	}
+
+	up.Signal(syscall.SIGCONT)
+	f.Env = append(f.Env, config.Env+"=")
+	f.Await("order get first --account main", "status=CANCELED")
+	f.Run(quickPanic).Exits(0).Has("accounts.0.name=main accounts.0.halt_left=true accounts.0.halt_sent=true")
+	f.Run(panicBid, "second", "--account", "main").Exits(1).Has("error.code=HALTED")
+}
