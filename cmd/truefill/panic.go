@@ -63,7 +63,7 @@ func (a *app) panicCommands() []*cobra.Command {
 func (p *panicRun) panic(ctx context.Context, _ []string) error {
 	p.prefix = strings.ToLower(strings.TrimSpace(p.prefix))
 	switch {
-	case p.prefix != "" && !prefixShape.MatchString(p.prefix):
+	case p.prefix != "" && !isPrefix(p.prefix):
 		return usagef("--prefix is the first 6 characters of an order ID, such as tf7k2m, and %.40q is not", p.prefix)
 	case p.options.Watch < 0 || p.options.Patience <= 0:
 		return usagef("--watch cannot be negative, and --patience must be above 0")

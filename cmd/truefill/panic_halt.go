@@ -4,20 +4,22 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
-	"github.com/truefill/truefill/pkg/access"
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/haltfile"
+	"github.com/truefill/truefill/pkg/ids"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
 // sidePatience bounds each of a panic's steps that is not at the venue.
 const sidePatience = 2 * time.Second
 
-var prefixShape = regexp.MustCompile(`^tf[0-9a-hjkmnp-tv-z]{4}$`)
+// isPrefix reports whether text could start this installation's order IDs.
+func isPrefix(text string) bool {
+	return len(text) == len(ids.NewPrefix()) && strings.HasPrefix(text, "tf") && ids.IsOrder(ids.Order(text, "", "", ""))
+}
 
 // briefly gives up on a step that hangs, as on a stopped server or a dead disk, even if it ignores its context.
 func briefly[T any](ctx context.Context, step func(context.Context) (T, error)) (value T, err error) {
@@ -79,9 +81,9 @@ func (p *panicRun) sendHalt(ctx context.Context, account string) error {
 // findPrefix never guesses, since another installation may share the account.
 func (p *panicRun) findPrefix(ctx context.Context, account string) (string, error) {
 	prefix, err := briefly(ctx, func(context.Context) (string, error) {
-		return access.ReadText(p.dir.Path("halts", account+".prefix"))
+		return haltfile.In(string(p.dir), account).Prefix()
 	})
-	if prefix = strings.TrimSpace(prefix); err != nil || !prefixShape.MatchString(prefix) {
+	if prefix = strings.TrimSpace(prefix); err != nil || !isPrefix(prefix) {
 		prefix, err = briefly(ctx, func(ctx context.Context) (string, error) { return p.ledgerPrefix(ctx, account) })
 	}
 	switch {
@@ -100,7 +102,7 @@ func (p *panicRun) ledgerPrefix(ctx context.Context, account string) (string, er
 	ledgers, release, err := p.findLedgers(ctx, p.settings)
 	defer release()
 	for _, l := range ledgers {
-		if l.Account == account && prefixShape.MatchString(l.Prefix) {
+		if l.Account == account && isPrefix(l.Prefix) {
 			return l.Prefix, nil
 		}
 	}

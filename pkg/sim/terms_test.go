@@ -43,7 +43,7 @@ func TestMarketStream(t *testing.T) {
 	v.expect(f.ask(`{"method":"SUBSCRIBE","params":["btcusdt@bookTicker","nope@bookTicker"],"id":7}`).body, "map[id:7 result:<nil>]")
 	v.expect(f.ask(`{"method":"UNSUBSCRIBE","params":["ethusdt@bookTicker"],"id":"x"}`).at("id"), "x")
 	v.expect(f.ask(`{"method":"LIST_SUBSCRIPTIONS","id":8}`).at("result"), "[btcusdt@bookTicker nope@bookTicker]")
-	v.expect(f.ask(`{"method":"HELLO","id":9}`).at("error.code")+f.ask(`{`).at("error.code"), "23")
+	v.expect(f.ask(`{"method":"HELLO","id":9}`).at("code")+f.ask(`{`).at("code"), "23")
 	v.price("ETH-USDT", "3001")
 	v.price("BTC-USDT", "60000") // No change.
 	v.price("BTC-USDT", "60001")

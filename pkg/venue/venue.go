@@ -169,6 +169,8 @@ type TradeRow struct {
 	VenueOrderID string
 	Trade        *pb.Trade
 	Cursor       string
+	// Side is unspecified where the venue does not say.
+	Side pb.Side
 }
 
 // Balances holds the account's non-zero balances.

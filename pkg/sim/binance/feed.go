@@ -86,7 +86,7 @@ func (s *Server) serveFeedFrame(c *socket, frame []byte) {
 	}
 	f, b := c.feed, s.frame[:0]
 	refuse := func(code int, message string) out {
-		return b.raw(`{"error":`).failure(&failure{code: code, message: message}).raw("}")
+		return b.failure(&failure{code: code, message: message})
 	}
 	switch {
 	case err != nil:

@@ -114,8 +114,8 @@ func (q *quoter) due(now time.Time) (names []string) {
 func (q *quoter) poll(ctx context.Context, names []string) error {
 	asked := time.Now()
 	quotes, err := q.readQuotes(ctx, names, asked)
-	if errors.Is(err, venue.ErrUnknownSymbol) {
-		// One unlisted symbol fails the whole call, and the venue does not say which.
+	if refusal, _ := errors.AsType[*pb.Refusal](err); errors.Is(err, venue.ErrUnknownSymbol) || refusal.GetCode() == pb.CodeVenueRejected {
+		// One unlisted or ill-formed symbol fails the whole call, and the venue does not say which.
 		quotes, err = q.readQuotes(ctx, nil, asked)
 	}
 	q.mu.Lock()

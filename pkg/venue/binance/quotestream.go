@@ -14,7 +14,7 @@ import (
 
 const (
 	// A market stream that is sent more than 5 messages in a second, pings included, is cut off.
-	subscribeGap  = 400 * time.Millisecond
+	subscribeGap  = 600 * time.Millisecond
 	maxSubscribed = 200 // In one message.
 )
 

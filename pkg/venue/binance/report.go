@@ -25,7 +25,7 @@ type orderRow struct {
 }
 
 // tradeRow gathers a trade from a reply's fills, a query or an execution report.
-type tradeRow struct{ id, orderID, qty, price, fee, feeAsset, maker, time value }
+type tradeRow struct{ id, orderID, qty, price, fee, feeAsset, maker, buyer, time value }
 
 func (o *orderRow) reset() { *o = orderRow{fills: o.fills[:0]} }
 
@@ -177,6 +177,8 @@ func scanTrade(s *scanner) (t tradeRow) {
 			t.fee = v
 		case "commissionAsset":
 			t.feeAsset = v
+		case "isBuyer":
+			t.buyer = v
 		case "isMaker":
 			t.maker = v
 		case "time":

@@ -99,7 +99,7 @@ func orderLife(t *testing.T, m *market, transport string) {
 	ofOrder, err := m.OrderTrades(ctx, "BTC-USDT", id)
 	check(t, err)
 	ofSymbol, _ := readOn(t, m.Client, "", began)
-	equal(t, fmt.Sprint(len(ofOrder.Rows), len(ofSymbol)), "1 1")
+	equal(t, fmt.Sprint(len(ofOrder.Rows), len(ofSymbol), ofSymbol[0].Side), "1 1 BUY")
 	equal(t, showTrade(ofOrder.Rows[0].Trade), showTrade(ofSymbol[0].Trade))
 	contains(t, l, showTrade(ofOrder.Rows[0].Trade))
 

@@ -20,6 +20,8 @@ const (
 	settled = 6 * time.Hour
 )
 
+var sideOfBuyer = map[string]pb.Side{"true": pb.Side_BUY, "false": pb.Side_SELL}
+
 // listedTrade is one row of a listing. Even an unreadable row may have an id to page by.
 type listedTrade struct {
 	// id is -1 where the row has none.
@@ -37,6 +39,7 @@ func readTrades(body []byte, from int64) (venue.Trades, error) {
 		var c converter
 		t := scanTrade(&s)
 		listed := listedTrade{id: -1, row: venue.TradeRow{VenueOrderID: c.id("order id", t.orderID), Trade: t.trade(&c, t.time.time())}}
+		listed.row.Side = sideOfBuyer[string(t.buyer)]
 		if id, ok := t.id.id(); ok {
 			listed.id, last = id, max(last, id)
 		}
