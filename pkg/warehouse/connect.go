@@ -88,6 +88,14 @@ func (s server) using(database string) server {
 	return server{&options}
 }
 
+// overHTTP returns the same login at the server's HTTP address.
+func (s server) overHTTP(address string) server {
+	return server{&clickhouse.Options{
+		Protocol: clickhouse.HTTP, Addr: []string{address}, Auth: s.options.Auth, TLS: s.options.TLS,
+		Settings: s.options.Settings, DialTimeout: s.options.DialTimeout,
+	}}
+}
+
 // explain rewrites a driver's error for people. It returns nil for nil.
 func (s server) explain(err error) error {
 	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok {

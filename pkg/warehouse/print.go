@@ -2,7 +2,9 @@ package warehouse
 
 import (
 	"bufio"
+	"encoding/csv"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -20,6 +22,8 @@ func newPrinter(out *bufio.Writer, format Format, names []string) printer {
 	switch format {
 	case TSV:
 		return tsvPrinter{out}
+	case CSV:
+		return newCSVPrinter(out, names)
 	case JSON:
 		return newJSONPrinter(out, names)
 	default:
@@ -50,6 +54,43 @@ func (p tsvPrinter) end(totals []value) error {
 	_ = p.out.WriteByte('\n')
 	return p.row(totals)
 }
+
+type csvPrinter struct {
+	out *csv.Writer
+	// header waits for the first row, so that a query that fails at once prints nothing.
+	header []value
+}
+
+func newCSVPrinter(out *bufio.Writer, names []string) *csvPrinter {
+	p := &csvPrinter{out: csv.NewWriter(out)}
+	for _, name := range names {
+		p.header = append(p.header, value{kindText, name})
+	}
+	return p
+}
+
+func (p *csvPrinter) row(values []value) error {
+	for _, row := range [][]value{p.header, values} {
+		if row == nil {
+			continue
+		}
+		cells := make([]string, len(row))
+		for i, v := range row {
+			if cells[i] = v.text; v.kind == kindText && looksLikeFormula.MatchString(v.text) {
+				cells[i] = "'" + v.text
+			}
+		}
+		if err := p.out.Write(cells); err != nil {
+			return err
+		}
+	}
+	p.header = nil
+	return nil
+}
+
+func (p *csvPrinter) end(totals []value) error { return p.row(totals) }
+
+var looksLikeFormula = regexp.MustCompile(`^([\t\r\n]|[\s\p{Z}]*[-=+@＝＋－＠])`)
 
 type jsonPrinter struct {
 	out  *bufio.Writer

@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -25,54 +28,72 @@ const (
 	TSV
 	// JSON is one document, {"rows":[{column: value}]}, with decimals as strings.
 	JSON
+	// CSV has a header, and prints NULL as nothing. An apostrophe precedes any text that a spreadsheet would take for a formula.
+	CSV
+	// Parquet is written by the server, and so needs its HTTP port.
+	Parquet
 )
+
+// Parameter is the value of a query's {Name:Type}. It travels beside the query's text, never in it.
+type Parameter struct{ Name, Value string }
 
 // Query runs one statement read-only, whatever the URL's login may do, and
 // streams the result to out. If it fails part way, out holds the start of the result.
-func Query(ctx context.Context, url, sql string, out io.Writer, format Format) error {
+func Query(ctx context.Context, url, sql string, out io.Writer, format Format, parameters ...Parameter) error {
 	if strings.Trim(sql, "; \t\r\n") == "" {
 		return errors.New("the query is empty")
 	}
-	s, err := parseURL(url)
+	arguments, err := bind(sql, parameters)
 	if err != nil {
 		return err
 	}
+	r, err := OpenReader(ctx, url)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = r.Close() }()
 	buffered := bufio.NewWriter(out)
-	err = s.query(ctx, sql, buffered, format)
+	if format == Parquet {
+		err = r.parquet(ctx, sql, arguments, buffered)
+	} else {
+		err = r.print(ctx, sql, arguments, buffered, format)
+	}
 	if writeErr := buffered.Flush(); writeErr != nil {
 		return writeErr
 	}
 	if unsupported, ok := errors.AsType[*column.UnsupportedColumnTypeError](err); ok {
 		return fmt.Errorf("%w: convert it with toString or finalizeAggregation", unsupported)
 	}
-	if err != nil && ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return s.explain(err)
+	return r.explain(ctx, err)
 }
 
-func (s server) query(ctx context.Context, query string, out *bufio.Writer, format Format) error {
-	conn, err := s.connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = conn.Close() }()
+var placeholder = regexp.MustCompile(`\{ *(\w+) *:[^}\n]+\}`)
 
-	// The driver would pass a deadline on as a setting, which a read-only login may not change.
-	cancelable, cancel := context.WithCancel(context.WithoutCancel(ctx))
+// parameterNames lists a query's parameters, in the order of their first use.
+func parameterNames(sql string) (names []string) {
+	for _, match := range placeholder.FindAllStringSubmatch(sql, -1) {
+		if !slices.Contains(names, match[1]) {
+			names = append(names, match[1])
+		}
+	}
+	return names
+}
+
+// bind refuses a parameter that the query lacks, for which the driver would turn to splicing.
+func bind(sql string, parameters []Parameter) (arguments []any, err error) {
+	for _, p := range parameters {
+		if !slices.Contains(parameterNames(sql), p.Name) {
+			return nil, fmt.Errorf("the query has no parameter %.80q: one is written as {name:String}", p.Name)
+		}
+		arguments = append(arguments, clickhouse.Named(p.Name, p.Value))
+	}
+	return arguments, nil
+}
+
+func (r *Reader) print(ctx context.Context, query string, arguments []any, out *bufio.Writer, format Format) error {
+	ctx, cancel := r.context(ctx)
 	defer cancel()
-	defer context.AfterFunc(ctx, cancel)()
-	ctx = cancelable
-
-	// Only readonly=1 forbids every write, and a login that is at 2 may not ask for it.
-	var level uint8
-	if err := conn.QueryRow(ctx, "SELECT toUInt8(getSetting('readonly'))").Scan(&level); err != nil {
-		return err
-	}
-	if level == 0 {
-		ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"readonly": 1}))
-	}
-	rows, err := conn.Query(ctx, query)
+	rows, err := r.conn.Query(ctx, query, arguments...)
 	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
 		// The statement has no result, as SET has none.
 		return newPrinter(out, format, nil).end(nil)
@@ -85,6 +106,38 @@ func (s server) query(ctx context.Context, query string, out *bufio.Writer, form
 		_ = rows.Close()
 	}()
 	return printRows(rows, out, format)
+}
+
+func (r *Reader) parquet(ctx context.Context, query string, arguments []any, out io.Writer) error {
+	ctx, cancel := r.context(ctx)
+	defer cancel()
+	conn := r.conn
+	if options := r.server.options; options.Protocol != clickhouse.HTTP {
+		listener := "http_port"
+		if options.TLS != nil {
+			listener = "https_port"
+		}
+		var port string
+		if err := r.conn.QueryRow(ctx, "SELECT toString(getServerPort(?))", listener).Scan(&port); err != nil {
+			return errors.New("the server has no " + listener + ", over which Parquet comes: configure its HTTP URL")
+		}
+		host, _, err := net.SplitHostPort(options.Addr[0])
+		if err != nil {
+			return err
+		}
+		overHTTP := r.server.overHTTP(net.JoinHostPort(host, port))
+		if conn, err = overHTTP.ping(ctx); err != nil {
+			return overHTTP.explain(err)
+		}
+		defer func() { _ = conn.Close() }()
+	}
+	result, err := conn.QueryFormat(ctx, "Parquet", query, arguments...)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = result.Close() }()
+	_, err = io.Copy(out, result)
+	return err
 }
 
 func printRows(rows driver.Rows, out *bufio.Writer, format Format) error {

@@ -40,7 +40,7 @@ CREATE OR REPLACE VIEW positions (
     strategy Nullable(String) COMMENT 'The strategy; NULL for manual trades',
     symbol LowCardinality(String) COMMENT 'BASE-QUOTE',
     qty Decimal(76, 18) COMMENT 'Bought less sold, less fees paid in the base asset',
-    cash Decimal(76, 36) COMMENT 'Received less paid in the quote asset, less fees paid in it',
+    cash Decimal(76, 18) COMMENT 'Received less paid in the quote asset, less fees paid in it',
     trades UInt64 COMMENT 'How many fills',
     last_traded_at DateTime64(6, 'UTC') COMMENT 'When the newest of them traded'
 ) AS (SELECT

@@ -87,6 +87,7 @@ CREATE TABLE IF NOT EXISTS raw_fills (
     venue_order_id   String,
     qty              Decimal(38, 18),
     price            Decimal(38, 18),
+    notional         Decimal(76, 18) DEFAULT CAST(qty, 'Decimal(76, 18)') * price,
     fee              Nullable(Decimal(38, 18)),
     fee_asset        LowCardinality(String),
     maker            Bool,

@@ -1,0 +1,196 @@
+-- The questions about trades and money. A view whose comment starts with a number is a question.
+
+CREATE OR REPLACE VIEW statement AS (
+SELECT traded_at, account, symbol, venue_order_id, trade_id, side, qty, price, notional, fee, fee_asset, maker, strategy, order_id
+FROM fills
+WHERE traded_at >= {since:DateTime64(6, 'UTC')} AND traded_at < {until:DateTime64(6, 'UTC')}
+ORDER BY traded_at, account, symbol, length(trade_id), trade_id, side
+) COMMENT '1. Which trades should the exchange''s statement show? `truefill check-fills` compares them with it';
+
+-- Balances are read at some moment within a pass, by another clock than the venue's. A
+-- difference proves nothing while a trade falls within a second of the first pass or the last.
+CREATE OR REPLACE VIEW positions_at AS (
+WITH
+passes AS (
+    SELECT account, min(ledger_seq) AS first_seq, max(ledger_seq) AS last_seq,
+        argMin(received_at, ledger_seq) AS first_began, argMin(recorded_at, ledger_seq) AS first_ended,
+        argMax(received_at, ledger_seq) AS last_began, argMax(recorded_at, ledger_seq) AS last_ended
+    FROM raw_account_events
+    WHERE kind = 'verified' AND message = '' AND recorded_at < {until:DateTime64(6, 'UTC')}
+    GROUP BY account
+),
+trades AS (
+    SELECT account, strategy, symbol, fee_asset, side,
+        traded_at >= first_began AND traded_at < last_began AS between_passes,
+        max(traded_at BETWEEN first_began - INTERVAL 1 SECOND AND first_ended + INTERVAL 1 SECOND
+            OR traded_at BETWEEN last_began - INTERVAL 1 SECOND AND last_ended + INTERVAL 1 SECOND) AS near_a_pass,
+        sum(signed_qty) AS bought, sum(notional) AS value, ifNull(sum(fee), 0) AS paid
+    FROM fills LEFT ANY JOIN passes USING account
+    WHERE traded_at < {until:DateTime64(6, 'UTC')}
+    GROUP BY account, strategy, symbol, fee_asset, side, between_passes
+),
+flows AS (
+    SELECT toString(account) AS account, flow.1 AS asset, strategy,
+        sum(flow.2) AS position, sumIf(flow.2, between_passes) AS booked, max(near_a_pass) AS unsure, true AS traded
+    FROM trades
+    ARRAY JOIN [
+        (splitByChar('-', symbol)[1], bought),
+        (splitByChar('-', symbol)[2], if(side = 'SELL', value, -value)),
+        (ifNull(toString(fee_asset), ''), -paid)
+    ] AS flow
+    WHERE asset != '' AND (flow.2 != 0 OR has(splitByChar('-', symbol), asset))
+    GROUP BY account, asset, strategy
+),
+held AS (
+    SELECT toString(account) AS account, toString(asset) AS asset,
+        argMaxIf(total, ledger_seq, ledger_seq <= first_seq) AS opening, argMaxIf(total, ledger_seq, ledger_seq <= last_seq) AS closing
+    FROM balance_changes JOIN passes USING account
+    GROUP BY account, asset
+)
+SELECT account, asset, strategy, position,
+    sum(position) OVER same_asset AS all_strategies,
+    if(last_seq > 0, opening, NULL) AS opening_balance,
+    if(last_seq > 0, closing, NULL) AS venue_balance,
+    if(last_seq > 0, last_began, NULL) AS checked_at,
+    venue_balance - opening_balance - sum(booked) OVER same_asset AS unexplained,
+    toBool(if(unexplained != 0 AND max(unsure) OVER same_asset, NULL, unexplained = 0)) AS matches
+FROM (SELECT * FROM flows FULL JOIN held USING (account, asset) WHERE traded OR opening != closing) AS h
+LEFT ANY JOIN passes USING account
+WINDOW same_asset AS (PARTITION BY account, asset)
+ORDER BY account, asset, strategy
+SETTINGS join_use_nulls = 0
+) COMMENT '2. What was each strategy''s position at a time, and does the sum match the venue''s balances?';
+
+CREATE OR REPLACE VIEW daily_marks AS (
+SELECT account, symbol, day, argMax(seen, (at, sampled)) AS mark, max(at) AS marked_at
+FROM (
+    SELECT account, symbol, toDate(recorded_at) AS day, true AS sampled, max(recorded_at) AS at,
+        CAST(argMax(assumeNotNull(bid + ask), recorded_at) / 2, 'Decimal(76, 18)') AS seen
+    FROM raw_quotes
+    WHERE recorded_at < {until:DateTime64(6, 'UTC')} AND bid IS NOT NULL AND ask IS NOT NULL
+    GROUP BY account, symbol, day
+    UNION ALL
+    SELECT account, symbol, toDate(traded_at) AS day, false AS sampled, max(traded_at) AS at,
+        CAST(argMax(price, bitShiftLeft(toInt128(toUnixTimestamp64Micro(traded_at)), 64) + toUInt64OrZero(trade_id)), 'Decimal(76, 18)') AS seen
+    FROM raw_fills FINAL
+    WHERE traded_at < {until:DateTime64(6, 'UTC')} AND NOT voided
+    GROUP BY account, symbol, day
+)
+GROUP BY account, symbol, day
+) COMMENT 'Each day''s last price before a time: the sampled mid, or our own trade if that came later';
+
+-- marks is a scalar, so that it is worked out once for its two uses.
+CREATE OR REPLACE VIEW daily_pnl AS (
+WITH
+(SELECT groupArray((toString(account), toString(symbol), day, mark)) FROM daily_marks(until = {until:DateTime64(6, 'UTC')})) AS all_marks,
+marks AS (SELECT m.1 AS marked_account, m.2 AS marked_symbol, m.3 AS marked_day, m.4 AS mark FROM (SELECT arrayJoin(all_marks) AS m)),
+parts AS (
+    SELECT toString(account) AS owner, strategy, symbol, toDate(traded_at) AS day, side, fee_asset,
+        splitByChar('-', symbol)[1] AS base, splitByChar('-', symbol)[2] AS quote, ifNull(concat(toString(fee_asset), '-', quote), '') AS fee_symbol,
+        count() AS count, sum(signed_qty) AS bought, sum(notional) AS value, ifNull(sum(fee), 0) AS paid
+    FROM fills
+    WHERE traded_at < {until:DateTime64(6, 'UTC')}
+    GROUP BY account, strategy, symbol, day, side, fee_asset
+),
+trading_days AS (
+    SELECT owner, strategy, toString(symbol) AS pair, day AS trading_day, sum(count) AS day_trades, sum(value) AS day_volume,
+        sum(bought) - sumIf(paid, fee_asset = base) AS gained,
+        sum(if(side = 'SELL', value, -value)) - sumIf(paid, fee_asset = quote) AS day_cash,
+        sumIf(CAST(paid * mark, 'Decimal(76, 18)'), mark > 0) AS day_fees,
+        sumIf(paid, fee_asset = quote) AS quote_fees,
+        sumIf(CAST(paid * mark, 'Decimal(76, 18)'), fee_asset != base AND fee_asset != quote) AS other_fees,
+        countIf(paid != 0 AND mark = 0 AND ifNull(fee_asset != quote, 1)) > 0 AS unpriced
+    FROM parts ASOF LEFT JOIN marks ON marked_account = owner AND marked_symbol = fee_symbol AND marked_day <= day
+    GROUP BY owner, strategy, symbol, day
+),
+days AS (
+    SELECT *, later, trading_day + later AS day
+    FROM (
+        SELECT *, sum(gained) OVER in_order AS held,
+            lead(trading_day, 1, toDate(least({until:DateTime64(6, 'UTC')} - INTERVAL 1 MICROSECOND, now64(6, 'UTC'))) + 1) OVER in_order AS next_day
+        FROM trading_days
+        WINDOW in_order AS (PARTITION BY owner, strategy, pair ORDER BY trading_day)
+    )
+    ARRAY JOIN range(toUInt32(if(held = 0, 1, greatest(1, next_day - trading_day)))) AS later
+)
+SELECT day, account, strategy, symbol, trades, volume, position, mark,
+    if(unknown_fee, NULL, known_fees) AS fees,
+    if(unknown_fee, NULL, pnl_before_other_fees - elsewhere) AS pnl,
+    pnl_before_other_fees
+FROM (
+    SELECT day, owner AS account, strategy, pair AS symbol, held AS position, mark,
+        if(later = 0, day_trades, 0) AS trades, if(later = 0, day_volume, 0) AS volume,
+        if(later = 0, day_fees + quote_fees, 0) AS known_fees, if(later = 0, other_fees, 0) AS elsewhere, later = 0 AND unpriced AS unknown_fee,
+        CAST(held * mark, 'Decimal(76, 18)') AS worth,
+        if(later = 0, day_cash, 0) + worth - lag(worth) OVER (PARTITION BY owner, strategy, pair ORDER BY day) AS pnl_before_other_fees
+    FROM days ASOF LEFT JOIN marks ON marked_account = owner AND marked_symbol = pair AND marked_day <= day
+)
+WHERE day >= toDate({since:DateTime64(6, 'UTC')})
+ORDER BY day, account, strategy, symbol
+SETTINGS join_use_nulls = 0
+) COMMENT '3. What is daily P&L by strategy and symbol, after fees?';
+
+CREATE OR REPLACE VIEW fees AS (
+SELECT account, quote_asset, fee_asset, fees, trades, volume,
+    round(toDecimal64(sum(made) OVER same_quote / nullIf(sum(volume) OVER same_quote, 0), 6), 4) AS maker_share,
+    sum(recent) OVER same_quote AS volume_30d
+FROM (
+    SELECT account, splitByChar('-', symbol)[2] AS quote_asset, fee_asset,
+        ifNull(sumIf(paid, in_period), 0) AS fees, sumIf(count, in_period) AS trades, sumIf(value, in_period) AS volume,
+        sumIf(value, in_period AND maker) AS made, sumIf(value, in_30_days) AS recent
+    FROM (
+        SELECT account, symbol, fee_asset, maker,
+            traded_at >= {since:DateTime64(6, 'UTC')} AS in_period,
+            traded_at >= {until:DateTime64(6, 'UTC')} - INTERVAL 30 DAY AS in_30_days,
+            sum(fee) AS paid, count() AS count, sum(notional) AS value
+        FROM fills
+        WHERE traded_at >= least({since:DateTime64(6, 'UTC')}, {until:DateTime64(6, 'UTC')} - INTERVAL 30 DAY)
+            AND traded_at < {until:DateTime64(6, 'UTC')}
+        GROUP BY account, symbol, fee_asset, maker, in_period, in_30_days
+    )
+    GROUP BY account, quote_asset, fee_asset
+)
+WINDOW same_quote AS (PARTITION BY account, quote_asset)
+ORDER BY account, quote_asset, fee_asset
+) COMMENT '4. What fees did we pay and in which asset, what is our maker share, and our 30-day volume?';
+
+-- A refused intent counts as wholly unfilled, unless its key later became an order.
+CREATE OR REPLACE VIEW rebalance AS (
+WITH
+placed AS (
+    SELECT account, strategy, key, symbol, side, toString(status) AS state, qty, executed_qty, avg_price,
+        status IN ('FILLED', 'CANCELED', 'REJECTED', 'EXPIRED') AND fills_complete AS done,
+        coalesce(decision_price, (arrival_bid + arrival_ask) / 2) AS reference, ledger_seq
+    FROM raw_orders FINAL
+    WHERE (account, created_at) IN (SELECT account, created_at FROM raw_orders WHERE parent_id = {parent:String})
+        AND parent_id = {parent:String} AND parent_id != ''
+),
+refused AS (
+    SELECT account, strategy, key, symbol, side, 'REFUSED' AS state, qty, toDecimal128(0, 18) AS executed_qty, NULL AS avg_price,
+        true AS done, coalesce(decision_price, (arrival_bid + arrival_ask) / 2) AS reference, ledger_seq
+    FROM raw_refusals
+    WHERE parent_id = {parent:String} AND parent_id != '' AND request = 'place' AND NOT accepted
+),
+marks AS (
+    SELECT account, symbol, toNullable(argMax(d.mark, day)) AS mark, toNullable(max(d.marked_at)) AS marked_at
+    FROM daily_marks(until = {until:DateTime64(6, 'UTC')}) AS d
+    GROUP BY account, symbol
+)
+SELECT account, strategy, key, symbol, nullIf(o.side, '') AS side, state AS status,
+    CAST(o.qty, 'Nullable(Decimal(76, 18))') AS qty,
+    CAST(o.executed_qty, 'Decimal(76, 18)') AS executed_qty,
+    multiIf(state = 'FILLED', 0, qty < executed_qty, 0, qty - executed_qty) AS unfilled_qty,
+    CAST(reference, 'Nullable(Decimal(76, 18))') AS reference_price,
+    CAST(o.avg_price, 'Nullable(Decimal(76, 18))') AS avg_price,
+    mark, marked_at,
+    if(executed_qty = 0, 0, CAST(if(o.side = 'SELL', -1, 1) * (avg_price - reference_price) * executed_qty, 'Nullable(Decimal(76, 18))')) AS execution_cost,
+    if(unfilled_qty = 0, 0, CAST(if(o.side = 'SELL', -1, 1) * (mark - reference_price) * unfilled_qty, 'Nullable(Decimal(76, 18))')) AS unfilled_cost,
+    toBool(min(done) OVER ()) AS all_ended,
+    toBool(min(done AND state = 'FILLED') OVER ()) AS all_filled
+FROM (
+    SELECT * FROM (SELECT * FROM placed UNION ALL SELECT * FROM refused)
+    ORDER BY state = 'REFUSED', ledger_seq DESC LIMIT 1 BY account, strategy, key
+) AS o
+LEFT ANY JOIN marks USING (account, symbol)
+ORDER BY account, strategy, key
+) COMMENT '12. Did a rebalance finish, and what did its unfilled part cost?';
