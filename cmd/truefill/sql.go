@@ -2,9 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,38 +21,160 @@ import (
 
 const catchUpPatience = 5 * time.Second
 
-func (a *app) sqlCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "sql QUERY",
-		Short: "Run a read-only query on ClickHouse",
-		Long: "Prints a table on a terminal, and tab-separated values without a header when piped.\n" +
-			"It first waits briefly for ClickHouse to catch up with the ledger, and warns if it has not.",
-		Example: `  truefill sql "SHOW TABLES"
-  truefill sql "SELECT symbol, sum(qty) FROM fills GROUP BY symbol"`,
-		Args: one("the query in quotes"),
-		RunE: a.run(func(ctx context.Context, args []string) error { return coded(codeQueryFailed, a.sql(ctx, args[0])) }),
-	}
+var sqlFormats = map[string]warehouse.Format{
+	"table": warehouse.Table, "tsv": warehouse.TSV, "csv": warehouse.CSV, "json": warehouse.JSON, "parquet": warehouse.Parquet,
 }
 
-func (a *app) sql(ctx context.Context, query string) error {
+type sqlFlags struct {
+	period
+	list             bool
+	question, format string
+	parameters       []string
+}
+
+func (a *app) sqlCommand() *cobra.Command {
+	var f sqlFlags
+	command := &cobra.Command{
+		Use:   "sql {QUERY | --question NAME | --list}",
+		Short: "Run a read-only query on ClickHouse, or ask one of the named questions",
+		Long: "Prints a table on a terminal, and tab-separated values without a header when piped.\n" +
+			"It first waits briefly for ClickHouse to catch up with the ledger, and warns if it has not.",
+		Example: `  truefill sql "SELECT symbol, sum(qty) FROM fills GROUP BY symbol"
+  truefill sql "SELECT * FROM orders WHERE key = {key:String}" --param key=rebal-0314-BTC
+  truefill sql --list
+  truefill sql --question daily_pnl --since 2026-03-01 --format csv > pnl.csv`,
+		Args: func(command *cobra.Command, args []string) error {
+			if !f.list && !command.Flag("question").Changed {
+				return one("the query in quotes")(command, args)
+			}
+			if len(args) > 0 {
+				return errors.New("--question and --list take no query: give a question's values with --since, --until and --param NAME=VALUE")
+			}
+			return nil
+		},
+		RunE: a.run(func(ctx context.Context, args []string) error {
+			if f.list {
+				return a.listQuestions()
+			}
+			return coded(codeQueryFailed, a.sql(ctx, f, args))
+		}),
+	}
+	command.Flags().BoolVar(&f.list, "list", false, "list the named questions")
+	command.Flags().StringVarP(&f.question, "question", "q", "", "ask the question with this `name` or number")
+	command.Flags().StringArrayVarP(&f.parameters, "param", "p", nil, "a parameter's value, as `NAME=VALUE`; repeat it for each")
+	command.Flags().StringVar(&f.format, "format", "", "table, tsv, csv, json or parquet")
+	f.flags(command)
+	command.MarkFlagsMutuallyExclusive("list", "question")
+	return command
+}
+
+func (a *app) listQuestions() error {
+	questions, rows := []document{}, [][]string{{"#", "NAME", "PARAMETERS", "ASKS"}}
+	for _, q := range warehouse.Questions() {
+		questions = append(questions, document{"number": q.Number, "name": q.Name, "asks": q.Asks, "parameters": q.Parameters, "sql": q.SQL()})
+		rows = append(rows, []string{strconv.Itoa(q.Number), q.Name, strings.Join(q.Parameters, ", "), q.Asks})
+	}
+	if a.json {
+		return a.printJSON(document{"questions": questions})
+	}
+	a.table(rows)
+	return nil
+}
+
+// query returns the statement that the command line asks for, and its parameters.
+func (f sqlFlags) query(args []string) (query string, parameters []warehouse.Parameter, err error) {
+	var question warehouse.Question
+	if len(args) > 0 {
+		query = args[0]
+	} else if question, err = warehouse.FindQuestion(f.question); err != nil {
+		return "", nil, usagef("%v", err)
+	} else {
+		query = question.SQL()
+	}
+	values := map[string]*string{warehouse.Since: f.since, warehouse.Until: f.until}
+	for _, typed := range f.parameters {
+		name, value, found := strings.Cut(typed, "=")
+		if name = strings.TrimSpace(name); !found || values[name] != nil {
+			return "", nil, usagef("--param %.80q: write NAME=VALUE, once for each name", typed)
+		}
+		values[name] = &value
+	}
+	if question.Name != "" {
+		f.since, f.until = values[warehouse.Since], values[warehouse.Until]
+	}
+	since, until, err := f.bounds(time.Now(), question.Number == 1)
+	if err != nil {
+		return "", nil, err
+	}
+	for name, bound := range map[string]struct {
+		typed *string
+		at    time.Time
+	}{warehouse.Since: {f.since, since}, warehouse.Until: {f.until, until}} {
+		if bound.typed != nil || slices.Contains(question.Parameters, name) {
+			values[name] = new(warehouse.TimeValue(bound.at))
+		}
+	}
+	for name, value := range values {
+		if value == nil {
+			continue
+		}
+		if question.Name != "" && !slices.Contains(question.Parameters, name) {
+			return "", nil, usagef("%s takes %s, and no %.80q", question.Name, strings.Join(question.Parameters, " and "), name)
+		}
+		parameters = append(parameters, warehouse.Parameter{Name: name, Value: *value})
+	}
+	for _, name := range question.Parameters {
+		if values[name] == nil || *values[name] == "" {
+			return "", nil, usagef("%s needs --param %s=VALUE", question.Name, name)
+		}
+	}
+	return query, parameters, nil
+}
+
+func (a *app) sqlFormat(name string) (warehouse.Format, error) {
+	onTerminal := term.IsTerminal(int(os.Stdout.Fd()))
+	format, known := sqlFormats[strings.ToLower(name)]
+	switch {
+	case name == "" && a.json:
+		return warehouse.JSON, nil
+	case name == "" && onTerminal:
+		return warehouse.Table, nil
+	case name == "":
+		return warehouse.TSV, nil
+	case !known:
+		return 0, usagef("there is no format %.80q: choose from table, tsv, csv, json and parquet", name)
+	case a.json && format != warehouse.JSON:
+		return 0, usagef("--json and --format %s ask for different things", name)
+	case format == warehouse.Parquet && onTerminal:
+		return 0, usagef("Parquet is binary: send it to a file, with > result.parquet")
+	}
+	a.json = format == warehouse.JSON
+	return format, nil
+}
+
+func (a *app) sql(ctx context.Context, f sqlFlags, args []string) error {
+	format, err := a.sqlFormat(f.format)
+	if err != nil {
+		return err
+	}
+	query, parameters, err := f.query(args)
+	if err != nil {
+		return err
+	}
 	dsn, err := a.analystDSN()
 	if err != nil {
 		return err
 	}
-	if err := a.awaitAnalytics(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "truefill: the result may be out of date:", harmless(err.Error()))
+	a.warnIfBehind(ctx)
+	run := func(out io.Writer) error { return warehouse.Query(ctx, dsn, query, out, format, parameters...) }
+	if format == warehouse.Table || format == warehouse.TSV {
+		return run(a.out)
 	}
-	switch {
-	case a.json:
-		return a.sqlAsJSON(ctx, dsn, query)
-	case term.IsTerminal(int(os.Stdout.Fd())):
-		return warehouse.Query(ctx, dsn, query, a.out, warehouse.Table)
-	}
-	return warehouse.Query(ctx, dsn, query, a.out, warehouse.TSV)
+	return a.printWhole(run)
 }
 
-// sqlAsJSON keeps the result in a file until it is whole, so that a failure prints no half document.
-func (a *app) sqlAsJSON(ctx context.Context, dsn, query string) error {
+// printWhole keeps a result in a file until it is whole, so that a failure prints no half document.
+func (a *app) printWhole(run func(io.Writer) error) error {
 	spool, err := os.CreateTemp("", "truefill-sql-")
 	if err != nil {
 		return err
@@ -57,7 +183,7 @@ func (a *app) sqlAsJSON(ctx context.Context, dsn, query string) error {
 	if err := os.Remove(spool.Name()); err != nil {
 		return err
 	}
-	if err := warehouse.Query(ctx, dsn, query, spool, warehouse.JSON); err != nil {
+	if err := run(spool); err != nil {
 		return err
 	}
 	if _, err := spool.Seek(0, io.SeekStart); err != nil {
@@ -66,6 +192,12 @@ func (a *app) sqlAsJSON(ctx context.Context, dsn, query string) error {
 	a.printed = true
 	_, err = io.Copy(a.out, spool)
 	return err
+}
+
+func (a *app) warnIfBehind(ctx context.Context) {
+	if err := a.awaitAnalytics(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "truefill: the result may be out of date:", harmless(err.Error()))
+	}
 }
 
 func (a *app) analystDSN() (string, error) {
