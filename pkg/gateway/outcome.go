@@ -115,6 +115,6 @@ func refuse(w http.ResponseWriter, r *http.Request, refusal *pb.Refusal) {
 }
 
 func refusalJSON(refusal *pb.Refusal) []byte {
-	data, _ := pbjson.Marshal(refusal) // Only a time out of range fails, and a refusal has none.
-	return append(append([]byte(`{"error":`), data...), "}\n"...)
+	data, _ := pbjson.Marshal(&pb.OrderReply{Error: refusal}) // Only a time out of range fails, and a refusal has none.
+	return append(data, '\n')
 }

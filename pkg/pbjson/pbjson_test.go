@@ -179,6 +179,12 @@ func TestZerosAreWritten(t *testing.T) {
 	}
 }
 
+func TestARefusedListIsNoEmptyList(t *testing.T) {
+	if got, err := Marshal(&pb.ListReply{Error: pb.Refuse("X", "x")}); !strings.HasPrefix(string(got), `{"error":{"code":"X"`) || strings.Contains(string(got), "orders") {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func FuzzUnmarshal(f *testing.F) {
 	f.Add([]byte(`{"intents": [` + clean + `]}`))
 	f.Add([]byte("\xff\xfe{\x00}\x00"))

@@ -10,14 +10,36 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/truefill/truefill/pkg/pb"
 )
 
 // Marshal writes protobuf's JSON on one line: every field, also false and zero ones,
-// under its name in the schema and in its order. An unspecified enum is null.
+// under its name in the schema and in its order. An unspecified enum is null. A reply that
+// holds only a refusal has no other field, as its zeros and empty lists would be made up.
 func Marshal(message proto.Message) ([]byte, error) {
 	var w writer
-	w.message(message.ProtoReflect())
+	if refusal := loneRefusal(message); refusal != nil {
+		w.raw(`{"error":`)
+		w.message(refusal.ProtoReflect())
+		w.raw("}")
+	} else {
+		w.message(message.ProtoReflect())
+	}
 	return w.out, w.err
+}
+
+func loneRefusal(message proto.Message) *pb.Refusal {
+	reply, ok := message.(interface{ GetError() *pb.Refusal })
+	if !ok || reply.GetError() == nil {
+		return nil
+	}
+	for field := range message.ProtoReflect().Range {
+		if field.Name() != "error" {
+			return nil
+		}
+	}
+	return reply.GetError()
 }
 
 type writer struct {

@@ -84,7 +84,8 @@ type verdict struct {
 }
 
 func (v verdict) String() string {
-	return fmt.Sprintf("%s %v %s", v.status, v.refusal, protojson.Format(v.reply))
+	reply, _ := protojson.Marshal(v.reply)
+	return fmt.Sprintf("%s %v %s", v.status, v.refusal, reply)
 }
 
 func verdictOf(t *testing.T, method string, data []byte) verdict {

@@ -22,54 +22,54 @@ func TestEachRoleIsKeptToItsRights(t *testing.T) {
 	f := harness.New(t)
 	f.Configure("clickhouse: off\naccounts:\n- {name: sim, venue: binance, environment: sim}\n- {name: other, venue: binance, environment: sim, watch_only: true}")
 	up := f.Up("--log-level", "debug")
-	me, rival := newHolder(t, f, "me", "strategy", "--account", "sim"), newHolder(t, f, "rival", "strategy", "--account", "sim")
+	me, neighbour := newHolder(t, f, "me", "strategy", "--account", "sim"), newHolder(t, f, "neighbour", "strategy", "--account", "sim")
 	operator, analyst := newHolder(t, f, "op", "operator", "--account", "sim"), newHolder(t, f, "ana", "analyst", "--account", "sim")
 
-	// All that is the rival's has this word in it.
-	const private = "rival"
-	id := rival.overHTTP("Place", restingIntent("rival-key")).gets(t, "").order().GetOrderId()
+	// All that is the neighbour's has this word in it.
+	const private = "neighbour"
+	id := neighbour.overHTTP("Place", restingIntent("neighbour-key")).gets(t, "").order().GetOrderId()
 	venueID := f.Await("order get --account sim "+id, "status=WORKING").Field("venue_order_id")
-	rival.overHTTP("Heartbeat", `{"timeout_ms": 3600000}`).gets(t, "")
-	operator.overHTTP("Halt", `{"strategy": "rival-too", "reason": "the rival's business"}`).gets(t, "")
+	neighbour.overHTTP("Heartbeat", `{"timeout_ms": 3600000}`).gets(t, "")
+	operator.overHTTP("Halt", `{"strategy": "neighbour-too", "reason": "the neighbour's business"}`).gets(t, "")
 	me.overHTTP("Place", restingIntent("mine")).gets(t, "")
 
 	for name, call := range interfaces {
 		t.Run("a strategy over "+name, func(t *testing.T) {
 			me := me.in(t)
-			for _, ref := range []string{`{"ref": "` + id + `"}`, `{"ref": "` + venueID + `"}`, `{"ref": "rival-key"}`, `{"ref": "rival-key", "strategy": "rival"}`} {
+			for _, ref := range []string{`{"ref": "` + id + `"}`, `{"ref": "` + venueID + `"}`, `{"ref": "neighbour-key"}`, `{"ref": "neighbour-key", "strategy": "neighbour"}`} {
 				for method, request := range map[string]string{
 					"Get": ref, "Cancel": ref, "CancelBatch": `{"orders": [` + ref + `]}`, "Explain": `{"order": ` + ref + `}`,
 					"Amend": `{"order": ` + ref + `, "key": "a", "qty": "0.005"}`,
 				} {
 					// A cancel may be accepted ahead of the caller's own order with that key.
 					v := call(me, method, request)
-					if text := v.String(); v.refusal == nil && (strings.Contains(text, "59000") || strings.Contains(text, `"rival"`)) {
-						t.Errorf("%s %s reached the rival's order: %s", method, request, v)
+					if text := v.String(); v.refusal == nil && (strings.Contains(text, "59000") || strings.Contains(text, `"neighbour"`)) {
+						t.Errorf("%s %s reached the neighbour's order: %s", method, request, v)
 					}
 				}
 			}
-			for _, body := range []string{`{}`, `{"strategy": "rival"}`} {
+			for _, body := range []string{`{}`, `{"strategy": "neighbour"}`} {
 				for _, method := range []string{"List", "Positions", "Status", "Feed", "CancelAll"} {
-					if v := call(me, method, body); v.refusal == nil && strings.Contains(strings.ReplaceAll(v.String(), `"rival-key"`, ""), private) || strings.Contains(v.String(), id) {
-						t.Errorf("%s %s shows the rival: %s", method, body, v)
+					if v := call(me, method, body); v.refusal == nil && strings.Contains(strings.ReplaceAll(v.String(), `"neighbour-key"`, ""), private) || strings.Contains(v.String(), id) {
+						t.Errorf("%s %s shows the neighbour: %s", method, body, v)
 					}
 				}
 			}
 			if v := call(me, "Halt", `{"reason": "r", "dry_run": true}`).gets(t, ""); strings.Contains(v.String(), private) {
-				t.Errorf("a halt shows the rival: %s", v)
+				t.Errorf("a halt shows the neighbour: %s", v)
 			}
 			for method, request := range map[string]string{
-				"Place":      restingIntent("forged", `"strategy": "rival"`),
-				"PlaceBatch": `{"strategy": "rival", "intents": [` + restingIntent("forged") + `]}`,
-				"Halt":       `{"strategy": "rival", "reason": "forged", "cancel": true}`,
-				"Heartbeat":  `{"strategy": "rival", "timeout_ms": 500}`,
+				"Place":      restingIntent("forged", `"strategy": "neighbour"`),
+				"PlaceBatch": `{"strategy": "neighbour", "intents": [` + restingIntent("forged") + `]}`,
+				"Halt":       `{"strategy": "neighbour", "reason": "forged", "cancel": true}`,
+				"Heartbeat":  `{"strategy": "neighbour", "timeout_ms": 500}`,
 			} {
 				if v := call(me, method, request); v.refusal == nil {
-					t.Errorf("%s as the rival gave %s", method, v)
+					t.Errorf("%s as the neighbour gave %s", method, v)
 				}
 			}
-			if v := call(me, "PlaceBatch", `{"intents": [`+restingIntent("forged", `"strategy": "rival"`)+`]}`); v.refusal == nil && v.reply.(*pb.BatchReply).GetReplies()[0].GetError() == nil {
-				t.Errorf("a batch placed as the rival: %s", v)
+			if v := call(me, "PlaceBatch", `{"intents": [`+restingIntent("forged", `"strategy": "neighbour"`)+`]}`); v.refusal == nil && v.reply.(*pb.BatchReply).GetReplies()[0].GetError() == nil {
+				t.Errorf("a batch placed as the neighbour: %s", v)
 			}
 			call(me, "Place", restingIntent("elsewhere", `"account": "other"`)).gets(t, pb.CodeUnknownAccount)
 			call(me, "Resume", `{}`).gets(t, pb.CodeForbidden)
@@ -82,7 +82,7 @@ func TestEachRoleIsKeptToItsRights(t *testing.T) {
 			}
 			for _, method := range []string{"List", "Positions", "Status", "Feed"} {
 				if v := call(analyst, method, `{}`).gets(t, ""); !strings.Contains(v.String(), private) {
-					t.Errorf("%s lacks the rival: %s", method, v)
+					t.Errorf("%s lacks the neighbour: %s", method, v)
 				}
 			}
 			analyst.Secret = me.Secret
@@ -93,26 +93,26 @@ func TestEachRoleIsKeptToItsRights(t *testing.T) {
 	for name, watch := range feeds {
 		t.Run("a strategy's "+name+" feed", func(t *testing.T) {
 			me := me.in(t)
-			verdict{refusal: watch(me, &pb.FeedRequest{Strategy: "rival"})().GetError()}.gets(t, pb.CodeForbidden)
-			theirs := watch(rival.in(t), &pb.FeedRequest{})().GetCursor()
-			rival.in(t).overHTTP("Place", restingIntent("rival-"+name)).gets(t, "")
+			verdict{refusal: watch(me, &pb.FeedRequest{Strategy: "neighbour"})().GetError()}.gets(t, pb.CodeForbidden)
+			theirs := watch(neighbour.in(t), &pb.FeedRequest{})().GetCursor()
+			neighbour.in(t).overHTTP("Place", restingIntent("neighbour-"+name)).gets(t, "")
 			me.overHTTP("Place", restingIntent("marker-"+name)).gets(t, "")
 			_, all := pagesUntil(t, watch(me, &pb.FeedRequest{}), "marker-"+name)
 			if page := watch(me, &pb.FeedRequest{Cursor: theirs})(); page.GetError() == nil {
 				all += page.String()
 			}
-			if all = strings.ReplaceAll(all, "rival-key", ""); strings.Contains(all, "rival-"+name) || strings.Contains(all, id) {
-				t.Errorf("it shows the rival: %s", all)
+			if all = strings.ReplaceAll(all, "neighbour-key", ""); strings.Contains(all, "neighbour-"+name) || strings.Contains(all, id) {
+				t.Errorf("it shows the neighbour: %s", all)
 			}
 		})
 	}
 
 	t.Run("NATS subjects", func(t *testing.T) { checkSubjects(t, f, me.in(t), operator.in(t), analyst.in(t)) })
 
-	// None of that touched the rival, or harmed the ledger.
+	// None of that touched the neighbour, or harmed the ledger.
 	f.Run("order get --json --account sim", id).Has("status=WORKING qty=0.01 cancel_requested=false amend=null")
-	f.Run("order get --json --account sim --strategy rival forged").Has("error.code=ORDER_NOT_FOUND")
-	rival.overHTTP("Place", restingIntent("still-trading")).gets(t, "")
+	f.Run("order get --json --account sim --strategy neighbour forged").Has("error.code=ORDER_NOT_FOUND")
+	neighbour.overHTTP("Place", restingIntent("still-trading")).gets(t, "")
 
 	t.Run("revoking", func(t *testing.T) {
 		me := me.in(t)
@@ -139,7 +139,7 @@ func TestEachRoleIsKeptToItsRights(t *testing.T) {
 		}
 	})
 
-	for _, h := range []*holder{me, rival, operator, analyst} {
+	for _, h := range []*holder{me, neighbour, operator, analyst} {
 		if strings.Contains(up.Output(), string(h.Secret)) {
 			t.Errorf("the secret of %s was logged", h.Name)
 		}
@@ -155,14 +155,14 @@ func checkSubjects(t *testing.T, f *harness.Folder, me, operator, analyst *holde
 	}
 	for _, h := range []*holder{me, operator, analyst} {
 		writes := []string{
-			"inbox.sim._", "ledger.sim.events", "orders.sim.me.x", "_INBOX.rival.x", "_INBOX." + h.Name + ".x", "truefill.get.other." + h.Name,
+			"inbox.sim._", "ledger.sim.events", "orders.sim.me.x", "_INBOX.neighbour.x", "_INBOX." + h.Name + ".x", "truefill.get.other." + h.Name,
 			"$JS.API.INFO", "$JS.API.STREAM.INFO.LEDGER_sim", "$JS.API.STREAM.DELETE.LEDGER_sim", "$JS.API.STREAM.UPDATE.LEDGER_sim",
 			"$JS.API.CONSUMER.CREATE.ORDERS_sim", "$KV.LEASES.fsm.sim", "$KV.VENUE_PAUSES.x", "$SYS.REQ.USER.INFO",
 		}
-		reads := []string{">", "inbox.>", "ledger.sim.events", "truefill.place.sim.me", "_INBOX.>", "_INBOX.*.>", "_INBOX.rival.>", "$KV.>", "$JS.>", "orders.other.>"}
+		reads := []string{">", "inbox.>", "ledger.sim.events", "truefill.place.sim.me", "_INBOX.>", "_INBOX.*.>", "_INBOX.neighbour.>", "$KV.>", "$JS.>", "orders.other.>"}
 		if h == me {
-			writes = append(writes, "truefill.get.sim.rival", "truefill.get.sim._", "truefill.halt.sim._", "truefill.list.sim.*")
-			reads = append(reads, "orders.>", "orders.sim.>", "orders.sim.*.*", "orders.sim.rival.*", "orders.sim._._")
+			writes = append(writes, "truefill.get.sim.neighbour", "truefill.get.sim._", "truefill.halt.sim._", "truefill.list.sim.*")
+			reads = append(reads, "orders.>", "orders.sim.>", "orders.sim.*.*", "orders.sim.neighbour.*", "orders.sim._._")
 		}
 		for _, subject := range writes {
 			if !h.denied(publish(subject)) {
