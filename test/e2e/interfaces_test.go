@@ -124,6 +124,22 @@ func TestEveryCallThroughEveryInterface(t *testing.T) {
 			}
 		})
 	}
+
+	t.Run("a full page as JSON", func(t *testing.T) {
+		me := newHolder(t, f, "bulk", "strategy")
+		cursor := me.overNATS("Feed", `{}`).gets(t, "").reply.(*pb.FeedPage).GetCursor()
+		for batch := range 3 {
+			var intents []string
+			for i := range 200 {
+				intents = append(intents, restingIntent(fmt.Sprint(batch, "-", i), `"tags": {"note": "`+strings.Repeat("n", 256)+`"}`))
+			}
+			me.overNATS("PlaceBatch", `{"intents": [`+strings.Join(intents, ",")+`]}`).gets(t, "")
+		}
+		if orders := me.overNATS("List", `{}`).gets(t, "").reply.(*pb.ListReply).GetOrders(); len(orders) < 300 {
+			t.Errorf("the list has only %d orders", len(orders))
+		}
+		me.overNATS("Feed", fmt.Sprintf(`{"cursor": %q}`, cursor)).gets(t, "")
+	})
 }
 
 func writeSelfSigned(t *testing.T, dir string, expires time.Time) {
