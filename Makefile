@@ -63,9 +63,10 @@ lint-python: $(VENV_READY)
 	@diff -rq -x __init__.py -x __pycache__ bin/.generated-python/truefill/v1 $(PYTHON_CLIENT)/src/truefill/v1 \
 		|| { echo "the Python client's messages are out of date: run 'make generate'"; exit 1; }
 
-generate: proto-tools generate-python
+generate: proto-tools
 	$(buf) format --write
 	$(buf) generate
+	$(MAKE) --no-print-directory generate-python
 
 generate-python: $(VENV_READY)
 	rm -f $(PYTHON_CLIENT)/src/truefill/v1/*_pb2.py*
