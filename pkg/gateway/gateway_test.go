@@ -192,6 +192,7 @@ func TestStrangersAreRefused(t *testing.T) {
 	if _, status := r.dial(me, "?cusor=1"); status != http.StatusBadRequest {
 		t.Errorf("a misspelt cursor got status %d", status)
 	}
+	r.expect(me, "CancelAll", "", "400 refused", "no body")
 	// With no length announced.
 	if got := r.post(t.Context(), me, "List", io.MultiReader(strings.NewReader(strings.Repeat(" ", bus.MaxRequestBytes+1)))); !strings.HasPrefix(got, "413 refused") {
 		t.Errorf("a large body got %s", got)
@@ -236,7 +237,7 @@ func TestABusyCredentialCanStillCancel(t *testing.T) {
 	}
 	eventually(t, "every place was taken", func() bool { return r.caller("me").calls.Load() == MaxCalls })
 	r.expect(me, "Place", "", "429 refused", "OVERLOADED", `"earlier_attempt_may_be_live":true`)
-	r.expect(me, "Cancel", "", "200")
+	r.expect(me, "Cancel", "{}", "200")
 	r.expect(other, "List", "", "200")
 	hangUp()
 	stuck.Wait()

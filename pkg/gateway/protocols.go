@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"connectrpc.com/connect"
@@ -71,12 +72,14 @@ func (g *Gateway) serveJSON(w http.ResponseWriter, r *http.Request, c *caller, m
 	if err != nil {
 		refusal = pb.Refuse(pb.CodeMalformed, "the request's body did not arrive whole within %s", readPatience)
 	}
+	if len(body) == 0 && slices.Contains(bus.Writes, m.verb) { // An unset variable must not cancel or resume everything.
+		refusal = pb.Refuse(pb.CodeMalformed, "the request has no body: for a %s with no fields, send {}", m.Input().Name())
+	} else if len(body) == 0 {
+		body = []byte("{}")
+	}
 	if refusal != nil {
 		refuse(w, r, m.undecided(refusal))
 		return
-	}
-	if len(body) == 0 {
-		body = []byte("{}")
 	}
 	contentType, begun := "application/json", false
 	if m.IsStreamingServer() {

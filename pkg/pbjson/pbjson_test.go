@@ -39,6 +39,7 @@ func TestRequestsAreReadAsMeant(t *testing.T) {
 		"numbers": with(`"1e-5"`, "1e-5", `"0.50"`, "0.50", `"60000.100000000000000001"`, "60000.100000000000000001", `"3"`, "3", `"true"`, "true"),
 		"names":   with("time_in_force", "timeInForce", "post_only", "PostOnly", "symbol", "SYMBOL"),
 		"zone":    with("T09:30:00Z", " 10:30:00.000+01:00"),
+		"%z":      with("09:30:00Z", "04:30:00-0500"),
 		"nulls":   with(`"key"`, `"account": null, "type": null, "decided_at": null, "key"`),
 	} {
 		got := &pb.Intent{}

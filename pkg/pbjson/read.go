@@ -231,7 +231,11 @@ func (r reader) wellKnown(into proto.Message, text string) error {
 	case *wrapperspb.StringValue:
 		into.Value = text
 	case *timestamppb.Timestamp:
-		at, err := time.Parse(time.RFC3339Nano, strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1))
+		spelled := strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
+		at, err := time.Parse(time.RFC3339, spelled)
+		if err != nil {
+			at, err = time.Parse("2006-01-02T15:04:05Z0700", spelled) // As strftime's %z writes the zone.
+		}
 		if proto.Merge(into, timestamppb.New(at)); err != nil || !into.IsValid() {
 			return r.wrong("is %.40q, and must be a time with its zone, such as 2027-01-31T09:30:00Z", text)
 		}
