@@ -21,6 +21,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/pbjson"
 	"github.com/truefill/truefill/test/harness"
 )
 
@@ -133,12 +134,18 @@ func TestEveryCallThroughEveryInterface(t *testing.T) {
 			for i := range 200 {
 				intents = append(intents, restingIntent(fmt.Sprint(batch, "-", i), `"tags": {"note": "`+strings.Repeat("n", 256)+`"}`))
 			}
-			me.overNATS("PlaceBatch", `{"intents": [`+strings.Join(intents, ",")+`]}`).gets(t, "")
+			for _, reply := range me.overNATS("PlaceBatch", `{"intents": [`+strings.Join(intents, ",")+`]}`).gets(t, "").reply.(*pb.BatchReply).GetReplies() {
+				verdict{refusal: reply.GetError()}.gets(t, "")
+			}
 		}
-		if orders := me.overNATS("List", `{}`).gets(t, "").reply.(*pb.ListReply).GetOrders(); len(orders) < 300 {
-			t.Errorf("the list has only %d orders", len(orders))
-		}
-		me.overNATS("Feed", fmt.Sprintf(`{"cursor": %q}`, cursor)).gets(t, "")
+		me.overNATS("List", `{}`).gets(t, "")
+		harness.Eventually(t, func() error {
+			page := me.overNATS("Feed", fmt.Sprintf(`{"cursor": %q}`, cursor)).gets(t, "").reply.(*pb.FeedPage)
+			if text, _ := pbjson.Marshal(page); len(text) <= 1<<20 {
+				return fmt.Errorf("the page has %d bytes, which NATS takes by default", len(text))
+			}
+			return nil
+		})
 	})
 }
 
