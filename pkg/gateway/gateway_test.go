@@ -272,7 +272,7 @@ func (r *rig) dial(header http.Header, query string) (*websocket.Conn, int) {
 func TestSlowReadersAreDroppedAndStallNobody(t *testing.T) {
 	r := newRig(t, patience, MaxConnections)
 	// A busy feed fills the reader's buffers. A quiet one never would.
-	sizes := map[string]int{"busy": 256 << 10, "quiet": 1, "quick": 1}
+	sizes := map[string]int{"busy": 256 << 10, "stream": 256 << 10, "quiet": 1, "quick": 1}
 	must(r.services.Subscribe(bus.Feed.Subject("a", "*"), func(call *nats.Msg) {
 		_, _, strategy := bus.Caller(call.Subject)
 		page := &pb.FeedPage{Health: &pb.FeedHealth{Reasons: []string{strings.Repeat("x", sizes[strategy])}}}
@@ -282,13 +282,22 @@ func TestSlowReadersAreDroppedAndStallNobody(t *testing.T) {
 	quick, _ := r.dial(r.login("quick", access.Strategy), "")
 	r.dial(r.login("busy", access.Strategy), "")
 	r.dial(r.login("quiet", access.Strategy), "")
+	cleartext := &http.Transport{Protocols: new(http.Protocols)}
+	cleartext.Protocols.SetUnencryptedHTTP2(true)
+	request := connect.NewRequest(&pb.FeedRequest{})
+	request.Header().Set("Authorization", r.login("stream", access.Strategy).Get("Authorization"))
+	stream := must(connect.NewClient[pb.FeedRequest, pb.FeedPage](&http.Client{Transport: cleartext}, r.url+service+"Watch",
+		connect.WithGRPC(), connect.WithAcceptCompression("gzip", nil, nil)).CallServerStream(t.Context(), request))
+	if !stream.Receive() {
+		t.Fatal(stream.Err())
+	}
 	eventually(t, "the slow readers were dropped", func() bool {
 		for range 10 {
 			if _, page, err := quick.ReadMessage(); err != nil || !bytes.HasPrefix(page, []byte(`{"error":null`)) {
 				t.Fatalf("the quick reader got %s, %v", page, err)
 			}
 		}
-		return r.caller("busy").feeds.Load()+r.caller("quiet").feeds.Load() == 0
+		return r.caller("busy").feeds.Load()+r.caller("quiet").feeds.Load()+r.caller("stream").feeds.Load() == 0
 	})
 }
 

@@ -32,8 +32,6 @@ system_account: ` + systemAccount
 	readyTimeout = 10 * time.Second
 	// maxSubscriptions is for each connection. A service has about 20 for each account.
 	maxSubscriptions = 1 << 15
-	// maxPayload fits a full page of a list or of the feed as JSON, which is several times its protobuf.
-	maxPayload = 8 << 20
 )
 
 // Options configure Start.
@@ -135,7 +133,7 @@ func (o Options) config(door *doorman) (*server.Options, error) {
 	config.JetStream, config.StoreDir, config.SyncAlways = true, o.Dir, true
 	config.NoSigs = true
 	config.CustomClientAuthentication = door
-	config.TLSConfig, config.MaxSubs, config.MaxPayload = o.TLS, maxSubscriptions, maxPayload
+	config.TLSConfig, config.MaxSubs = o.TLS, maxSubscriptions
 	return config, nil
 }
 

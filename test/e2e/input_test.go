@@ -87,7 +87,7 @@ func TestUsageErrors(t *testing.T) {
 		"order":                 "place",
 		"order plaice":          "plaice",
 		"order get":             "a key",
-		"order place --key k":   "qty",
+		"order place --key k":   "symbol",
 		"order list --opn":      "--opn",
 		"serve everything":      "ingest",
 		"up --ports 80":         "auto",
