@@ -3,6 +3,7 @@ package warehouse_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"strings"
@@ -155,5 +156,39 @@ func TestErrorsNameTheCauseAndNoPassword(t *testing.T) {
 	err = warehouse.Query(t.Context(), shared.AnalystURL()+"_absent", "SELECT 1", io.Discard, warehouse.TSV)
 	if err == nil || !strings.Contains(err.Error(), "does not exist") {
 		t.Errorf("a missing database gave %v", err)
+	}
+}
+
+func TestCSVKeepsTextFromBecomingAFormula(t *testing.T) {
+	got := reader(t).query(`SELECT '=1+1' AS "@a", ' -2' AS b, '\tc', 'a,"b"\n' AS d, toDecimal64(-1.5, 2) AS e, -3 AS f, NULL AS g, ['=x'] AS h`, warehouse.CSV)
+	if want := "'@a,b,'\\tc',d,e,f,g,h\n'=1+1,' -2,'\tc,\"a,\"\"b\"\"\n\",-1.5,-3,,\"[\"\"=x\"\"]\"\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got := reader(t).query("SELECT 1 AS a WHERE 0", warehouse.CSV); got != "a\n" {
+		t.Errorf("no rows gave %q", got)
+	}
+}
+
+func TestParametersAreBound(t *testing.T) {
+	const text = "'; DROP VIEW fills; -- \\N \\ \n ? @v $1"
+	overHTTP := strings.NewReplacer("clickhouse://", "http://", shared.TCPAddr(), shared.HTTPAddr())
+	for _, url := range []string{shared.AnalystURL(), overHTTP.Replace(shared.AnalystURL()), shared.WriterURL()} {
+		var out strings.Builder
+		err := warehouse.Query(t.Context(), url, "SELECT hex({v:String})", &out, warehouse.TSV, warehouse.Parameter{Name: "v", Value: text})
+		if err != nil || out.String() != fmt.Sprintf("%X\n", text) {
+			t.Errorf("%q, %v", out.String(), err)
+		}
+		out.Reset()
+		err = warehouse.Query(t.Context(), url, "SELECT {v:String} AS v", &out, warehouse.Parquet, warehouse.Parameter{Name: "v", Value: text})
+		if file := out.String(); err != nil || !strings.HasPrefix(file, "PAR1") || !strings.HasSuffix(file, "PAR1") || !strings.Contains(file, text) {
+			t.Errorf("%q, %v", file, err)
+		}
+		if err := warehouse.Query(t.Context(), url, "DROP VIEW fills", io.Discard, warehouse.Parquet); err == nil {
+			t.Error("asking for Parquet dropped a view")
+		}
+	}
+	err := warehouse.Query(t.Context(), shared.AnalystURL(), "SELECT @v", io.Discard, warehouse.TSV, warehouse.Parameter{Name: "v", Value: text})
+	if err == nil || !strings.Contains(err.Error(), `no parameter "v"`) {
+		t.Errorf("a parameter that the query lacks gave %v", err)
 	}
 }

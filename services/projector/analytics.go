@@ -14,7 +14,7 @@ const (
 	// the insert itself it keeps an order's way to SQL under a second.
 	commitGap     = 250 * time.Millisecond
 	commitTimeout = time.Minute
-	maxBatchRows  = 200_000
+	maxBatchRows  = 100_000
 	recordQueue   = 64
 )
 

@@ -112,7 +112,7 @@ CREATE OR REPLACE VIEW venue_sessions (
     nullIf(JSONExtractString(detail, 'stream_changed', 'session'), '') AS session,
     toUInt64OrZero(JSONExtractString(detail, 'stream_changed', 'epoch')) AS epoch,
     nullIf(message, '') AS reason,
-    JSONExtractBool(detail, 'stream_changed', 'silent') AS silent,
+    toBool(JSONExtractBool(detail, 'stream_changed', 'silent')) AS silent,
     recorded_at AS started_at,
     lead(toNullable(recorded_at)) OVER (PARTITION BY account ORDER BY ledger_seq, ledger_index) AS ended_at,
     ledger_seq, ledger_index

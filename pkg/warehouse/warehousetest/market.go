@@ -18,7 +18,7 @@ var (
 )
 
 // Market makes a busy account's records, a second at a time. Of its orders 40% fill at once and the rest are
-// cancelled a second later, a sixth of those after a partial fill. One in 50 of those fills is taken back.
+// cancelled a second later, a sixth of those after a partial fill. One in ten of those fills is taken back.
 type Market struct {
 	// Now is the time of the last record.
 	Now time.Time
@@ -164,7 +164,7 @@ func (m *Market) cancelResting() {
 		m.add(o, asked, &pb.Event{Kind: &pb.Event_CancelRequested{CancelRequested: &pb.CancelRequested{ReceivedAt: pb.At(m.Now)}}})
 		m.add(o, asked, &pb.Event{Kind: &pb.Event_CancelStarted{CancelStarted: &pb.CallStarted{Attempt: 1, SignedAt: pb.At(m.Now)}}})
 		if m.random.IntN(6) == 0 {
-			if trades[o] = m.trade(o, "0.001", pb.Status_PARTIALLY_FILLED, asked); m.random.IntN(50) == 0 {
+			if trades[o] = m.trade(o, "0.001", pb.Status_PARTIALLY_FILLED, asked); m.random.IntN(10) == 0 {
 				busted = append(busted, o)
 			}
 		}
