@@ -36,6 +36,9 @@ func keyOf(f warehouse.Fill) tradeKey { return tradeKey{f.VenueOrderID, f.GetTra
 
 func (m *matcher) addTheirs(row venue.TradeRow) error {
 	theirs := warehouse.Fill{Trade: row.Trade, VenueOrderID: row.VenueOrderID}
+	if row.Side != pb.Side_SIDE_UNSPECIFIED {
+		theirs.Side = row.Side.String()
+	}
 	if ours, found := m.ours[keyOf(theirs)]; found {
 		m.pair(ours, theirs)
 	} else {
@@ -80,6 +83,9 @@ func (m *matcher) pair(ours, theirs warehouse.Fill) {
 		if figure != theirFigures[i] {
 			here, there = append(here, figure), append(there, theirFigures[i])
 		}
+	}
+	if theirs.Side != "" && ours.Side != theirs.Side {
+		here, there = append(here, ours.Side), append(there, theirs.Side)
 	}
 	if ourTime, theirTime := ours.GetVenueTime().AsTime(), theirs.GetVenueTime().AsTime(); ourTime.Sub(theirTime).Abs() > timeTolerance {
 		here, there = append(here, "time "+ourTime.Format(time.RFC3339Nano)), append(there, "time "+theirTime.Format(time.RFC3339Nano))
