@@ -36,15 +36,16 @@ type tsvPrinter struct{ out *bufio.Writer }
 var tsvEscapes = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`, "\x00", `\0`, "\b", `\b`, "\f", `\f`, "'", `\'`)
 
 func (p tsvPrinter) row(values []value) error {
-	cells := make([]string, len(values))
 	for i, v := range values {
-		cells[i] = tsvEscapes.Replace(v.text)
-		if v.kind == kindNull {
-			cells[i] = `\N`
+		if i > 0 {
+			_ = p.out.WriteByte('\t')
 		}
+		if v.kind == kindNull {
+			_, _ = p.out.WriteString(`\N`)
+		}
+		_, _ = tsvEscapes.WriteString(p.out, v.text)
 	}
-	_, err := fmt.Fprintln(p.out, strings.Join(cells, "\t"))
-	return err
+	return p.out.WriteByte('\n')
 }
 
 func (p tsvPrinter) end(totals []value) error {

@@ -143,23 +143,20 @@ func (r *Reader) parquet(ctx context.Context, query string, arguments []any, out
 func printRows(rows driver.Rows, out *bufio.Writer, format Format) error {
 	columns := rows.ColumnTypes()
 	types := make([]valueType, len(columns))
+	targets, values := make([]any, len(columns)), make([]value, len(columns))
 	for i, c := range columns {
-		types[i] = parseType(c.DatabaseTypeName())
+		types[i], targets[i] = parseType(c.DatabaseTypeName()), new(any)
+		if scanType := c.ScanType(); scanType != nil {
+			targets[i] = reflect.New(scanType).Interface()
+		}
 	}
 	read := func(scan func(...any) error) ([]value, error) {
-		targets := make([]any, len(columns))
-		for i, c := range columns {
-			targets[i] = new(any)
-			if scanType := c.ScanType(); scanType != nil {
-				targets[i] = reflect.New(scanType).Interface()
-			}
-		}
 		if err := scan(targets...); err != nil {
 			return nil, err
 		}
-		values := make([]value, len(columns))
 		for i, target := range targets {
 			values[i] = types[i].render(target)
+			reflect.ValueOf(target).Elem().SetZero() // A NULL may leave its target as it was.
 		}
 		return values, nil
 	}

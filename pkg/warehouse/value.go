@@ -121,9 +121,12 @@ func (t valueType) render(scanned any) value {
 		return value{}
 	}
 	// Through a pointer, the methods of both receivers are in reach.
-	pointer := reflect.New(v.Type())
-	pointer.Elem().Set(v)
-	switch x := pointer.Interface().(type) {
+	if !v.CanAddr() {
+		addressable := reflect.New(v.Type()).Elem()
+		addressable.Set(v)
+		v = addressable
+	}
+	switch x := v.Addr().Interface().(type) {
 	case *string:
 		return value{kindText, *x}
 	case *bool:

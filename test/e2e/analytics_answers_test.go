@@ -259,7 +259,7 @@ func (*analystDay) refusals() []string {
 	return []string{
 		"hedge place false truefill SEND_BY_PASSED 1 late",
 		"mm place true venue VENUE_REJECTED 1 =crossing",
-		"rebal place false truefill OFF_TICK 1 r-tick",
+		"rebal place false truefill PRICE_OFF_TICK 1 r-tick",
 	}
 }
 
