@@ -82,6 +82,10 @@ func (a *app) rebuild(ctx context.Context, conn *bus.Conn, dsn string, sources [
 	var progress stageProgress
 	result, err := warehouse.Rebuild(ctx, conn, dsn, accounts, func(step warehouse.Step) {
 		progress.show(strings.TrimSpace(rebuildStages[step.Stage]+" "+step.Account), int(step.Done), int(step.Total))
+		if step.Compared != nil && !a.json {
+			progress.erase()
+			a.printCompared(step.Compared)
+		}
 	})
 	if progress.erase(); err != nil {
 		return err
@@ -90,23 +94,25 @@ func (a *app) rebuild(ctx context.Context, conn *bus.Conn, dsn string, sources [
 		return a.printJSON(result)
 	}
 	if result.Resumed {
-		a.say("Resumed an interrupted rebuild.")
-	}
-	for _, account := range result.Accounts {
-		a.say("%s: replayed %d events in %.1f s (%.0f a second), through record %d.",
-			account.Name, account.Events, account.Seconds, float64(account.Events)/account.Seconds, account.LedgerSeq)
-		if old := account.Old; old.Count == 0 {
-			a.say("%s: the old tables agreed with the replay, as far as their record %d.", account.Name, old.Through)
-		} else {
-			a.say("%s: differences in the old tables, now gone: %d. The first:", account.Name, old.Count)
-		}
-		for _, difference := range account.Old.Differences {
-			a.say("  %s", difference)
-		}
+		a.say("This finished an interrupted rebuild.")
 	}
 	for _, view := range result.Views {
 		a.say("Put back %s", view)
 	}
 	a.say("The new tables are in use.")
 	return nil
+}
+
+func (a *app) printCompared(account *warehouse.RebuiltAccount) {
+	a.say("%s: replayed %d events in %.1f s (%.0f a second), through record %d.",
+		account.Name, account.Events, account.Seconds, float64(account.Events)/account.Seconds, account.LedgerSeq)
+	if old := account.Old; old.Count == 0 {
+		a.say("%s: the old tables agree with the replay, as far as their record %d.", account.Name, old.Through)
+	} else {
+		a.say("%s: differences in the old tables: %d. The first:", account.Name, old.Count)
+	}
+	for _, difference := range account.Old.Differences {
+		a.say("  %s", difference)
+	}
+	_ = a.out.Flush() // The error stays with a.out.
 }

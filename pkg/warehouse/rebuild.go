@@ -34,6 +34,8 @@ type Step struct {
 	Stage       Stage
 	Account     string
 	Done, Total uint64
+	// Compared is set once for each account, before the swap removes the evidence.
+	Compared *RebuiltAccount
 }
 
 // Rebuilt is what a rebuild did.
@@ -167,6 +169,7 @@ func (r *rebuild) fill(ctx context.Context) error {
 		if account.Old, err = r.compare(ctx, live, l.LastSeq); err != nil {
 			return err
 		}
+		r.report(Step{Stage: Comparing, Account: account.Name, Compared: account})
 	}
 	return nil
 }
@@ -192,11 +195,11 @@ func (r *rebuild) replayAccount(ctx context.Context, p partition) error {
 		return err
 	}
 	account, began := RebuiltAccount{Name: p.account, ResumedAfter: stored.GetSeq(), LedgerSeq: l.LastSeq}, time.Now()
-	r.report(Step{Replaying, p.account, stored.GetSeq(), l.LastSeq})
+	r.report(Step{Stage: Replaying, Account: p.account, Done: stored.GetSeq(), Total: l.LastSeq})
 	records := func(ctx context.Context, handle ledger.Handler) error { return l.CatchUp(ctx, l.Start(), handle) }
 	err = r.replay(ctx, p, records, stored.GetSeq(), func(seq uint64, events int) {
 		account.Events += events
-		r.report(Step{Replaying, p.account, seq, l.LastSeq})
+		r.report(Step{Stage: Replaying, Account: p.account, Done: seq, Total: l.LastSeq})
 	})
 	account.Seconds = time.Since(began).Seconds()
 	r.result.Accounts = append(r.result.Accounts, account)

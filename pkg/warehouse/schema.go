@@ -17,7 +17,7 @@ import (
 // schema folder, give tablesVersion or viewsVersion the next number, and keep viewsVersion the higher.
 const (
 	tablesVersion = 5
-	viewsVersion  = 6
+	viewsVersion  = 7
 )
 
 const migrationsTable = "raw_migrations"

@@ -157,11 +157,11 @@ func (d *analystDay) plantDifferencesAndRebuild() {
 	d.Run(check).Exits(1).Says("5 differ", "fee 0.5 BTC", "fee 0.0003 BTC", "price 60121", "MISSING_HERE", "MISSING_THERE", "qty 0.25, price 60000, fee 15 USDT, taker")
 
 	killed := d.Start("rebuild")
-	killed.AwaitOutput("replaying")
+	report := killed.AwaitOutput("swapping")
 	killed.Kill()
-	killed = d.Start("rebuild")
-	killed.AwaitOutput("swapping")
-	killed.Kill()
+	if !strings.Contains(report, "old tables: 4.") || !strings.Contains(report, `fee is "0.5" in ClickHouse and "0.0003" by the ledger`) {
+		d.t.Errorf("the rebuild said:\n%s", report)
+	}
 	d.Run("rebuild").Exits(0).Says("The new tables are in use")
 	d.Run(check).Exits(0).Says("0 differ")
 	d.awaitTotals()
