@@ -35,6 +35,11 @@ type Reply interface {
 // Call sends the same bytes until it has an answer or has run out of patience.
 // A reply that is a refusal is returned as the error.
 func (c *Client) Call(ctx context.Context, verb bus.Verb, account, strategy string, request bus.Marshaler, reply Reply) error {
+	return c.callSince(ctx, time.Now(), verb, account, strategy, request, reply)
+}
+
+// callSince counts a call's patience, and its default send-by time, from began.
+func (c *Client) callSince(ctx context.Context, began time.Time, verb bus.Verb, account, strategy string, request bus.Marshaler, reply Reply) error {
 	account, strategy, err := c.scope(account, strategy)
 	if err != nil {
 		return err
@@ -42,7 +47,6 @@ func (c *Client) Call(ctx context.Context, verb bus.Verb, account, strategy stri
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	began := time.Now()
 	subject, deadline := verb.Subject(account, strategy), began.Add(c.patience)
 	writes := slices.Contains(bus.Writes, verb)
 	var data []byte
@@ -66,13 +70,14 @@ func (c *Client) Call(ctx context.Context, verb bus.Verb, account, strategy stri
 			return nil
 		case mayHaveLanded && (err != nil || refusal.GetEarlierAttemptMayBeLive() || refusal.GetRetryable()):
 			// It says nothing of the try that went unanswered.
-		case refusal.GetCode() != pb.CodeUnavailable:
+		case !passing(refusal):
 			if refusal.GetCode() == pb.CodeSendByPassed {
 				c.clocks[account].forget() // It may have been set since it was read.
 			}
 			return refusal
 		}
-		if time.Until(deadline) > 2*retryPause && !c.nats.IsClosed() && retry.Sleep(ctx, retryPause) {
+		// A resume has no key, so a repeat of one that landed could lift a newer halt.
+		if (verb != bus.Resume || !mayHaveLanded) && c.pause(ctx, began, refusal) {
 			continue
 		}
 		if mayHaveLanded {
@@ -81,6 +86,21 @@ func (c *Client) Call(ctx context.Context, verb bus.Verb, account, strategy stri
 		}
 		return refusal
 	}
+}
+
+// passing reports whether a refusal is one that a start-up gives, and that a moment's wait should overcome.
+func passing(refusal *pb.Refusal) bool {
+	code := refusal.GetCode()
+	return code == pb.CodeUnavailable || (refusal.GetRetryable() && (code == pb.CodeRecovering || code == pb.CodeNoQuote))
+}
+
+// pause waits before another try, and reports whether there is patience for one.
+func (c *Client) pause(ctx context.Context, began time.Time, refusal *pb.Refusal) bool {
+	pause := retryPause
+	if refusal.GetCode() != pb.CodeUnavailable { // Each such refusal is a row in the ledger.
+		pause = max(pause, time.Since(began)/2)
+	}
+	return time.Since(began)+pause+retryPause < c.patience && !c.nats.IsClosed() && retry.Sleep(ctx, pause)
 }
 
 // call is Call for a new reply, which is nil beside an error.

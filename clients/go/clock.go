@@ -74,9 +74,6 @@ func (c *Client) encode(ctx context.Context, account string, request bus.Marshal
 		}
 		r = c.clocks[account].keep(pong)
 	}
-	if r.pong.GetNow() == nil {
-		return request.MarshalVT()
-	}
 	sendBy := pb.At(r.translate(began).Add(time.Duration(r.pong.GetSendWithinMs()) * time.Millisecond))
 	switch request := request.(type) {
 	case *pb.Intent:

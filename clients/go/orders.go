@@ -3,7 +3,9 @@ package truefill
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -20,7 +22,31 @@ func (c *Client) Place(ctx context.Context, intent *pb.Intent) (*pb.OrderReply, 
 // PlaceBatch places up to 200 intents of one account. Each is accepted or
 // refused by itself: look at the Error of each reply.
 func (c *Client) PlaceBatch(ctx context.Context, batch *pb.PlaceBatchRequest) (*pb.BatchReply, error) {
-	return call[pb.BatchReply](ctx, c, bus.PlaceBatch, batch.GetAccount(), sharedStrategy(batch.GetStrategy(), batch.GetIntents()), batch)
+	began, strategy, all := time.Now(), sharedStrategy(batch.GetStrategy(), batch.GetIntents()), &pb.BatchReply{}
+	if err := c.callSince(ctx, began, bus.PlaceBatch, batch.GetAccount(), strategy, batch, all); err != nil {
+		return nil, err
+	}
+	// The intents that Place would try again are tried again.
+	for {
+		rest, answers := &pb.PlaceBatchRequest{Account: batch.GetAccount(), Strategy: batch.GetStrategy()}, &pb.BatchReply{}
+		var places []int
+		for i, reply := range all.GetReplies() {
+			if passing(reply.GetError()) {
+				rest.Intents, places = append(rest.Intents, batch.GetIntents()[i]), append(places, i)
+			}
+		}
+		if len(places) == 0 || !c.pause(ctx, began, all.GetReplies()[places[0]].GetError()) {
+			return all, nil
+		}
+		if err := c.callSince(ctx, began, bus.PlaceBatch, batch.GetAccount(), strategy, rest, answers); errors.Is(err, ErrOutcomeUnknown) {
+			return nil, err
+		} else if err != nil {
+			return all, nil //nolint:nilerr // The first refusals stand.
+		}
+		for i, answer := range answers.GetReplies() {
+			all.Replies[places[i]] = answer
+		}
+	}
 }
 
 // Amend returns once the wish to amend is on disk. The reply's Amend is PENDING

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -94,16 +91,12 @@ func (a *app) positionsCommand() *cobra.Command {
 func (a *app) showPositions(positions []*pb.Holding, withAccount bool) {
 	rows := [][]string{{"ACCOUNT", "STRATEGY", "SYMBOL", "QTY", "CASH", "FEES", "OPEN ORDERS", "BUYING", "SELLING", "NOTES"}}
 	for _, p := range positions {
-		var fees []string
-		for _, asset := range slices.Sorted(maps.Keys(p.GetFees())) {
-			fees = append(fees, p.GetFees()[asset]+" "+asset)
-		}
 		note := ""
 		if !isZero(p.GetUnpricedQty()) {
 			note = "cash and fees lack the trades of " + p.GetUnpricedQty()
 		}
 		rows = append(rows, []string{
-			p.GetAccount(), cmp.Or(p.GetStrategy(), "(none)"), p.GetSymbol(), p.GetQty(), p.GetCash(), cmp.Or(strings.Join(fees, ", "), "-"),
+			p.GetAccount(), cmp.Or(p.GetStrategy(), "(none)"), p.GetSymbol(), p.GetQty(), p.GetCash(), cmp.Or(feesText(p.GetFees()), "-"),
 			fmt.Sprint(p.GetOpenOrders()), p.GetWorkingBuyQty(), p.GetWorkingSellQty(), note,
 		})
 	}

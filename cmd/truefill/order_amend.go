@@ -1,13 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/proto"
 
 	truefill "github.com/truefill/truefill/clients/go"
 	"github.com/truefill/truefill/pkg/pb"
@@ -62,7 +58,7 @@ func (a *app) amend(ctx context.Context, client *truefill.Client, amendment *pb.
 	var failure *pb.Refusal
 	switch state := amend.GetState(); {
 	case state == pb.Amend_FAILED:
-		failure = amendFailure(amend)
+		failure = amend.GetFailure()
 	case state == pb.Amend_PENDING && waiting.wait:
 		failure = pb.Refuse(codeNotEnded, "the amend is accepted, and had not ended when the wait did: repeat with the same key to wait again").ForNow()
 	case state == pb.Amend_PENDING:
@@ -71,14 +67,4 @@ func (a *app) amend(ctx context.Context, client *truefill.Client, amendment *pb.
 		headline = "Already so, and nothing was changed."
 	}
 	return a.showOutcome(order, headline, more, failure)
-}
-
-// amendFailure says why an amend failed, and whether that cost the order its place at the venue.
-func amendFailure(amend *pb.Amend) *pb.Refusal {
-	const replacementRefused = "cancelled, but the new leg was refused"
-	failure := proto.CloneOf(cmp.Or(amend.GetFailure(), pb.Refuse(codeFailed, "the amend failed")))
-	if failure.GetCode() == pb.CodeReplacementRefused && !strings.Contains(failure.GetMessage(), replacementRefused) {
-		failure.Message = fmt.Sprintf("%s: %s", replacementRefused, failure.GetMessage())
-	}
-	return failure
 }

@@ -32,8 +32,13 @@ func (a *app) placeCommand() *cobra.Command {
 		Example: `  truefill order place --key rebal-0314-BTC --symbol BTC-USDT --side buy --qty 0.5 --wait
   truefill order place --key quote-17 --symbol BTC-USDT --side sell --qty 1 --price 61000 --post-only --tag desk=mm
   truefill order place --key floor --symbol BTC-USDT --side sell --qty 0.5 --stop 57000`,
-		Args:    cobra.NoArgs,
-		PreRunE: func(*cobra.Command, []string) error { return f.readTags() },
+		Args: cobra.NoArgs,
+		PreRunE: func(command *cobra.Command, _ []string) error {
+			if !command.Flag("quote-qty").Changed {
+				require(command, "qty")
+			}
+			return f.readTags()
+		},
 		RunE: a.withClient(func(ctx context.Context, client *truefill.Client, _ []string) error {
 			return a.place(ctx, client, f)
 		}),
@@ -58,7 +63,6 @@ func (a *app) placeCommand() *cobra.Command {
 	f.sendFlags.add(command)
 	f.waitFlags.add(command, "print the order once it has ended and all its fills are in", 0)
 	require(command, "key", "symbol", "side")
-	command.MarkFlagsOneRequired("qty", "quote-qty")
 	command.MarkFlagsMutuallyExclusive("qty", "quote-qty")
 	command.MarkFlagsMutuallyExclusive("stop", "take-profit")
 	return command

@@ -29,6 +29,7 @@ func (a *app) showOrder(order *pb.Order, headline string, more document) error {
 		{"Executed", order.GetExecutedQty()},
 		{"Remaining", order.GetRemainingQty()},
 		{"Average price", order.GetAvgPrice().GetValue()},
+		{"Fees", feesText(order.GetFees())},
 		{"Venue order", order.GetVenueOrderId()},
 		{"Verified", ago(order.GetLastVerifiedAt())},
 		{"Parent", order.GetParentId()},
@@ -89,6 +90,14 @@ func notes(order *pb.Order) string {
 	return strings.Join(names, "; ")
 }
 
+func feesText(fees map[string]string) string {
+	var amounts []string
+	for _, asset := range slices.Sorted(maps.Keys(fees)) {
+		amounts = append(amounts, fees[asset]+" "+asset)
+	}
+	return strings.Join(amounts, ", ")
+}
+
 func amendText(amend *pb.Amend) string {
 	if amend == nil {
 		return ""
@@ -96,7 +105,7 @@ func amendText(amend *pb.Amend) string {
 	text := fmt.Sprintf("%s %s: to %s", amend.GetKey(), amend.GetState(), strings.TrimSpace(amend.GetQty()+" at "+amend.GetPrice()))
 	switch {
 	case amend.GetState() == pb.Amend_FAILED:
-		text += "; " + refusalText(amendFailure(amend))
+		text += "; " + refusalText(amend.GetFailure())
 	case amend.GetInPlace():
 		text += ", keeping its place in the queue"
 	}

@@ -66,7 +66,9 @@ func (a *app) showStops(ctx context.Context, client *truefill.Client, f *stopFla
 	accounts, halts, allSeen := []document{}, []extended{}, f.wait
 	for _, s := range stops {
 		if !a.json && (s.reply != nil || s.left) {
-			tell(s)
+			if tell(s); s.reply.GetWarning() != "" {
+				a.say("%s: WARNING: %s.", s.account, s.reply.GetWarning())
+			}
 			_ = a.out.Flush() // The error stays with a.out.
 		}
 		if f.wait && s.reply != nil {
@@ -85,7 +87,8 @@ func (a *app) showStops(ctx context.Context, client *truefill.Client, f *stopFla
 			halts = append(halts, extended{halt, document{"account": s.account}})
 		}
 		accounts = append(accounts, document{
-			"name": s.account, "matched": s.reply.GetMatched(), "repeated": s.reply.GetRepeated(), "left_in_data_folder": s.left, "error": orNull(s.failure),
+			"name": s.account, "matched": s.reply.GetMatched(), "repeated": s.reply.GetRepeated(),
+			"warning": s.reply.GetWarning(), "left_in_data_folder": s.left, "error": orNull(s.failure),
 		})
 	}
 
