@@ -86,6 +86,12 @@ func (a *app) config() (config.Config, error) {
 	return c, coded(codeInvalidConfig, err)
 }
 
+// takesCredential gives --credential to a command that calls the services, and to those under it.
+func (a *app) takesCredential(command *cobra.Command) *cobra.Command {
+	command.PersistentFlags().StringVar(&a.credential, "credential", "", "a credential `file` (default: $TRUEFILL_CREDENTIAL, or the data folder's own login)")
+	return command
+}
+
 func (a *app) credentialFile() string { return cmp.Or(a.credential, os.Getenv(access.CredentialEnv)) }
 
 // connect reaches the server of the credential, if one is given, and otherwise the instance.

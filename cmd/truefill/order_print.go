@@ -20,6 +20,10 @@ func (a *app) showOrder(order *pb.Order, headline string, more document) error {
 	if headline != "" {
 		a.say("%s", headline)
 	}
+	fees := map[string]string{}
+	for _, fee := range order.GetFees() {
+		fees[fee.GetAsset()] = fee.GetAmount()
+	}
 	rows := [][]string{
 		{"Order", order.GetOrderId()},
 		{"Key", fmt.Sprintf("%s (strategy %s, account %s)", cmp.Or(order.GetKey(), "none"), order.GetStrategy(), order.GetAccount())},
@@ -29,7 +33,7 @@ func (a *app) showOrder(order *pb.Order, headline string, more document) error {
 		{"Executed", order.GetExecutedQty()},
 		{"Remaining", order.GetRemainingQty()},
 		{"Average price", order.GetAvgPrice().GetValue()},
-		{"Fees", feesText(order.GetFees())},
+		{"Fees", feesText(fees)},
 		{"Venue order", order.GetVenueOrderId()},
 		{"Verified", ago(order.GetLastVerifiedAt())},
 		{"Parent", order.GetParentId()},

@@ -49,7 +49,7 @@ type analytics struct {
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	return &cobra.Command{
+	return a.takesCredential(&cobra.Command{
 		Use:   "status",
 		Short: "Say whether what Truefill shows is true; exit 0 only when SAFE",
 		Args:  cobra.NoArgs,
@@ -64,7 +64,7 @@ func (a *app) statusCommand() *cobra.Command {
 			}
 			return errShown
 		}),
-	}
+	})
 }
 
 func (a *app) status(ctx context.Context, c config.Config) report {
