@@ -21,7 +21,7 @@ func (a *app) watchCommand() *cobra.Command {
 		Use:   "watch",
 		Short: "Show the open orders and positions, and then every change",
 		Long: "Runs until it is interrupted, and rides out outages with no gap and no repeat.\n" +
-			"With --json it prints JSON lines. Any line's cursor resumes just after that line.",
+			"With --json it prints JSON lines. A line's cursor, if it has one, resumes just after that line.",
 		Example: "  truefill order watch --strategy mm\n  truefill order watch --json --cursor \"$(cat cursor)\"",
 		Args:    cobra.NoArgs,
 		RunE: a.withClient(func(ctx context.Context, client *truefill.Client, _ []string) error {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -90,7 +91,13 @@ func TestTradingCommands(t *testing.T) {
 func TestHaltCommandsCoverEveryAccount(t *testing.T) {
 	t.Parallel()
 	f := harness.New(t)
-	f.Configure("clickhouse: off\naccounts: [{name: a, venue: binance, environment: sim}, {name: b, venue: binance, environment: sim}]")
+	listener := occupy(t, "127.0.0.1:0")
+	_ = listener.Close()
+	harness.New(t).Start("sim serve --listen", listener.Addr().String())
+	f.Configure(`clickhouse: off
+accounts:
+  - {name: a, venue: binance, environment: sim}
+  - {name: b, venue: binance, environment: sim, rest_url: "http://%s"}`, listener.Addr())
 	up := f.Up()
 	for _, account := range []string{"a", "b"} {
 		f.Run(restingBid, "k", "--account", account).Exits(0)
@@ -110,6 +117,14 @@ func TestHaltCommandsCoverEveryAccount(t *testing.T) {
 	f.Run("halt --reason r --dry-run --json").Exits(1).Has("error.code=NOT_RUNNING")
 	f.Run("halt --reason r --account c").Exits(1)
 	f.Run("status --json").Exits(1).Has("state=DEGRADED")
+	inTheWay := f.Dir.Path("halts", "b")
+	if err := errors.Join(os.RemoveAll(inTheWay), os.WriteFile(inTheWay, nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	f.Run("halt --json --reason", "in the dark").Exits(1).Has("accounts.0.left_in_data_folder=true accounts.1.left_in_data_folder=false").Says("1 of 2 accounts")
+	if err := os.Remove(inTheWay); err != nil {
+		t.Fatal(err)
+	}
 	f.Run("halt --account a --reason", "in the dark").Exits(0).Says("the halt is left in")
 	f.Run("halt --account a --cancel --json --reason", "in the dark").Exits(1).Has("accounts.0.left_in_data_folder=true").Says("truefill panic")
 	f.Run("status --json").Exits(1).Has("state=HALTED")
