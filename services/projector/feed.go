@@ -2,6 +2,8 @@ package projector
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -48,6 +50,14 @@ func (w *worker) feed(ctx context.Context) error {
 	}
 	defer stop()
 
+	// Strategies see the reply subject of each update. One under _INBOX would show them
+	// where this process takes its own replies, and a service would answer them there.
+	acks, err := w.conn.NATS.SubscribeSync("_ACK." + rand.Text())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = acks.Unsubscribe() }()
+
 	seq := stream.LastSeq
 	return l.Follow(ctx, p.book.Position, func(record *pb.Record, at *pb.Position) error {
 		items, err := server.apply(record, at, last.GetLedgerSeq())
@@ -58,7 +68,7 @@ func (w *worker) feed(ctx context.Context) error {
 			items = items[min(int(last.GetIndex())+1, len(items)):]
 		}
 		for i, item := range items {
-			if err := w.publish(ctx, item, seq, i == len(items)-1); err != nil {
+			if err := w.publish(ctx, acks, item, seq, i == len(items)-1); err != nil {
 				return fmt.Errorf("publish to %s: %w", stream.Name, err)
 			}
 			seq++
@@ -120,7 +130,7 @@ func recordAt(ctx context.Context, l *ledger.Ledger, seq uint64) (*pb.Record, *p
 
 // publish waits only for the last update of a record. If an earlier one was
 // lost, the expected sequence fails it and all after it.
-func (w *worker) publish(ctx context.Context, item item, previous uint64, wait bool) error {
+func (w *worker) publish(ctx context.Context, acks *nats.Subscription, item item, previous uint64, wait bool) error {
 	message := &nats.Msg{
 		Subject: bus.FeedSubject(w.settings.Name, item.audience.token(), item.orderID),
 		Header:  nats.Header{jetstream.ExpectedLastSeqHeader: {strconv.FormatUint(previous, 10)}},
@@ -129,8 +139,19 @@ func (w *worker) publish(ctx context.Context, item item, previous uint64, wait b
 	if !wait {
 		return w.conn.NATS.PublishMsg(message)
 	}
+	message.Reply = acks.Subject
+	if err := w.conn.NATS.PublishMsg(message); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
-	_, err := w.conn.JS.PublishMsg(ctx, message, jetstream.WithRetryAttempts(0))
-	return err
+	answer, err := acks.NextMsgWithContext(ctx)
+	if err != nil {
+		return err
+	}
+	var ack struct{ Error *jetstream.APIError }
+	if err := json.Unmarshal(answer.Data, &ack); err != nil || ack.Error == nil {
+		return err
+	}
+	return ack.Error
 }

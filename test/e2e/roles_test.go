@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/truefill/truefill/pkg/access"
+	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/warehouse"
 	"github.com/truefill/truefill/test/harness"
@@ -203,7 +204,22 @@ func checkSubjects(t *testing.T, f *harness.Folder, me, operator, analyst *holde
 		}
 	}
 	_ = conn.PublishRequest("truefill.place.sim.me", target, []byte(restingIntent("steered")))
-	me.overNATS("Place", restingIntent("after")).gets(t, "")
+	updates, _ := conn.SubscribeSync("orders.sim.me.*")
+	_ = conn.Flush()
+	id := me.overNATS("Place", restingIntent("after")).gets(t, "").order().GetOrderId()
+	// Nor does the feed give away a subject that a service would answer on.
+	for seen := 0; seen < 2; {
+		update, err := updates.NextMsg(harness.Patience)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if bus.SafeReply(update.Reply) {
+			t.Errorf("an update shows the projector's inbox, %s", update.Reply)
+		}
+		if strings.HasSuffix(update.Subject, id) {
+			seen++
+		}
+	}
 	_ = owner.Flush()
 	if count, _, err := written.Pending(); count != 0 || err != nil {
 		t.Errorf("%d messages were steered to %s (%v)", count, target, err)
