@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -285,11 +286,11 @@ func FuzzOpen(f *testing.F) {
 func BenchmarkRestoreAMillionOrders(b *testing.B) {
 	for name, together := range map[string]int{"idle": 1, "busy": 50} {
 		b.Run(name, func(b *testing.B) {
-			started := time.Now()
 			saved := save(b, ledgertest.Orders("main", 1_000_000, together))
-			b.Logf("made and backed up in %s: %+v", time.Since(started), saved.Accounts[0])
 			for name, newPlace := range map[string]func(testing.TB) place{"embedded": inFolder, "external": onServer} {
 				b.Run(name, func(b *testing.B) {
+					before := cpuSeconds()
+					defer func() { b.ReportMetric((cpuSeconds()-before)/float64(b.N), "cpu-s/op") }()
 					for b.Loop() {
 						f := must(Open(saved.file.Name()))
 						must(newPlace(b).restore(f, false))
@@ -299,4 +300,11 @@ func BenchmarkRestoreAMillionOrders(b *testing.B) {
 			}
 		})
 	}
+}
+
+// cpuSeconds includes the server's, which runs in this process.
+func cpuSeconds() float64 {
+	var usage syscall.Rusage
+	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }

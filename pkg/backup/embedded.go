@@ -55,10 +55,15 @@ func (e *embedded) remove(ctx context.Context, account string, old *ledger.Sourc
 	stream := streams[0]
 	if keepIn == "" {
 		// In one step, as half a folder would no longer say that it is an unfinished restore.
-		scrap := e.serverDir() + ".scrap"
+		scrap := filepath.Join(e.serverDir(), "scrap")
 		return nil, errors.Join(os.RemoveAll(scrap), os.Rename(stream.Dir, scrap), os.RemoveAll(scrap))
 	}
-	file, folder := filepath.Join(keepIn, account+extension), filepath.Join(keepIn, stream.Name())
+	// The files stay within the server's folder, which may be a disk of its own.
+	aside, err := e.dir.Make(string(datadir.NATS), "replaced", filepath.Base(keepIn))
+	if err != nil {
+		return nil, err
+	}
+	file, folder := filepath.Join(keepIn, account+extension), filepath.Join(aside, stream.Name())
 	// The files are the copy that counts. A backup of them is only handier.
 	if _, err := Write(ctx, file, []ledger.Source{*old}, Options{Salvage: true}); err == nil {
 		kept = append(kept, file)
@@ -66,7 +71,7 @@ func (e *embedded) remove(ctx context.Context, account string, old *ledger.Sourc
 	if err := os.Rename(stream.Dir, folder); err != nil {
 		return kept, err
 	}
-	return append(kept, folder), syncDirs(keepIn, filepath.Dir(stream.Dir))
+	return append(kept, folder), syncDirs(aside, filepath.Dir(aside), e.serverDir(), filepath.Dir(stream.Dir))
 }
 
 func (e *embedded) connect() (*bus.Conn, error) {

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -25,7 +26,8 @@ type filler interface {
 
 // load makes a ledger of a backup's records and the record that halts it. Until the
 // last step its stream is marked as unfinished, and services neither read nor write it.
-func load(ctx context.Context, to Target, account Account, source ledger.Source) error {
+func load(ctx context.Context, to Target, p *plan) error {
+	account := p.Account
 	conn, err := to.connect()
 	if err != nil {
 		return err
@@ -38,7 +40,7 @@ func load(ctx context.Context, to Target, account Account, source ledger.Source)
 	if _, err := conn.JS.CreateStream(ctx, loading); err != nil {
 		return fmt.Errorf("create stream %s: %w", loading.Name, err)
 	}
-	if err := to.fill(ctx, loading.Name, func(f filler) error { return copyAndHalt(ctx, f, account, source) }); err != nil {
+	if err := to.fill(ctx, loading.Name, func(f filler) error { return p.copyAndHalt(ctx, f) }); err != nil {
 		return err
 	}
 
@@ -59,18 +61,19 @@ func load(ctx context.Context, to Target, account Account, source ledger.Source)
 	return err
 }
 
-func copyAndHalt(ctx context.Context, to filler, account Account, source ledger.Source) error {
-	last := source.Start()
-	if err := source.WalkRaw(ctx, last, func(record *pb.Record, at *pb.Position, raw []byte) error {
-		last = at
-		return to.Add(ledger.Subject(account.Name, record), raw)
+// copyAndHalt decodes nothing, as check has. The file's own checksums show that it has not changed since.
+func (p *plan) copyAndHalt(ctx context.Context, to filler) error {
+	usual, seq := ledger.Subject(p.Name, nil), uint64(0)
+	if err := p.source.Records(ctx, 0, func(raw []byte) error {
+		seq++
+		return to.Add(cmp.Or(p.subjects[seq], usual), raw)
 	}); err != nil {
 		return err
 	}
-	record := haltRecord(account, time.Now())
-	raw, _, err := ledger.Seal(record, last)
+	record := haltRecord(p.Account, time.Now())
+	raw, _, err := ledger.Seal(record, p.last)
 	if err == nil {
-		err = to.Add(ledger.Subject(account.Name, record), raw)
+		err = to.Add(usual, raw)
 	}
 	if err != nil {
 		return err

@@ -140,6 +140,10 @@ func (a Account) read(ctx context.Context, compressed io.Reader, after uint64, h
 			}
 		}
 	}
+	// Only reading past the end checks zstd's own checksum.
+	if _, err := readRecord(records, raw); !errors.Is(err, io.EOF) {
+		return fmt.Errorf("%w: it does not end with record %d", ErrDamaged, a.Records)
+	}
 	return nil
 }
 

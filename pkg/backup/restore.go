@@ -58,6 +58,9 @@ type plan struct {
 	old    *ledger.Source
 	// loss says what the old ledger has that the backup lacks.
 	loss string
+	// last is the backup's last record, and subjects holds those of the few that lack the usual one.
+	last     *pb.Position
+	subjects map[uint64]string
 }
 
 // Restore puts a backup's ledgers on a server, each halted, and leaves other accounts alone. It first
@@ -105,8 +108,13 @@ func (p *plan) check(ctx context.Context) error {
 		return err
 	}
 	b, covered := book.New(p.Name, p.source.Start(), nil), false
+	usual := ledger.Subject(p.Name, nil)
+	p.subjects = map[uint64]string{}
 	if err := p.source.Walk(ctx, b.Position, func(record *pb.Record, at *pb.Position) error {
-		covered = covered || bytes.Equal(at.GetHash(), old.last.GetHash())
+		p.last, covered = at, covered || bytes.Equal(at.GetHash(), old.last.GetHash())
+		if subject := ledger.Subject(p.Name, record); subject != usual {
+			p.subjects[at.GetSeq()] = subject
+		}
 		_, err := b.ApplyRecord(record, at)
 		return err
 	}); err != nil {
@@ -166,7 +174,7 @@ func carryOut(ctx context.Context, dir datadir.Dir, to Target, plans []*plan) er
 	}
 	for _, p := range plans {
 		if !p.Repeated {
-			if err := load(ctx, to, p.Account, p.source); err != nil {
+			if err := load(ctx, to, p); err != nil {
 				return fmt.Errorf("the restore did not finish, so run it again: %w", err)
 			}
 		}
