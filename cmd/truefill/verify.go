@@ -67,7 +67,11 @@ func (a *app) verify(ctx context.Context, c config.Config, source ledger.Source,
 	}
 	asking, cancel := context.WithTimeout(ctx, witnessPatience)
 	defer cancel()
-	derived := verify.Derived{Witnesses: slices.Concat(a.feedWitness(asking, c, source.Account), verify.InSnapshots(a.dir.Path("cache"), source.Account))}
+	cache := a.dir.Path("cache")
+	derived := verify.Derived{Witnesses: slices.Concat(a.feedWitness(asking, c, source.Account), verify.InSnapshots(cache, source.Account))}
+	if !a.dir.Running(datadir.FSM) { // One that runs is asked.
+		derived.Witnesses = append(derived.Witnesses, verify.InIndexes(cache, source.Account)...)
+	}
 	if client, err := a.connect(asking); err != nil {
 		derived.NoFSM = err.Error()
 	} else {

@@ -21,7 +21,7 @@ const (
 	leastFree = 1 * gibibyte
 	ampleFree = 20 * gibibyte
 
-	makeRoom = "free space or grow the disk, and never delete from the nats folder; cache/ can go while Truefill is stopped"
+	makeRoom = "free space or grow the disk, never by deleting from the nats folder; if it has been full, then restart NATS, which does not write again by itself"
 )
 
 // disk tries the folders that Truefill writes, which may be on different disks.

@@ -130,7 +130,7 @@ func (e *exam) services(ctx context.Context, account string) []Finding {
 		findings = append(findings, problem("projection", why, "mend ClickHouse, and the projector catches up; trading goes on meanwhile"))
 	}
 	if reasons := status.GetReasons(); len(reasons) > 0 {
-		findings = append(findings, problem("books", strings.Join(reasons, "; "), "mend the other problems first, and watch `truefill status`"))
+		findings = append(findings, problem("books", strings.Join(reasons, "; "), "mend any other problem first; `truefill status` follows it, and `truefill resume` lifts a halt"))
 	}
 	return findings
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/streamfile"
 	"github.com/truefill/truefill/pkg/warehouse"
+	"github.com/truefill/truefill/services/fsm/index"
 )
 
 // Witness is something that remembers a place in a ledger. A chain cannot show
@@ -62,6 +63,17 @@ func InSnapshots(cacheDir, account string) (witnesses []Witness) {
 	for _, name := range names {
 		if snapshot, err := book.ReadSnapshot(filepath.Join(cacheDir, name)); err == nil && snapshot.GetPosition().GetSeq() > 0 {
 			witnesses = append(witnesses, Witness{"cache/" + name, snapshot.GetPosition()})
+		}
+	}
+	return witnesses
+}
+
+// InIndexes reads the fsm's indexes in a data folder's cache. They outlast a NATS folder that was copied back, with its feed.
+func InIndexes(cacheDir, account string) (witnesses []Witness) {
+	names, _ := fs.Glob(os.DirFS(cacheDir), "fsm/"+account+"/index-?")
+	for _, name := range names {
+		if at, _ := index.Position(filepath.Join(cacheDir, name)); at.GetSeq() > 0 {
+			witnesses = append(witnesses, Witness{"cache/" + name, at})
 		}
 	}
 	return witnesses

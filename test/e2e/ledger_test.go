@@ -133,6 +133,11 @@ func TestVerifyReplayAndDoctor(t *testing.T) {
 		ledgerOK(t, os.WriteFile(block, test.content, 0o600))
 		f.Run("verify --json").Exits(1).Has("first_difference.check=" + test.check).Says(test.phrase)
 	}
+	// As when the whole NATS folder is copied back, the feed is no witness.
+	damaged, err := os.ReadFile(block)
+	ledgerOK(t, err, os.WriteFile(block, shorter, 0o600), os.RemoveAll(f.Dir.Path("nats/jetstream/TRUEFILL/streams/ORDERS_sim")))
+	f.Run("verify").Exits(1).Says("has lost its tail", "cache/fsm/sim/index-1 remembers")
+	ledgerOK(t, os.WriteFile(block, damaged, 0o600))
 	f.Run("backup --overwrite --json", file).Exits(1).Has("error.code=LEDGER_DAMAGED").Says("--salvage")
 	f.Run("restore --json", file).Exits(1).Has("error.code=LEDGER_EXISTS").Says("--replace")
 	f.Run("restore --replace --json", file).Exits(0).Has("accounts.0.kept.#=2")
@@ -183,10 +188,11 @@ func TestAnOldBackupBuysNothingTwice(t *testing.T) {
 			fresh.Await("order get one", "executed_qty=0.4")
 			harness.Eventually(t, func() error {
 				if r := fresh.Run("resume --json"); r.Exit != 0 {
-					return errors.New(r.Has("error.code=RECOVERING").String())
+					return errors.New(r.Says("RECOVERING").String())
 				}
 				return nil
 			})
+			fresh.AwaitSafe()
 			fresh.Run(later).Exits(0).Has("repeated=true status=FILLED key=later order_id=" + traded)
 			fresh.Run("order cancel quote --json").Exits(0).Has("order_id=" + quoted)
 			venue.Run("sim orders --json").Has("orders.#=3")
