@@ -188,7 +188,8 @@ func (d *decision) noteTerms(in Report) {
 	if !shown.IsPos() || !shown.LessThan(leg.Qty) {
 		return
 	}
-	if shown = dec.Max(shown, dec.Max(dec.Of(in.GetCumQty()), leg.Executed())); !shown.LessThan(leg.Qty) {
+	// The report's own figure counts before ours, which may hold a trade that the venue has taken back.
+	if shown = dec.Max(shown, dec.Of(cmp.Or(in.GetCumQty(), leg.Executed().String()))); !shown.LessThan(leg.Qty) {
 		return
 	}
 	var key string
