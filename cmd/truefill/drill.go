@@ -98,7 +98,8 @@ func (a *app) printDrill(r drill.Result) {
 		stores = "the ledger and ClickHouse"
 	}
 	a.table([][]string{
-		{"Orders", fmt.Sprintf("%d, of which the venue took %d", r.Orders, r.VenueOrders)},
+		{"Orders", fmt.Sprintf("%d, of which the venue took %d", r.Orders, r.VenueOrders-r.VenueLegs)},
+		{"Amends", fmt.Sprintf("%d, of which %d placed a new leg", r.Amends, r.VenueLegs)},
 		{"Fills", fmt.Sprintf("%d, compared with %s", r.VenueFills, stores)},
 		{"Venue faults", strconv.Itoa(r.Faults)},
 		{"Kills", strings.Join(kills, ", ")},

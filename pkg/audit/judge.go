@@ -16,6 +16,7 @@ type Answer struct {
 	OrderID string
 	// Canceled means that a cancel was acknowledged too.
 	Canceled bool
+	Amends   []Amend
 }
 
 // fill is one trade of one of our orders, with its amounts in a form that can be compared.
@@ -37,14 +38,15 @@ type judge struct {
 	// answers holds, by key, those whose order has not been seen yet.
 	answers   map[string]Answer
 	unclaimed map[venueKey]*sim.Order
-	clientIDs map[string]bool
+	// clientIDs holds the first venue order under each.
+	clientIDs map[string]venueKey
 	fills     []fill
 }
 
 func newJudge(answers []Answer) *judge {
 	j := &judge{
 		Verdict: Verdict{Offenders: []string{}},
-		answers: map[string]Answer{}, unclaimed: map[venueKey]*sim.Order{}, clientIDs: map[string]bool{},
+		answers: map[string]Answer{}, unclaimed: map[venueKey]*sim.Order{}, clientIDs: map[string]venueKey{},
 	}
 	for _, answer := range answers {
 		j.answers[answer.Intent.GetKey()] = answer
@@ -53,31 +55,30 @@ func newJudge(answers []Answer) *judge {
 }
 
 func (j *judge) venueOrder(order sim.Order) {
-	if j.clientIDs[order.ClientOrderID] {
+	key := venueKey{order.Symbol, order.VenueOrderID}
+	if _, taken := j.clientIDs[order.ClientOrderID]; taken {
 		j.blame(&j.DuplicateOrders, "duplicate order", "the venue took %s again, as %s order %s", order.ClientOrderID, order.Symbol, order.VenueOrderID)
+	} else {
+		j.clientIDs[order.ClientOrderID] = key
 	}
-	j.clientIDs[order.ClientOrderID], j.unclaimed[venueKey{order.Symbol, order.VenueOrderID}] = true, &order
+	j.unclaimed[key] = &order
 	j.VenueOrders, j.VenueFills = j.VenueOrders+1, j.VenueFills+len(order.Trades)
 }
 
 func (j *judge) ourOrder(order *pb.Order) {
-	key := venueKey{order.GetSymbol(), order.GetVenueOrderId()}
-	theirs := j.unclaimed[key]
-	delete(j.unclaimed, key)
-	if theirs != nil {
-		j.expectFills(order.GetOrderId(), theirs)
-	}
+	legs := j.claimLegs(order)
 	answer, asked := j.answers[order.GetKey()]
 	delete(j.answers, order.GetKey())
 
 	name := fmt.Sprintf("order %s (key %q)", order.GetOrderId(), order.GetKey())
+	j.replacements(name, legs, answer.Amends)
 	if why := whyUnsettled(order); why != "" {
 		j.blame(&j.Unsettled, "unsettled", "%s %s", name, why)
 	} else if !asked {
 		j.wrong("%s was asked for by nobody", name)
 	} else if problem := againstAnswer(order, answer); problem != "" {
 		j.wrong("%s %s", name, problem)
-	} else if problem := againstVenue(order, theirs); problem != "" {
+	} else if problem := againstVenue(order, joined(legs)); problem != "" {
 		j.wrong("%s %s", name, problem)
 	}
 }
@@ -122,6 +123,8 @@ func whyUnsettled(order *pb.Order) string {
 		return "is in doubt: " + order.GetDoubtReason()
 	case status == pb.Status_PENDING_NEW, status == pb.Status_CANCEL_REQUESTED:
 		return "is still " + status.String()
+	case order.GetAmend().GetState() == pb.Amend_PENDING:
+		return "has an amend pending"
 	case order.GetDisputedSince() != nil:
 		return "is disputed"
 	case !order.GetFillsComplete():
@@ -138,6 +141,7 @@ func resting(order *pb.Order) bool {
 
 func againstAnswer(order *pb.Order, answer Answer) string {
 	intent := answer.Intent
+	qty, price, problem := askedTerms(order, answer)
 	switch {
 	case answer.OrderID == "":
 		return "exists, though its intent was refused"
@@ -147,10 +151,12 @@ func againstAnswer(order *pb.Order, answer Answer) string {
 		return "is booked as placed by someone else"
 	case answer.Canceled && resting(order):
 		return "still rests, though its cancel was acknowledged"
+	case problem != "":
+		return problem
 	}
-	return differ("in its intent",
+	return differ("in its intent and amends",
 		terms(order.GetSymbol(), order.GetSide().String(), order.GetQty(), order.GetPrice().GetValue(), order.GetPostOnly()),
-		terms(intent.GetSymbol(), intent.GetSide().String(), intent.GetQty(), intent.GetPrice(), intent.GetPostOnly()))
+		terms(intent.GetSymbol(), intent.GetSide().String(), qty, price, intent.GetPostOnly()))
 }
 
 func againstVenue(order *pb.Order, theirs *sim.Order) string {
@@ -172,7 +178,7 @@ func againstVenue(order *pb.Order, theirs *sim.Order) string {
 	}
 
 	theirStatus, left := strings.Replace(theirs.Status, "NEW", "WORKING", 1), new(big.Rat)
-	if theirs.Status == "NEW" || theirs.Status == "PARTIALLY_FILLED" {
+	if open(theirs) {
 		left.Sub(number(theirs.Qty), number(theirs.ExecutedQty))
 	}
 	const state = "%s with %s executed and %s left"

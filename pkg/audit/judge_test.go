@@ -50,6 +50,17 @@ func truthful() *world {
 	}
 }
 
+// replace amends the partly filled order to 1.2 at 58000, by a second leg.
+func (w *world) replace() *world {
+	w.answers[0].Amends = []Amend{{Key: "m", Qty: "1.20", Price: "58000.00", State: pb.Amend_PENDING}}
+	w.venue[0].Status = "CANCELED"
+	w.venue = append(w.venue, sim.Order{ClientOrderID: "A1", VenueOrderID: "5", Symbol: "BTC-USDT", Side: "BUY", Type: "LIMIT", Status: "NEW", Qty: "0.5", Price: "58000"})
+	order := w.orders[0]
+	order.VenueOrderId, order.Qty, order.RemainingQty, order.Price = "5", "1.2", "0.5", wrapperspb.String("58000")
+	order.Legs, order.Amend = []*pb.Leg{{Number: 1}}, &pb.Amend{Key: "m", State: pb.Amend_APPLIED}
+	return w
+}
+
 func (w *world) verdict() Verdict {
 	j := newJudge(w.answers)
 	for _, order := range w.venue {
@@ -99,6 +110,16 @@ func TestTheJudgeCatchesEachDiscrepancy(t *testing.T) {
 		"another ID":             {func(w *world) { w.answers[1].OrderID = "Z" }, counts{wrong: 1}, "acknowledged as Z"},
 		"ours, booked external":  {func(w *world) { w.orders[0].External = true }, counts{wrong: 1}, "someone else"},
 		"a forgotten cancel":     {func(w *world) { w.answers[0].Canceled = true }, counts{wrong: 1}, "still rests"},
+		"a true replacement":     {func(w *world) { w.replace() }, counts{}, ""},
+		"an old leg still open":  {func(w *world) { w.replace().venue[0].Status = "PARTIALLY_FILLED" }, counts{duplicate: 1}, "two live legs"},
+		"a leg too large":        {func(w *world) { w.replace().venue[1].Qty = "1.2" }, counts{duplicate: 1, wrong: 1}, "comes to 1.9"},
+		"a leg too small":        {func(w *world) { w.replace().venue[1].Qty = "0.4" }, counts{wrong: 1}, "1.1 BTC-USDT"},
+		"a leg nobody asked for": {func(w *world) { w.replace().answers[0].Amends = nil }, counts{duplicate: 1, wrong: 1}, "no amend asked"},
+		"a leg that we lack":     {func(w *world) { atVenue(w, "A1") }, counts{wrong: 1}, "none of ours"},
+		"an old leg's fill lost": {func(w *world) { delete(w.replace().ledger, first) }, counts{lost: 1}, "lacks trade 7"},
+		"failed, yet applied":    {func(w *world) { w.replace().orders[0].Amend.State = pb.Amend_FAILED }, counts{wrong: 1}, "in its intent and amends"},
+		"an amend's end changed": {func(w *world) { w.replace().answers[0].Amends[0].State = pb.Amend_FAILED }, counts{wrong: 1}, "was told of"},
+		"an amend left pending":  {func(w *world) { w.replace().orders[0].Amend.State = pb.Amend_PENDING }, counts{unsettled: 1}, "amend pending"},
 		"doubt":                  {func(w *world) { w.orders[1].InDoubt = true }, counts{unsettled: 1}, "in doubt"},
 		"still pending":          {func(w *world) { w.orders[1].Status = pb.Status_PENDING_NEW }, counts{unsettled: 1}, "PENDING_NEW"},
 		"a dispute":              {func(w *world) { w.orders[0].DisputedSince = timestamppb.Now() }, counts{unsettled: 1}, "disputed"},

@@ -13,7 +13,8 @@ const maxOffenders = 5
 
 // Verdict counts what is wrong. All must be 0.
 type Verdict struct {
-	// Venue orders beyond the first under one client order id.
+	// Venue orders beyond the first under one client order id, and legs that
+	// were live beside the one before, or went past their amend's total.
 	DuplicateOrders int `json:"duplicate_orders"`
 	// Venue trades that the ledger or ClickHouse lacks.
 	LostFills int `json:"lost_fills"`
@@ -27,9 +28,11 @@ type Verdict struct {
 	Offenders []string `json:"offenders"`
 
 	// What was compared.
-	VenueOrders int  `json:"venue_orders"`
-	VenueFills  int  `json:"venue_fills"`
-	ClickHouse  bool `json:"clickhouse"`
+	VenueOrders int `json:"venue_orders"`
+	// VenueLegs counts the venue orders that replaced another.
+	VenueLegs  int  `json:"venue_legs"`
+	VenueFills int  `json:"venue_fills"`
+	ClickHouse bool `json:"clickhouse"`
 }
 
 // Err is nil if nothing is wrong.

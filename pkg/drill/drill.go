@@ -41,8 +41,10 @@ type Options struct {
 type Result struct {
 	Seed   uint64 `json:"seed"`
 	Orders int    `json:"orders"`
-	Faults int    `json:"faults"`
-	Kills  int    `json:"kills"`
+	// Amends counts those that were acknowledged.
+	Amends int `json:"amends"`
+	Faults int `json:"faults"`
+	Kills  int `json:"kills"`
 	// Killed counts the kills of each part.
 	Killed map[datadir.Part]int `json:"killed"`
 	audit.Verdict
@@ -112,6 +114,9 @@ func (d *drill) run(ctx context.Context) error {
 		return err
 	}
 	d.Progress("Comparing with the venue's record", d.Orders)
+	for _, answer := range d.traders.answers {
+		d.result.Amends += len(answer.Amends)
+	}
 	var err error
 	d.result.Verdict, err = audit.Run(ctx, d.Rig, d.traders.answers)
 	return err

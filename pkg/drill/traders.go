@@ -29,11 +29,11 @@ const (
 	fillTries = 6
 )
 
-// markets holds the simulator's standing prices, in cents.
-var markets = []struct {
-	symbol string
-	cents  int
-}{{"BTC-USDT", 6_000_000}, {"ETH-USDT", 300_000}, {"SOL-USDT", 15_000}}
+var (
+	symbols = []string{"BTC-USDT", "ETH-USDT", "SOL-USDT"}
+	// standingCents holds the simulator's standing prices.
+	standingCents = map[string]int{"BTC-USDT": 6_000_000, "ETH-USDT": 300_000, "SOL-USDT": 15_000}
+)
 
 // traders play every order's story: as the strategy that owns it, and as the market that fills it.
 type traders struct {
@@ -66,13 +66,12 @@ func (t *traders) start(ctx context.Context, count int, span time.Duration) {
 
 // drawIntent returns an order of some hundredths of a coin, and whether it is meant to rest.
 func drawIntent(random *rand.Rand, n, size int) (intent *pb.Intent, rests bool) {
-	market := markets[random.IntN(len(markets))]
-	intent = &pb.Intent{Key: "drill-" + strconv.Itoa(n), Symbol: market.symbol, Side: pb.Side_BUY, Qty: hundredths(size)}
-	away := -(10 + random.IntN(500))
+	intent = &pb.Intent{Key: "drill-" + strconv.Itoa(n), Symbol: symbols[random.IntN(len(symbols))], Side: pb.Side_BUY, Qty: hundredths(size)}
+	away := 10 + random.IntN(500)
 	if random.IntN(2) == 0 {
-		intent.Side, away = pb.Side_SELL, -away
+		intent.Side = pb.Side_SELL
 	}
-	passive, crossing := hundredths(market.cents+away), hundredths(market.cents-away)
+	passive, crossing := priceAway(intent.Symbol, intent.Side, away), priceAway(intent.Symbol, intent.Side, -away)
 	switch kind := random.IntN(100); {
 	case kind < 35: // A market order.
 	case kind < 45:
@@ -89,6 +88,14 @@ func drawIntent(random *rand.Rand, n, size int) (intent *pb.Intent, rests bool) 
 	return intent, rests
 }
 
+// priceAway is some cents from the market, on the side where an order rests.
+func priceAway(symbol string, side pb.Side, cents int) string {
+	if side == pb.Side_BUY {
+		cents = -cents
+	}
+	return hundredths(standingCents[symbol] + cents)
+}
+
 func hundredths(n int) string { return fmt.Sprintf("%d.%02d", n/100, n%100) }
 
 func (t *traders) play(ctx context.Context, n int) error {
@@ -96,10 +103,11 @@ func (t *traders) play(ctx context.Context, n int) error {
 	size := 4 + random.IntN(60)
 	intent, rests := drawIntent(random, n, size)
 	place := func() (*pb.OrderReply, error) { return t.Client.Place(ctx, intent) }
-	order, err := insist(ctx, "placing "+intent.Key, place)
+	placed, err := insist(ctx, "placing "+intent.Key, place)
 	if err != nil {
 		return err
 	}
+	order := placed.GetOrder()
 	answer := &t.answers[n]
 	*answer = audit.Answer{Intent: intent, OrderID: order.GetOrderId()}
 	t.answered.Add(1)
@@ -115,8 +123,8 @@ func (t *traders) play(ctx context.Context, n int) error {
 		}
 	}
 	cancel := func() error {
-		order, err := insist(ctx, "cancelling "+intent.Key, func() (*pb.OrderReply, error) { return t.Client.Cancel(ctx, truefill.Ref(order)) })
-		answer.Canceled = order != nil
+		reply, err := insist(ctx, "cancelling "+intent.Key, func() (*pb.OrderReply, error) { return t.Client.Cancel(ctx, truefill.Ref(order)) })
+		answer.Canceled = reply != nil
 		return err
 	}
 	if random.IntN(20) == 0 { // The cancel races the order itself.
@@ -128,6 +136,11 @@ func (t *traders) play(ctx context.Context, n int) error {
 	for range random.IntN(3) {
 		pause()
 		if err := t.fill(ctx, order, hundredths(1+random.IntN(size/3))); err != nil {
+			return err
+		}
+	}
+	if random.IntN(2) == 0 {
+		if order, err = t.requote(ctx, random, order, size, answer); err != nil {
 			return err
 		}
 	}
@@ -146,10 +159,14 @@ func (t *traders) play(ctx context.Context, n int) error {
 	return nil // It stays open.
 }
 
-// fill trades some of an order at the venue, or all that is left, if the order gets there and is still open.
+// fill trades some of an order's newest leg at the venue, or all that is left, if the order gets there and is still open.
 func (t *traders) fill(ctx context.Context, order *pb.Order, qty string) error {
+	var leg uint32
+	for _, newest := range order.GetLegs() {
+		leg = newest.GetNumber()
+	}
 	for range fillTries {
-		_, err := t.Sim.Fill(ctx, sim.FillRequest{Ref: sim.Ref{Order: ids.Client(order.GetOrderId(), 0), Symbol: order.GetSymbol()}, Qty: qty})
+		_, err := t.Sim.Fill(ctx, sim.FillRequest{Ref: sim.Ref{Order: ids.Client(order.GetOrderId(), leg), Symbol: order.GetSymbol()}, Qty: qty})
 		refusal, refused := errors.AsType[*sim.Error](err)
 		if !refused {
 			return err
@@ -161,13 +178,16 @@ func (t *traders) fill(ctx context.Context, order *pb.Order, qty string) error {
 	return nil
 }
 
-// insist repeats a request until its answer is definite. The order is nil if that is a refusal.
-func insist(ctx context.Context, what string, request func() (*pb.OrderReply, error)) (*pb.Order, error) {
+// insist repeats a request until its answer is definite. The reply is nil if that is a refusal.
+func insist(ctx context.Context, what string, request func() (*pb.OrderReply, error)) (*pb.OrderReply, error) {
 	for deadline := time.Now().Add(answerPatience); ; {
 		reply, err := request()
 		refusal, refused := errors.AsType[*pb.Refusal](err)
-		if err == nil || (refused && !refusal.GetRetryable() && !refusal.GetEarlierAttemptMayBeLive()) {
-			return reply.GetOrder(), nil
+		if err == nil {
+			return reply, nil
+		}
+		if refused && !refusal.GetRetryable() && !refusal.GetEarlierAttemptMayBeLive() {
+			return nil, nil
 		}
 		if time.Now().After(deadline) || !retry.Sleep(ctx, 200*time.Millisecond) {
 			return nil, fmt.Errorf("%s got no definite answer in %s: %w", what, answerPatience, err)
