@@ -127,13 +127,13 @@ func TestQuestionsOverDays(t *testing.T) {
 	const parent = "it's a \\ {parent:String}\t'); DROP"
 	buy, sell := l.working("buy", pb.Side_BUY), l.working("sell", pb.Side_SELL)
 	buy.ParentId, buy.DecisionPrice, buy.ExecutedQty, buy.AvgPrice = parent, wrapperspb.String("99"), "0.75", wrapperspb.String("100")
-	on := func(n int, hour time.Duration, order *pb.Order, event *pb.Event) {
+	on := func(n, hour int, order *pb.Order, event *pb.Event) {
 		l.record(order, event)
-		event.RecordedAt = pb.At(day(n).Add(hour * time.Hour))
+		event.RecordedAt = pb.At(day(n).Add(time.Duration(hour) * time.Hour))
 	}
-	balances := func(n int, hour time.Duration, btc, usdt string) {
+	balances := func(n, hour int, btc, usdt string) {
 		on(n, hour, nil, &pb.Event{Kind: &pb.Event_Verified{Verified: &pb.Verification{
-			StartedAt: pb.At(day(n).Add(hour * time.Hour)), Balances: []*pb.Balance{{Asset: "BTC", Free: btc}, {Asset: "USDT", Free: usdt}},
+			StartedAt: pb.At(day(n).Add(time.Duration(hour) * time.Hour)), Balances: []*pb.Balance{{Asset: "BTC", Free: btc}, {Asset: "USDT", Free: usdt}},
 		}}})
 	}
 	balances(14, 10, "5", "1000")
