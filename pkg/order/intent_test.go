@@ -32,7 +32,7 @@ func TestNormalizeSpellsEqualTermsAlike(t *testing.T) {
 	} {
 		intent := fromText(t, &pb.Intent{}, given)
 		for range 2 {
-			if refusal := order.Normalize(intent); refusal != nil || !proto.Equal(intent, fromText(t, &pb.Intent{}, want)) {
+			if refusal := order.Normalize(intent); refusal != nil || !proto.Equal(intent, fromText(t, &pb.Intent{}, want+" self_trade:EXPIRE_MAKER")) {
 				t.Errorf("%s became %v, %v; want %s", given, intent, refusal, want)
 			}
 		}
@@ -57,6 +57,11 @@ func TestNormalizeNamesTheCause(t *testing.T) {
 		buy + `qty:"1" type:MARKET price:"1"`:                      "INVALID_TERMS: a market order",
 		buy + `qty:"1" post_only:true`:                             "INVALID_TERMS: a market order",
 		buy + `qty:"1" time_in_force:IOC`:                          "INVALID_TERMS: a market order",
+		buy + `qty:"1" quote_qty:"5"`:                              "INVALID_TERMS: a quote quantity",
+		buy + `quote_qty:"5" price:"1"`:                            "INVALID_TERMS: a quote quantity",
+		buy + `qty:"1" trigger_price:"5"`:                          "INVALID_TERMS: a held order",
+		buy + `qty:"1" trigger:STOP_LOSS`:                          "INVALID_TERMS: a held order",
+		buy + `qty:"1" self_trade:9`:                               "INVALID_TERMS: self-trade",
 		buy + `qty:"1" type:9`:                                     "INVALID_TERMS: the type",
 		buy + `qty:"1" price:"1" time_in_force:9`:                  "INVALID_TERMS: the time in force",
 		buy + `qty:"1" price:"1" post_only:true time_in_force:IOC`: "INVALID_TERMS: a post-only order",

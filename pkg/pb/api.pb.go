@@ -1100,9 +1100,15 @@ type AccountStatus struct {
 	LedgerSeq      uint64                 `protobuf:"varint,15,opt,name=ledger_seq,json=ledgerSeq,proto3" json:"ledger_seq,omitempty"`
 	Balances       []*Balance             `protobuf:"bytes,16,rep,name=balances,proto3" json:"balances,omitempty"`
 	// Why the account is not safe. Empty when it is.
-	Reasons       []string `protobuf:"bytes,17,rep,name=reasons,proto3" json:"reasons,omitempty"`
-	Halts         []*Halt  `protobuf:"bytes,19,rep,name=halts,proto3" json:"halts,omitempty"`
-	Guards        []*Guard `protobuf:"bytes,20,rep,name=guards,proto3" json:"guards,omitempty"`
+	Reasons []string `protobuf:"bytes,17,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	Halts   []*Halt  `protobuf:"bytes,19,rep,name=halts,proto3" json:"halts,omitempty"`
+	Guards  []*Guard `protobuf:"bytes,20,rep,name=guards,proto3" json:"guards,omitempty"`
+	// What open orders, and those of them in doubt, may yet trade, by quote asset. A market order is valued at its arrival quote.
+	OpenNotional    map[string]string `protobuf:"bytes,21,rep,name=open_notional,json=openNotional,proto3" json:"open_notional,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	InDoubtNotional map[string]string `protobuf:"bytes,22,rep,name=in_doubt_notional,json=inDoubtNotional,proto3" json:"in_doubt_notional,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Budget          *RequestBudget    `protobuf:"bytes,23,opt,name=budget,proto3" json:"budget,omitempty"`
+	// Messages that the fsm has received and not yet decided.
+	InboxWaiting  uint32 `protobuf:"varint,24,opt,name=inbox_waiting,json=inboxWaiting,proto3" json:"inbox_waiting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1277,6 +1283,96 @@ func (x *AccountStatus) GetGuards() []*Guard {
 	return nil
 }
 
+func (x *AccountStatus) GetOpenNotional() map[string]string {
+	if x != nil {
+		return x.OpenNotional
+	}
+	return nil
+}
+
+func (x *AccountStatus) GetInDoubtNotional() map[string]string {
+	if x != nil {
+		return x.InDoubtNotional
+	}
+	return nil
+}
+
+func (x *AccountStatus) GetBudget() *RequestBudget {
+	if x != nil {
+		return x.Budget
+	}
+	return nil
+}
+
+func (x *AccountStatus) GetInboxWaiting() uint32 {
+	if x != nil {
+		return x.InboxWaiting
+	}
+	return 0
+}
+
+// RequestBudget is the request weight of this address at the venue, as the fsm last saw it.
+type RequestBudget struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Used  uint32                 `protobuf:"varint,1,opt,name=used,proto3" json:"used,omitempty"`
+	Limit uint32                 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Set while the venue has told us to send nothing.
+	PausedUntil   *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=paused_until,json=pausedUntil,proto3" json:"paused_until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RequestBudget) Reset() {
+	*x = RequestBudget{}
+	mi := &file_truefill_v1_api_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RequestBudget) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RequestBudget) ProtoMessage() {}
+
+func (x *RequestBudget) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_api_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RequestBudget.ProtoReflect.Descriptor instead.
+func (*RequestBudget) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *RequestBudget) GetUsed() uint32 {
+	if x != nil {
+		return x.Used
+	}
+	return 0
+}
+
+func (x *RequestBudget) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *RequestBudget) GetPausedUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.PausedUntil
+	}
+	return nil
+}
+
 // ProjectionStatus says how far the projector has come with one account.
 type ProjectionStatus struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
@@ -1292,7 +1388,7 @@ type ProjectionStatus struct {
 
 func (x *ProjectionStatus) Reset() {
 	*x = ProjectionStatus{}
-	mi := &file_truefill_v1_api_proto_msgTypes[15]
+	mi := &file_truefill_v1_api_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1304,7 +1400,7 @@ func (x *ProjectionStatus) String() string {
 func (*ProjectionStatus) ProtoMessage() {}
 
 func (x *ProjectionStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_api_proto_msgTypes[15]
+	mi := &file_truefill_v1_api_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1317,7 +1413,7 @@ func (x *ProjectionStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProjectionStatus.ProtoReflect.Descriptor instead.
 func (*ProjectionStatus) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_api_proto_rawDescGZIP(), []int{15}
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ProjectionStatus) GetError() *Refusal {
@@ -1367,7 +1463,7 @@ type Instrument_Range struct {
 
 func (x *Instrument_Range) Reset() {
 	*x = Instrument_Range{}
-	mi := &file_truefill_v1_api_proto_msgTypes[16]
+	mi := &file_truefill_v1_api_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1379,7 +1475,7 @@ func (x *Instrument_Range) String() string {
 func (*Instrument_Range) ProtoMessage() {}
 
 func (x *Instrument_Range) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_api_proto_msgTypes[16]
+	mi := &file_truefill_v1_api_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1514,7 +1610,7 @@ const file_truefill_v1_api_proto_rawDesc = "" +
 	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x12*\n" +
 	"\x06orders\x18\x02 \x03(\v2\x12.truefill.v1.OrderR\x06orders\x12\x1f\n" +
 	"\vnext_cursor\x18\x03 \x01(\tR\n" +
-	"nextCursor\"\x89\x06\n" +
+	"nextCursor\"\x97\t\n" +
 	"\rAccountStatus\x12*\n" +
 	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x12\x12\n" +
 	"\x04name\x18\x12 \x01(\tR\x04name\x12\x14\n" +
@@ -1539,7 +1635,21 @@ const file_truefill_v1_api_proto_rawDesc = "" +
 	"\bbalances\x18\x10 \x03(\v2\x14.truefill.v1.BalanceR\bbalances\x12\x18\n" +
 	"\areasons\x18\x11 \x03(\tR\areasons\x12'\n" +
 	"\x05halts\x18\x13 \x03(\v2\x11.truefill.v1.HaltR\x05halts\x12*\n" +
-	"\x06guards\x18\x14 \x03(\v2\x12.truefill.v1.GuardR\x06guards\"\xce\x01\n" +
+	"\x06guards\x18\x14 \x03(\v2\x12.truefill.v1.GuardR\x06guards\x12Q\n" +
+	"\ropen_notional\x18\x15 \x03(\v2,.truefill.v1.AccountStatus.OpenNotionalEntryR\fopenNotional\x12[\n" +
+	"\x11in_doubt_notional\x18\x16 \x03(\v2/.truefill.v1.AccountStatus.InDoubtNotionalEntryR\x0finDoubtNotional\x122\n" +
+	"\x06budget\x18\x17 \x01(\v2\x1a.truefill.v1.RequestBudgetR\x06budget\x12#\n" +
+	"\rinbox_waiting\x18\x18 \x01(\rR\finboxWaiting\x1a?\n" +
+	"\x11OpenNotionalEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aB\n" +
+	"\x14InDoubtNotionalEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"x\n" +
+	"\rRequestBudget\x12\x12\n" +
+	"\x04used\x18\x01 \x01(\rR\x04used\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\rR\x05limit\x12=\n" +
+	"\fpaused_until\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\vpausedUntil\"\xce\x01\n" +
 	"\x10ProjectionStatus\x12*\n" +
 	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x12\x19\n" +
 	"\bfeed_seq\x18\x05 \x01(\x04R\afeedSeq\x12!\n" +
@@ -1559,7 +1669,7 @@ func file_truefill_v1_api_proto_rawDescGZIP() []byte {
 	return file_truefill_v1_api_proto_rawDescData
 }
 
-var file_truefill_v1_api_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_truefill_v1_api_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_truefill_v1_api_proto_goTypes = []any{
 	(*OrderReply)(nil),            // 0: truefill.v1.OrderReply
 	(*PlaceBatchRequest)(nil),     // 1: truefill.v1.PlaceBatchRequest
@@ -1576,67 +1686,74 @@ var file_truefill_v1_api_proto_goTypes = []any{
 	(*ListRequest)(nil),           // 12: truefill.v1.ListRequest
 	(*ListReply)(nil),             // 13: truefill.v1.ListReply
 	(*AccountStatus)(nil),         // 14: truefill.v1.AccountStatus
-	(*ProjectionStatus)(nil),      // 15: truefill.v1.ProjectionStatus
-	(*Instrument_Range)(nil),      // 16: truefill.v1.Instrument.Range
-	(*Refusal)(nil),               // 17: truefill.v1.Refusal
-	(*Order)(nil),                 // 18: truefill.v1.Order
-	(*Event)(nil),                 // 19: truefill.v1.Event
-	(*Amend)(nil),                 // 20: truefill.v1.Amend
-	(*Intent)(nil),                // 21: truefill.v1.Intent
-	(*OrderRef)(nil),              // 22: truefill.v1.OrderRef
-	(*Halt)(nil),                  // 23: truefill.v1.Halt
-	(*Holding)(nil),               // 24: truefill.v1.Holding
-	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
-	(*Balance)(nil),               // 26: truefill.v1.Balance
-	(SelfTrade)(0),                // 27: truefill.v1.SelfTrade
-	(*Quote)(nil),                 // 28: truefill.v1.Quote
-	(StreamState)(0),              // 29: truefill.v1.StreamState
-	(*Parked)(nil),                // 30: truefill.v1.Parked
-	(*Guard)(nil),                 // 31: truefill.v1.Guard
+	(*RequestBudget)(nil),         // 15: truefill.v1.RequestBudget
+	(*ProjectionStatus)(nil),      // 16: truefill.v1.ProjectionStatus
+	(*Instrument_Range)(nil),      // 17: truefill.v1.Instrument.Range
+	nil,                           // 18: truefill.v1.AccountStatus.OpenNotionalEntry
+	nil,                           // 19: truefill.v1.AccountStatus.InDoubtNotionalEntry
+	(*Refusal)(nil),               // 20: truefill.v1.Refusal
+	(*Order)(nil),                 // 21: truefill.v1.Order
+	(*Event)(nil),                 // 22: truefill.v1.Event
+	(*Amend)(nil),                 // 23: truefill.v1.Amend
+	(*Intent)(nil),                // 24: truefill.v1.Intent
+	(*OrderRef)(nil),              // 25: truefill.v1.OrderRef
+	(*Halt)(nil),                  // 26: truefill.v1.Halt
+	(*Holding)(nil),               // 27: truefill.v1.Holding
+	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
+	(*Balance)(nil),               // 29: truefill.v1.Balance
+	(SelfTrade)(0),                // 30: truefill.v1.SelfTrade
+	(*Quote)(nil),                 // 31: truefill.v1.Quote
+	(StreamState)(0),              // 32: truefill.v1.StreamState
+	(*Parked)(nil),                // 33: truefill.v1.Parked
+	(*Guard)(nil),                 // 34: truefill.v1.Guard
 }
 var file_truefill_v1_api_proto_depIdxs = []int32{
-	17, // 0: truefill.v1.OrderReply.error:type_name -> truefill.v1.Refusal
-	18, // 1: truefill.v1.OrderReply.order:type_name -> truefill.v1.Order
-	19, // 2: truefill.v1.OrderReply.events:type_name -> truefill.v1.Event
-	20, // 3: truefill.v1.OrderReply.amend:type_name -> truefill.v1.Amend
-	21, // 4: truefill.v1.PlaceBatchRequest.intents:type_name -> truefill.v1.Intent
-	22, // 5: truefill.v1.CancelBatchRequest.orders:type_name -> truefill.v1.OrderRef
-	17, // 6: truefill.v1.BatchReply.error:type_name -> truefill.v1.Refusal
+	20, // 0: truefill.v1.OrderReply.error:type_name -> truefill.v1.Refusal
+	21, // 1: truefill.v1.OrderReply.order:type_name -> truefill.v1.Order
+	22, // 2: truefill.v1.OrderReply.events:type_name -> truefill.v1.Event
+	23, // 3: truefill.v1.OrderReply.amend:type_name -> truefill.v1.Amend
+	24, // 4: truefill.v1.PlaceBatchRequest.intents:type_name -> truefill.v1.Intent
+	25, // 5: truefill.v1.CancelBatchRequest.orders:type_name -> truefill.v1.OrderRef
+	20, // 6: truefill.v1.BatchReply.error:type_name -> truefill.v1.Refusal
 	0,  // 7: truefill.v1.BatchReply.replies:type_name -> truefill.v1.OrderReply
-	17, // 8: truefill.v1.StopReply.error:type_name -> truefill.v1.Refusal
-	18, // 9: truefill.v1.StopReply.orders:type_name -> truefill.v1.Order
-	23, // 10: truefill.v1.StopReply.halts:type_name -> truefill.v1.Halt
-	17, // 11: truefill.v1.PositionsReply.error:type_name -> truefill.v1.Refusal
-	24, // 12: truefill.v1.PositionsReply.positions:type_name -> truefill.v1.Holding
-	25, // 13: truefill.v1.PositionsReply.last_verified_at:type_name -> google.protobuf.Timestamp
-	17, // 14: truefill.v1.BalancesReply.error:type_name -> truefill.v1.Refusal
-	26, // 15: truefill.v1.BalancesReply.balances:type_name -> truefill.v1.Balance
-	25, // 16: truefill.v1.BalancesReply.last_verified_at:type_name -> google.protobuf.Timestamp
-	17, // 17: truefill.v1.InstrumentsReply.error:type_name -> truefill.v1.Refusal
+	20, // 8: truefill.v1.StopReply.error:type_name -> truefill.v1.Refusal
+	21, // 9: truefill.v1.StopReply.orders:type_name -> truefill.v1.Order
+	26, // 10: truefill.v1.StopReply.halts:type_name -> truefill.v1.Halt
+	20, // 11: truefill.v1.PositionsReply.error:type_name -> truefill.v1.Refusal
+	27, // 12: truefill.v1.PositionsReply.positions:type_name -> truefill.v1.Holding
+	28, // 13: truefill.v1.PositionsReply.last_verified_at:type_name -> google.protobuf.Timestamp
+	20, // 14: truefill.v1.BalancesReply.error:type_name -> truefill.v1.Refusal
+	29, // 15: truefill.v1.BalancesReply.balances:type_name -> truefill.v1.Balance
+	28, // 16: truefill.v1.BalancesReply.last_verified_at:type_name -> google.protobuf.Timestamp
+	20, // 17: truefill.v1.InstrumentsReply.error:type_name -> truefill.v1.Refusal
 	9,  // 18: truefill.v1.InstrumentsReply.instruments:type_name -> truefill.v1.Instrument
-	16, // 19: truefill.v1.Instrument.price:type_name -> truefill.v1.Instrument.Range
-	16, // 20: truefill.v1.Instrument.qty:type_name -> truefill.v1.Instrument.Range
-	16, // 21: truefill.v1.Instrument.market_qty:type_name -> truefill.v1.Instrument.Range
-	16, // 22: truefill.v1.Instrument.notional:type_name -> truefill.v1.Instrument.Range
-	27, // 23: truefill.v1.Instrument.self_trade:type_name -> truefill.v1.SelfTrade
-	17, // 24: truefill.v1.QuoteReply.error:type_name -> truefill.v1.Refusal
-	28, // 25: truefill.v1.QuoteReply.quote:type_name -> truefill.v1.Quote
-	22, // 26: truefill.v1.ExplainRequest.order:type_name -> truefill.v1.OrderRef
-	17, // 27: truefill.v1.ListReply.error:type_name -> truefill.v1.Refusal
-	18, // 28: truefill.v1.ListReply.orders:type_name -> truefill.v1.Order
-	17, // 29: truefill.v1.AccountStatus.error:type_name -> truefill.v1.Refusal
-	29, // 30: truefill.v1.AccountStatus.stream:type_name -> truefill.v1.StreamState
-	25, // 31: truefill.v1.AccountStatus.last_verified_at:type_name -> google.protobuf.Timestamp
-	30, // 32: truefill.v1.AccountStatus.recently_parked:type_name -> truefill.v1.Parked
-	26, // 33: truefill.v1.AccountStatus.balances:type_name -> truefill.v1.Balance
-	23, // 34: truefill.v1.AccountStatus.halts:type_name -> truefill.v1.Halt
-	31, // 35: truefill.v1.AccountStatus.guards:type_name -> truefill.v1.Guard
-	17, // 36: truefill.v1.ProjectionStatus.error:type_name -> truefill.v1.Refusal
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	17, // 19: truefill.v1.Instrument.price:type_name -> truefill.v1.Instrument.Range
+	17, // 20: truefill.v1.Instrument.qty:type_name -> truefill.v1.Instrument.Range
+	17, // 21: truefill.v1.Instrument.market_qty:type_name -> truefill.v1.Instrument.Range
+	17, // 22: truefill.v1.Instrument.notional:type_name -> truefill.v1.Instrument.Range
+	30, // 23: truefill.v1.Instrument.self_trade:type_name -> truefill.v1.SelfTrade
+	20, // 24: truefill.v1.QuoteReply.error:type_name -> truefill.v1.Refusal
+	31, // 25: truefill.v1.QuoteReply.quote:type_name -> truefill.v1.Quote
+	25, // 26: truefill.v1.ExplainRequest.order:type_name -> truefill.v1.OrderRef
+	20, // 27: truefill.v1.ListReply.error:type_name -> truefill.v1.Refusal
+	21, // 28: truefill.v1.ListReply.orders:type_name -> truefill.v1.Order
+	20, // 29: truefill.v1.AccountStatus.error:type_name -> truefill.v1.Refusal
+	32, // 30: truefill.v1.AccountStatus.stream:type_name -> truefill.v1.StreamState
+	28, // 31: truefill.v1.AccountStatus.last_verified_at:type_name -> google.protobuf.Timestamp
+	33, // 32: truefill.v1.AccountStatus.recently_parked:type_name -> truefill.v1.Parked
+	29, // 33: truefill.v1.AccountStatus.balances:type_name -> truefill.v1.Balance
+	26, // 34: truefill.v1.AccountStatus.halts:type_name -> truefill.v1.Halt
+	34, // 35: truefill.v1.AccountStatus.guards:type_name -> truefill.v1.Guard
+	18, // 36: truefill.v1.AccountStatus.open_notional:type_name -> truefill.v1.AccountStatus.OpenNotionalEntry
+	19, // 37: truefill.v1.AccountStatus.in_doubt_notional:type_name -> truefill.v1.AccountStatus.InDoubtNotionalEntry
+	15, // 38: truefill.v1.AccountStatus.budget:type_name -> truefill.v1.RequestBudget
+	28, // 39: truefill.v1.RequestBudget.paused_until:type_name -> google.protobuf.Timestamp
+	20, // 40: truefill.v1.ProjectionStatus.error:type_name -> truefill.v1.Refusal
+	41, // [41:41] is the sub-list for method output_type
+	41, // [41:41] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_api_proto_init() }
@@ -1654,7 +1771,7 @@ func file_truefill_v1_api_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_api_proto_rawDesc), len(file_truefill_v1_api_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

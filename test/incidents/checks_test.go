@@ -204,7 +204,8 @@ func idOf(o sim.Order) string {
 	if strings.HasPrefix(o.ClientOrderID, "web_") {
 		return ids.External(accountName, o.Symbol, o.VenueOrderID)
 	}
-	return strings.TrimSuffix(o.ClientOrderID, "0")
+	orderID, _, _ := ids.ParseClient("tf", o.ClientOrderID)
+	return orderID
 }
 
 // disagreement compares every order and trade with the venue's own record, both ways.
@@ -218,10 +219,25 @@ func (r *rig) disagreement() error {
 		ours[o.GetOrderId()] = o
 	}
 	theirs := must(r.venue.Orders(r.ctx))(r.t)
-	for _, want := range theirs {
-		got := ours[idOf(want)]
-		delete(ours, idOf(want))
-		wanted := strings.Replace(want.Status, "NEW", "WORKING", 1) + " " + dec.Of(want.ExecutedQty).String()
+	newest, executed := map[string]sim.Order{}, map[string]dec.D{}
+	for _, leg := range theirs {
+		if replaced, is := newest[idOf(leg)]; is && replaced.Status != "CANCELED" {
+			return fmt.Errorf("order %s has a leg after one that is %s", idOf(leg), replaced.Status)
+		}
+		newest[idOf(leg)], executed[idOf(leg)] = leg, executed[idOf(leg)].Add(dec.Of(leg.ExecutedQty))
+	}
+	for orderID, want := range newest {
+		got := ours[orderID]
+		delete(ours, orderID)
+		if want.Status == "NEW" {
+			if want.Status = "WORKING"; executed[orderID].IsPos() {
+				want.Status = "PARTIALLY_FILLED"
+			}
+		}
+		wanted := want.Status + " " + executed[orderID].String()
+		if len(got.GetLegs()) > 1 && got.GetVenueOrderId() == "" { // Its last leg was never placed.
+			want.VenueOrderID = ""
+		}
 		if state(got) != wanted || got.GetVenueOrderId() != want.VenueOrderID {
 			return fmt.Errorf("%s order %s is %s at the venue, and %s here", want.Symbol, want.VenueOrderID, wanted, state(got))
 		}

@@ -20,6 +20,7 @@ import (
 	truefill "github.com/truefill/truefill/clients/go"
 	"github.com/truefill/truefill/pkg/account"
 	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/haltfile"
 	"github.com/truefill/truefill/pkg/natsd/natsdtest"
 	"github.com/truefill/truefill/pkg/sim"
 	"github.com/truefill/truefill/pkg/venue"
@@ -181,7 +182,7 @@ func (r *rig) serve(ctx context.Context, name service, conn *bus.Conn) error {
 	case name == theIngest:
 		return ingest.Run(ctx, conn, []ingest.Account{{Settings: r.settings, Venue: adapter}}, log)
 	case name == theFSM:
-		return fsm.Run(ctx, conn, []fsm.Account{{Settings: r.settings, Venue: delayable{adapter, &r.answers}}}, dir, log)
+		return fsm.Run(ctx, conn, []fsm.Account{{Settings: r.settings, Venue: delayable{adapter, &r.answers}, Halts: haltfile.In(r.dir, accountName)}}, dir, log)
 	}
 	return reconciler.Run(ctx, conn, []reconciler.Account{{Settings: r.settings, Venue: adapter}}, dir, log)
 }

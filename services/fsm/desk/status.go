@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
@@ -32,17 +35,43 @@ func (d *Desk) Status(strategy string) *pb.AccountStatus {
 			*tally++
 		}
 	}
+	open, inDoubt := notionals{}, notionals{}
 	for entry := range d.book.Unsettled() {
 		if !covers(strategy, "", entry.Intent) {
 			continue
+		}
+		open.add(entry.Order)
+		if entry.Doubt() != "" {
+			inDoubt.add(entry.Order)
 		}
 		count(&status.OpenOrders, !entry.Status.Final())
 		count(&status.OrdersInDoubt, entry.Doubt() != "")
 		count(&status.OrdersDisputed, entry.Disputed())
 		count(&status.OrdersStale, entry.Stale(d.env.Now, d.settings.StaleAfter(), d.book.StreamLive()))
 	}
-	status.Reasons = d.reasons(status)
+	status.OpenNotional, status.InDoubtNotional, status.Reasons = open.view(), inDoubt.view(), d.reasons(status)
 	return status
+}
+
+// notionals sums what orders may yet trade, by quote asset.
+type notionals map[string]dec.D
+
+func (n notionals) add(o *order.Order) {
+	price := dec.Of(cmp.Or(o.Price, o.Intent.GetTriggerPrice()))
+	if price.IsZero() {
+		price = order.Touch(o.Intent.GetArrivalQuote(), o.Intent.GetSide())
+	}
+	if _, asset, _ := strings.Cut(o.Intent.GetSymbol(), "-"); !o.Status.Final() {
+		n[asset] = n[asset].Add(o.AtRisk().Mul(price))
+	}
+}
+
+func (n notionals) view() map[string]string {
+	view := make(map[string]string, len(n))
+	for asset, sum := range n {
+		view[asset] = sum.RoundHAZ(8).String()
+	}
+	return view
 }
 
 func (d *Desk) reasons(status *pb.AccountStatus) []string {

@@ -1,0 +1,114 @@
+package incidents_test
+
+import (
+	"testing"
+	"time"
+
+	truefill "github.com/truefill/truefill/clients/go"
+	"github.com/truefill/truefill/pkg/ids"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/sim"
+)
+
+func (r *rig) amend(o *pb.Order, key, qty, price string) *pb.OrderReply {
+	r.t.Helper()
+	return must(r.client.Amend(r.ctx, &pb.Amendment{Order: truefill.Ref(o), Key: key, Qty: qty, Price: price}))(r.t)
+}
+
+func (r *rig) awaitAmend(o *pb.Order, want pb.Amend_State) *pb.Order {
+	r.t.Helper()
+	return r.awaitOrder(o, "amended", func(now *pb.Order) bool { return now.GetAmend().GetState() == want })
+}
+
+func leg(o *pb.Order, number uint32) sim.Ref {
+	return sim.Ref{Order: ids.Client(o.GetOrderId(), number)}
+}
+
+func TestK1_TheOldLegsCancelDoesNotCloseItsReplacement(t *testing.T) {
+	variants(t, map[string]string{"in order": "duplicate-events", "the new leg first": "reorder-events"}, func(t *testing.T, fault string) {
+		r := start(t)
+		o := r.rest("a", sol)
+		r.fault(fault)
+		r.amend(o, "move", "", "91")
+		equal(t, "price", r.awaitAmend(o, pb.Amend_APPLIED).GetPrice().GetValue(), "91")
+		r.awaitPassAfter(time.Second)
+		r.converge(2)
+		equal(t, "statuses", r.path(o), "PENDING_NEW WORKING")
+		equal(t, "orders live", r.stats().OpenOrders, 1)
+	})
+}
+
+func TestK2_AFillDuringAnAmendDoesNotOverfill(t *testing.T) {
+	r := start(t)
+	o := r.rest("a", sol)
+	r.fault("hold-cancels", "mute-stream")
+	r.amend(o, "move", "", "91")
+	r.fill(o, "2")
+	equal(t, "orders while the cancel is held", r.stats().Orders, 1)
+	r.heal()
+	r.awaitAmend(o, pb.Amend_APPLIED)
+	equal(t, "the new leg", must(r.venue.Fill(r.ctx, sim.FillRequest{Ref: leg(o, 1)}))(t).Qty, "8")
+	equal(t, "average price", r.await(o, "FILLED 10").GetAvgPrice().GetValue(), "90.8")
+	r.converge(2)
+}
+
+func TestK3_TheReplacementsAckIsLost(t *testing.T) {
+	variants(t, map[string]string{"filled": "FILLED 10", "cancelled": "CANCELED 0"}, func(t *testing.T, end string) {
+		r := start(t)
+		o := r.rest("a", sol)
+		r.fault("lose-replies", "mute-stream")
+		r.amend(o, "move", "", "91")
+		r.awaitStats("the new leg", func(s sim.Stats) bool { return s.Orders == 2 })
+		if end == "FILLED 10" {
+			must(r.venue.Fill(r.ctx, sim.FillRequest{Ref: leg(o, 1)}))(t)
+		} else {
+			r.cancel(o)
+		}
+		r.await(o, end)
+		r.heal()
+		r.converge(2)
+		equal(t, "orders live", r.stats().OpenOrders, 0)
+	})
+}
+
+func TestALowerQuantityKeepsItsVenueOrder(t *testing.T) {
+	variants(t, map[string][]string{"answered": nil, "unanswered": {"lose-replies", "mute-stream"}}, func(t *testing.T, faults []string) {
+		r := start(t)
+		o := r.rest("a", sol)
+		r.fill(o, "2")
+		r.fault(faults...)
+		equal(t, "in place", r.amend(o, "less", "6", "").GetAmend().GetInPlace(), true)
+		equal(t, "remaining", r.awaitAmend(o, pb.Amend_APPLIED).GetQty(), "6")
+		r.heal()
+		r.restart(theFSM)
+		equal(t, "repeated", r.amend(o, "less", "6.0", "").GetRepeated(), true)
+		_, err := r.client.Amend(r.ctx, &pb.Amendment{Order: truefill.Ref(o), Key: "less", Qty: "5"})
+		refused(t, err, pb.CodeKeyConflict)
+		equal(t, "the first key", r.place(resting("a", sol)).GetOrderId(), o.GetOrderId())
+		equal(t, "at the venue", r.fill(o, "").ExecutedQty, "6")
+		r.converge(1)
+	})
+}
+
+func TestCancelledButTheNewLegWasRefused(t *testing.T) {
+	r := start(t)
+	intent := resting("a", sol)
+	intent.PostOnly = true
+	o := r.await(r.place(intent), "WORKING 0")
+	r.amend(o, "cross", "", "160")
+	now := r.awaitAmend(o, pb.Amend_FAILED)
+	failure := now.GetAmend().GetFailure()
+	equal(t, "outcome", state(now)+" "+failure.GetCode()+" "+failure.GetBy()+": "+failure.GetVenueMessage(),
+		"CANCELED 0 REPLACEMENT_REFUSED venue: Order would immediately match and take.")
+	r.converge(1)
+}
+
+func TestAnOrderOutlastsTheVenuesLimitOnAmends(t *testing.T) {
+	r := start(t)
+	o := r.rest("a", sol)
+	for _, qty := range []string{"9.9", "9.8", "9.7", "9.6", "9.5", "9.4", "9.3", "9.2", "9.1", "9", "8.9", "8.8"} {
+		reply := must(r.client.AmendAndWait(r.ctx, &pb.Amendment{Order: truefill.Ref(o), Key: qty, Qty: qty}))(t)
+		equal(t, "quantity", reply.GetOrder().GetQty(), qty)
+	}
+	r.converge(2)
+}
