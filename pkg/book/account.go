@@ -32,7 +32,11 @@ func (b *Book) applyToAccount(e *pb.Event) {
 		if account.Halts == nil {
 			account.Halts = map[string]*pb.Halt{}
 		}
-		account.Halts[kind.Halted.GetStrategy()] = kind.Halted
+		// A late halt must not date the one in force back, or a late resume would lift it. One in the future means that the clock has stepped back.
+		since := pb.Time(account.GetHalts()[kind.Halted.GetStrategy()].GetReceivedAt())
+		if !since.After(pb.Time(kind.Halted.GetReceivedAt())) || since.After(pb.Time(e.GetRecordedAt())) {
+			account.Halts[kind.Halted.GetStrategy()] = kind.Halted
+		}
 	case *pb.Event_Resumed:
 		delete(account.Halts, kind.Resumed.GetStrategy())
 	case *pb.Event_Guarded:

@@ -11,6 +11,8 @@ import (
 	"encoding/base32"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // DefaultStrategy scopes the key of an intent that names no strategy.
@@ -33,9 +35,12 @@ func NewPrefix() string {
 	return ("tf" + encoding.EncodeToString(random[:]))[:prefixLength]
 }
 
+// Key spells a key in one way. An accent may be one character or two, as macOS saves it, and must not make two orders.
+func Key(key string) string { return norm.NFC.String(key) }
+
 // Order is the ID of the order with this key.
 func Order(prefix, account, strategy, key string) string {
-	return derive(prefix, account, strategy, key)
+	return derive(prefix, account, strategy, Key(key))
 }
 
 // External is the ID of an order that we did not place.

@@ -83,7 +83,7 @@ func (r *Rig) Connect(ctx context.Context) (err error) {
 	defer cancel()
 	for {
 		if r.Client == nil {
-			r.Client, err = truefill.Open(waiting, string(r.Dir), truefill.Options{})
+			r.Client, err = truefill.OpenFolder(waiting, string(r.Dir), truefill.Options{})
 		}
 		if r.Client != nil {
 			status := r.Client.Status(waiting)

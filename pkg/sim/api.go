@@ -21,7 +21,9 @@ type Order struct {
 	Held          bool    `json:"held"` // It is open, and waits for its trigger.
 	ExecutedQty   string  `json:"executed_qty"`
 	ReceivedAt    int64   `json:"received_at"` // When the request was read off the wire, on the machine's clock.
-	Trades        []Trade `json:"trades"`      // Oldest first, without those that were busted.
+	CreatedAt     int64   `json:"created_at"`  // This and the next are on the venue's clock.
+	UpdatedAt     int64   `json:"updated_at"`
+	Trades        []Trade `json:"trades"` // Oldest first, without those that were busted.
 }
 
 // Trade is one execution of an order.

@@ -153,7 +153,7 @@ func orderOf(o exchange.Order) Order {
 		Side: o.Side.String(), Type: o.Type.String(), Status: o.Status.String(),
 		Qty: o.Qty.String(), Price: o.Price.String(), ExecutedQty: o.Executed.String(),
 		QuoteQty: o.QuoteQty.String(), Trigger: o.Trigger.String(), TriggerPrice: o.TriggerPrice.String(), Held: o.Held() && o.Status.Open(),
-		ReceivedAt: int64(o.Received), Trades: []Trade{},
+		ReceivedAt: int64(o.Received), CreatedAt: int64(o.Created), UpdatedAt: int64(o.Updated), Trades: []Trade{},
 	}
 	for _, t := range o.Market.AppendTrades(nil, o.ID, exchange.Latest) {
 		order.Trades = append(order.Trades, Trade{

@@ -52,6 +52,7 @@ func newWriter(w *worker, l *ledger.Ledger, x *index.Index, b *book.Book) *write
 }
 
 func (w *writer) run(ctx context.Context) error {
+	defer w.desk.Abandon()
 	inbox, err := w.conn.Inbox(ctx, w.Settings.Name)
 	if err != nil {
 		return err

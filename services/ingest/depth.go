@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"crypto/rand"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -30,7 +31,7 @@ type depth struct {
 }
 
 func newDepth(conn *bus.Conn, account string) *depth {
-	return &depth{conn: conn, account: account, replyTo: nats.NewInbox() + "."}
+	return &depth{conn: conn, account: account, replyTo: nats.InboxPrefix + rand.Text() + "."} // NewInbox counts up, so one gives away the next.
 }
 
 func (d *depth) listen() (*nats.Subscription, error) {

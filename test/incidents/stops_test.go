@@ -134,7 +134,9 @@ func TestAFullQueueRefusesOrdersAndStillTakesAHalt(t *testing.T) {
 			batch.Intents = nil
 		}
 	}
-	r.queue(bus.Place, resting("fills what room is left", sol))
+	for range 128 {
+		r.queue(bus.Place, resting("fills what room is left", sol))
+	}
 	r.settleQueue()
 	r.refuses(pb.CodeOverloaded, resting("one more", sol))
 	r.queue(bus.Halt, &pb.HaltRequest{Reason: "too many", Cancel: true})

@@ -55,7 +55,7 @@ func (d *Desk) overtaken(orderID string, intent *pb.Intent) *pb.CancelRequested 
 			return &pb.CancelRequested{}
 		}
 	}
-	return d.early.cancelAllOf(intent)
+	return d.cancelAllOf(intent)
 }
 
 func (d *Desk) resolve(r request, resolution *pb.Resolution) *pb.OrderReply {
@@ -87,6 +87,7 @@ func (d *Desk) amend(r request, amendment *pb.Amendment) *pb.OrderReply {
 	if refusal != nil {
 		return d.refuse(r, "", &pb.Refused{Amendment: amendment, Refusal: refusal})
 	}
+	amendment.Key = ids.Key(amendment.GetKey())
 	reply := &pb.OrderReply{Repeated: entry.AmendByKey(amendment.GetKey()) != nil}
 	amendment.Order.Strategy, amendment.ArrivalQuote = entry.Intent.GetStrategy(), d.quotes[entry.Intent.GetSymbol()]
 	if refusal = order.NormalizeAmendment(amendment); refusal == nil {

@@ -94,10 +94,12 @@ func (d *Desk) cancelEarly(taken *earlyRequest) {
 	}
 }
 
-func (e *early) cancelAllOf(intent *pb.Intent) *pb.CancelRequested {
+// cancelAllOf passes over one that has been decided since it was taken: that was a redelivery, with the first still in the queue.
+func (d *Desk) cancelAllOf(intent *pb.Intent) *pb.CancelRequested {
+	e := &d.early
 	for i := 0; e.cancelAlls > 0 && i < len(e.requests); i++ {
 		r := &e.requests[i]
-		if all := r.envelope.GetCancelAll(); r.cancelAll && covers(all.GetStrategy(), all.GetSymbol(), intent) {
+		if all := r.envelope.GetCancelAll(); r.cancelAll && covers(all.GetStrategy(), all.GetSymbol(), intent) && d.decided(r.envelope.GetRequestId()) == nil {
 			return requestOf(r.envelope).cancel("cancel-all")
 		}
 	}
@@ -120,8 +122,9 @@ func (d *Desk) forgetEarly(through uint64) {
 	for ; len(e.requests) > 0 && e.requests[0].seq <= through; e.requests = e.requests[1:] {
 		r := e.requests[0]
 		if r.cancelAll {
-			e.cancelAlls--
-			d.noteCancelAll(r.envelope)
+			if e.cancelAlls--; d.decided(r.envelope.GetRequestId()) == nil {
+				d.noteCancelAll(r.envelope)
+			}
 		}
 		for _, id := range r.aheadIDs {
 			delete(e.ahead, id)

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/truefill/truefill/pkg/order"
@@ -111,7 +113,7 @@ func (d *Desk) watchOnly() *pb.Refusal {
 
 // admitTerms refuses a new venue order that may not or cannot be sent.
 func (d *Desk) admitTerms(terms *pb.Intent) *pb.Refusal {
-	if refusal := cmp.Or(d.watchOnly(), d.halted(terms.GetStrategy()), d.recovering(), d.checkRules(terms)); refusal != nil {
+	if refusal := cmp.Or(d.watchOnly(), d.halted(terms.GetStrategy()), d.keyRefused(), d.checkRules(terms)); refusal != nil {
 		return refusal
 	}
 	if d.room-len(d.sends) <= cancelReserve {
@@ -145,4 +147,15 @@ func (d *Desk) unknownSymbol(symbol string) *pb.Refusal {
 		}
 	}
 	return pb.Refuse(pb.CodeUnknownSymbol, "the venue has no symbol %q; symbols are BASE-QUOTE, such as BTC-USDT, and a new listing takes a minute to show", symbol)
+}
+
+// keyRetry is how long new orders are refused after the venue has refused the trading key.
+const keyRetry = 5 * time.Second
+
+// keyRefused keeps orders from spending their keys on a venue that will reject them all.
+func (d *Desk) keyRefused() *pb.Refusal {
+	if d.health.keyProblem == nil || d.env.Now.Sub(d.health.keyRefusedAt).Abs() > keyRetry {
+		return nil
+	}
+	return proto.CloneOf(d.health.keyProblem).ForNow()
 }

@@ -20,7 +20,11 @@ func (d *Desk) Answer(answer venue.Answer) {
 	if d.placing[request.OrderID] == request {
 		delete(d.placing, request.OrderID)
 	}
+	if answer.Refusal.GetCode() == pb.CodeVenueCredentials {
+		d.health.keyProblem, d.health.keyRefusedAt = answer.Refusal, d.env.Now
+	}
 	if answer.Outcome == venue.Done {
+		d.health.keyProblem = nil
 		d.report(answer.Report)
 		return
 	}

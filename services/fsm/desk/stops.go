@@ -128,6 +128,14 @@ func (d *Desk) halted(strategy string) *pb.Refusal {
 	return refusal
 }
 
+// Abandon withdraws the places that have not left. A desk that is being discarded
+// must do so: its successor does not know them, so no halt or cancel could stop them.
+func (d *Desk) Abandon() {
+	for _, place := range d.placing {
+		place.Withdrawn.Store(true)
+	}
+}
+
 // Halt obeys a halt of the account that did not come through the inbox.
 func (d *Desk) Halt(halt *pb.Halt) {
 	d.halt(&pb.Envelope{RequestId: halt.GetRequestId(), ReceivedAt: halt.GetReceivedAt()}, &pb.HaltRequest{Reason: halt.GetReason()})
@@ -165,6 +173,9 @@ func (d *Desk) halt(envelope *pb.Envelope, request *pb.HaltRequest) {
 
 func (d *Desk) resume(envelope *pb.Envelope, request *pb.ResumeRequest) *pb.StopReply {
 	if refusal := d.decided(envelope.GetRequestId()); refusal != nil {
+		return &pb.StopReply{Error: refusal}
+	}
+	if refusal := d.recovering(); refusal != nil && request.GetStrategy() == "" {
 		return &pb.StopReply{Error: refusal}
 	}
 	halt := d.book.Account.GetHalts()[request.GetStrategy()]

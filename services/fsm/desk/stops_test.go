@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
 )
 
 func (b *bench) cancelOf(key string) *pb.Envelope {
@@ -130,4 +131,32 @@ func FuzzInbox(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestARefusedAPIKeyStopsNewOrdersForAMoment(t *testing.T) {
+	b := newBench(t)
+	b.deliver(b.intent("first"))
+	b.Answer(venue.Answer{Request: b.sent[0], Outcome: venue.Failed, Refusal: pb.Refuse(pb.CodeVenueCredentials, "revoked")})
+	b.try(b.intent("second"), pb.CodeVenueCredentials)
+	b.wait(6 * time.Second)
+	b.try(b.intent("second"), "PENDING_NEW")
+}
+
+func TestAnAccountThatLacksHistoryCannotResume(t *testing.T) {
+	b := newBench(t)
+	b.HistoryLost("a test says so")
+	b.try(b.resumeAll(), pb.CodeRecovering)
+	b.try(b.intent("k"), pb.CodeHalted)
+	b.deliver(&pb.Envelope{Body: &pb.Envelope_Verification{Verification: &pb.Verification{Epoch: b.stream().GetEpoch(), StartedAt: pb.At(b.now), Recovered: true}}})
+	b.deliver(b.resumeAll())
+	b.try(b.intent("k"), "PENDING_NEW")
+}
+
+func TestAKeyIsTheSameHoweverItsAccentsAreEncoded(t *testing.T) {
+	b := newBench(t)
+	b.deliver(b.intent("r\u00e9bal"), b.intent("re\u0301bal"))
+	b.try(b.cancelOf("re\u0301bal"), "CANCEL_REQUESTED")
+	if b.count(pb.Place) != 1 {
+		t.Errorf("%d places left", b.count(pb.Place))
+	}
 }

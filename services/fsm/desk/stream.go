@@ -17,6 +17,9 @@ const heartbeatTimeout = 3 * time.Second
 type health struct {
 	heardAt                    time.Time
 	streamProblem, passProblem string
+	// keyProblem is the venue's refusal of the trading key, until a request gets through.
+	keyProblem   *pb.Refusal
+	keyRefusedAt time.Time
 }
 
 // Claim makes the first record of a new writer, which fences the last. An empty

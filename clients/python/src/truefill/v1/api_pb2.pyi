@@ -209,7 +209,21 @@ class ListReply(_message.Message):
     def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., orders: _Optional[_Iterable[_Union[_order_pb2.Order, _Mapping]]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
 
 class AccountStatus(_message.Message):
-    __slots__ = ("error", "name", "venue", "environment", "watch_only", "stream", "last_verified_at", "open_orders", "orders_in_doubt", "orders_disputed", "orders_stale", "anomalies", "divergences", "parked", "recently_parked", "ledger_seq", "balances", "reasons", "halts", "guards")
+    __slots__ = ("error", "name", "venue", "environment", "watch_only", "stream", "last_verified_at", "open_orders", "orders_in_doubt", "orders_disputed", "orders_stale", "anomalies", "divergences", "parked", "recently_parked", "ledger_seq", "balances", "reasons", "halts", "guards", "open_notional", "in_doubt_notional", "budget", "inbox_waiting")
+    class OpenNotionalEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class InDoubtNotionalEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     ERROR_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     VENUE_FIELD_NUMBER: _ClassVar[int]
@@ -230,6 +244,10 @@ class AccountStatus(_message.Message):
     REASONS_FIELD_NUMBER: _ClassVar[int]
     HALTS_FIELD_NUMBER: _ClassVar[int]
     GUARDS_FIELD_NUMBER: _ClassVar[int]
+    OPEN_NOTIONAL_FIELD_NUMBER: _ClassVar[int]
+    IN_DOUBT_NOTIONAL_FIELD_NUMBER: _ClassVar[int]
+    BUDGET_FIELD_NUMBER: _ClassVar[int]
+    INBOX_WAITING_FIELD_NUMBER: _ClassVar[int]
     error: _intent_pb2.Refusal
     name: str
     venue: str
@@ -250,7 +268,21 @@ class AccountStatus(_message.Message):
     reasons: _containers.RepeatedScalarFieldContainer[str]
     halts: _containers.RepeatedCompositeFieldContainer[_event_pb2.Halt]
     guards: _containers.RepeatedCompositeFieldContainer[_event_pb2.Guard]
-    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., name: _Optional[str] = ..., venue: _Optional[str] = ..., environment: _Optional[str] = ..., watch_only: bool = ..., stream: _Optional[_Union[_event_pb2.StreamState, str]] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., open_orders: _Optional[int] = ..., orders_in_doubt: _Optional[int] = ..., orders_disputed: _Optional[int] = ..., orders_stale: _Optional[int] = ..., anomalies: _Optional[int] = ..., divergences: _Optional[int] = ..., parked: _Optional[int] = ..., recently_parked: _Optional[_Iterable[_Union[_event_pb2.Parked, _Mapping]]] = ..., ledger_seq: _Optional[int] = ..., balances: _Optional[_Iterable[_Union[_observation_pb2.Balance, _Mapping]]] = ..., reasons: _Optional[_Iterable[str]] = ..., halts: _Optional[_Iterable[_Union[_event_pb2.Halt, _Mapping]]] = ..., guards: _Optional[_Iterable[_Union[_event_pb2.Guard, _Mapping]]] = ...) -> None: ...
+    open_notional: _containers.ScalarMap[str, str]
+    in_doubt_notional: _containers.ScalarMap[str, str]
+    budget: RequestBudget
+    inbox_waiting: int
+    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., name: _Optional[str] = ..., venue: _Optional[str] = ..., environment: _Optional[str] = ..., watch_only: bool = ..., stream: _Optional[_Union[_event_pb2.StreamState, str]] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., open_orders: _Optional[int] = ..., orders_in_doubt: _Optional[int] = ..., orders_disputed: _Optional[int] = ..., orders_stale: _Optional[int] = ..., anomalies: _Optional[int] = ..., divergences: _Optional[int] = ..., parked: _Optional[int] = ..., recently_parked: _Optional[_Iterable[_Union[_event_pb2.Parked, _Mapping]]] = ..., ledger_seq: _Optional[int] = ..., balances: _Optional[_Iterable[_Union[_observation_pb2.Balance, _Mapping]]] = ..., reasons: _Optional[_Iterable[str]] = ..., halts: _Optional[_Iterable[_Union[_event_pb2.Halt, _Mapping]]] = ..., guards: _Optional[_Iterable[_Union[_event_pb2.Guard, _Mapping]]] = ..., open_notional: _Optional[_Mapping[str, str]] = ..., in_doubt_notional: _Optional[_Mapping[str, str]] = ..., budget: _Optional[_Union[RequestBudget, _Mapping]] = ..., inbox_waiting: _Optional[int] = ...) -> None: ...
+
+class RequestBudget(_message.Message):
+    __slots__ = ("used", "limit", "paused_until")
+    USED_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    PAUSED_UNTIL_FIELD_NUMBER: _ClassVar[int]
+    used: int
+    limit: int
+    paused_until: _timestamp_pb2.Timestamp
+    def __init__(self, used: _Optional[int] = ..., limit: _Optional[int] = ..., paused_until: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ProjectionStatus(_message.Message):
     __slots__ = ("error", "feed_seq", "analytics_on", "analytics_seq", "analytics_problem")
