@@ -158,7 +158,7 @@ func marks(order *pb.Order) []mark {
 		{order.GetDisputedSince() != nil, "DISPUTED", "the venue's records show less than is booked, first seen " + ago(order.GetDisputedSince())},
 		{!order.GetFillsComplete(), "FILLS INCOMPLETE", "the venue reports more executed than the known trades add up to"},
 		{order.GetAmend().GetState() == pb.Amend_PENDING, "AMENDING", "the venue has not confirmed the new terms"},
-		{order.GetRecovered(), "RECOVERED", "the ledger had lost this order: repeat its key to say whose it is"},
+		{order.GetRecovered() && order.GetKey() == "", "RECOVERED", "the ledger had lost this order: repeat its key to say whose it is"},
 		{order.GetOverfilled(), "OVERFILLED", "the venue executed more than was ordered"},
 		{order.GetAnomalies() > 0, "ANOMALIES", fmt.Sprintf("%d: `truefill order explain` shows them", order.GetAnomalies())},
 		{order.GetExternal(), "EXTERNAL", "Truefill did not place this order, and will not cancel it"},
