@@ -7,14 +7,14 @@ import (
 
 func TestEveryFaultCanBePlanted(t *testing.T) {
 	for _, fault := range Faults {
-		if _, err := fault.Overlay(t.TempDir()); err != nil {
+		if _, err := Overlay(t.TempDir(), fault); err != nil {
 			t.Error(err)
 		}
 	}
 }
 
 func TestAFaultWhoseTextIsGoneIsAnError(t *testing.T) {
-	_, err := Fault{Name: "gone", File: "pkg/order/order.go", Old: "no such text"}.Overlay(t.TempDir())
+	_, err := Overlay(t.TempDir(), Fault{Name: "gone", File: "pkg/order/order.go", Old: "no such text"})
 	if err == nil || !strings.Contains(err.Error(), "holds this text 0 times") {
 		t.Errorf("got %v", err)
 	}

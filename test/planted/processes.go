@@ -15,7 +15,13 @@ func init() {
 			File: "services/fsm/writer.go",
 			Old:  appendRecord,
 			New: "early := w.desk.Commit(nil)\nw.wire.send(early.Sends)\n" + appendRecord +
-				"\nfor _, reply := range early.Replies {\nw.conn.Reply(reply.To, reply.OrderReply)\n}",
+				"\nfor _, reply := range early.Replies {\nw.conn.Reply(reply.To, reply.JSON, reply.Answer)\n}",
+		},
+		Fault{
+			Name: "a new leg ignores fills", CaughtBy: Drill, Says: "past the total:",
+			File: "pkg/order/amend.go",
+			Old:  "remainder := dec.Of(d.Amend.GetQty()).Sub(d.Executed())",
+			New:  "remainder := dec.Of(d.Amend.GetQty())",
 		},
 		Fault{
 			Name: "SyncAlways off", CaughtBy: SyncTest, Says: "answered before the ledger was synced",

@@ -27,7 +27,7 @@ func mustFail(t *testing.T, fault Fault, command *exec.Cmd) {
 func TestTheSyncTestCatchesItsFaults(t *testing.T) {
 	for _, fault := range For(SyncTest) {
 		t.Run(fault.Name, func(t *testing.T) {
-			overlay, err := fault.Overlay(t.TempDir())
+			overlay, err := Overlay(t.TempDir(), fault)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -46,7 +46,7 @@ func TestTheDrillCatchesItsFaults(t *testing.T) {
 	for _, fault := range For(Drill) {
 		t.Run(fault.Name, func(t *testing.T) {
 			dir := t.TempDir()
-			overlay, err := fault.Overlay(dir)
+			overlay, err := Overlay(dir, fault)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -2,6 +2,7 @@ package planted
 
 import (
 	"bufio"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -9,27 +10,32 @@ import (
 )
 
 func TestTheSimulationCatches(t *testing.T) {
+	dir := t.TempDir()
+	overlay, err := Overlay(dir, For(Simulation)...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	binary := filepath.Join(dir, "simulation.test")
+	if output, err := exec.Command("go", "test", "-c", overlay, "-vet=off", "-ldflags=-s -w", "-o", binary, "../simulation").CombinedOutput(); err != nil {
+		t.Fatalf("build: %v\n%s", err, output)
+	}
 	for _, fault := range For(Simulation) {
 		t.Run(fault.Name, func(t *testing.T) {
 			t.Parallel()
-			dir := t.TempDir()
-			overlay, err := fault.Overlay(dir)
-			if err != nil {
-				t.Fatal(err)
+			seed, failure := firstFailure(t, binary, fault)
+			t.Logf("seed %s, %.220s", seed, failure)
+			if output, err := exec.Command(binary, "-test.run=TestSeeds", "-seed", seed).CombinedOutput(); err != nil {
+				t.Errorf("the seed fails without the fault too: %s", output)
 			}
-			binary := filepath.Join(dir, "simulation.test")
-			if output, err := exec.Command("go", "test", "-c", overlay, "-vet=off", "-ldflags=-s -w", "-o", binary, "../simulation").CombinedOutput(); err != nil {
-				t.Fatalf("build: %v\n%s", err, output)
-			}
-			t.Logf("%.220s", firstFailure(t, binary, fault.Says))
 		})
 	}
 }
 
-// firstFailure runs seeds until one fails in these words. A fault may break other promises first.
+// firstFailure runs seeds until one fails in the fault's words. A fault may break other promises first.
 // Any change to the product deals every seed anew, so there are far more than a fault usually needs.
-func firstFailure(t *testing.T, binary, words string) string {
-	run := exec.Command(binary, "-test.v", "-test.cpu=1", "-test.run=Seeds", "-small-orders=30000", "-failures=200")
+func firstFailure(t *testing.T, binary string, fault Fault) (seed, failure string) {
+	run := exec.Command(binary, "-test.v", "-test.cpu=1", "-test.run=Seeds", "-amend-orders=30000", "-small-orders=30000", "-failures=200", "-with="+fault.With)
+	run.Env = append(os.Environ(), Switch+"="+fault.Name)
 	stdout, err := run.StdoutPipe()
 	if err != nil {
 		t.Fatal(err)
@@ -43,11 +49,12 @@ func firstFailure(t *testing.T, binary, words string) string {
 	}()
 	var output []string
 	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		if _, failure, _ := strings.Cut(lines.Text(), ": seed "); strings.Contains(failure, words) {
-			return "seed " + failure
+		if _, failure, _ := strings.Cut(lines.Text(), ": seed "); strings.Contains(failure, fault.Says) {
+			seed, failure, _ = strings.Cut(failure, ", ")
+			return seed, failure
 		}
 		output = append(output, lines.Text())
 	}
-	t.Fatalf("no seed failed with %q:\n%s", words, strings.Join(output, "\n"))
-	return ""
+	t.Fatalf("no seed failed with %q:\n%s", fault.Says, strings.Join(output, "\n"))
+	return "", ""
 }

@@ -69,42 +69,65 @@ func (l *ledgerModel) store(raw []byte, expected uint64) *pb.Position {
 	for _, e := range changes.Account {
 		l.ingest.follow(e)
 	}
+	if l.chance(0.2 / float64(10+l.summary.Len())) {
+		l.restartSummary()
+	}
 	return at
+}
+
+// restartSummary takes the follower through a snapshot.
+func (l *ledgerModel) restartSummary() {
+	l.summary = book.Restore(l.summary.Snapshot(), nil)
+	for entry := range l.summary.Unsettled() {
+		l.summaries[entry.ID] = entry.Order
+	}
+}
+
+// message is an envelope in the inbox. Its data is nil if it was dropped before it was read.
+type message struct {
+	data []byte
+	// stop is what ingest says in the subject, and cancels holds the keys and IDs that it cancels.
+	stop    bool
+	cancels []*pb.OrderRef
 }
 
 // inboxModel is the unsynced stream in front of the fsm.
 type inboxModel struct {
 	*world
 	incarnation int
-	// messages holds nil for one that was dropped before it was read.
-	messages [][]byte
-	delivery pipe
+	messages    []message
+	delivery    pipe
 	// delivered is how many messages have reached the fsm's side.
 	delivered int
 }
 
 func (in *inboxModel) name() string { return strconv.Itoa(in.incarnation) }
 
-func (in *inboxModel) encode(envelope *pb.Envelope) []byte {
+func (in *inboxModel) encode(envelope *pb.Envelope) message {
 	// Its bytes are never hashed, so the order of its maps does not matter.
 	data, err := envelope.MarshalVT()
 	in.must(err)
-	return data
-}
-
-func (in *inboxModel) store(data []byte) {
-	if in.strikes(in.weather.inboxRepeats) {
-		in.after(in.upTo(in.weather.inboxRepeats.most), func() { in.add(data) })
+	m := message{data: data, cancels: envelope.GetCancelBatch().GetOrders()}
+	if ref := envelope.GetCancel(); ref != nil {
+		m.cancels = []*pb.OrderRef{ref}
 	}
-	in.add(data)
+	m.stop = m.cancels != nil || envelope.GetCancelAll() != nil || envelope.GetHalt() != nil || envelope.GetHeartbeat() != nil
+	return m
 }
 
-func (in *inboxModel) add(data []byte) {
+func (in *inboxModel) store(m message) {
+	if in.strikes(in.weather.inboxRepeats) {
+		in.after(in.upTo(in.weather.inboxRepeats.most), func() { in.add(m) })
+	}
+	in.add(m)
+}
+
+func (in *inboxModel) add(m message) {
 	if in.strikes(in.weather.inboxGaps) {
 		in.tracef("inbox drops message %d", len(in.messages)+1)
-		data = nil
+		m = message{}
 	}
-	in.messages = append(in.messages, data)
+	in.messages = append(in.messages, m)
 	count, incarnation := len(in.messages), in.incarnation
 	in.delivery.send(&in.clock, in.delay(in.weather.slowInbox), func() {
 		if incarnation == in.incarnation {

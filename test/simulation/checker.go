@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,9 +24,13 @@ type checker struct {
 	unfinished   []*shownOrder
 	// refused holds the ids of the requests that the ledger refuses.
 	refused map[string]bool
+	// open counts, by strategy, the orders that the ledger shows open.
+	open map[string]int
+	stopping
 
 	markets    map[string]*marketRecord
 	byClientID map[string]*trueOrder
+	exposures  map[holder]exposure
 
 	live         bool
 	subscribedAt map[string]time.Time
@@ -36,20 +41,46 @@ type checker struct {
 }
 
 type shownOrder struct {
-	id, symbol      string
-	external        bool
-	version         uint32
-	status          pb.Status
-	places, cancels uint32
-	cancelAsked     bool
-	// cumulative is the venue's figure as booked, and traded the sum of trades.
-	cumulative, traded exchange.Amount
-	// truth is the venue's order, once the ledger has named it.
-	truth     *trueOrder
+	id, strategy, symbol string
+	// number counts the ledger's orders from 1.
+	number      int
+	intent      *pb.Intent
+	external    bool
+	version     uint32
+	status      pb.Status
+	cancelAsked bool
+	// total and price are as last amended.
+	total, price exchange.Amount
+	legs         []*shownLeg
+	// amend is the newest of amends.
+	amend  *shownAmend
+	amends map[string]*shownAmend
+	// atVenue holds its legs that the venue has accepted, whether or not the ledger knows.
+	atVenue   []*trueOrder
 	changedAt time.Duration
 }
 
-func (s *shownOrder) executed() exchange.Amount { return max(s.cumulative, s.traded) }
+type shownLeg struct {
+	// attempts counts those on disk, by action.
+	attempts [3]uint32
+	sendBy   time.Time
+	// cumulative is the venue's figure as booked, and traded the sum of trades.
+	qty, cumulative, traded exchange.Amount
+	ended                   bool
+}
+
+func (l *shownLeg) executed() exchange.Amount { return max(l.cumulative, l.traded) }
+
+func (s *shownOrder) executed() (sum exchange.Amount) {
+	for _, leg := range s.legs {
+		sum += leg.executed()
+	}
+	return sum
+}
+
+func (s *shownOrder) busted() bool {
+	return slices.ContainsFunc(s.atVenue, func(o *trueOrder) bool { return o.busted })
+}
 
 type marketRecord struct {
 	orders []*trueOrder
@@ -63,7 +94,9 @@ type trueOrder struct {
 	// everTraded includes the trades that were busted.
 	everTraded exchange.Amount
 	busted     bool
-	shown      *shownOrder
+	// owner is the order of ours that its client id names, with the leg. shown is set once the ledger has named it.
+	owner, shown *shownOrder
+	leg          int
 }
 
 type trueTrade struct {
@@ -76,6 +109,8 @@ func newChecker(w *world) *checker {
 	c := &checker{
 		world: w, shown: map[string]*shownOrder{}, byKey: map[string]*shownOrder{}, refused: map[string]bool{},
 		markets: map[string]*marketRecord{}, byClientID: map[string]*trueOrder{}, subscribedAt: map[string]time.Time{},
+		open: map[string]int{}, exposures: map[holder]exposure{},
+		stopping: stopping{halts: map[string]int64{}, guards: map[string]*pb.Guard{}, decided: map[string]int{}},
 	}
 	w.every(time.Second, c.checkMarks)
 	return c
@@ -83,8 +118,8 @@ func newChecker(w *world) *checker {
 
 func byHand(clientID string) bool { return !strings.HasPrefix(clientID, prefix) }
 
-// clientID is the venue's name for the first leg of one of our orders.
-func (s *shownOrder) clientID() string { return s.id + "0" }
+// orderIDLength is where the leg's number begins in a client id of ours.
+const orderIDLength = 28
 
 func (c *checker) record(symbol string) *marketRecord {
 	if c.markets[symbol] == nil {
@@ -111,16 +146,17 @@ func (c *checker) tied(m *exchange.Market, id int64) bool {
 	return o.shown != nil || byHand(o.clientID)
 }
 
+// venueChanged hears of each change just before the venue makes it.
 func (c *checker) venueChanged(change exchange.Change) {
 	record := c.record(change.Symbol)
+	o := nth(record.orders, change.ID)
 	switch change.Kind {
 	case exchange.Accepted:
-		o := &trueOrder{market: c.venue.market(change.Symbol), id: int64(len(record.orders)) + 1, clientID: change.ClientID}
+		o = &trueOrder{market: c.venue.market(change.Symbol), id: int64(len(record.orders)) + 1, clientID: change.ClientID}
 		record.orders = append(record.orders, o)
 		c.tracef("venue accepts %s as %s/%d for %s", o.clientID, change.Symbol, o.id, change.Qty)
-		c.accepted(o)
+		c.accepted(o, change.Terms)
 	case exchange.Traded:
-		o := nth(record.orders, change.ID)
 		o.everTraded += change.Qty
 		record.trades = append(record.trades, &trueTrade{order: o, qty: change.Qty, price: change.Price, fee: change.Fee})
 		c.totals.Trades++
@@ -128,57 +164,80 @@ func (c *checker) venueChanged(change exchange.Change) {
 		c.venue.mayBust(o.market, o.id, int64(len(record.trades)))
 	case exchange.Busted:
 		t := nth(record.trades, change.ID)
-		t.busted, t.order.busted = true, true
-		c.tracef("venue busts trade %d of %s %s/%d", change.ID, t.order.clientID, change.Symbol, t.order.id)
+		o, t.busted, t.order.busted = t.order, true, true
+		c.tracef("venue busts trade %d of %s %s/%d", change.ID, o.clientID, change.Symbol, o.id)
 	case exchange.Ended:
-		c.tracef("venue ends %s %s/%d", nth(record.orders, change.ID).clientID, change.Symbol, change.ID)
-	case exchange.Repriced:
+		c.tracef("venue ends %s %s/%d", o.clientID, change.Symbol, o.id)
+		if s := o.owner; change.ClientID == o.clientID+cancelSuffix && !s.cancelAsked && !s.amending() {
+			c.fail("false amend failure: %s was said to keep its terms, and our cancel now ends it", s.id)
+		}
+	case exchange.Amended:
+		c.tracef("venue resizes %s %s/%d to %s", o.clientID, change.Symbol, o.id, change.Qty)
+		if c.totals.Resizes++; !o.owner.amending() {
+			c.fail("false amend: %s has none pending, and our resize now changes it", o.owner.id)
+		}
+	case exchange.Repriced, exchange.Triggered:
+		return
 	}
+	c.expose(o, change)
 }
 
-func (c *checker) accepted(o *trueOrder) {
+func (c *checker) accepted(o *trueOrder, terms exchange.Terms) {
 	if byHand(o.clientID) {
 		c.totals.ExternalOrders++
 		return
 	}
-	s := c.shown[strings.TrimSuffix(o.clientID, "0")]
-	switch {
-	case s == nil:
+	leg, err := strconv.ParseInt(o.clientID[orderIDLength:], 36, 32)
+	c.must(err)
+	s := c.shown[o.clientID[:orderIDLength]]
+	switch o.owner, o.leg = s, int(leg); {
+	case s == nil || o.leg >= len(s.legs):
 		c.fail("sent before its record: the venue has %s, which the ledger lacks", o.clientID)
 	case c.byClientID[o.clientID] != nil:
-		c.fail("duplicate order: the venue has accepted %s twice", s.id)
+		c.fail("duplicate order: the venue has accepted %s twice", o.clientID)
 	case s.status.Final():
-		c.fail("false ending: %s was shown %s as never sent, and then the venue accepted it", s.id, s.status)
+		c.fail("false ending: %s was shown %s as never sent, and then the venue accepted it", o.clientID, s.status)
+	case o.leg > 0:
+		c.replacementAccepted(s, o, terms)
+	case len(s.atVenue) > 0:
+		c.fail("two live legs: the venue takes %s after its replacement", o.clientID)
 	}
-	c.byClientID[o.clientID] = o
+	c.byClientID[o.clientID], s.atVenue = o, append(s.atVenue, o)
 }
 
-func (c *checker) sent(request *venue.Request) {
+// sent judges a request as the desk releases it. overtaken holds the keys whose cancels went ahead of the queue.
+func (c *checker) sent(request *venue.Request, overtaken map[string]bool) {
 	s := c.shown[request.OrderID]
 	switch {
-	case s == nil || (request.Action == pb.Cancel && request.Attempt > s.cancels) || (request.Action != pb.Cancel && request.Attempt > s.places):
-		c.fail("sent before its record: attempt %d of %s is not on disk", request.Attempt, request.OrderID)
-	case s.external || (request.Action == pb.Cancel && !s.cancelAsked):
+	case s == nil || int(request.Leg) >= len(s.legs) || request.Attempt > s.legs[request.Leg].attempts[request.Action]:
+		c.fail("sent before its record: attempt %d of %s is not on disk", request.Attempt, request.ClientOrderID)
+	case s.external || (request.Action != pb.Place && !s.cancelAsked && s.amend == nil):
 		c.fail("unasked request: nobody asked for this one about %s", s.id)
+	case overtaken[s.intent.GetKey()]:
+		c.fail("sent after its cancel: %s was overtaken in the queue", s.id)
 	}
 }
 
-func (c *checker) cancelArrived(request *venue.Request, m *exchange.Market, id int64) {
+// changeArrived is told which of the venue's orders a cancel or a resize has found.
+func (c *checker) changeArrived(request *venue.Request, m *exchange.Market, id int64) {
 	if o := nth(c.record(m.Name).orders, id); o != nil && o.clientID != request.ClientOrderID {
-		c.fail("wrong cancel: the cancel of %s names %s", request.OrderID, o.clientID)
+		c.fail("wrong cancel: the request for %s names %s", request.ClientOrderID, o.clientID)
 	}
 }
 
-func (c *checker) replied(r *request, reply *pb.OrderReply) {
-	key, refusal, view := r.intent.GetKey(), reply.GetError(), reply.GetOrder()
+func (c *checker) replied(r *request, id string, a ask, reply *pb.OrderReply) {
+	key, refusal, view := a.intent.GetKey(), reply.GetError(), reply.GetOrder()
 	s := c.byKey[key]
+	if a.amend != nil {
+		c.amendReplied(r, a, s, reply)
+	}
 	switch {
-	case refusal != nil && r.acknowledged && (!r.altered || refusal.GetCode() != pb.CodeKeyConflict):
+	case refusal != nil && a.amend == nil && r.follows(a.wish) && (!a.altered || refusal.GetCode() != pb.CodeKeyConflict):
 		c.fail("forgotten order: %s was acknowledged, and now gets %v", key, refusal)
-	case refusal != nil && !r.cancel && !c.refused[r.id]:
+	case refusal != nil && !c.refused[id]:
 		c.fail("answered before its record: the refusal of %s is not on disk", key)
 	case refusal != nil:
-	case r.altered:
+	case a.altered:
 		c.fail("missed conflict: %s was repeated with other terms, and not refused", key)
 	case s == nil || s.id != view.GetOrderId() || view.GetVersion() > s.version:
 		c.fail("answered before its record: version %d of %s is not on disk", view.GetVersion(), view.GetOrderId())
@@ -210,19 +269,18 @@ func (c *checker) checkMarks() {
 // longer ago than the staleness bound. REST's own lag adds to the bound, since
 // no reader can see it.
 func (c *checker) checkTruthMarked(s *shownOrder) {
-	truth := s.truth
-	if truth == nil {
-		truth = c.byClientID[s.clientID()]
-	}
-	// A bust is silent. Only its audit, a lag allowance later, is sure to find it.
-	if truth == nil || truth.busted {
-		return
-	}
 	bound := c.settings.StaleAfter() + c.venue.worstLag + maxClockJump
-	was, existed := c.state(truth, c.venue.x.Now()-exchange.Time(bound.Microseconds()))
-	if existed && (s.truth == nil || !was.Status.Open() || was.Executed > s.executed()) && !c.marked(s) {
-		c.fail("stale and unmarked: %s ago the venue had %s as %s with %s executed, and it is still shown as %s with %s",
-			bound, s.id, was.Status, was.Executed, s.status, s.executed())
+	for _, truth := range s.atVenue {
+		leg := s.legs[truth.leg]
+		// A bust is silent. Only its audit, a lag allowance later, is sure to find it.
+		if truth.busted || leg.ended {
+			continue
+		}
+		was, existed := c.state(truth, c.venue.x.Now()-exchange.Time(bound.Microseconds()))
+		if existed && (truth.shown == nil || !was.Status.Open() || was.Executed > leg.executed() || was.Qty < leg.qty) && !c.marked(s) {
+			c.fail("stale and unmarked: %s ago the venue had %s as %s with %s of %s executed, and it is still shown as %s with %s of %s",
+				bound, truth.clientID, was.Status, was.Executed, was.Qty, s.status, leg.executed(), leg.qty)
+		}
 	}
 }
 

@@ -55,9 +55,11 @@ func (w *world) compare() {
 		case s == nil && wish.orderID != "":
 			w.fail("lost intent: %s was acknowledged, and the ledger lacks it", wish.orderID)
 		case s == nil:
+		case s.amending():
+			w.fail("amend left pending: %s of %s", s.amend.key, s.id)
 		case wish.cancelConfirmed && !s.status.Final():
 			w.fail("lost cancel: %s is still %s", s.id, s.status)
-		case s.truth == nil && !s.status.Final():
+		case len(s.atVenue) == 0 && !s.status.Final():
 			w.fail("wrong state: %s is %s, and tied to no venue order", s.id, s.status)
 		}
 	}
@@ -71,6 +73,7 @@ func (w *world) compare() {
 			}
 		}
 	}
+	w.compareHoldings()
 }
 
 func (w *world) compareOrder(o exchange.Order) {
@@ -82,21 +85,38 @@ func (w *world) compareOrder(o exchange.Order) {
 		}
 		return
 	}
+	if s.atVenue[len(s.atVenue)-1].id != o.ID {
+		return // The newest leg speaks for the order.
+	}
 	entry := w.fsm.store.entries[s.id]
 	average := ""
 	if price, known := entry.AvgPrice(); known {
 		average = price.String()
 	}
-	if entry.Status != statuses[o.Status] || !entry.Executed().Equal(o.Executed.Dec()) || average != averagePrice(o) ||
-		!entry.FillsComplete() || entry.External != byHand(o.ClientID) {
-		w.fail("wrong state: the venue has %s/%d as %s with %s executed at %q, and we show %s",
-			o.Market.Name, o.ID, o.Status, o.Executed, averagePrice(o), brief(entry.View(accountName)))
+	var trades []exchange.Trade
+	var executed exchange.Amount
+	for _, leg := range s.atVenue {
+		trades = o.Market.AppendTrades(trades, leg.id, exchange.Latest)
+	}
+	for _, t := range trades {
+		executed += t.Qty
+	}
+	status := statuses[o.Status]
+	if status == pb.Status_WORKING && executed > 0 {
+		status = pb.Status_PARTIALLY_FILLED
+	}
+	total, price := w.checker.venueTerms(s)
+	// A quote-sized order shows no quantity, and a bust leaves the venue with less than the total that it was given.
+	sameTerms := w.amount(entry.Price) == price && (entry.Qty.Equal(total.Dec()) || o.QuoteQty > 0 || (s.busted() && len(s.atVenue) > 1))
+	if entry.Status != status || !entry.Executed().Equal(executed.Dec()) || average != averagePrice(trades) ||
+		!sameTerms || !entry.FillsComplete() || entry.External != byHand(o.ClientID) {
+		w.fail("wrong state: the venue has %s/%d as %s, for %s at %s with %s executed at %q, and we show %s",
+			o.Market.Name, o.ID, o.Status, total, price, executed, averagePrice(trades), brief(entry.View(accountName)))
 	}
 }
 
 // averagePrice works out the mean of the venue's trades to 18 places, with no decimal library.
-func averagePrice(o exchange.Order) string {
-	trades := o.Market.AppendTrades(nil, o.ID, exchange.Latest)
+func averagePrice(trades []exchange.Trade) string {
 	if len(trades) == 0 {
 		return ""
 	}

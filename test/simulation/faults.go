@@ -23,7 +23,17 @@ type plan struct {
 	cancels, repeats, byHand float64
 	// shredded is the share of orders that fill in hundreds of trades.
 	shredded float64
-	faults   []fault
+	// The shares of resting orders that are amended, and of requests that are batches.
+	amends, batches float64
+	resizable       bool
+	// stops counts the halts and cancel-alls, and guard is the timeout of cancel-on-disconnect, or 0.
+	stops int
+	guard time.Duration
+	// overtakeFrom is the length of queue that a stop overtakes. The fsm's own would seldom be reached.
+	overtakeFrom                  int
+	limited                       bool
+	accountLimits, strategyLimits limits
+	faults                        []fault
 }
 
 func drawPlan(d dice) plan {
@@ -38,6 +48,12 @@ func drawPlan(d dice) plan {
 		precision:         oneOf(d, time.Microsecond, time.Millisecond),
 		renameCanceled:    d.chance(0.3),
 		cancels:           oneOf(d, 0.1, 0.5, 0.9), repeats: oneOf(d, 0, 0.05, 0.3), byHand: oneOf(d, 0, 0.03, 0.3),
+		amends: oneOf(d, 0, 0.3, 0.9), batches: oneOf(d, 0, 0.3), resizable: d.chance(0.85),
+		stops: oneOf(d, 0, 0, 2, 12), guard: oneOf(d, 0, 0, 0, 0, d.between(time.Second, 10*time.Second)),
+		overtakeFrom: oneOf(d, 1, 1, 4, 64), limited: d.chance(0.3),
+	}
+	if p.limited {
+		p.accountLimits, p.strategyLimits = drawLimits(d, p.orders), drawLimits(d, p.orders)
 	}
 	if p.large() { // Its time goes to orders, and not to passes that list the same ones again.
 		p.duration, p.reconcileInterval, p.pageSize = min(p.duration, time.Minute), 5*time.Second, max(p.pageSize, 100)
@@ -76,7 +92,7 @@ const maxClockJump = 2 * time.Second
 // weather holds the faults that lie outside the exchange's core.
 type weather struct {
 	slowRequests, slowReplies, slowEngine, slowOutbox, slowStream, slowReads, failedReads spell
-	slowInbox, inboxGaps, inboxRepeats, slowLedger, slowFollowers, busts                  spell
+	slowInbox, inboxGaps, inboxRepeats, slowLedger, slowFollowers, busts, shortRecords    spell
 }
 
 // spell strikes a share of occasions, each with a delay of up to most.
@@ -126,6 +142,7 @@ var faults = []fault{
 	weatherFault("inbox-repeats", 30*time.Second, func(w *weather) *spell { return &w.inboxRepeats }),
 	weatherFault("slow-ledger", 3*time.Second, func(w *weather) *spell { return &w.slowLedger }),
 	weatherFault("slow-followers", 8*time.Second, func(w *weather) *spell { return &w.slowFollowers }),
+	weatherFault("short-records", 0, func(w *weather) *spell { return &w.shortRecords }),
 	weatherFault("bust-trades", 3*time.Second, func(w *weather) *spell { return &w.busts }),
 
 	{"lose-inbox", func(w *world, _ time.Duration) { w.inbox.lose() }},
@@ -133,6 +150,13 @@ var faults = []fault{
 	{"crash-ingest", func(w *world, down time.Duration) { w.ingest.crash(down) }},
 	{"crash-reconciler", func(w *world, down time.Duration) { w.reconciler.crash(down) }},
 	{"crash-fsm", func(w *world, down time.Duration) { w.fsm.crash(down) }},
+	{"stop-after-restart", func(w *world, lasting time.Duration) { // The last spell's requests are still in the outbox.
+		w.weather.slowOutbox = spell{share: 1, until: w.elapsed + lasting, most: 4 * time.Second}
+		w.clients.soon(lasting, func() {
+			w.fsm.startOver(w.onBus())
+			w.clients.stop()
+		})
+	}},
 	trapFault("crash-in-commit", func(p *fsmProcess, down time.Duration) { p.crash(down) }),
 	trapFault("lose-append-ack", func(p *fsmProcess, down time.Duration) { p.startOver(min(down, 2*time.Second)) }),
 	trapFault("pause-fsm", (*fsmProcess).pause),

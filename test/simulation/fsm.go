@@ -1,9 +1,11 @@
 package simulation
 
 import (
+	"slices"
 	"time"
 
 	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/ids"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
 	"github.com/truefill/truefill/services/fsm/desk"
@@ -51,6 +53,11 @@ type fsmProcess struct {
 	// read is how many messages of this incarnation of the inbox have been taken.
 	read, incarnation int
 	tickDue, busy     bool
+	// queued is how many have reached the writer's queue, and stops are those of them that overtake it.
+	queued int
+	stops  []int
+	// overtaken holds the keys that this desk was told to cancel before it had their intents.
+	overtaken map[string]bool
 }
 
 func (w *world) startFSM(wait time.Duration) {
@@ -123,6 +130,7 @@ func (p *fsmProcess) startOver(wait time.Duration) {
 	if p.desk == nil {
 		return
 	}
+	p.desk.Abandon()
 	p.desk = nil
 	if p == p.fsm {
 		p.totals.Crashes++
@@ -137,17 +145,34 @@ func (p *fsmProcess) takeOver() {
 	p.tracef("fsm replays %d records", len(p.ledger.records))
 	p.store = newMemoryStore(len(p.ledger.summaries))
 	p.book = book.New(accountName, ledgerStart, p.store)
-	for _, stored := range p.ledger.records {
+	checkpoint := p.IntN(1 + len(p.ledger.records))
+	for i, stored := range p.ledger.records {
+		if i == checkpoint {
+			p.loadIndex()
+		}
 		p.must(desk.Replay(p.book, p.store, stored.record, stored.at))
 	}
 	p.desk, p.busy = desk.New(p.settings, p.book, p.store), true
-	p.read, p.incarnation = 0, p.inbox.incarnation
+	p.openInbox()
 	if at := p.desk.InboxPosition(); at.GetIncarnation() == p.inbox.name() {
-		p.read = int(at.GetSeq())
+		p.read, p.queued = int(at.GetSeq()), int(at.GetSeq())
 	}
 	p.begin()
 	p.must(p.desk.Claim("writer", prefix))
 	p.commit()
+}
+
+// loadIndex goes on as a writer does from its index: from the account's snapshot and the unsettled orders.
+func (p *fsmProcess) loadIndex() {
+	loaded := book.Restore(p.book.AccountSnapshot(), p.store)
+	for entry := range p.book.Unsettled() {
+		loaded.Hold(entry)
+	}
+	p.book = loaded
+}
+
+func (p *fsmProcess) openInbox() {
+	p.read, p.queued, p.stops, p.overtaken, p.incarnation = 0, 0, nil, map[string]bool{}, p.inbox.incarnation
 }
 
 // rewind has the inbox deliver again what has been read.
@@ -171,7 +196,7 @@ func (p *fsmProcess) wake() {
 		return
 	}
 	if p.incarnation != p.inbox.incarnation {
-		p.read, p.incarnation = 0, p.inbox.incarnation
+		p.openInbox()
 	}
 	leftOver := p.desk.Busy()
 	if !leftOver && !p.tickDue && len(p.answers) == 0 && p.read >= p.inbox.delivered {
@@ -195,11 +220,43 @@ func (p *fsmProcess) takeWaiting() {
 		p.awaited--
 		p.desk.Answer(p.answers[0])
 	}
-	for ; p.read < p.inbox.delivered && hasRoom(); p.read++ {
-		if data := p.inbox.messages[p.read]; data != nil {
-			p.desk.Inbox(&pb.Position{Incarnation: p.inbox.name(), Seq: uint64(p.read) + 1}, "inbox", data)
+	for ; p.queued < p.inbox.delivered; p.queued++ {
+		if p.queued-p.read >= p.plan.overtakeFrom && p.inbox.messages[p.queued].stop {
+			p.stops = append(p.stops, p.queued)
 		}
 	}
+	// The writer may have taken a message before it looks for stops, and a full record ends its turn anywhere.
+	for first := p.chance(0.5); p.read < p.queued && hasRoom(); first = false {
+		if len(p.stops) > 0 && !first {
+			p.takeEarly(p.stops[0])
+			p.stops = p.stops[1:]
+			continue
+		}
+		if data := p.inbox.messages[p.read].data; data != nil {
+			p.desk.Inbox(p.position(p.read), "inbox", data)
+		}
+		if p.read++; p.strikes(p.weather.shortRecords) {
+			return
+		}
+	}
+}
+
+func (p *fsmProcess) position(index int) *pb.Position {
+	return &pb.Position{Incarnation: p.inbox.name(), Seq: uint64(index) + 1}
+}
+
+func (p *fsmProcess) takeEarly(index int) {
+	m := p.inbox.messages[index]
+	p.tracef("fsm takes message %d early, with %d read", index+1, p.read)
+	p.totals.Early++
+	for _, ref := range m.cancels {
+		if !slices.ContainsFunc(strategies, func(strategy string) bool {
+			return p.store.entries[ids.Order(prefix, accountName, strategy, ref.GetRef())] != nil
+		}) && uint64(index) >= p.desk.InboxPosition().GetSeq() {
+			p.overtaken[ref.GetRef()] = true
+		}
+	}
+	p.desk.Early(p.position(index), m.data)
 }
 
 func (p *fsmProcess) commit() {

@@ -94,10 +94,10 @@ func (in *ingestModel) publish(envelope *pb.Envelope) {
 	if in.down() {
 		return
 	}
-	data, incarnation := in.inbox.encode(envelope), in.inbox.incarnation
+	m, incarnation := in.inbox.encode(envelope), in.inbox.incarnation
 	in.toInbox.send(&in.clock, in.onBus(), func() {
 		if incarnation == in.inbox.incarnation {
-			in.inbox.store(data)
+			in.inbox.store(m)
 		}
 	})
 }

@@ -41,20 +41,37 @@ func (v *venueModel) drawIntent() *pb.Intent {
 	if v.chance(v.plan.shredded) {
 		intent.Qty = (m.Lot * (shredFrom + exchange.Amount(v.IntN(1000)))).String()
 	}
-	away := m.Tick * exchange.Amount(v.IntN(40)-8) // Less than 1 crosses the market.
-	if intent.GetSide() == pb.Side_BUY {
-		away = -away
-	}
-	switch v.IntN(8) {
-	case 0, 1:
+	intent.SelfTrade = oneOf(v.dice, preventions[:]...)
+	price := v.drawPrice(m, intent.GetSide())
+	switch v.IntN(12) {
+	case 0:
+		return intent
+	case 1:
+		intent.Qty, intent.QuoteQty = "", (v.amount(intent.GetQty()).Times(m.Price) + oneOf(v.dice, 0, m.Tick)).String()
 		return intent
 	case 2:
-		intent.TimeInForce, away = oneOf(v.dice, pb.TimeInForce_IOC, pb.TimeInForce_FOK), oneOf(v.dice, away, -away)
+		intent.TimeInForce, price = oneOf(v.dice, pb.TimeInForce_IOC, pb.TimeInForce_FOK), oneOf(v.dice, price, 2*m.Price-price)
 	case 3:
 		intent.PostOnly = true
+	case 4:
+		if intent.Trigger, intent.TriggerPrice = pb.Trigger_TAKE_PROFIT, price.String(); v.chance(0.5) {
+			intent.Trigger, intent.TriggerPrice = pb.Trigger_STOP_LOSS, (2*m.Price - price).String()
+		}
+		if v.chance(0.5) {
+			return intent
+		}
 	}
-	intent.Price = (m.Price + away).String()
+	intent.Price = price.String()
 	return intent
+}
+
+// drawPrice is near the market, and now and then across it.
+func (v *venueModel) drawPrice(m *exchange.Market, side pb.Side) exchange.Amount {
+	away := m.Tick * exchange.Amount(v.IntN(40)-8)
+	if side == pb.Side_BUY {
+		away = -away
+	}
+	return m.Price + away
 }
 
 func (v *venueModel) placeByHand() {
@@ -76,6 +93,10 @@ func (v *venueModel) letRest(o exchange.Order) {
 		switch {
 		case !o.Status.Open():
 			return
+		case o.Held():
+			if v.chance(20 / float64(v.plan.orders)) { // Each move sweeps the book.
+				err = v.x.MovePrice(m, o.TriggerPrice)
+			}
 		case o.Remaining() >= m.Lot*shredFrom:
 			for left := 1 + v.Int64N(int64(o.Remaining()/m.Lot)); left > 0 && err == nil; left-- {
 				o, err = v.x.Fill(m, o.ID, exchange.Fill{Qty: m.Lot})

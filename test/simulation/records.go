@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"cmp"
+
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/sim/exchange"
 )
@@ -27,7 +29,7 @@ func (c *checker) tally(e *pb.Event) {
 	switch kind := e.GetKind().(type) {
 	case *pb.Event_Accepted:
 		c.totals.Orders++
-	case *pb.Event_PlaceInDoubt, *pb.Event_CancelInDoubt:
+	case *pb.Event_PlaceInDoubt, *pb.Event_CancelInDoubt, *pb.Event_ResizeInDoubt:
 		c.totals.Doubts++
 	case *pb.Event_Unplaced:
 		if kind.Unplaced.GetCode() == pb.CodeNeverPlaced {
@@ -41,7 +43,7 @@ func (c *checker) tally(e *pb.Event) {
 		}
 	case *pb.Event_Anomaly, *pb.Event_Parked:
 		// No fault here breaks a rule of the venue's, though a busted quantity that trades again looks like an overfill until its audit.
-		if e.GetAnomaly().GetKind() != "OVERFILL" || !c.shown[e.GetOrderId()].truth.busted {
+		if e.GetAnomaly().GetKind() != "OVERFILL" || !c.shown[e.GetOrderId()].busted() {
 			c.fail("false alarm: %s", brief(e))
 		}
 	}
@@ -61,6 +63,8 @@ func (c *checker) accountEvent(e *pb.Event) {
 		if c.live = kind.StreamChanged.GetState() == pb.StreamState_LIVE; c.live && (!subscribed || c.snapshotAt.Before(subscribedAt)) {
 			c.fail("live without a snapshot: none has followed subscription %q", session)
 		}
+	default:
+		c.stopEvent(e)
 	}
 }
 
@@ -73,13 +77,26 @@ func (c *checker) orderEvent(e *pb.Event) {
 	if s.version++; e.GetVersion() != s.version {
 		c.fail("broken history: event %d of %s stands where %d should", e.GetVersion(), s.id, s.version)
 	}
+	if started, action := e.Started(); started != nil {
+		s.legs[started.GetLeg()].attempts[action] = started.GetAttempt()
+		if action == pb.Place && c.clients.wishes[c.number(s.intent.GetKey()[1:])].spent {
+			c.fail("sent after its cancel: the key of %s had been spent", s.id)
+		}
+	}
 	switch kind := e.GetKind().(type) {
-	case *pb.Event_PlaceStarted:
-		s.places = kind.PlaceStarted.GetAttempt()
 	case *pb.Event_CancelRequested:
-		s.cancelAsked = true
-	case *pb.Event_CancelStarted:
-		s.cancels = kind.CancelStarted.GetAttempt()
+		c.cancelRequested(s, kind.CancelRequested)
+	case *pb.Event_AmendRequested:
+		c.amendRequested(s, kind.AmendRequested)
+	case *pb.Event_LegOpened:
+		if !s.amending() {
+			c.fail("unasked leg: %s has no pending amend", s.id)
+		}
+		s.legs = append(s.legs, &shownLeg{qty: c.amount(kind.LegOpened.GetQty()), sendBy: s.amend.sendBy})
+	case *pb.Event_Amended:
+		c.amended(s, kind.Amended)
+	case *pb.Event_AmendFailed:
+		c.amendFailed(s, kind.AmendFailed.GetCode(), e.GetStatus())
 	case *pb.Event_Reported, *pb.Event_Traded:
 		c.fact(s, e.Fact())
 	case *pb.Event_Corrected:
@@ -91,31 +108,38 @@ func (c *checker) orderEvent(e *pb.Event) {
 }
 
 func (c *checker) firstEvent(e *pb.Event) *shownOrder {
-	s := &shownOrder{id: e.GetOrderId(), symbol: e.GetExternalSeen().GetSymbol(), external: true}
+	accepted := e.GetAccepted()
+	intent := cmp.Or(accepted.GetIntent(), e.GetExternalSeen())
+	s := &shownOrder{
+		id: e.GetOrderId(), strategy: intent.GetStrategy(), symbol: intent.GetSymbol(), number: len(c.shown) + 1, intent: intent, external: accepted == nil,
+		total: c.amount(intent.GetQty()), price: c.amount(intent.GetPrice()),
+	}
+	s.legs = []*shownLeg{{qty: s.total, sendBy: pb.Time(intent.GetSendBy())}}
 	c.shown[s.id], c.unfinished = s, append(c.unfinished, s)
-	if accepted := e.GetAccepted(); accepted != nil {
-		key := accepted.GetIntent().GetKey()
+	if key := intent.GetKey(); accepted != nil {
 		if c.byKey[key] != nil {
 			c.fail("duplicate order: key %s has been accepted twice", key)
 		}
 		if c.refused[accepted.GetRequestId()] {
 			c.fail("refusal overturned: request %s for %s was refused, and is now accepted", accepted.GetRequestId(), key)
 		}
-		c.byKey[key], s.symbol, s.external = s, accepted.GetIntent().GetSymbol(), false
+		c.byKey[key] = s
 	}
+	c.countOpen(s, 1)
 	return s
 }
 
 func (c *checker) fact(s *shownOrder, fact *pb.VenueFact) {
-	record := c.record(s.symbol)
+	record, leg := c.record(s.symbol), s.legs[fact.GetLeg()]
 	o := nth(record.orders, c.number(fact.GetVenueOrderId()))
 	switch {
-	case o != nil && o == s.truth:
-	case o == nil || s.truth != nil || o.shown != nil || s.external != byHand(o.clientID) || (!s.external && o.clientID != s.clientID()):
-		c.fail("wrong order: %s is not the venue's order %s/%s", s.id, s.symbol, fact.GetVenueOrderId())
+	case o != nil && o.leg == int(fact.GetLeg()) && (o.owner == s || o.shown == s):
+	case o != nil && o.shown == nil && s.external && byHand(o.clientID) && s.atVenue == nil:
+		s.atVenue = []*trueOrder{o}
 	default:
-		s.truth, o.shown = o, s
+		c.fail("wrong order: leg %d of %s is not the venue's order %s/%s", fact.GetLeg(), s.id, s.symbol, fact.GetVenueOrderId())
 	}
+	o.shown, leg.ended = s, leg.ended || fact.GetVenueStatus().Final()
 	if trade := fact.GetTrade(); trade != nil {
 		t := nth(record.trades, c.number(trade.GetTradeId()))
 		switch {
@@ -124,15 +148,16 @@ func (c *checker) fact(s *shownOrder, fact *pb.VenueFact) {
 		case t.booked:
 			c.fail("trade counted twice: %s of %s", trade.GetTradeId(), s.id)
 		}
-		t.booked, s.traded = true, s.traded+t.qty
+		t.booked, leg.traded = true, leg.traded+t.qty
 	}
-	if s.cumulative = max(s.cumulative, c.amount(fact.GetCumQty())); s.executed() > o.everTraded {
-		c.fail("phantom fill: %s shows %s executed, and the venue has traded %s", s.id, s.executed(), o.everTraded)
+	if leg.cumulative = max(leg.cumulative, c.amount(fact.GetCumQty())); leg.executed() > o.everTraded {
+		c.fail("phantom fill: %s shows %s executed, and the venue has traded %s", o.clientID, leg.executed(), o.everTraded)
 	}
 }
 
 func (c *checker) corrected(s *shownOrder, correction *pb.Correction) {
-	if !s.truth.busted {
+	leg := s.legs[correction.GetLeg()]
+	if !s.atVenue[correction.GetLeg()].busted {
 		c.fail("false correction: the venue took back nothing of %s: %s", s.id, brief(correction))
 	}
 	for _, trade := range correction.GetVoided() {
@@ -140,9 +165,9 @@ func (c *checker) corrected(s *shownOrder, correction *pb.Correction) {
 		if !t.busted || !t.booked {
 			c.fail("false correction: trade %s of %s stands", trade.GetTradeId(), s.id)
 		}
-		t.booked, s.traded = false, s.traded-t.qty
+		t.booked, leg.traded = false, leg.traded-t.qty
 	}
-	s.cumulative = c.amount(correction.GetCumQty())
+	leg.cumulative = c.amount(correction.GetCumQty())
 }
 
 func (c *checker) statusChanged(s *shownOrder, status pb.Status) {
@@ -153,14 +178,18 @@ func (c *checker) statusChanged(s *shownOrder, status pb.Status) {
 		}
 		return
 	}
-	if s.truth == nil {
-		// It must have been unsent. If the venue gets it later, accepted objects.
-		if o := c.byClientID[s.clientID()]; o != nil || status == pb.Status_FILLED {
-			c.fail("false ending: %s is shown %s as never placed, but the venue has it", s.id, status)
-		}
+	if !was.Final() {
+		c.countOpen(s, -1)
+	}
+	// A leg that the venue lacks must have been unsent. If the venue gets it later, accepted objects.
+	if len(s.atVenue) == 0 && status != pb.Status_FILLED {
 		return
 	}
-	if now, _ := c.state(s.truth, exchange.Latest); statuses[now.Status] != status {
+	newest := nth(s.atVenue, int64(len(s.atVenue)))
+	if newest == nil || newest.shown == nil {
+		c.fail("false ending: %s is shown %s as never placed, but the venue has it", s.id, status)
+	}
+	if now, _ := c.state(newest, exchange.Latest); statuses[now.Status] != status {
 		c.fail("false ending: %s is shown %s, while the venue has it %s", s.id, status, now.Status)
 	}
 }

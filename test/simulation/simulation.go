@@ -23,12 +23,15 @@ import (
 const (
 	accountName = "sim"
 	prefix      = "tfs1m0"
-	strategy    = "s"
 )
+
+var strategies = []string{"s", "t"}
 
 // Totals counts what runs have done.
 type Totals struct {
 	Seeds, Orders, ExternalOrders, Trades, Records int
+	// Legs counts replacements, Stops halts, resumes and cancel-alls, and Early the requests that overtook the queue.
+	Amends, FailedAmends, Resizes, Legs, Stops, Early int
 	// Faults counts spells of faults, and Crashes the fsm's, ingest's and the reconciler's.
 	Faults, Crashes                               int
 	Doubts, NeverPlaced, Divergences, Corrections int
@@ -42,6 +45,12 @@ func (t *Totals) Add(other Totals) {
 	t.ExternalOrders += other.ExternalOrders
 	t.Trades += other.Trades
 	t.Records += other.Records
+	t.Amends += other.Amends
+	t.FailedAmends += other.FailedAmends
+	t.Resizes += other.Resizes
+	t.Legs += other.Legs
+	t.Stops += other.Stops
+	t.Early += other.Early
 	t.Faults += other.Faults
 	t.Crashes += other.Crashes
 	t.Doubts += other.Doubts
@@ -53,8 +62,10 @@ func (t *Totals) Add(other Totals) {
 
 func (t Totals) String() string {
 	return fmt.Sprintf("%d orders, %d seeds, %d faults, %d crashes; %d external orders, %d trades, %d ledger records, "+
+		"%d amends (%d failed), %d resizes, %d new legs, %d stops, %d taken early, "+
 		"%d doubts, %d never placed, %d divergences, %d corrections; %s simulated",
 		t.Orders, t.Seeds, t.Faults, t.Crashes, t.ExternalOrders, t.Trades, t.Records,
+		t.Amends, t.FailedAmends, t.Resizes, t.Legs, t.Stops, t.Early,
 		t.Doubts, t.NeverPlaced, t.Divergences, t.Corrections, t.Simulated.Round(time.Second))
 }
 
@@ -132,6 +143,7 @@ func (w *world) start() {
 
 	w.checker = newChecker(w)
 	w.venue = newVenue(w)
+	w.settings.Limits, w.settings.EachStrategy = w.plan.accountLimits.settings(w.venue.x.Markets()), w.plan.strategyLimits.settings(w.venue.x.Markets())
 	w.ledger = newLedger(w)
 	w.inbox = &inboxModel{world: w}
 	w.clients = &clients{world: w}
@@ -153,6 +165,9 @@ func (w *world) run() {
 
 	// A busted trade shows nothing until its audit, a lag allowance later.
 	w.runUntilQuiet(w.plan.lagAllowance + time.Duration(3+w.plan.symbols)*w.plan.reconcileInterval)
+	for w.checker.checkGuard(); w.clients.liftStops(); {
+		w.runUntilQuiet(w.plan.reconcileInterval)
+	}
 	w.compare()
 
 	w.tracef("winding up")

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -16,8 +17,10 @@ import (
 var (
 	seedFlag     = flag.Uint64("seed", 0, "run this one seed")
 	traceFlag    = flag.Bool("trace-events", false, "with -seed, print all that happens")
-	ordersFlag   = flag.Int("orders", 40_000, "TestSeeds runs seeds, on all cores, until they have made this many orders")
-	smallFlag    = flag.Int("small-orders", 6_000, "the same for TestSmallSeeds")
+	ordersFlag   = flag.Int("orders", 24_000, "TestSeeds runs seeds, on all cores, until they have made this many orders")
+	smallFlag    = flag.Int("small-orders", 4_000, "the same for TestSmallSeeds")
+	amendFlag    = flag.Int("amend-orders", 8_000, "the same for TestAmendSeeds")
+	withFlag     = flag.String("with", "", "run only the seeds that have this fault")
 	fromFlag     = flag.Uint64("from", 1, "the first seed")
 	failuresFlag = flag.Int("failures", 1, "stop after this many seeds have failed")
 )
@@ -37,6 +40,13 @@ func TestSmallSeeds(t *testing.T) {
 	runMany(t, *smallFlag, func(p plan) bool { return p.orders <= 40 })
 }
 
+// Amends and stops meet faults most often in short runs that are full of them.
+func TestAmendSeeds(t *testing.T) {
+	runMany(t, *amendFlag, func(p plan) bool {
+		return p.amends > 0.5 && p.orders >= 40 && p.orders <= 200 && p.duration <= time.Minute && p.lagAllowance <= time.Minute && len(p.faults) > 0
+	})
+}
+
 func TestSeeds(t *testing.T) {
 	if *seedFlag != 0 {
 		runOne(t, *seedFlag)
@@ -46,6 +56,10 @@ func TestSeeds(t *testing.T) {
 }
 
 func runMany(t *testing.T, orders int, wanted func(plan) bool) {
+	named := func(f fault) bool { return f.name == *withFlag }
+	if *withFlag != "" && !slices.ContainsFunc(faults, named) {
+		t.Fatalf("there is no fault %q", *withFlag)
+	}
 	var (
 		mu       sync.Mutex
 		workers  sync.WaitGroup
@@ -59,7 +73,8 @@ func runMany(t *testing.T, orders int, wanted func(plan) bool) {
 			defer mu.Unlock()
 			for totals.Orders < orders && failures < *failuresFlag {
 				seed := next
-				if next++; !wanted(drawPlan(newDice(seed))) {
+				next++
+				if p := drawPlan(newDice(seed)); !wanted(p) || (*withFlag != "" && !slices.ContainsFunc(p.faults, named)) {
 					continue
 				}
 				mu.Unlock()

@@ -3,6 +3,7 @@ package simulation
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -37,6 +38,7 @@ func newVenue(w *world) *venueModel {
 		v.instruments[m.Name] = venue.Instrument{
 			Symbol: m.Name, Base: m.Base, Quote: m.Quote, Trading: true,
 			Price: venue.Range{Step: m.Tick.Dec()}, Qty: venue.Range{Step: m.Lot.Dec()},
+			Resizable: w.plan.resizable, Triggers: true, QuoteSized: true,
 		}
 	}
 	v.measureClock()
@@ -122,7 +124,11 @@ var (
 		exchange.New: pb.Status_WORKING, exchange.PartiallyFilled: pb.Status_PARTIALLY_FILLED,
 		exchange.Filled: pb.Status_FILLED, exchange.Canceled: pb.Status_CANCELED, exchange.Expired: pb.Status_EXPIRED,
 	}
-	sides        = [...]pb.Side{exchange.Buy: pb.Side_BUY, exchange.Sell: pb.Side_SELL}
+	sides       = [...]pb.Side{exchange.Buy: pb.Side_BUY, exchange.Sell: pb.Side_SELL}
+	triggers    = [...]pb.Trigger{exchange.StopLoss: pb.Trigger_STOP_LOSS, exchange.TakeProfit: pb.Trigger_TAKE_PROFIT}
+	preventions = [...]pb.SelfTrade{
+		exchange.ExpireTaker: pb.SelfTrade_EXPIRE_TAKER, exchange.ExpireMaker: pb.SelfTrade_EXPIRE_MAKER, exchange.ExpireBoth: pb.SelfTrade_EXPIRE_BOTH,
+	}
 	timesInForce = [...]pb.TimeInForce{exchange.GTC: pb.TimeInForce_GTC, exchange.IOC: pb.TimeInForce_IOC, exchange.FOK: pb.TimeInForce_FOK}
 )
 
@@ -140,6 +146,12 @@ func (v *venueModel) report(source pb.Source, o exchange.Order) *pb.Report {
 		report.Type, report.TimeInForce, report.Price = pb.OrderType_LIMIT, timesInForce[o.TimeInForce], o.Price.String()
 		report.PostOnly = o.Type == exchange.PostOnly
 	}
+	if o.Trigger != exchange.NoTrigger {
+		report.Trigger, report.TriggerPrice = triggers[o.Trigger], o.TriggerPrice.String()
+	}
+	if o.QuoteQty > 0 {
+		report.QuoteQty = o.QuoteQty.String()
+	}
 	return report
 }
 
@@ -153,7 +165,11 @@ func (v *venueModel) trade(m *exchange.Market, t exchange.Trade) *pb.Trade {
 func (v *venueModel) terms(intent *pb.Intent) exchange.Terms {
 	terms := exchange.Terms{
 		Side: exchange.Side(slices.Index(sides[:], intent.GetSide())), Type: exchange.MarketOrder,
-		Qty: v.amount(intent.GetQty()), Price: v.amount(intent.GetPrice()),
+		Qty: v.amount(intent.GetQty()), Price: v.amount(intent.GetPrice()), QuoteQty: v.amount(intent.GetQuoteQty()),
+		Trigger: exchange.Trigger(slices.Index(triggers[:], intent.GetTrigger())), TriggerPrice: v.amount(intent.GetTriggerPrice()),
+	}
+	if !v.plan.large() { // Looking for the account's own orders takes the venue a walk through them all.
+		terms.SelfTrade = exchange.Prevention(slices.Index(preventions[:], intent.GetSelfTrade()))
 	}
 	switch {
 	case intent.GetPostOnly():
@@ -169,7 +185,10 @@ func (w *world) amount(text string) exchange.Amount {
 	if text == "" {
 		return 0
 	}
-	amount, err := exchange.ParseAmount(text)
-	w.must(err)
+	digits, negative := strings.CutPrefix(text, "-")
+	amount, err := exchange.ParseAmount(digits)
+	if w.must(err); negative {
+		return -amount
+	}
 	return amount
 }

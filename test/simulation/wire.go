@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"errors"
-	"strconv"
 	"time"
 
 	"github.com/truefill/truefill/pkg/pb"
@@ -26,7 +25,7 @@ type call struct {
 }
 
 func (p *fsmProcess) send(request *venue.Request) {
-	p.checker.sent(request)
+	p.checker.sent(request, p.overtaken)
 	p.awaited++
 	c := &call{fsmProcess: p, request: request, market: p.venue.market(request.Terms.GetSymbol())}
 	p.later(p.upTo(time.Millisecond)+p.delay(p.weather.slowOutbox), func() {
@@ -34,6 +33,7 @@ func (p *fsmProcess) send(request *venue.Request) {
 			c.deliver(answer)
 			return
 		}
+		p.checker.leaving(request, p != p.fsm)
 		p.pass(atTheWire, c.leave)
 	})
 }
@@ -41,7 +41,7 @@ func (p *fsmProcess) send(request *venue.Request) {
 func (c *call) deliver(answer venue.Answer) {
 	answer.Request = c.request
 	if c.trace != nil {
-		c.tracef("answer %s cancel=%t attempt=%d outcome=%d %s", c.request.OrderID, c.request.Action == pb.Cancel, c.request.Attempt, answer.Outcome, answer.Refusal.GetCode())
+		c.tracef("answer %s action=%d attempt=%d outcome=%d %s", c.request.ClientOrderID, c.request.Action, c.request.Attempt, answer.Outcome, answer.Refusal.GetCode())
 	}
 	c.answers = append(c.answers, answer)
 	c.wake()
@@ -85,7 +85,7 @@ func failed(code string, retryable bool, retryAt time.Time) venue.Answer {
 
 func (c *call) arrive() {
 	x, class := c.venue.x, exchange.PlaceCall
-	if c.request.Action == pb.Cancel {
+	if c.request.Action != pb.Place {
 		class = exchange.CancelCall
 	}
 	now := venueTime(x.Now())
@@ -115,11 +115,7 @@ func (c *call) arrive() {
 }
 
 func (c *call) execute(met exchange.FaultKind) {
-	act := c.place
-	if c.request.Action == pb.Cancel {
-		act = c.cancel
-	}
-	answer := act()
+	answer := [...]func() venue.Answer{pb.Place: c.place, pb.Cancel: c.cancel, pb.Resize: c.resize}[c.request.Action]()
 	c.venue.flush()
 	switch met {
 	case exchange.NoFault:
@@ -149,17 +145,35 @@ func (c *call) place() venue.Answer {
 	return venue.Answer{Outcome: venue.Done, Report: report}
 }
 
-func (c *call) cancel() venue.Answer {
-	x := c.venue.x
-	id, _ := strconv.ParseInt(c.request.VenueOrderID, 10, 64)
+// target is the venue order that a cancel or a resize names, or 0.
+func (c *call) target() int64 {
+	id := c.number(c.request.VenueOrderID)
 	if id == 0 {
-		o, _ := x.OrderByClientID(c.market, c.request.ClientOrderID, exchange.Latest)
+		o, _ := c.venue.x.OrderByClientID(c.market, c.request.ClientOrderID, exchange.Latest)
 		id = o.ID
 	}
-	c.checker.cancelArrived(c.request, c.market, id)
-	o, err := x.Cancel(c.market, id, c.request.ClientOrderID+cancelSuffix)
+	c.checker.changeArrived(c.request, c.market, id)
+	return id
+}
+
+func (c *call) cancel() venue.Answer {
+	o, err := c.venue.x.Cancel(c.market, c.target(), c.request.ClientOrderID+cancelSuffix)
 	if err != nil {
 		return failed(pb.CodeNotOpen, true, time.Time{})
 	}
 	return venue.Answer{Outcome: venue.Done, Report: c.venue.report(pb.Source_REPLY, o)}
+}
+
+func (c *call) resize() venue.Answer {
+	o, err := c.venue.x.Amend(c.market, c.target(), c.amount(c.request.Terms.GetQty()), c.request.ClientOrderID)
+	refusal, refused := errors.AsType[*exchange.Refusal](err)
+	switch {
+	case !refused:
+		return venue.Answer{Outcome: venue.Done, Report: c.venue.report(pb.Source_REPLY, o)}
+	case refusal.Code == exchange.NoChange:
+		return failed(pb.CodeAlreadySo, false, time.Time{})
+	case refusal.Code == exchange.NotOpen || refusal.Code == exchange.UnknownOrder:
+		return failed(pb.CodeNotOpen, false, time.Time{})
+	}
+	return failed(pb.CodeVenueRejected, false, time.Time{})
 }
