@@ -112,6 +112,7 @@ func TestTheJudgeCatchesEachDiscrepancy(t *testing.T) {
 		"a forgotten cancel":     {func(w *world) { w.answers[0].Canceled = true }, counts{wrong: 1}, "still rests"},
 		"a true replacement":     {func(w *world) { w.replace() }, counts{}, ""},
 		"an old leg still open":  {func(w *world) { w.replace().venue[0].Status = "PARTIALLY_FILLED" }, counts{duplicate: 1}, "two live legs"},
+		"an old leg ended late":  {func(w *world) { w.replace().venue[0].UpdatedAt = 1 }, counts{duplicate: 1}, "two live legs"},
 		"a leg too large":        {func(w *world) { w.replace().venue[1].Qty = "1.2" }, counts{duplicate: 1, wrong: 1}, "comes to 1.9"},
 		"a leg too small":        {func(w *world) { w.replace().venue[1].Qty = "0.4" }, counts{wrong: 1}, "1.1 BTC-USDT"},
 		"a leg nobody asked for": {func(w *world) { w.replace().answers[0].Amends = nil }, counts{duplicate: 1, wrong: 1}, "no amend asked"},

@@ -38,21 +38,13 @@ func (j *judge) claimLegs(order *pb.Order) (legs []*sim.Order) {
 
 func open(leg *sim.Order) bool { return leg.Status == "NEW" || leg.Status == "PARTIALLY_FILLED" }
 
-// overlap reports whether a leg was still live when the one after it was.
-func overlap(old, next *sim.Order) bool {
-	if len(old.Trades) > 0 && len(next.Trades) > 0 && old.Trades[len(old.Trades)-1].At > next.Trades[0].At {
-		return true
-	}
-	return old.Status != "CANCELED"
-}
-
 // replacements blames each leg that was live beside the one before it, or went past the total of its amend.
 func (j *judge) replacements(name string, legs []*sim.Order, amends []Amend) {
 	executed := new(big.Rat)
 	for i := 1; i < len(legs); i++ {
 		old, leg := legs[i-1], legs[i]
 		j.VenueLegs++
-		if overlap(old, leg) {
+		if open(old) || old.UpdatedAt > leg.CreatedAt {
 			j.blame(&j.DuplicateOrders, "two live legs", "%s had %s at the venue beside %s", name, leg.ClientOrderID, old.ClientOrderID)
 		}
 		executed.Add(executed, number(old.ExecutedQty))
