@@ -31,7 +31,7 @@ func (a *app) rebuildCommand() *cobra.Command {
 		Long: "Replays the ledger into new tables beside the old, says how the old ones differed, and swaps them.\n" +
 			"After an interruption at any point, run it again: it resumes.",
 		Args: cobra.NoArgs,
-		RunE: a.onLedger(func(ctx context.Context, c config.Config, _ []string) error {
+		RunE: a.onLedger(inNewTrace("rebuild", func(ctx context.Context, c config.Config, _ []string) error {
 			if _, err := a.analystDSN(); err != nil { // It says best why there is no ClickHouse.
 				return err
 			}
@@ -51,7 +51,7 @@ func (a *app) rebuildCommand() *cobra.Command {
 				return a.discardRebuild(ctx, conn, dsn)
 			}
 			return a.withLedgers(ctx, c, nil, account, func(sources []ledger.Source) error { return a.rebuild(ctx, conn, dsn, sources) })
-		}),
+		})),
 	}
 	command.Flags().StringVar(&account, "account", "", "replay only this account, and keep the others' rows as they are")
 	command.Flags().BoolVar(&discard, "discard", false, "remove the tables of an interrupted rebuild instead")

@@ -53,7 +53,7 @@ func (a *app) replayCommand() *cobra.Command {
 	for _, name := range []string{"kind", "since", "until", "from-seq", "to-seq"} {
 		command.MarkFlagsMutuallyExclusive("as-of", name)
 	}
-	command.RunE = a.onLedger(func(ctx context.Context, c config.Config, args []string) error {
+	command.RunE = a.onLedger(inNewTrace("replay", func(ctx context.Context, c config.Config, args []string) error {
 		if err := flags.parse(set); err != nil {
 			return usagef("%v", err)
 		}
@@ -63,7 +63,7 @@ func (a *app) replayCommand() *cobra.Command {
 			}
 			return a.replayEvents(ctx, sources, flags.Filter)
 		})
-	})
+	}))
 	return command
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/truefill/truefill/pkg/access"
 	"github.com/truefill/truefill/pkg/account"
 	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/tracing"
 )
 
 const (
@@ -65,8 +66,18 @@ func (c *Config) settle(dir string) error {
 	}
 	return cmp.Or(
 		within("nats", c.NATS.settle(dir)), within("clickhouse", c.ClickHouse.settle(dir)), within("ports", c.Ports.check()),
-		c.settleListen(dir),
+		c.settleListen(dir), within("tracing", c.Tracing.settle()),
 	)
+}
+
+func (t *Tracing) settle() error {
+	if t.Endpoint = strings.TrimSpace(t.Endpoint); t.Endpoint == "" {
+		return nil
+	}
+	if err := tracing.CheckEndpoint(t.Endpoint); err != nil {
+		return fmt.Errorf("endpoint %w", err)
+	}
+	return nil
 }
 
 func (c *Config) settleListen(dir string) error {

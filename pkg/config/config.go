@@ -26,6 +26,14 @@ type Config struct {
 	// Listen is the IP address of the embedded NATS and of the HTTP listeners. One beyond loopback requires TLS.
 	Listen string     `yaml:"listen" json:"listen"`
 	TLS    access.TLS `yaml:"tls" json:"tls,omitzero"`
+
+	Tracing Tracing `yaml:"tracing" json:"tracing,omitzero"`
+}
+
+// Tracing says where spans go, unless the OTEL_* variables do.
+type Tracing struct {
+	// Endpoint is the URL of a receiver of OTLP over HTTP.
+	Endpoint string `yaml:"endpoint" json:"endpoint"`
 }
 
 // ListenIP is Listen as an address.

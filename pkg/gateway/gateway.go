@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"connectrpc.com/grpcreflect"
+	"go.opentelemetry.io/otel/propagation"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
@@ -100,6 +101,7 @@ func newMethod(descriptor protoreflect.MethodDescriptor) method {
 func (g *Gateway) serveMethod(m method, path string) http.Handler {
 	rpc := g.rpcHandler(m, path)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r = r.WithContext(propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header)))
 		c, leave, refusal := g.admit(r, m.verb)
 		if refusal == nil {
 			defer leave()

@@ -43,6 +43,7 @@ func (p *process) startHTTP(ctx context.Context, name string, services ...datadi
 	}
 	metrics := promhttp.HandlerFor(prometheus.GathererFunc(gatherMetrics), promhttp.HandlerOpts{})
 	mux.Handle("GET /metrics", gateway.OpenOnLoopback(metrics, api.Require(metrics, access.Operator, access.Analyst)))
+	p.mountHealth(mux, services)
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, rootPage) })
 	server := gateway.NewServer(mux, p.tls, p.Logger.With("part", httpListener))
 	go func() {

@@ -14,6 +14,7 @@ import (
 	"github.com/truefill/truefill/pkg/config"
 	"github.com/truefill/truefill/pkg/datadir"
 	"github.com/truefill/truefill/pkg/haltfile"
+	"github.com/truefill/truefill/pkg/monitor"
 	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/sim"
 	"github.com/truefill/truefill/pkg/venue"
@@ -161,6 +162,9 @@ func (s *services) runWired(ctx context.Context, service *service) error {
 		if venues[i], err = s.openVenue(ctx, c, service.log.With("account", s.Config.Accounts[i].Name)); err != nil {
 			return fmt.Errorf("account %s: %w", s.Config.Accounts[i].Name, err)
 		}
+		host, _ := venueHost(c) // The venue has been opened there, with this budget.
+		budget, _ := s.budget(ctx, host)
+		gaugeVenue(monitor.Duty{Part: string(service.part), Account: s.Config.Accounts[i].Name}, venues[i], budget)
 	}
 
 	ctx, rewire := context.WithCancel(ctx)

@@ -14,6 +14,7 @@ import (
 	"github.com/truefill/truefill/pkg/config"
 	"github.com/truefill/truefill/pkg/datadir"
 	"github.com/truefill/truefill/pkg/sim"
+	"github.com/truefill/truefill/pkg/tracing"
 )
 
 // StopWithStdinEnv, when set, has `truefill` stop once its standard input closes. A
@@ -66,7 +67,9 @@ func run(stop context.Context, options Options, start func(*process, context.Con
 	if err != nil {
 		return err
 	}
-	ctx, fail := context.WithCancelCause(stop)
+	tracer := tracing.Open(options.Config.Tracing.Endpoint, options.Logger.With("part", "tracing"))
+	defer tracer.Close()
+	ctx, fail := context.WithCancelCause(tracing.With(stop, tracer))
 	p := &process{Options: options, fail: fail, ports: map[string]int{}, tls: secure, endpoint: endpointOf(options.Config, identity)}
 	if err := start(p, ctx); err != nil {
 		fail(err)

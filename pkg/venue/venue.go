@@ -48,6 +48,8 @@ type Request struct {
 	OrderID string
 	Leg     uint32
 	Attempt uint32
+	// Traceparent is the order's. It is not sent.
+	Traceparent string
 
 	ClientOrderID string
 	// VenueOrderID is set on a resize, and on a cancel if it is known.

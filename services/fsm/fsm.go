@@ -11,11 +11,13 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/truefill/truefill/pkg/account"
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/haltfile"
 	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/tracing"
 	"github.com/truefill/truefill/pkg/venue"
 )
 
@@ -39,10 +41,13 @@ type Account struct {
 func Run(ctx context.Context, conn *bus.Conn, accounts []Account, dir string, log *slog.Logger) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, a := range accounts {
+		metrics := newMetrics(a.Settings.Name)
 		w := &worker{
-			Account: a, conn: conn, name: rand.Text(), wire: newWire(a),
+			Account: a, conn: conn, name: rand.Text(), wire: newWire(a, metrics, tracing.From(ctx)),
+			metrics: metrics, warnings: rate.NewLimiter(warningRate, warningBurst),
 			dir: filepath.Join(dir, a.Settings.Name), log: log.With("account", a.Settings.Name),
 		}
+		defer w.wire.spans.close()
 		rulesKnown := make(chan struct{})
 		group.Go(func() error { w.wire.run(ctx); return nil })
 		group.Go(func() error { w.keepRules(ctx, rulesKnown); return nil })
@@ -68,6 +73,9 @@ type worker struct {
 	dir  string
 	log  *slog.Logger
 	wire *wire
+
+	metrics  *metrics
+	warnings *rate.Limiter
 
 	// tailLost says that the index has shown the ledger to be shorter than it was, and that no record says so yet.
 	tailLost bool

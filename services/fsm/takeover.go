@@ -12,6 +12,7 @@ import (
 	"github.com/truefill/truefill/pkg/book"
 	"github.com/truefill/truefill/pkg/ledger"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/tracing"
 	"github.com/truefill/truefill/services/fsm/desk"
 	"github.com/truefill/truefill/services/fsm/index"
 )
@@ -36,7 +37,12 @@ func (w *worker) serve(ctx context.Context) error {
 	if err := w.Halts.SavePrefix(l.Prefix); err != nil {
 		w.log.Warn("`truefill panic` will need NATS or --prefix, as the prefix could not be saved", "error", err)
 	}
-	b, err := replay(ctx, l, x, w.Settings.Name)
+	var b *book.Book
+	err = tracing.From(ctx).Sample(tracing.Start{Name: "fsm.replay"}).Run(ctx, func(ctx context.Context) (err error) {
+		tracing.Set(ctx, tracing.Account.String(w.Settings.Name), tracing.LedgerSeq.Int64(int64(l.LastSeq)))
+		b, err = replay(ctx, l, x, w.Settings.Name)
+		return err
+	})
 	if errors.Is(err, errTailLost) { // The index is the only witness, and is about to be deleted.
 		if err := w.Halts.Leave("history is missing: " + lostTail); err != nil {
 			return errors.Join(err, x.Close())
@@ -89,6 +95,7 @@ func replay(ctx context.Context, l *ledger.Ledger, x *index.Index, account strin
 	} else if !held {
 		return nil, errOtherLedger
 	}
+	tracing.Set(ctx, tracing.Count.Int64(int64(l.LastSeq-b.Position.GetSeq())))
 	return b, l.CatchUp(ctx, b.Position, func(record *pb.Record, at *pb.Position) error {
 		if err := desk.Replay(b, x, record, at); err != nil {
 			return errors.Join(index.ErrDamaged, err) // The chain was whole, so the index is at fault.

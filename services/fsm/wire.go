@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/tracing"
 	"github.com/truefill/truefill/pkg/venue"
 )
 
@@ -16,21 +17,34 @@ type wire struct {
 	awaited   int
 	// unsent holds the answers to requests that never left.
 	unsent []venue.Answer
+
+	metrics *metrics
+	spans   callSpans
 }
 
-func newWire(a Account) *wire {
-	return &wire{trader: a.Venue, watchOnly: a.Settings.WatchOnly, answers: make(chan venue.Answer, venue.MaxInFlight)}
+func newWire(a Account, m *metrics, tracer *tracing.Tracer) *wire {
+	return &wire{
+		trader: a.Venue, watchOnly: a.Settings.WatchOnly, answers: make(chan venue.Answer, venue.MaxInFlight),
+		metrics: m, spans: callSpans{tracer: tracer, open: map[*venue.Request]*tracing.Span{}},
+	}
 }
 
 func (w *wire) run(ctx context.Context) {
 	if !w.watchOnly {
-		w.trader.Trade(ctx, func(answer venue.Answer) { w.answers <- answer })
+		w.trader.Trade(ctx, func(answer venue.Answer) { w.answers <- w.observed(answer) })
 	}
+}
+
+func (w *wire) observed(answer venue.Answer) venue.Answer {
+	w.metrics.answered(answer, w.trader.Now())
+	w.spans.end(answer)
+	return answer
 }
 
 func (w *wire) room() int { return venue.MaxInFlight - w.awaited }
 
 func (w *wire) send(requests []*venue.Request) {
+	w.spans.begin(requests)
 	fitting, code, why := min(len(requests), w.room()), pb.CodeOverloaded, "too many requests are awaiting the venue's answer"
 	if w.watchOnly { // Only orders from before the account became watch-only get here.
 		fitting, code, why = 0, pb.CodeWatchOnly, "the account is watch-only"
@@ -40,7 +54,7 @@ func (w *wire) send(requests []*venue.Request) {
 		w.trader.Send(requests[:fitting]...)
 	}
 	for _, request := range requests[fitting:] {
-		w.unsent = append(w.unsent, venue.Answer{Request: request, Outcome: venue.Failed, Refusal: pb.Refuse(code, "%s", why).ForNow()})
+		w.unsent = append(w.unsent, w.observed(venue.Answer{Request: request, Outcome: venue.Failed, Refusal: pb.Refuse(code, "%s", why).ForNow()}))
 	}
 }
 

@@ -11,8 +11,10 @@ import (
 	"github.com/truefill/truefill/pkg/book"
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/monitor"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/tracing"
 	"github.com/truefill/truefill/services/fsm/desk"
 	"github.com/truefill/truefill/services/fsm/index"
 )
@@ -30,15 +32,16 @@ const (
 // writer is the group-commit loop: take whatever is waiting, decide, append, act.
 type writer struct {
 	*worker
-	ledger  *ledger.Ledger
-	index   *index.Index
-	book    *book.Book
-	desk    *desk.Desk
-	metrics metrics
+	ledger *ledger.Ledger
+	index  *index.Index
+	book   *book.Book
+	desk   *desk.Desk
+	spans  recordSpans
 
 	incarnation  string
 	inbox, stops chan bus.Message
 	queries      chan *nats.Msg
+	gaugings     chan gauging
 
 	obeyed          []*pb.Halt
 	haltsUnreadable bool
@@ -46,13 +49,15 @@ type writer struct {
 
 func newWriter(w *worker, l *ledger.Ledger, x *index.Index, b *book.Book) *writer {
 	return &writer{
-		worker: w, ledger: l, index: x, book: b, desk: desk.New(w.Settings, b, x), metrics: newMetrics(w.Settings.Name),
+		worker: w, ledger: l, index: x, book: b, desk: desk.New(w.Settings, b, x), gaugings: make(chan gauging),
 		inbox: make(chan bus.Message, inboxQueue), stops: make(chan bus.Message, stopQueue), queries: make(chan *nats.Msg, queryQueue),
 	}
 }
 
 func (w *writer) run(ctx context.Context) error {
 	defer w.desk.Abandon()
+	w.spans = recordSpans{tracer: tracing.From(ctx), account: w.Settings.Name}
+	defer w.spans.end(errNotAppended)
 	inbox, err := w.conn.Inbox(ctx, w.Settings.Name)
 	if err != nil {
 		return err
@@ -80,6 +85,7 @@ func (w *writer) run(ctx context.Context) error {
 		return err
 	}
 	defer unsubscribe()
+	defer monitor.Duty{Part: "fsm", Account: w.Settings.Name}.Take(w.probe)()
 
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
@@ -123,6 +129,10 @@ func (w *writer) step(ctx context.Context, ticks <-chan time.Time) error {
 	case query := <-w.queries:
 		w.begin()
 		return w.answer(query)
+	case request := <-w.gaugings:
+		w.begin()
+		request.ready <- w.gauge(request.reading)
+		return nil
 	case answer := <-w.wire.answers:
 		w.wire.awaited--
 		w.begin()
@@ -199,11 +209,14 @@ func (w *writer) commit(ctx context.Context) error {
 	}
 	var at *pb.Position
 	if record != nil {
+		w.spans.begin(record, w.book)
 		started := time.Now()
 		if at, err = w.ledger.Append(ctx, record, w.book.Position); err != nil {
 			return err
 		}
-		w.metrics.appended(record, time.Since(started))
+		w.spans.end(nil)
+		w.metrics.appended(record, started, w.Venue.Now())
+		w.logEvents(ctx, record)
 	}
 	effects := w.desk.Commit(at)
 	w.wire.send(effects.Sends)
@@ -214,6 +227,5 @@ func (w *writer) commit(ctx context.Context) error {
 		_ = w.Halts.Remove(halt) // One that stays is known by its name, and changes nothing.
 	}
 	w.obeyed = nil
-	w.metrics.unsettled.Set(float64(w.book.Len()))
 	return w.index.Maintain(w.book)
 }

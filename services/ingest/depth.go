@@ -49,11 +49,15 @@ func (d *depth) admit(weight int, stops, halts bool) *pb.Refusal {
 	} else if stops {
 		limit = maxWaitingCancels
 	}
-	reached := d.reached.Load()
-	if waiting := d.sent.Load() - reached; waiting+uint64(weight) > limit {
+	if waiting := d.waiting(); waiting+uint64(weight) > limit {
 		return pb.Refuse(pb.CodeOverloaded, "%d requests are waiting for the fsm, and the limit is %d", waiting, limit).ForNow()
 	}
 	return nil
+}
+
+func (d *depth) waiting() uint64 {
+	reached := d.reached.Load() // First, so that it cannot pass sent.
+	return d.sent.Load() - reached
 }
 
 func (d *depth) added(weight int) {

@@ -14,8 +14,10 @@ import (
 	"github.com/truefill/truefill/pkg/account"
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/monitor"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/tracing"
 	"github.com/truefill/truefill/pkg/venue"
 )
 
@@ -29,7 +31,7 @@ type Account struct {
 func Run(ctx context.Context, conn *bus.Conn, accounts []Account, log *slog.Logger) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, a := range accounts {
-		w := &worker{Account: a, conn: conn, log: log.With("account", a.Settings.Name)}
+		w := &worker{Account: a, conn: conn, tracer: tracing.From(ctx), log: log.With("account", a.Settings.Name)}
 		w.stream, w.depth, w.market = newStream(w), newDepth(conn, a.Settings.Name), &market{Account: a, board: venue.NewBoard()}
 		group.Go(func() error {
 			// Two at once would reorder requests, and contradict each other's heartbeats.
@@ -48,6 +50,7 @@ type worker struct {
 	Account
 	conn   *bus.Conn
 	log    *slog.Logger
+	tracer *tracing.Tracer
 	stream *stream
 	depth  *depth
 	market *market
@@ -77,6 +80,7 @@ func (w *worker) serve(ctx context.Context) error {
 		return err
 	}
 	defer stop()
+	defer monitor.Duty{Part: "ingest", Account: w.Settings.Name}.Take(w.probe)()
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return w.stream.beat(ctx) })

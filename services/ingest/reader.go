@@ -113,9 +113,6 @@ func (r reader) intent(intent *pb.Intent, batchStrategy string) *pb.Refusal {
 	if intent.GetSendBy() == nil {
 		intent.SendBy = pb.At(r.now.Add(r.settings.SendWithin))
 	}
-	if pb.TraceID(intent.GetTraceparent()) == "" {
-		intent.Traceparent = "00-" + randomHex(16) + "-" + randomHex(8) + "-00"
-	}
 	return nil
 }
 

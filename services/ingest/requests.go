@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"context"
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
@@ -10,8 +11,10 @@ import (
 
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/ids"
+	"github.com/truefill/truefill/pkg/monitor"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/pbjson"
+	"github.com/truefill/truefill/pkg/tracing"
 )
 
 // request passes a call on to the fsm, which answers it once the decision is on disk.
@@ -33,17 +36,19 @@ func (w *worker) request(call *nats.Msg) {
 	envelope := &pb.Envelope{RequestId: randomHex(12), ReplyTo: call.Reply, Json: pbjson.Is(call.Data), ReceivedAt: pb.At(now)}
 	refusal := reader{settings: &w.Settings, strategy: strategy, now: now, quote: w.market.quote}.read(verb, call.Data, envelope)
 	if refusal == nil {
-		refusal = w.enqueue(envelope, len(call.Data))
+		refusal = w.traced(verb, callerOf(call), envelope, len(call.Data))
 	}
 	if refusal != nil {
+		monitor.Refusals.WithLabelValues(w.Settings.Name, refusal.GetCode()).Inc()
 		refusal.EarlierAttemptMayBeLive = true // Only the fsm looks keys up.
 		w.conn.Answer(call, &pb.OrderReply{Error: refusal})
 	}
 }
 
-func (w *worker) enqueue(envelope *pb.Envelope, bytes int) *pb.Refusal {
+func (w *worker) enqueue(ctx context.Context, envelope *pb.Envelope, bytes int) *pb.Refusal {
 	subject, stops := w.subjectFor(envelope)
 	weight := max(1, len(envelope.GetPlaceBatch().GetIntents()), len(envelope.GetCancelBatch().GetOrders()), bytes>>10)
+	tracing.Set(ctx, tracing.QueueDepth.Int64(int64(w.depth.waiting())))
 	if refusal := w.depth.admit(weight, stops, envelope.GetHalt() != nil); refusal != nil {
 		return refusal
 	}
@@ -59,7 +64,7 @@ func (w *worker) subjectFor(envelope *pb.Envelope) (subject string, stops bool) 
 	ref := envelope.GetCancel()
 	switch body := envelope.GetBody().(type) {
 	case *pb.Envelope_Place:
-		return bus.InboxSubject(w.Settings.Name, ids.Order(*w.prefix.Load(), w.Settings.Name, body.Place.GetStrategy(), body.Place.GetKey())), false
+		return bus.InboxSubject(w.Settings.Name, w.orderID(body.Place.GetStrategy(), body.Place.GetKey())), false
 	case *pb.Envelope_Amend:
 		ref = body.Amend.GetOrder()
 	case *pb.Envelope_Resolve:
@@ -71,7 +76,7 @@ func (w *worker) subjectFor(envelope *pb.Envelope) (subject string, stops bool) 
 	if ids.IsOrder(ref.GetRef()) {
 		orderID = ref.GetRef()
 	} else if ref.GetStrategy() != "" {
-		orderID = ids.Order(*w.prefix.Load(), w.Settings.Name, ref.GetStrategy(), ref.GetRef())
+		orderID = w.orderID(ref.GetStrategy(), ref.GetRef())
 	}
 	if stops {
 		return bus.StopSubject(w.Settings.Name, orderID), true

@@ -45,6 +45,8 @@ func (w *worker) analytics(ctx context.Context) error {
 	}
 	w.analyticsSeq.Store(stored)
 	w.analyticsProblem.Store("")
+	w.toClickHouse.begin(ctx, l)
+	defer w.toClickHouse.stop()
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -73,6 +75,7 @@ func (p *projection) writeBatches(ctx context.Context, batch *warehouse.Batch, r
 			if err != nil {
 				return err
 			}
+			p.toClickHouse.add(updates)
 			if batch.Add(updates); due == nil && len(updates) > 0 {
 				due = time.After(time.Until(committedAt.Add(commitGap)))
 			}
@@ -82,6 +85,7 @@ func (p *projection) writeBatches(ctx context.Context, batch *warehouse.Batch, r
 		case <-due:
 		}
 
+		started := time.Now()
 		committing, cancel := context.WithTimeout(ctx, commitTimeout)
 		err := batch.Commit(committing, p.book.Position)
 		cancel()
@@ -90,6 +94,8 @@ func (p *projection) writeBatches(ctx context.Context, batch *warehouse.Batch, r
 		}
 		due, committedAt = nil, time.Now()
 		p.analyticsSeq.Store(p.book.Position.GetSeq())
+		insertSeconds.WithLabelValues(p.settings.Name).Observe(committedAt.Sub(started).Seconds())
+		p.toClickHouse.written(p.book.Position.GetSeq())
 		p.stored()
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/monitor"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
@@ -58,6 +59,11 @@ func (w *worker) feed(ctx context.Context) error {
 	}
 	defer func() { _ = acks.Unsubscribe() }()
 
+	w.feedSeq.Store(p.book.Position.GetSeq())
+	defer monitor.Duty{Part: "projector", Account: w.settings.Name}.Take(w.probe(l))()
+	w.toFeed.begin(ctx, l)
+	defer w.toFeed.stop()
+
 	seq := stream.LastSeq
 	return l.Follow(ctx, p.book.Position, func(record *pb.Record, at *pb.Position) error {
 		items, err := server.apply(record, at, last.GetLedgerSeq())
@@ -74,6 +80,7 @@ func (w *worker) feed(ctx context.Context) error {
 			seq++
 		}
 		w.feedSeq.Store(at.GetSeq())
+		w.toFeed.written(at.GetSeq())
 		server.published()
 		return nil
 	})

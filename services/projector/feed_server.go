@@ -122,7 +122,11 @@ func (s *feedServer) apply(record *pb.Record, at *pb.Position, from uint64) ([]i
 		s.tail = tail{base: after(at)}
 		return nil, nil
 	}
-	items, err := itemsOf(s.updates(changes, at))
+	updates := s.updates(changes, at)
+	if at.GetSeq() > from { // ORDERS has some or all of that one.
+		s.toFeed.add(updates)
+	}
+	items, err := itemsOf(updates)
 	if err == nil {
 		s.tail.add(at, items)
 	}

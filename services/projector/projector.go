@@ -28,6 +28,8 @@ func Run(ctx context.Context, conn *bus.Conn, accounts []account.Settings, click
 			settings: settings, conn: conn, clickhouseURL: clickhouseURL,
 			path: filepath.Join(dir, settings.Name), log: log.With("account", settings.Name),
 		}
+		w.toFeed = delivery{name: "projector.feed", account: settings.Name}
+		w.toClickHouse = delivery{name: "projector.clickhouse", account: settings.Name}
 		group.Go(func() error {
 			return retry.Forever(ctx, w.log, "the projector", func(ctx context.Context) error {
 				return conn.WithLease(ctx, "projector."+settings.Name, rand.Text(), w.serve)
@@ -46,6 +48,7 @@ type worker struct {
 
 	feedSeq, analyticsSeq atomic.Uint64
 	analyticsProblem      atomic.Value
+	toFeed, toClickHouse  delivery
 }
 
 func (w *worker) serve(ctx context.Context) error {

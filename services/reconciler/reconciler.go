@@ -17,6 +17,7 @@ import (
 	"github.com/truefill/truefill/pkg/book"
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/monitor"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/venue"
@@ -66,18 +67,24 @@ func (w *worker) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	in := inspector.New(w.Settings, b, w.Venue, w)
-	if err := l.CatchUp(ctx, b.Position, in.Apply); err != nil {
+	watching := newWatch(ctx, w, b)
+	in := inspector.New(w.Settings, b, watchedReader{w.Venue, watching}, watching)
+	apply := func(record *pb.Record, at *pb.Position) error {
+		defer watching.applied(record, b)
+		return in.Apply(record, at)
+	}
+	if err := l.CatchUp(ctx, b.Position, apply); err != nil {
 		return err
 	}
+	defer monitor.Duty{Part: "reconciler", Account: w.Settings.Name}.Take(watching.probe)()
 
 	group, ctx := errgroup.WithContext(ctx)
 	from := b.Position
-	group.Go(func() error { return l.Follow(ctx, from, in.Apply) })
+	group.Go(func() error { return l.Follow(ctx, from, apply) })
 	group.Go(func() error { return w.keepSnapshot(ctx, in) })
 	group.Go(func() error {
 		for {
-			if err := in.Step(ctx); err != nil {
+			if err := watching.step(ctx, in.Step); err != nil {
 				return err
 			}
 			if !retry.Sleep(ctx, stepInterval) {

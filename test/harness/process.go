@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/truefill/truefill/pkg/stack"
+	"github.com/truefill/truefill/pkg/tracing"
 )
 
 // Process is a command that runs in the background, at most until its test ends.
@@ -52,6 +53,11 @@ func (f *Folder) Start(line string, more ...string) *Process {
 		_ = p.command.Process.Signal(syscall.SIGCONT)
 		_ = p.command.Process.Signal(syscall.SIGTERM)
 		p.Wait()
+		for logged := range strings.Lines(p.Output()) {
+			if strings.Contains(logged, tracing.MisusePrefix) {
+				f.t.Error(logged)
+			}
+		}
 		if f.t.Failed() {
 			f.t.Logf("the output of %q:\n%s", line, p.Output())
 		}

@@ -23,6 +23,8 @@ import (
 	"github.com/truefill/truefill/pkg/haltfile"
 	"github.com/truefill/truefill/pkg/natsd/natsdtest"
 	"github.com/truefill/truefill/pkg/sim"
+	"github.com/truefill/truefill/pkg/tracing"
+	"github.com/truefill/truefill/pkg/tracing/tracingtest"
 	"github.com/truefill/truefill/pkg/venue"
 	"github.com/truefill/truefill/pkg/venue/binance"
 	"github.com/truefill/truefill/services/fsm"
@@ -101,7 +103,7 @@ func startAlone(t *testing.T, options ...option) *rig {
 // prepare starts NATS and the venue, but no service.
 func prepare(t *testing.T, options ...option) *rig {
 	t.Helper()
-	r := &rig{t: t, ctx: t.Context(), settings: account.Defaults(accountName), dir: t.TempDir(), running: map[service]func(){}}
+	r := &rig{t: t, ctx: tracing.With(t.Context(), tracingtest.Check(t)), settings: account.Defaults(accountName), dir: t.TempDir(), running: map[service]func(){}}
 	r.settings.ReconcileInterval, r.settings.LagAllowance = 500*time.Millisecond, 3*time.Second
 	for _, apply := range options {
 		apply(r)

@@ -266,7 +266,7 @@ func (d *Desk) prepareSend(e *pb.Event, entry *book.Entry) {
 	}
 	request := &venue.Request{
 		Action: action, OrderID: entry.ID, Leg: started.GetLeg(), Attempt: started.GetAttempt(),
-		ClientOrderID: ids.Client(entry.ID, started.GetLeg()), Terms: entry.Terms(action),
+		ClientOrderID: ids.Client(entry.ID, started.GetLeg()), Terms: entry.Terms(action), Traceparent: entry.Intent.GetTraceparent(),
 		SignedAt: pb.Time(started.GetSignedAt()), Deadline: pb.Time(started.GetDeadline()),
 	}
 	if action != pb.Place {
