@@ -120,7 +120,7 @@ func (c *Client) ask(ctx context.Context, subject string, data []byte, timeout t
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	try := c.rights.begin(subject, cancel)
-	message, err := c.nats.RequestWithContext(ctx, subject, data)
+	message, err := c.nats.RequestMsgWithContext(ctx, &nats.Msg{Subject: subject, Header: traceHeader(ctx), Data: data})
 	if err = c.rights.end(try, err); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ from nats.aio.client import Client as Nats
 from nats.aio.msg import Msg
 
 from truefill._login import Login
+from truefill._trace import trace_header
 from truefill.errors import ConnectError
 
 _DIAL_SECONDS = 5
@@ -84,7 +85,7 @@ class _Connection:
         self._asked[inbox] = (subject, answer)
         try:
             async with asyncio.timeout_at(deadline):
-                await self.nats.publish(subject, data, reply=inbox)
+                await self.nats.publish(subject, data, reply=inbox, headers=trace_header())
                 result = await answer
         except (OSError, errors.Error):  # A timeout is an OSError.
             raise NoAnswer("no answer came in time", may_have_landed=True) from None
