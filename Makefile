@@ -20,7 +20,7 @@ buf = cd proto && PATH="$(TOOLS):$$PATH" buf
 # $(call protoc_python,FOLDER) writes the Python client's messages under a folder.
 protoc_python = mkdir -p $(1) && "$(VENV)/bin/python" -m grpc_tools.protoc -Iproto --python_out=$(1) --pyi_out=$(1) $(PYTHON_PROTOS)
 
-.PHONY: run build engine test test-python lint lint-python generate generate-python bench proto-tools
+.PHONY: run build engine test test-python lint lint-python generate generate-python bench bench-tracing proto-tools
 
 run: build
 	@bin/truefill engine || echo "Running without analytics. To turn them on, run 'make engine' and start again."
@@ -35,7 +35,7 @@ engine: build
 # The end-to-end tests build the program themselves, which Go's test cache cannot see.
 # Each of their packages fills a small machine, so they take turns.
 test: export TRUEFILL_PYTHON := $(VENV)/bin/python
-test: engine $(SDK_MODULES) $(VENV_READY)
+test: engine $(SDK_MODULES) $(VENV_READY) bin/tools/collector bin/tools/promtool
 	go test ./...
 	cd test && go test -count=1 -p 1 ./...
 	$(MAKE) --no-print-directory test-python
@@ -47,6 +47,7 @@ lint: lint-python proto-tools $(SDK_MODULES)
 	$(call tool,$(GOLANGCI_LINT))
 	"$(TOOLS)/golangci-lint" run --allow-parallel-runners ./...
 	cd test && "$(TOOLS)/golangci-lint" run --allow-parallel-runners ./...
+	cd test/collector && GOWORK=off "$(TOOLS)/golangci-lint" run --allow-parallel-runners ./...
 	$(buf) lint
 	$(buf) format --diff --exit-code
 	rm -rf bin/.generated
@@ -74,6 +75,15 @@ generate-python: $(VENV_READY)
 
 bench: engine
 	bin/truefill bench
+
+bench-tracing: engine bin/tools/collector
+	test/collector/cost.sh
+
+bin/tools/collector: test/collector/main.go test/collector/go.mod
+	cd test/collector && GOWORK=off go build -o "$(TOOLS)/collector" .
+
+bin/tools/promtool:
+	deploy/get-promtool.sh "$(TOOLS)"
 
 proto-tools:
 	$(call tool,$(BUF))

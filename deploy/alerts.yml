@@ -1,0 +1,194 @@
+# Prometheus alert rules for Truefill. A `page` needs a person now, and a `ticket` by morning.
+# Each runbook_url is relative to the repository: put the address of your copy before it.
+groups:
+  - name: truefill
+    rules:
+      # An account counts as known for an hour after its last metric, so that a service whose metrics
+      # vanish is still missed. A standby exports 0, and max() takes the copy that is at work.
+      - alert: TruefillReconcilerStopped
+        expr: |
+          max by (account) (max_over_time(truefill_part_active[1h]))
+            unless max by (account) (truefill_reconciler_idle_seconds < 60)
+          or on () absent(truefill_reconciler_idle_seconds)
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: The reconciler itself has stopped, so nothing checks the ledger against the venue.
+          runbook_url: docs/runbook.md#the-reconciler-has-stopped
+
+      - alert: TruefillServiceStopped
+        expr: |
+          max by (account, part) (max_over_time(truefill_part_active{part!="reconciler"}[1h]))
+            unless max by (account, part) (truefill_part_active == 1)
+          or on () absent(truefill_part_active{part="fsm"})
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: A service is down, stuck, or cut off from NATS.
+          runbook_url: docs/runbook.md#nats-down-disk-full-or-old-backup
+
+      - alert: TruefillAccountUnverified
+        expr: max by (account) (truefill_verification_age_seconds > truefill_stale_after_seconds)
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: No recent pass over the venue's records vouches for the account.
+          runbook_url: docs/runbook.md#the-reconciler-has-stopped
+
+      - alert: TruefillStreamDown
+        expr: max by (account) (truefill_stream_state{state="LIVE"}) == 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: The user stream is not live, so fills arrive late.
+          runbook_url: docs/runbook.md#socket-dropped-or-silent
+
+      # These go by the oldest order, as a busy account may always have some order in a race.
+      # A lost request is proved absent only after the lag allowance, 2 minutes by default.
+      - alert: TruefillOrderInDoubt
+        expr: max by (account) (truefill_oldest_order_seconds{state="in_doubt"}) > 300
+        labels: {severity: page}
+        annotations:
+          summary: Five minutes on, it is still not known whether the venue acted on a request.
+          runbook_url: docs/runbook.md#submits-time-out
+
+      - alert: TruefillCancelStuck
+        expr: max by (account) (truefill_oldest_order_seconds{state="canceling"}) > 60
+        labels: {severity: page}
+        annotations:
+          summary: An order may still trade a minute after its cancel was asked for.
+          runbook_url: docs/runbook.md#cancel-stuck-or-venue-maintenance
+
+      - alert: TruefillOrderDisputed
+        expr: max by (account) (truefill_oldest_order_seconds{state="disputed"}) > 600
+        labels: {severity: ticket}
+        annotations:
+          summary: For ten minutes REST has shown less of an order than the ledger has.
+          runbook_url: docs/runbook.md#stray-order-or-position-mismatch
+
+      - alert: TruefillAnomaly
+        expr: max by (account) (increase(truefill_anomalies_total[15m])) > 0
+        labels: {severity: page}
+        annotations:
+          summary: The venue said something that fits no rule, such as an overfill.
+          runbook_url: docs/runbook.md#stray-order-or-position-mismatch
+
+      - alert: TruefillDivergence
+        expr: max by (account) (increase(truefill_divergences_total[15m])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: The ledger and the venue disagreed beyond an ordinary race, and the difference was recorded.
+          runbook_url: docs/runbook.md#stray-order-or-position-mismatch
+
+      - alert: TruefillStrayOrder
+        expr: sum by (account) (increase(truefill_ledger_events_total{kind="external_seen"}[15m])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: The account has an order that Truefill did not place.
+          runbook_url: docs/runbook.md#stray-order-or-position-mismatch
+
+      - alert: TruefillUnexplainedBalance
+        expr: max by (account) (truefill_unexplained_balance_seconds) > 1800
+        labels: {severity: ticket}
+        annotations:
+          summary: For half an hour no trade has explained a change of balance.
+          runbook_url: docs/runbook.md#stray-order-or-position-mismatch
+
+      - alert: TruefillRunawayStrategy
+        expr: sum by (account) (rate(truefill_refusals_total{code=~".*_LIMIT|PRICE_COLLAR|OVERLOADED"}[2m])) > 1
+        for: 3m
+        labels: {severity: page}
+        annotations:
+          summary: The limits keep refusing more than one request a second.
+          runbook_url: docs/runbook.md#runaway-strategy
+
+      - alert: TruefillHalted
+        expr: max by (account) (truefill_halts) > 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: The account or one of its strategies is halted.
+          runbook_url: docs/runbook.md#runaway-strategy
+
+      - alert: TruefillHistoryMissing
+        expr: max by (account) (truefill_recovering) == 1
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: The ledger lacks some of its history, and the venue is being searched for it.
+          runbook_url: docs/runbook.md#nats-down-disk-full-or-old-backup
+
+      # A 429 asks for a minute's pause at most. A ban lasts from two minutes to days.
+      - alert: TruefillBanned
+        expr: max by (account) (truefill_budget_pause_seconds) > 0
+        for: 90s
+        labels: {severity: page}
+        annotations:
+          summary: The venue has banned this address, so not even cancels can be sent.
+          runbook_url: docs/runbook.md#rate-limit-or-ip-ban
+
+      - alert: TruefillBudgetLow
+        expr: max by (account) (max_over_time(truefill_budget_used[2m]) / (truefill_budget_limit > 0)) > 0.75
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: The request budget keeps nearing the 80% at which new orders must wait.
+          runbook_url: docs/runbook.md#rate-limit-or-ip-ban
+
+      - alert: TruefillKeyRefused
+        expr: |
+          max by (account) (
+            increase(truefill_venue_calls_total{code="VENUE_CREDENTIALS"}[5m])
+            or increase(truefill_venue_reads_total{outcome="VENUE_CREDENTIALS"}[5m])
+          ) > 0
+        labels: {severity: page}
+        annotations:
+          summary: The venue refuses the API key.
+          runbook_url: docs/runbook.md#key-revoked-or-clock-drift
+
+      - alert: TruefillClockDrift
+        expr: max by (account) (abs(truefill_clock_offset_seconds)) > 1
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: This machine's clock is over a second from the venue's. Requests are signed by the venue's.
+          runbook_url: docs/runbook.md#key-revoked-or-clock-drift
+
+      - alert: TruefillMessageParked
+        expr: max by (account) (increase(truefill_parked_total[15m])) > 0
+        labels: {severity: page}
+        annotations:
+          summary: The fsm could not handle a message, and set it aside.
+          runbook_url: docs/runbook.md#bad-deploy
+
+      - alert: TruefillWriterFlapping
+        expr: sum by (account) (increase(truefill_ledger_events_total{kind="claimed"}[10m])) > 5
+        labels: {severity: page}
+        annotations:
+          summary: The ledger keeps changing writers, as when the fsm keeps failing or two contend.
+          runbook_url: docs/runbook.md#bad-deploy
+
+      - alert: TruefillQueueBackedUp
+        expr: max by (account) (truefill_queue_depth / truefill_queue_limit) > 0.5
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: Requests arrive faster than the fsm decides them.
+          runbook_url: docs/runbook.md#runaway-strategy
+
+      - alert: TruefillFeedLagging
+        expr: max by (account) (truefill_projection_lag_seconds{projection="feed"}) > 10
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: Strategies hear of their fills more than ten seconds late.
+          runbook_url: docs/runbook.md#clickhouse-down-or-wrong
+
+      - alert: TruefillClickHouseBehind
+        expr: |
+          max by (account) (truefill_clickhouse_up == 0 or truefill_projection_lag_seconds{projection="clickhouse"} > 60)
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: ClickHouse is down or behind. Trading is not affected.
+          runbook_url: docs/runbook.md#clickhouse-down-or-wrong

@@ -1,0 +1,125 @@
+# Run by `promtool test rules`. Each case lists every alert that is firing, so it also shows which stay quiet.
+rule_files: [alerts.yml]
+evaluation_interval: 30s
+
+tests:
+  - name: harmless races and a restart fire nothing
+    interval: 30s
+    input_series:
+      - {series: 'truefill_part_active{account="a",part="fsm"}', values: 1x9 stale 1x30}
+      - {series: 'truefill_part_active{account="a",part="fsm",instance="standby"}', values: 0x40}
+      - {series: 'truefill_reconciler_idle_seconds{account="a"}', values: 0x9 stale 0x5 30 0x23}
+      - {series: 'truefill_stream_state{account="a",state="LIVE"}', values: 1x8 0 0 0 1x28}
+      - {series: 'truefill_verification_age_seconds{account="a"}', values: 3x8 20 50 80 3x28}
+      - {series: 'truefill_stale_after_seconds{account="a"}', values: 15x40}
+      - {series: 'truefill_oldest_order_seconds{account="a",state="in_doubt"}', values: 10+30x4 2x35}
+      - {series: 'truefill_oldest_order_seconds{account="a",state="canceling"}', values: 0.2x40}
+      - {series: 'truefill_oldest_order_seconds{account="a",state="disputed"}', values: 10+30x4 0x35}
+      - {series: 'truefill_anomalies_total{account="a"}', values: 7x9 stale 7x30}
+      - {series: 'truefill_parked_total{account="a"}', values: 2x9 stale 2x30}
+      - {series: 'truefill_ledger_events_total{account="a",kind="claimed"}', values: 1x9 stale 1x30}
+      - {series: 'truefill_refusals_total{account="a",code="POSITION_LIMIT"}', values: 0x4 500x35}
+      - {series: 'truefill_refusals_total{account="a",code="KEY_CONFLICT"}', values: 0+500x40}
+      - {series: 'truefill_budget_pause_seconds{account="a",part="fsm"}', values: 0x4 59 29 0x33}
+      - {series: 'truefill_budget_used{account="a",part="fsm"}', values: 100x4 6000 100x34}
+      - {series: 'truefill_budget_limit{account="a",part="fsm"}', values: 0 6000x39}
+      - {series: 'truefill_clock_offset_seconds{account="a",part="fsm"}', values: -0.2x40}
+      - {series: 'truefill_queue_depth{account="a"}', values: 0x4 16000 0x34}
+      - {series: 'truefill_queue_limit{account="a"}', values: 16384x40}
+      - {series: 'truefill_projection_lag_seconds{account="a",projection="feed"}', values: 0x9 30 0x29}
+      - {series: 'truefill_clickhouse_up{account="a"}', values: 1x9 0 0 0 1x27}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[20m])', eval_time: 20m, exp_samples: []}
+
+  - name: the reconciler of one account is stuck, of another has no lease, and of a third has vanished
+    interval: 30s
+    input_series:
+      - {series: 'truefill_part_active{account="well",part="fsm"}', values: 1x20}
+      - {series: 'truefill_reconciler_idle_seconds{account="well"}', values: 0x20}
+      - {series: 'truefill_part_active{account="stuck",part="reconciler"}', values: 1x20}
+      - {series: 'truefill_reconciler_idle_seconds{account="stuck"}', values: 0+30x20}
+      - {series: 'truefill_part_active{account="leaseless",part="reconciler"}', values: 0x20}
+      - {series: 'truefill_part_active{account="vanished",part="reconciler"}', values: 1 1 stale}
+      - {series: 'truefill_reconciler_idle_seconds{account="vanished"}', values: 0 0 stale}
+    promql_expr_test:
+      - expr: &firing count by (alertname, account, severity) (ALERTS{alertstate="firing"})
+        eval_time: 3m
+        exp_samples:
+          - {labels: '{alertname="TruefillReconcilerStopped",account="stuck",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillReconcilerStopped",account="leaseless",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillReconcilerStopped",account="vanished",severity="page"}', value: 1}
+
+  - name: every metric has vanished, for longer than an account is remembered
+    interval: 30s
+    input_series:
+      - {series: 'truefill_part_active{account="a",part="fsm"}', values: 1 1 stale}
+      - {series: 'truefill_reconciler_idle_seconds{account="a"}', values: 0 0 stale}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 3m
+        exp_samples:
+          - {labels: '{alertname="TruefillReconcilerStopped",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillServiceStopped",account="a",severity="page"}', value: 1}
+      - expr: *firing
+        eval_time: 2h
+        exp_samples:
+          - {labels: '{alertname="TruefillReconcilerStopped",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillServiceStopped",severity="page"}', value: 1}
+
+  - name: each lasting fault fires its own alert
+    interval: 30s
+    input_series:
+      - {series: 'truefill_part_active{account="a",part="fsm"}', values: 1x30}
+      - {series: 'truefill_reconciler_idle_seconds{account="a"}', values: 0x30}
+      - {series: 'truefill_part_active{account="a",part="ingest"}', values: 1 0x29}
+      - {series: 'truefill_verification_age_seconds{account="a"}', values: 0+30x30}
+      - {series: 'truefill_stale_after_seconds{account="a"}', values: 15x30}
+      - {series: 'truefill_stream_state{account="a",state="LIVE"}', values: 1 0x29}
+      - {series: 'truefill_oldest_order_seconds{account="a",state="in_doubt"}', values: 0+30x30}
+      - {series: 'truefill_oldest_order_seconds{account="a",state="canceling"}', values: 0+30x30}
+      - {series: 'truefill_oldest_order_seconds{account="a",state="disputed"}', values: 0+30x30}
+      - {series: 'truefill_anomalies_total{account="a"}', values: 7x9 stale 8x20}
+      - {series: 'truefill_divergences_total{account="a"}', values: 0x9 1x20}
+      - {series: 'truefill_parked_total{account="a"}', values: 0x9 1x20}
+      - {series: 'truefill_ledger_events_total{account="a",kind="external_seen"}', values: 0x9 1x20}
+      - {series: 'truefill_ledger_events_total{account="a",kind="claimed"}', values: 1+1x30}
+      - {series: 'truefill_unexplained_balance_seconds{account="a"}', values: 1500+30x30}
+      - {series: 'truefill_refusals_total{account="a",code="MESSAGE_RATE_LIMIT"}', values: 0+300x30}
+      - {series: 'truefill_halts{account="a",scope="strategy"}', values: 1x30}
+      - {series: 'truefill_recovering{account="a"}', values: 1x30}
+      - {series: 'truefill_budget_pause_seconds{account="a",part="fsm"}', values: 3600-30x30}
+      - {series: 'truefill_budget_used{account="a",part="fsm"}', values: 4800x30}
+      - {series: 'truefill_budget_limit{account="a",part="fsm"}', values: 6000x30}
+      - {series: 'truefill_venue_calls_total{account="a",code="VENUE_CREDENTIALS"}', values: 0x30}
+      - {series: 'truefill_venue_reads_total{account="a",outcome="VENUE_CREDENTIALS"}', values: 0+6x30}
+      - {series: 'truefill_clock_offset_seconds{account="a",part="fsm"}', values: -1.5x30}
+      - {series: 'truefill_queue_depth{account="a"}', values: 16000x30}
+      - {series: 'truefill_queue_limit{account="a"}', values: 16384x30}
+      - {series: 'truefill_projection_lag_seconds{account="a",projection="feed"}', values: 0+30x30}
+      - {series: 'truefill_clickhouse_up{account="a"}', values: 0x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 14m
+        exp_samples:
+          - {labels: '{alertname="TruefillServiceStopped",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillAccountUnverified",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillStreamDown",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillOrderInDoubt",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillCancelStuck",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillOrderDisputed",account="a",severity="ticket"}', value: 1}
+          - {labels: '{alertname="TruefillAnomaly",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillDivergence",account="a",severity="ticket"}', value: 1}
+          - {labels: '{alertname="TruefillStrayOrder",account="a",severity="ticket"}', value: 1}
+          - {labels: '{alertname="TruefillUnexplainedBalance",account="a",severity="ticket"}', value: 1}
+          - {labels: '{alertname="TruefillRunawayStrategy",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillHalted",account="a",severity="ticket"}', value: 1}
+          - {labels: '{alertname="TruefillHistoryMissing",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillBanned",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillBudgetLow",account="a",severity="ticket"}', value: 1}
+          - {labels: '{alertname="TruefillKeyRefused",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillClockDrift",account="a",severity="ticket"}', value: 1}
+          - {labels: '{alertname="TruefillMessageParked",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillWriterFlapping",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillQueueBackedUp",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillFeedLagging",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillClickHouseBehind",account="a",severity="ticket"}', value: 1}
