@@ -156,15 +156,13 @@ func (s *services) runWired(ctx context.Context, service *service) error {
 	}); err != nil {
 		return err
 	}
-	venues := make([]venue.Venue, len(wired.venues))
+	venues, budgets := make([]venue.Venue, len(wired.venues)), make([]*venue.Budget, len(wired.venues))
 	for i, c := range wired.venues {
 		var err error
-		if venues[i], err = s.openVenue(ctx, c, service.log.With("account", s.Config.Accounts[i].Name)); err != nil {
+		if venues[i], budgets[i], err = s.openVenue(ctx, c, service.log.With("account", s.Config.Accounts[i].Name)); err != nil {
 			return fmt.Errorf("account %s: %w", s.Config.Accounts[i].Name, err)
 		}
-		host, _ := venueHost(c) // The venue has been opened there, with this budget.
-		budget, _ := s.budget(ctx, host)
-		gaugeVenue(monitor.Duty{Part: string(service.part), Account: s.Config.Accounts[i].Name}, venues[i], budget)
+		gaugeVenue(monitor.Duty{Part: string(service.part), Account: s.Config.Accounts[i].Name}, venues[i], budgets[i])
 	}
 
 	ctx, rewire := context.WithCancel(ctx)
@@ -177,7 +175,7 @@ func (s *services) runWired(ctx context.Context, service *service) error {
 			}
 		}
 	})
-	err := s.runService(ctx, service, venues, wired.clickHouse)
+	err := s.runService(ctx, service, venues, budgets, wired.clickHouse)
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -200,7 +198,7 @@ func (s *services) wiring(service *service) (w wiring, err error) {
 	return w, nil
 }
 
-func (s *services) runService(ctx context.Context, service *service, venues []venue.Venue, clickHouse string) error {
+func (s *services) runService(ctx context.Context, service *service, venues []venue.Venue, budgets []*venue.Budget, clickHouse string) error {
 	if service.part == datadir.Ingest {
 		return ingest.Run(ctx, service.conn, each(s.Config.Accounts, func(i int, settings account.Settings) ingest.Account {
 			return ingest.Account{Settings: settings, Venue: venues[i]}
@@ -213,7 +211,7 @@ func (s *services) runService(ctx context.Context, service *service, venues []ve
 	switch service.part {
 	case datadir.FSM:
 		return fsm.Run(ctx, service.conn, each(s.Config.Accounts, func(i int, settings account.Settings) fsm.Account {
-			return fsm.Account{Settings: settings, Venue: venues[i], Halts: haltfile.In(string(s.Dir), settings.Name)}
+			return fsm.Account{Settings: settings, Venue: venues[i], Budget: budgets[i], Halts: haltfile.In(string(s.Dir), settings.Name)}
 		}), cache, service.log)
 	case datadir.Reconciler:
 		return reconciler.Run(ctx, service.conn, each(s.Config.Accounts, func(i int, settings account.Settings) reconciler.Account {

@@ -113,18 +113,19 @@ func OpenVenue(a config.Account, options VenueOptions) (venue.Venue, error) {
 	return binance.New(c)
 }
 
-// openVenue returns a client that draws on this process's one budget for the venue's host.
-func (s *services) openVenue(ctx context.Context, c binance.Config, log *slog.Logger) (venue.Venue, error) {
+// openVenue returns a client, and what it draws on: this process's one budget for the venue's host.
+func (s *services) openVenue(ctx context.Context, c binance.Config, log *slog.Logger) (venue.Venue, *venue.Budget, error) {
 	s.remember(log)
 	host, err := venueHost(c)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if c.Budget, err = s.budget(ctx, host); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	c.Logger = log
-	return binance.New(c)
+	client, err := binance.New(c)
+	return client, c.Budget, err
 }
 
 // remember lets `truefill panic` find the accounts, before the fsm can place an order on any.

@@ -32,6 +32,8 @@ const (
 type Account struct {
 	Settings account.Settings
 	Venue    venue.Trader
+	// Budget, if set, is the one that Venue draws on. It is only reported.
+	Budget *venue.Budget
 	// Halts is where a halt is left when NATS cannot carry it.
 	Halts haltfile.Folder
 }

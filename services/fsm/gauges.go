@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/truefill/truefill/pkg/monitor"
@@ -19,6 +20,7 @@ var (
 	staleAfter      = monitor.NewGauge("truefill_stale_after_seconds", "The age past which a verification vouches for nothing.")
 	ordersGauge     = monitor.NewGauge("truefill_orders", "Orders that are open, in_doubt, disputed, stale or canceling. One may be several.", "state")
 	oldestOrder     = monitor.NewGauge("truefill_oldest_order_seconds", "The longest that an order has been in_doubt, disputed or canceling.", "state")
+	notional        = monitor.NewGauge("truefill_notional", "What open or in_doubt orders may yet trade, by the venue's quote assets.", "state", "asset")
 	unsettledOrders = monitor.NewGauge("truefill_unsettled_orders", "Orders that are open, disputed or missing fills.")
 	haltsGauge      = monitor.NewGauge("truefill_halts", "Halts in force, of the account or of a strategy.", "scope")
 	lapsedGuards    = monitor.NewGauge("truefill_lapsed_heartbeats", "Strategies whose cancel-on-disconnect has fired.")
@@ -113,6 +115,13 @@ func (w *writer) gaugeOrders(r *monitor.Reading, status *pb.AccountStatus) {
 	r.Age(oldestOrder, disputes.since, "disputed")
 	r.Age(oldestOrder, cancels.since, "canceling")
 	r.Set(unsettledOrders, float64(w.book.Len()))
+	for state, amounts := range map[string]map[string]string{"open": status.GetOpenNotional(), "in_doubt": status.GetInDoubtNotional()} {
+		for asset, amount := range amounts {
+			if approximately, err := strconv.ParseFloat(amount, 64); err == nil { // Prometheus has only floats.
+				r.Set(notional, approximately, state, asset)
+			}
+		}
+	}
 }
 
 func cancelingSince(o *order.Order) time.Time {

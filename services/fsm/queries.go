@@ -57,8 +57,18 @@ func (w *writer) query(query *nats.Msg) bus.Answer {
 		case bus.Instruments:
 			return w.desk.Instruments(request)
 		}
-		return w.desk.Status(request.GetStrategy())
+		return w.status(request.GetStrategy())
 	})
+}
+
+// status adds what the desk cannot know.
+func (w *writer) status(strategy string) *pb.AccountStatus {
+	status := w.desk.Status(strategy)
+	if status.InboxWaiting = uint32(len(w.inbox)); w.Budget != nil {
+		used, limit := w.Budget.Usage()
+		status.Budget = &pb.RequestBudget{Used: uint32(used), Limit: uint32(limit), PausedUntil: pb.At(w.Budget.PausedUntil())}
+	}
+	return status
 }
 
 func decoded[M proto.Message](query *nats.Msg, request M, answer func(M) bus.Answer) bus.Answer {

@@ -93,6 +93,7 @@ func TestMetricsShowIncidents(t *testing.T) {
 	f.Run("sim place --symbol ETH-USDT --side buy --qty 1 --price 2900").Exits(0)
 	awaitPage(t, f, datadir.FSM, "/readyz", http.StatusOK)
 	page := shows(`orders{"open"} 2`, `refusals_total{"PRICE_OFF_TICK"} 1`, `ledger_events_total{"external_seen"} 1`, `account_safe{} 1`,
+		`notional{"USDT",state="open"} 3490$`,
 		`fill_delay_seconds_count{} 1`, `clickhouse_up{} 1`, `projection_lag_seconds{"clickhouse"} 0$`, `budget_limit{} [1-9]`)
 	if strings.Contains(page, "private-name") {
 		t.Error("a strategy's name is in the metrics")
@@ -129,6 +130,9 @@ func TestMetricsShowIncidents(t *testing.T) {
 	f.Run("sim heal").Exits(0)
 	f.Run("sim fault ban --delay 1m").Exits(0)
 	shows(`budget_pause_seconds{} [1-9]\d`)
+	if status := f.Run("status --json"); !strings.HasPrefix(status.Field("accounts.0.budget.paused_until"), "2") {
+		t.Errorf("the status does not say when the ban ends: %s", status)
+	}
 }
 
 func TestEachServiceAloneHasHealthAndReadiness(t *testing.T) {
