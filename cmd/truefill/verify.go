@@ -147,9 +147,10 @@ func (a *app) showVerified(checks []verify.Check) error {
 	rows, unchecked := [][]string{{"ACCOUNT", "CHECK", "RESULT", "DETAIL"}}, 0
 	for _, check := range checks {
 		rows = append(rows, []string{check.Account, check.Name, string(check.Result), check.Detail})
-		if check.Result == verify.Failed {
+		switch check.Result {
+		case verify.Failed:
 			first = cmp.Or(first, &check)
-		} else if check.Result == verify.Unchecked {
+		case verify.Unchecked:
 			unchecked++
 		}
 	}

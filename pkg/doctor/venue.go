@@ -45,8 +45,11 @@ func (e *exam) sharedBudget(ctx context.Context) func(host string) (*venue.Budge
 	return func(host string) (*venue.Budget, error) {
 		if !shared {
 			shared = true
-			loaded := make(chan error, 1)
-			go func() { loaded <- e.conn.SharePauses(ctx, host, budget) }()
+			loaded := make(chan struct{})
+			go func() {
+				defer close(loaded)
+				_ = e.conn.SharePauses(ctx, host, budget) // It fails only when ctx ends.
+			}()
 			select {
 			case <-loaded:
 			case <-time.After(callPatience): // A NATS that is broken has its own finding.

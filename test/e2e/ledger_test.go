@@ -186,12 +186,7 @@ func TestAnOldBackupBuysNothingTwice(t *testing.T) {
 			fresh.Await("order get "+traded, "status=FILLED executed_qty=2 fills_complete=true recovered=true external=false")
 			fresh.Await("order get "+quoted, "status=WORKING recovered=true")
 			fresh.Await("order get one", "executed_qty=0.4")
-			harness.Eventually(t, func() error {
-				if r := fresh.Run("resume --json"); r.Exit != 0 {
-					return errors.New(r.Says("RECOVERING").String())
-				}
-				return nil
-			})
+			fresh.Run("resume").Exits(0)
 			fresh.AwaitSafe()
 			fresh.Run(later).Exits(0).Has("repeated=true status=FILLED key=later order_id=" + traded)
 			fresh.Run("order cancel quote --json").Exits(0).Has("order_id=" + quoted)
