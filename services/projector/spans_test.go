@@ -1,0 +1,49 @@
+package projector
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/tracing"
+	"github.com/truefill/truefill/pkg/tracing/tracingtest"
+)
+
+func TestOnlyNewsGoesInAnOrdersTrace(t *testing.T) {
+	const orderTrace = "0af7651916cd43dd8448eb211c80319c"
+	tracer, record := tracingtest.Record(t)
+	d := &delivery{name: "store"}
+	// Records 1 and 2 are from before this process. spell projects from the first record, as into a store that was lost.
+	spell := func(tail, through uint64) string {
+		record.Reset()
+		d.begin(tracing.With(t.Context(), tracer), &ledger.Ledger{Stream: bus.Stream{Incarnation: "one", LastSeq: tail}})
+		defer d.stop()
+		for seq := uint64(1); seq <= through; seq++ {
+			at := time.Now()
+			if seq <= 2 {
+				at = at.Add(-time.Minute)
+			}
+			d.add([]*pb.Update{{
+				LedgerSeq: seq, Events: []*pb.Event{{RecordedAt: pb.At(at)}}, Order: &pb.Order{Traceparent: "00-" + orderTrace + "-b7ad6b7169203331-01"},
+			}})
+			d.written(seq)
+		}
+		var names []string
+		for _, span := range record.Ended() {
+			if inOrder := span.SpanContext().TraceID().String() == orderTrace; inOrder != (span.Name() == "store") {
+				t.Errorf("%s is in the order's trace: %v", span.Name(), inOrder)
+			}
+			names = append(names, span.Name()+strings.Repeat("+", len(span.Links())))
+		}
+		return strings.Join(names, " ")
+	}
+	if got, want := spell(3, 3), "store.replay++ store.batch+ store+"; got != want {
+		t.Errorf("at first: got %s, want %s", got, want)
+	}
+	if got, want := spell(3, 4), "store.replay+++ store.batch+ store+"; got != want {
+		t.Errorf("after the store was lost: got %s, want %s", got, want)
+	}
+}
