@@ -40,6 +40,6 @@ func gaugeVenue(duty monitor.Duty, market venue.Market, budget *venue.Budget) {
 		r.Set(budgetUsed, float64(used), duty.Part)
 		r.Set(budgetLimit, float64(limit), duty.Part)
 		r.Set(budgetPause, max(0, time.Until(budget.PausedUntil()).Seconds()), duty.Part)
-		r.Set(clockOffset, market.Now().Round(0).Sub(time.Now()).Seconds(), duty.Part)
+		r.Set(clockOffset, time.Until(market.Now().Round(0)).Seconds(), duty.Part)
 	})
 }
