@@ -29,7 +29,9 @@ func TestAResetVenueHandsOurIDsToOtherOrders(t *testing.T) {
 	r.eventually(func() error {
 		return unless(r.books().GetOpenOrders() == 2, "the new order 1 is not booked apart from ours")
 	})
-	r.awaitStale(open)
+	verifiedAt := pb.Time(r.awaitStale(open).GetLastVerifiedAt())
+	r.awaitPassAfter(3 * time.Second)
+	equal(t, "when the venue last showed our order", pb.Time(r.get(open).GetLastVerifiedAt()), verifiedAt)
 
 	r.cancel(open)
 	r.awaitOrder(open, "refused by the venue", func(o *pb.Order) bool { return o.GetLegs()[0].GetCancel().GetAttempt() > 1 })

@@ -85,9 +85,18 @@ func (r *round) beginPass() (pass *pb.Verification, open map[venueKey]target, ve
 
 	open = map[venueKey]target{}
 	for entry := range r.book.Unsettled() {
-		if !entry.Status.Final() && entry.LiveLeg().Known() {
-			open[venueKey{entry.Intent.GetSymbol(), entry.LiveLeg().VenueOrderID}] = r.target(entry, entry.LiveLegNumber())
+		if entry.Status.Final() || !entry.LiveLeg().Known() {
+			continue
 		}
+		key, t := venueKey{entry.Intent.GetSymbol(), entry.LiveLeg().VenueOrderID}, r.target(entry, entry.LiveLegNumber())
+		// A reset venue hands an id out again. The older order gets a key that no row has, and so counts as gone from the list.
+		if older, taken := open[key]; taken {
+			if older.booked.FactVenueTime.After(t.booked.FactVenueTime) {
+				older, t = t, older
+			}
+			open[venueKey{venueOrderID: older.orderID}] = older
+		}
+		open[key] = t
 	}
 	return &pb.Verification{
 		Epoch: account.GetStream().GetEpoch(), StartedAt: pb.At(r.world.Now()), LedgerSeq: r.book.Position.GetSeq(),
