@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -61,7 +62,7 @@ func awaitPage(t *testing.T, f *harness.Folder, part datadir.Part, path string, 
 		defer func() { _ = response.Body.Close() }()
 		body, err := io.ReadAll(response.Body)
 		if page = string(body); err != nil || response.StatusCode != status {
-			return fmt.Errorf("%s of %s gave %s (%v): %s", path, part, response.Status, err, page)
+			return errors.Join(err, fmt.Errorf("%s of %s gave %s: %s", path, part, response.Status, page))
 		}
 		for _, pattern := range patterns {
 			if !regexp.MustCompile("(?m)^" + pattern).MatchString(page) {
