@@ -31,6 +31,7 @@ type panicRun struct {
 	*app
 	account, prefix, reason, simURL string
 	options                         killswitch.Options
+	ignoreRetryAfter                bool
 
 	settings config.Config
 	log      *slog.Logger
@@ -56,6 +57,7 @@ func (a *app) panicCommands() []*cobra.Command {
 	flags.StringVar(&p.prefix, "prefix", "", "the first 6 characters of our order IDs, if neither the data folder nor NATS has them")
 	flags.DurationVar(&p.options.Watch, "watch", order.AttemptWindow+time.Second, "how long to watch for orders that were in flight, or not yet listed")
 	flags.DurationVar(&p.options.Patience, "patience", 20*time.Second, "how much longer than that to keep trying")
+	flags.BoolVar(&p.ignoreRetryAfter, "ignore-retry-after", false, "call the venue although it has told this machine to wait, as after a change of address")
 	simURLFlag(command, &p.simURL)
 	return []*cobra.Command{command}
 }
@@ -133,6 +135,7 @@ func (p *panicRun) stop(ctx context.Context, account config.Account) *panicRepor
 	}
 	options := p.options
 	options.Prefix, options.Logger = report.prefix, p.log.With("account", account.Name)
+	options.Recorded = func(ctx context.Context) ([]*pb.Report, error) { return p.recordedOrders(ctx, account.Name) }
 	report.Result = killswitch.Run(ctx, v, options)
 	return report
 }
@@ -166,6 +169,12 @@ func (p *panicRun) budget(host string) (*venue.Budget, error) {
 	if p.budgets[host] == nil {
 		p.budgets[host] = venue.NewBudget()
 		p.budgets[host].RaiseAllTo(venue.Cancel)
+		if !p.ignoreRetryAfter {
+			p.budgets[host].KeepPauses(p.dir, host, p.log)
+		}
+		if until := p.budgets[host].PausedUntil(); !until.IsZero() {
+			p.log.Warn("the venue has told this machine to wait, and bans one that does not; cancel on its website, or panic from another address", "until", until)
+		}
 	}
 	return p.budgets[host], nil
 }

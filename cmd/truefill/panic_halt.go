@@ -21,9 +21,13 @@ func isPrefix(text string) bool {
 	return len(text) == len(ids.NewPrefix()) && strings.HasPrefix(text, "tf") && ids.IsOrder(ids.Order(text, "", "", ""))
 }
 
-// briefly gives up on a step that hangs, as on a stopped server or a dead disk, even if it ignores its context.
-func briefly[T any](ctx context.Context, step func(context.Context) (T, error)) (value T, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, sidePatience, fmt.Errorf("no answer came in %s", sidePatience))
+func briefly[T any](ctx context.Context, step func(context.Context) (T, error)) (T, error) {
+	return within(ctx, sidePatience, step)
+}
+
+// within gives up on a step that hangs, as on a stopped server or a dead disk, even if it ignores its context.
+func within[T any](ctx context.Context, patience time.Duration, step func(context.Context) (T, error)) (value T, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer came in %s", patience))
 	defer cancel()
 	type outcome struct {
 		value T
@@ -96,15 +100,4 @@ func (p *panicRun) findPrefix(ctx context.Context, account string) (string, erro
 			"Name Truefill's folder with --data, or give the first 6 characters of any of our order IDs with --prefix", err)
 	}
 	return prefix, nil
-}
-
-func (p *panicRun) ledgerPrefix(ctx context.Context, account string) (string, error) {
-	ledgers, release, err := p.findLedgers(ctx, p.settings)
-	defer release()
-	for _, l := range ledgers {
-		if l.Account == account && isPrefix(l.Prefix) {
-			return l.Prefix, nil
-		}
-	}
-	return "", cmp.Or(err, fmt.Errorf("account %s has no ledger", account))
 }

@@ -64,6 +64,7 @@ func (p *panicRun) document(r *panicReport) document {
 		"name": r.account.Name, "watch_only": r.account.WatchOnly, "prefix": r.prefix, "problems": p.problems(r),
 		"halt_left": acted && r.haltLeft == nil, "halt_left_error": errorText(r.haltLeft),
 		"halt_sent": acted && r.haltSent == nil, "halt_sent_error": errorText(r.haltSent),
+		"ledger_error": errorText(r.RecordsErr),
 	}
 	for _, group := range p.groups(r) {
 		rows := []document{}
@@ -146,6 +147,9 @@ func (p *panicRun) tell(r *panicReport) {
 		p.table(rows)
 	}
 	p.say("")
+	if r.RecordsErr != nil {
+		p.say("The ledger could not be read to its end, so an order that the venue's listing hides may have been missed: %v", r.RecordsErr)
+	}
 	if r.Unconfirmed == nil && len(r.Survivors) == 0 {
 		p.say("The venue lists no open order of ours on %s.", name)
 	}

@@ -76,6 +76,9 @@ func (r *run) collect(ctx context.Context) {
 			return
 		case <-moment:
 			return
+		case next, more := <-r.readings:
+			r.takeRecorded(next, more)
+			return
 		case answer := <-r.answers:
 			if r.answered(answer); len(r.inFlight) == 0 {
 				return
@@ -94,8 +97,13 @@ func (r *run) answered(a venue.Answer) {
 	case a.Outcome == venue.Done:
 		t.close(a.Report)
 	case t.state != open:
+	case a.Refusal.GetCode() == pb.CodeNotOpen && t.report.GetVenueOrderId() == "":
+		// It may yet arrive, and is then listed, or in the reading after the watch.
+		if key := unlistedKey(t.report); r.targets[key] == t {
+			delete(r.targets, key)
+		}
 	case a.Refusal.GetCode() == pb.CodeNotOpen:
-		// It was listed, so it had arrived, and this is the engine's own word that it has ended.
+		// The venue has shown it, so it had arrived, and this is the engine's own word that it has ended.
 		t.state, t.report.Status = ended, pb.Status_STATUS_UNSPECIFIED
 	case a.Outcome == venue.Failed && !a.Refusal.GetRetryable():
 		t.state, t.why = refused, a.Refusal.GetMessage()

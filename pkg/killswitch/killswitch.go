@@ -1,5 +1,5 @@
 // Package killswitch cancels one installation's open orders straight at the
-// venue. It needs no ledger, no NATS and no service.
+// venue. It needs no NATS and no service, and can do without the ledger.
 package killswitch
 
 import (
@@ -40,7 +40,10 @@ type Options struct {
 	Patience time.Duration
 	// DryRun lists once, and cancels nothing.
 	DryRun bool
-	Logger *slog.Logger
+	// Recorded, if set, gives the orders that our own records have as open, which a lagging
+	// listing may hide. It bounds its own time, and may return some beside an error.
+	Recorded func(ctx context.Context) ([]*pb.Report, error)
+	Logger   *slog.Logger
 }
 
 // Order is an order as the venue last showed it.
@@ -53,7 +56,7 @@ type Order struct {
 // Result is what a run did.
 type Result struct {
 	Canceled []Order
-	// Ended holds our orders that were listed as open, and had ended by the time of their cancel.
+	// Ended holds our orders that were listed or recorded as open, and had ended by the time of their cancel.
 	Ended []Order
 	// Survivors holds our orders that are open, or may be. In a dry run, that is all of them.
 	Survivors []Order
@@ -61,6 +64,8 @@ type Result struct {
 	Others []Order
 	// Unconfirmed says why more of ours may be open than Survivors shows. It is nil after a good last listing.
 	Unconfirmed error
+	// RecordsErr says why our own records could not be read to their end, so that the result rests on the venue's listing.
+	RecordsErr error
 }
 
 // run is the state of one Run. One goroutine has it.
@@ -72,6 +77,10 @@ type run struct {
 	targets  map[orderKey]*target
 	inFlight map[*venue.Request]*target
 	others   []Order
+
+	// readings is nil once the last has been taken.
+	readings   <-chan reading
+	recordsErr error
 
 	unconfirmed            error
 	listedAt, listAt       time.Time // When the last good listing began, and the next is due.
@@ -99,17 +108,22 @@ func Run(ctx context.Context, v Venue, options Options) Result {
 	if !r.DryRun {
 		trading.Go(func() { v.Trade(ctx, func(a venue.Answer) { r.answers <- a }) })
 	}
+	r.readings = r.readRecords(ctx, watchUntil)
 	for ctx.Err() == nil && time.Now().Before(r.giveUpAt) {
-		if !time.Now().Before(r.listAt) {
+		if !time.Now().Before(r.listAt) && (!r.DryRun || r.listedAt.IsZero()) {
 			r.list(ctx, watchUntil)
 		}
-		if refusesKey(r.unconfirmed) || (r.DryRun && !r.listedAt.IsZero()) {
+		if refusesKey(r.unconfirmed) || (r.DryRun && !r.listedAt.IsZero() && r.readings == nil) {
 			break
+		}
+		if r.DryRun {
+			r.collect(ctx)
+			continue
 		}
 		r.sendCancels()
 		r.collect(ctx)
 		r.lookUpMissing(ctx)
-		if r.unconfirmed == nil && r.settled() {
+		if r.unconfirmed == nil && r.readings == nil && r.settled() {
 			break
 		}
 	}
@@ -138,7 +152,10 @@ func (r *run) settled() bool {
 }
 
 func (r *run) result() Result {
-	result := Result{Others: r.others, Unconfirmed: r.unconfirmed}
+	result := Result{Others: r.others, Unconfirmed: r.unconfirmed, RecordsErr: r.recordsErr}
+	if r.readings != nil {
+		result.RecordsErr = errors.New("the run ended before the last reading")
+	}
 	for _, t := range r.targets {
 		switch t.state {
 		case canceled:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/truefill/truefill/pkg/ids"
+	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/sim"
 	"github.com/truefill/truefill/pkg/venue"
 	"github.com/truefill/truefill/pkg/venue/binance"
@@ -146,6 +147,40 @@ func TestTheWatchOutlastsLaggingRecords(t *testing.T) {
 	if r := Run(t.Context(), client, a.options); len(r.Canceled) != 2 || r.Unconfirmed != nil {
 		t.Errorf("got %+v", r)
 	}
+}
+
+func recorded(key, venueOrderID string) *pb.Report {
+	return &pb.Report{Symbol: "BTC-USDT", ClientOrderId: clientID(ours, key), VenueOrderId: venueOrderID}
+}
+
+func TestOurRecordsShowWhatTheListingHides(t *testing.T) {
+	t.Parallel()
+	a := newAccount(t, sim.Options{})
+	a.fault(sim.Fault{Name: "stale-rest"})
+	a.place(clientID(ours, "hidden"))
+	a.place(clientID(ours, "in doubt"))
+	// The venue's id of the order that is gone now belongs to the manual one.
+	a.options.Recorded = func(context.Context) ([]*pb.Report, error) {
+		return []*pb.Report{recorded("a", "1"), recorded("hidden", "5"), recorded("in doubt", ""), recorded("never arrived", ""), recorded("gone", "4")}, nil
+	}
+	a.options.DryRun = true
+	a.expect("0 cancelled, 0 ended, 6 survived, 2 others, confirmed true", 6)
+	a.options.DryRun = false
+	a.expect("4 cancelled, 1 ended, 0 survived, 2 others, confirmed true", 2)
+}
+
+func TestAHiddenOrderThatArrivesAfterItsCancel(t *testing.T) {
+	t.Parallel()
+	a := newAccount(t, sim.Options{})
+	a.fault(sim.Fault{Name: "stale-rest"})
+	readings := 0
+	a.options.Watch, a.options.Recorded = 2*time.Second, func(context.Context) ([]*pb.Report, error) {
+		if readings++; readings == 2 {
+			a.place(clientID(ours, "late"))
+		}
+		return []*pb.Report{recorded("late", "")}, nil
+	}
+	a.expect("3 cancelled, 0 ended, 0 survived, 2 others, confirmed true", 2)
 }
 
 func TestWhatCannotBeCancelledIsSaid(t *testing.T) {

@@ -21,7 +21,8 @@ const (
 	lookupTurn = 500 * time.Millisecond
 )
 
-type orderKey struct{ symbol, venueOrderID string }
+// orderKey has the venue's id for an order that has been listed, and otherwise ours.
+type orderKey struct{ symbol, venueOrderID, clientOrderID string }
 
 // list reads the open orders. It confirms the run only if it began after the watch, and shows nothing new.
 func (r *run) list(ctx context.Context, watchUntil time.Time) {
@@ -60,8 +61,14 @@ func (r *run) list(ctx context.Context, watchUntil time.Time) {
 func (r *run) take(reports []*pb.Report) (found int) {
 	r.others = nil
 	for _, report := range reports {
-		key := orderKey{report.GetSymbol(), report.GetVenueOrderId()}
+		key := orderKey{symbol: report.GetSymbol(), venueOrderID: report.GetVenueOrderId()}
 		t := r.targets[key]
+		// One that the venue had never shown starts anew, as a cancel that is under way may have come before it.
+		if recorded := r.targets[unlistedKey(report)]; t == nil && recorded != nil {
+			if delete(r.targets, unlistedKey(report)); recorded.report.GetVenueOrderId() != "" {
+				t, r.targets[key] = recorded, recorded
+			}
+		}
 		if _, _, ours := ids.ParseClient(r.Prefix, report.GetClientOrderId()); t == nil && !ours {
 			r.others = append(r.others, Order{Report: report})
 			continue
@@ -100,7 +107,7 @@ func (r *run) lookUpMissing(ctx context.Context) {
 			continue
 		}
 		r.lookups++
-		report, err := r.venue.Order(ctx, venue.Doubt, venue.OrderRef{Symbol: key.symbol, VenueOrderID: key.venueOrderID})
+		report, err := r.venue.Order(ctx, venue.Doubt, venue.OrderRef{Symbol: key.symbol, VenueOrderID: key.venueOrderID, ClientOrderID: key.clientOrderID})
 		if t.lookedUpAt = r.listedAt; ctx.Err() != nil {
 			return
 		}

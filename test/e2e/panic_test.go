@@ -70,6 +70,23 @@ func TestPanicWithEverythingKilled(t *testing.T) {
 	restBeforePanic(f, "fourth")
 }
 
+func TestPanicPastALaggingListingAndARetryAfter(t *testing.T) {
+	f := withoutAnalytics(t)
+	f.Start("sim serve --ports auto").AwaitOutput("has started")
+	up := f.Up()
+	f.Run("sim fault stale-rest").Exits(0)
+	hidden := restBeforePanic(f, "hidden")
+	up.Kill()
+	f.Run(quickPanic).Exits(0).Has("accounts.0.canceled.#=1 accounts.0.ledger_error= accounts.0.canceled.0.order_id=" + hidden)
+	f.Run("sim orders --json").Has("orders.0.status=CANCELED")
+
+	f.Run("sim fault rate-limit --delay 10m").Exits(0)
+	f.Run(quickPanic, "--patience", "2s").Exits(1).Says("rate-limited")
+	f.Run("sim heal").Exits(0)
+	f.Run(quickPanic, "--patience", "1s").Exits(1).Says("told this machine to wait")
+	f.Run(quickPanic, "--ignore-retry-after").Exits(0)
+}
+
 func TestPanicFindsTheAccountsOfAHungInstance(t *testing.T) {
 	t.Parallel()
 	server, err := sim.Start(sim.Options{})
