@@ -85,10 +85,23 @@ func (t trade) buys() bool { return t.terms.GetSide() == pb.Side_BUY }
 
 // reference is the price at which the order would meet the market, or 0 if that is unknown.
 func (t trade) reference() dec.D {
-	if price := t.terms.GetTriggerPrice(); price != "" {
-		return dec.Of(price)
+	if t.held() {
+		return dec.Of(t.terms.GetTriggerPrice())
 	}
 	return order.Touch(t.quote, t.terms.GetSide())
+}
+
+// held reports whether the order would wait for its trigger. One that the market has
+// passed may fire at once, so it must not be valued at a trigger of the caller's choosing.
+func (t trade) held() bool {
+	trigger, touch := dec.Of(t.terms.GetTriggerPrice()), order.Touch(t.quote, t.terms.GetSide())
+	if trigger.IsZero() || touch.IsZero() {
+		return trigger.IsPos()
+	}
+	if firesOnARise := t.buys() == (t.terms.GetTrigger() == pb.Trigger_STOP_LOSS); firesOnARise {
+		return touch.LessThan(trigger)
+	}
+	return touch.GreaterThan(trigger)
 }
 
 func (t trade) checkNotional(limits map[string]dec.D) *pb.Refusal {
@@ -132,7 +145,7 @@ func (t trade) checkCollar(collar dec.D) *pb.Refusal {
 		return nil
 	}
 	reference, price := t.reference(), dec.Of(t.terms.GetPrice())
-	switch held := t.terms.GetTriggerPrice() != ""; {
+	switch held := t.held(); {
 	case held && price.IsZero():
 		return nil
 	case held:

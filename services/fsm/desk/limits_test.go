@@ -33,6 +33,8 @@ func TestEachLimitAtItsEdge(t *testing.T) {
 		{side: "BUY", quoteQty: "1000"}:                       passes,
 		{side: "BUY", quoteQty: "1000.1"}:                     pb.CodeNotionalLimit,
 		{side: "BUY", qty: "9", trigger: "120"}:               pb.CodeNotionalLimit,
+		{side: "BUY", qty: "10", trigger: "1"}:                pb.CodeNotionalLimit,
+		{side: "SELL", qty: "1", price: "94", trigger: "101"}: pb.CodePriceCollar,
 		{side: "BUY", qty: "1", price: "106.05"}:              passes,
 		{side: "BUY", qty: "1", price: "106.06"}:              pb.CodePriceCollar,
 		{side: "SELL", qty: "1", price: "95"}:                 passes,
