@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 import pytest
-from rig import PATIENCE, bid, eventually, reach
+from rig import PATIENCE, Relay, bid, eventually, reach
 
 import truefill
 from truefill import OutcomeUnknown, Refused, Status
@@ -42,6 +42,18 @@ async def test_a_lost_reply_is_repeated_with_the_same_key(stack, tf, relay):
     assert relay.count("place") >= 2
     assert len(stack.at_venue(await reach(tf, "k", Status.WORKING))) == 1
     await tf.cancel("k")
+
+
+async def test_an_unanswered_resume_is_not_repeated(stack):
+    async with (
+        Relay(stack.credential("resumer", "operator")) as relay,
+        truefill.connect(relay.credential, strategy="idle", patience=6) as client,
+    ):
+        relay.deaf = True
+        with pytest.raises(OutcomeUnknown):
+            await client.resume()
+        relay.deaf = False
+    assert relay.count("resume") == 1
 
 
 async def test_with_no_reply_the_outcome_is_unknown_and_never_refused(tf, relay):

@@ -118,7 +118,9 @@ class Caller:
                 if refusal.code not in _PAUSES and not (may_have_landed and inconclusive(refusal)):
                     raise refusal
             pause = _PAUSES.get(refusal.code, RETRY_PAUSE)
-            if self.link.closed or began + self.patience - now() < pause + RETRY_PAUSE:
+            # A resume has no key, so a repeat of one that landed could lift a newer halt.
+            unrepeatable = verb == "resume" and may_have_landed
+            if unrepeatable or self.link.closed or began + self.patience - now() < pause + RETRY_PAUSE:
                 raise OutcomeUnknown(refusal.message) if may_have_landed else refusal
             await asyncio.sleep(pause)
 
