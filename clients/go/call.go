@@ -18,6 +18,9 @@ import (
 // Repeating it, with the same key, is safe and tells which.
 var ErrOutcomeUnknown = errors.New("outcome unknown: repeat the request with the same key")
 
+// CodeOutcomeUnknown stands for ErrOutcomeUnknown in the Error of one item of a batch.
+const CodeOutcomeUnknown = "OUTCOME_UNKNOWN"
+
 const (
 	tryTimeout = 2 * time.Second
 	retryPause = 100 * time.Millisecond
@@ -67,9 +70,11 @@ func (c *Client) callSince(ctx context.Context, began time.Time, verb bus.Verb, 
 		}
 		switch {
 		case refusal == nil:
+			if batch, isBatch := reply.(*pb.BatchReply); isBatch && mayHaveLanded {
+				doubtItems(batch)
+			}
 			return nil
-		case mayHaveLanded && (err != nil || refusal.GetEarlierAttemptMayBeLive() || refusal.GetRetryable()):
-			// It says nothing of the try that went unanswered.
+		case mayHaveLanded && (err != nil || inconclusive(refusal)):
 		case !passing(refusal):
 			if refusal.GetCode() == pb.CodeSendByPassed {
 				c.clocks[account].forget() // It may have been set since it was read.
@@ -85,6 +90,21 @@ func (c *Client) callSince(ctx context.Context, began time.Time, verb bus.Verb, 
 			return fmt.Errorf("%w (%s)", ErrOutcomeUnknown, refusal.GetMessage())
 		}
 		return refusal
+	}
+}
+
+// inconclusive reports whether a refusal says nothing of an earlier try that went unanswered.
+func inconclusive(refusal *pb.Refusal) bool {
+	return refusal.GetEarlierAttemptMayBeLive() || refusal.GetRetryable()
+}
+
+// doubtItems keeps a batch from calling an item refused that an unanswered try may yet place.
+func doubtItems(batch *pb.BatchReply) {
+	for _, item := range batch.GetReplies() {
+		if inconclusive(item.GetError()) {
+			item.Error = pb.Refuse(CodeOutcomeUnknown, "%v (%s)", ErrOutcomeUnknown, item.GetError().GetMessage()).ForNow()
+			item.Error.EarlierAttemptMayBeLive = true
+		}
 	}
 }
 

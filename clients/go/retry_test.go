@@ -73,6 +73,22 @@ func TestABatchRepeatsOnlyWhatMayYetPass(t *testing.T) {
 	}
 }
 
+func TestAfterAnUnansweredTryABatchDoubtsWhatMayYetPass(t *testing.T) {
+	r := newRig(t, "a")
+	answer := &pb.BatchReply{Replies: []*pb.OrderReply{
+		{}, {Error: pb.Refuse(pb.CodePositionLimit, "no").ForNow()}, {Error: pb.Refuse(pb.CodeKeyConflict, "no")},
+	}}
+	r.answer(bus.PlaceBatch, func(try int, _ []byte) bus.Answer { return []bus.Answer{nil, answer}[min(try, 1)] })
+	reply, err := r.client.PlaceBatch(t.Context(), &pb.PlaceBatchRequest{Intents: []*pb.Intent{{Key: "a"}, {Key: "b"}, {Key: "c"}}})
+	var codes []string
+	for _, item := range reply.GetReplies() {
+		codes = append(codes, item.GetError().GetCode())
+	}
+	if err != nil || !slices.Equal(codes, []string{"", CodeOutcomeUnknown, pb.CodeKeyConflict}) {
+		t.Errorf("got %q, %v", codes, err)
+	}
+}
+
 func TestAnUnansweredResumeIsNotRepeated(t *testing.T) {
 	r := newRig(t, "a")
 	r.answer(bus.Resume, func(try int, _ []byte) bus.Answer {

@@ -29,7 +29,7 @@ const (
 // The error codes of the command line, beside the services' refusals.
 const (
 	codeUsage          = "USAGE"
-	codeOutcomeUnknown = "OUTCOME_UNKNOWN"
+	codeOutcomeUnknown = truefill.CodeOutcomeUnknown
 	codeNotEnded       = "NOT_ENDED"
 	codeNotRunning     = "NOT_RUNNING"
 	codeDataInUse      = "DATA_IN_USE"
