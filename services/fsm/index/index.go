@@ -112,8 +112,8 @@ func (quietLogger) Fatalf(format string, args ...any) {
 func (x *Index) Load() (*book.Book, error) {
 	snapshot := &pb.Snapshot{}
 	if found, err := x.read([]byte(checkpointKey), snapshot.UnmarshalVT); !found {
-		for range x.scan([]byte(historyKind), nil) {
-			return nil, damaged(errors.New("it has another format"))
+		for _, err := range x.scan([]byte(historyKind), nil) {
+			return nil, errors.Join(damaged(errors.New("it has another format")), err)
 		}
 		return nil, err
 	}
@@ -186,9 +186,10 @@ func decode(key, value []byte) (*book.Entry, error) {
 func (x *Index) ByVenueID(venueOrderID, symbol string) ([]string, error) {
 	var orderIDs []string
 	for _, known := range slices.Backward(slices.Concat(x.earlier.venueIDs[venueOrderID], x.recent.venueIDs[venueOrderID])) {
-		if symbol == "" {
+		switch symbol {
+		case "":
 			orderIDs = append(orderIDs, known.orderID)
-		} else if symbol == known.symbol {
+		case known.symbol:
 			return []string{known.orderID}, nil
 		}
 	}
