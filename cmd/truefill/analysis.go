@@ -28,14 +28,9 @@ func (p *period) flags(command *cobra.Command) {
 
 // bounds reads the period. It runs from the beginning until now, but an unbounded statement covers yesterday.
 func (p period) bounds(now time.Time, isStatement bool) (since, until time.Time, err error) {
-	today := now.UTC().Truncate(24 * time.Hour)
-	named := map[string]time.Time{"now": now, "today": today, "yesterday": today.AddDate(0, 0, -1)}
 	read := func(name string, text *string, otherwise time.Time) (time.Time, error) {
 		if text == nil {
 			return otherwise, nil
-		}
-		if at, known := named[strings.ToLower(strings.TrimSpace(*text))]; known {
-			return at, nil
 		}
 		if strings.TrimSpace(*text) == "" {
 			return time.Time{}, usagef("--%s is empty: give it a value, or leave it out", name)
@@ -47,7 +42,8 @@ func (p period) bounds(now time.Time, isStatement bool) (since, until time.Time,
 		return at, nil
 	}
 	if isStatement && p.since == nil && p.until == nil {
-		return named["yesterday"], today, nil
+		today := now.UTC().Truncate(day)
+		return today.Add(-day), today, nil
 	}
 	if since, err = read("since", p.since, time.Time{}); err != nil {
 		return since, until, err

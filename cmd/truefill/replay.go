@@ -35,7 +35,7 @@ func (a *app) replayCommand() *cobra.Command {
 		Use:   "replay [FILE]",
 		Short: "Print the ledger's events, or orders as they once stood; it cannot trade",
 		Long: "Reads the stored ledgers, whether or not Truefill runs, or else a backup. With --json it prints one event a line.\n" +
-			"A time is UTC unless it has a zone (2026-03-14, 2026-03-14 09:30:00, 2026-03-14T09:30:00+01:00), or an age such as 15m.",
+			"A time is UTC unless it has a zone (2026-03-14, 2026-03-14 09:30:00, 2026-03-14T09:30:00+01:00); or today, yesterday or an age such as 15m.",
 		Example: "  truefill replay --order quote-17\n  truefill replay --strategy maker --since 15m --json\n" +
 			"  truefill replay ledger.tfb --order quote-17 --as-of '2026-03-14 09:30:00'",
 		Args: atMostOneFile,
@@ -91,22 +91,6 @@ func (f *replayFlags) parse(set *pflag.FlagSet) (err error) {
 		return errors.New("the range ends before it begins")
 	}
 	return cmp.Or(err, sinceErr, untilErr)
-}
-
-// parseMoment reads a time or an age. Empty text is the zero time.
-func parseMoment(text string, now time.Time) (time.Time, error) {
-	if text = strings.TrimSpace(text); text == "" {
-		return time.Time{}, nil
-	}
-	if age, err := time.ParseDuration(text); err == nil {
-		return now.Add(-age.Abs()), nil
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly} {
-		if at, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
-			return at, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("%q is not a time: write 2026-03-14, '2026-03-14 09:30:00' (UTC), 2026-03-14T09:30:00+01:00 or an age such as 15m", text)
 }
 
 func (a *app) replayEvents(ctx context.Context, sources []ledger.Source, filter replay.Filter) error {
