@@ -80,13 +80,19 @@ func (a *app) restoreCommand() *cobra.Command {
 			}
 			defer file.Close()
 			var outcomes []backup.Outcome
+			var configured, absent []string
+			if a.configNamed() {
+				configured = c.AccountNames()
+			}
 			if err := a.withTarget(ctx, c, file, func(ctx context.Context, to backup.Target) (err error) {
-				outcomes, err = file.Restore(ctx, a.dir, to, replace)
+				if outcomes, err = file.Restore(ctx, a.dir, to, replace); err == nil {
+					absent, err = file.HaltAbsent(ctx, a.dir, to, configured)
+				}
 				return err
 			}); err != nil {
 				return err
 			}
-			return a.showRestored(c, outcomes)
+			return a.showRestored(c, outcomes, absent)
 		}),
 	}
 	command.Flags().BoolVar(&replace, "replace", false, "also replace a ledger that holds what the backup lacks; a copy of it is kept")
@@ -111,9 +117,9 @@ func (a *app) withTarget(ctx context.Context, c config.Config, file *backup.File
 	return backup.External(ctx, conn, file.Accounts, work)
 }
 
-func (a *app) showRestored(c config.Config, outcomes []backup.Outcome) error {
+func (a *app) showRestored(c config.Config, outcomes []backup.Outcome, absent []string) error {
 	if a.json {
-		return a.printJSON(document{"accounts": outcomes})
+		return a.printJSON(document{"accounts": outcomes, "absent": absent})
 	}
 	var accounts []backup.Account
 	for _, outcome := range outcomes {
@@ -130,6 +136,9 @@ func (a *app) showRestored(c config.Config, outcomes []backup.Outcome) error {
 		if !slices.Contains(c.AccountNames(), outcome.Name) {
 			a.say("Account %s is not in this configuration: start Truefill with the one that has it.", outcome.Name)
 		}
+	}
+	for _, name := range absent {
+		a.say("The backup has no record of account %s, which has no ledger and will start halted. If it has traded, restore a backup that has it.", name)
 	}
 	a.say("Restored, and halted. Start Truefill, which takes back the later orders from the venue. Check them, and then run `truefill resume`.")
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 	"strings"
 
@@ -56,6 +57,9 @@ func (a *app) onLedger(body func(ctx context.Context, c config.Config, args []st
 		return err
 	})
 }
+
+// configNamed is false if the configuration is only the default, which says nothing of the accounts that have run.
+func (a *app) configNamed() bool { return a.configPath != "" || os.Getenv(config.Env) != "" }
 
 func atMostOneFile(_ *cobra.Command, args []string) error {
 	if len(args) > 1 {

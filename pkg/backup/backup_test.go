@@ -170,6 +170,26 @@ func TestALedgerWithSomethingToLoseIsKept(t *testing.T) {
 	})
 }
 
+func TestAnAccountThatTheBackupLacksIsHalted(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "salvaged.tfb")
+	must(Write(t.Context(), path, []ledger.Source{ledgertest.Orders("a", 1, 1), ledgertest.Flip(ledgertest.Orders("damaged", 1, 1), 1)}, Options{Salvage: true}))
+	f := must(Open(path))
+	defer f.Close()
+	everywhere(t, func(t *testing.T, p place) {
+		must(p.restore(f, false))
+		must(0, p.with(f, func(ctx context.Context, to Target) error {
+			if got := must(f.HaltAbsent(ctx, p.dir, to, []string{"a", "newer"})); fmt.Sprint(got) != "[damaged newer]" {
+				t.Errorf("halted %q", got)
+			}
+			return nil
+		}))
+		must(p.restore(save(t, ledgertest.Orders("newer", 1, 1)), false))
+		if got := fmt.Sprint(p.halts("a"), p.halts("damaged"), p.halts("newer")); got != "0 1 0" {
+			t.Errorf("the halts are %s", got)
+		}
+	})
+}
+
 func TestAnInterruptedRestoreIsUnusableUntilRepeated(t *testing.T) {
 	f := save(t, ledgertest.Orders("a", 900, 1), ledgertest.Orders("b", 1, 1))
 	everywhere(t, func(t *testing.T, p place) {

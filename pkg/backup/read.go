@@ -73,6 +73,9 @@ func readVersion(file io.ReaderAt) (version int, size int64, isBackup bool) {
 
 func (f *File) load(file io.ReaderAt, size int64) error {
 	version, offset, isBackup := readVersion(file)
+	if size < int64(len(magic)) {
+		return fmt.Errorf("%w: it has only %d bytes", ErrDamaged, size)
+	}
 	if !isBackup {
 		return errors.New("this is not a Truefill backup; if it is one that was compressed or encrypted since, undo that first")
 	}

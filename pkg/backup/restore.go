@@ -42,6 +42,10 @@ const extension = ".tfb"
 // get an empty ledger, which knows none of the keys that have traded.
 const unfinished = "a restore was begun and did not finish: stop Truefill, and run `truefill restore` again"
 
+// absent halts an account that a restore has left with no ledger, for the same reason.
+const absent = "history may be missing: the restored backup has no record of this account. If it has traded, stop Truefill and " +
+	"restore a backup that has it with --replace; after `truefill resume`, a key that traded before is placed again"
+
 // Outcome is what a restore did for one account.
 type Outcome struct {
 	Account
@@ -99,6 +103,28 @@ func (f *File) Restore(ctx context.Context, dir datadir.Dir, to Target, replace 
 		outcomes[i] = p.Outcome
 	}
 	return outcomes, nil
+}
+
+// HaltAbsent leaves a halt for each account, of the backup or in configured, that has no ledger. It returns their names.
+func (f *File) HaltAbsent(ctx context.Context, dir datadir.Dir, to Target, configured []string) ([]string, error) {
+	existing, err := to.ledgers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names := append([]string{}, configured...)
+	for _, account := range f.Accounts {
+		names = append(names, account.Name)
+	}
+	slices.Sort(names)
+	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		return slices.ContainsFunc(existing, func(s ledger.Source) bool { return s.Account == name })
+	})
+	for _, name := range names {
+		if err := haltfile.In(string(dir), name).Leave(absent); err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
 }
 
 // check replays the backup, and compares it with the old ledger.
@@ -210,7 +236,7 @@ func (p *plan) clear(ctx context.Context, dir datadir.Dir, to Target) (err error
 func liftUnfinished(folder haltfile.Folder) error {
 	halts, err := folder.Waiting(time.Now())
 	for _, halt := range halts {
-		if halt.GetReason() == unfinished {
+		if reason := halt.GetReason(); reason == unfinished || reason == absent {
 			err = errors.Join(err, folder.Remove(halt))
 		}
 	}
