@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/config"
 	"github.com/truefill/truefill/pkg/doctor"
+	"github.com/truefill/truefill/pkg/stack"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -24,8 +26,12 @@ func (a *app) doctorCommand() *cobra.Command {
 			if err != nil {
 				return a.showFindings([]doctor.Finding{doctor.BadConfiguration(err)})
 			}
+			others := a.unconfiguredAccounts(c)
+			if len(others) > 0 {
+				c.Accounts = others
+			}
 			findings := doctor.Examine(ctx, doctor.Installation{
-				Dir: a.dir, Config: c, ExternalNATS: a.externalNATS(c), Dial: func() (*bus.Conn, error) { return a.dialBus(c) },
+				Dir: a.dir, Config: c, Remembered: len(others) > 0, ExternalNATS: a.externalNATS(c), Dial: func() (*bus.Conn, error) { return a.dialBus(c) },
 			})
 			if ctx.Err() != nil {
 				return ctx.Err()
@@ -33,6 +39,16 @@ func (a *app) doctorCommand() *cobra.Command {
 			return a.showFindings(findings)
 		}),
 	}
+}
+
+// unconfiguredAccounts returns the accounts of the data folder's last run, if the default configuration would stand in for them.
+func (a *app) unconfiguredAccounts(c config.Config) []config.Account {
+	instance, _ := a.dir.Instance()
+	if a.configNamed() || slices.Equal(instance.Accounts, c.AccountNames()) {
+		return nil
+	}
+	remembered, _ := stack.RememberedAccounts(a.dir) // Without them the default is all there is.
+	return slices.DeleteFunc(remembered, func(account config.Account) bool { return !slices.Contains(instance.Accounts, account.Name) })
 }
 
 func (a *app) showFindings(findings []doctor.Finding) (err error) {

@@ -56,6 +56,8 @@ func problem(check string, what any, fix string) Finding {
 type Installation struct {
 	Dir    datadir.Dir
 	Config config.Config
+	// Remembered means that no configuration was named, and that Config's accounts are what Dir knows of those that run.
+	Remembered bool
 	// ExternalNATS is set unless the ledgers are in Dir.
 	ExternalNATS bool
 	// Dial connects to NATS with the services' login.
@@ -131,6 +133,9 @@ func BadConfiguration(err error) Finding {
 }
 
 func (e *exam) configuration(context.Context) []Finding {
+	if e.Remembered {
+		return []Finding{unchecked("configuration", "none was named with --config, so the accounts are those that the data folder remembers")}
+	}
 	if err := errors.Join(e.Config.CheckLimits(), stack.CheckSecrets(e.Config)); err != nil {
 		return []Finding{BadConfiguration(err)}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/config"
 	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/haltfile"
 	"github.com/truefill/truefill/pkg/natsd/natsdtest"
 	"github.com/truefill/truefill/pkg/sim"
 )
@@ -101,6 +102,13 @@ func TestRetention(t *testing.T) {
 			finds(t, []Finding{live.retention(t.Context(), "sim")}, "retention", Problem, "has lost 1 of its 1")
 		}
 	}
+}
+
+func TestALedgerThatIsGone(t *testing.T) {
+	e := newExam(t)
+	finds(t, []Finding{e.retention(t.Context(), "sim")}, "retention", Unchecked, "no ledger yet")
+	check(t, haltfile.In(string(e.Dir), "sim").SavePrefix("tf0000"))
+	finds(t, []Finding{e.retention(t.Context(), "sim")}, "retention", Problem, "is gone")
 }
 
 func TestFsync(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/haltfile"
 	"github.com/truefill/truefill/pkg/ledger"
 	"github.com/truefill/truefill/pkg/natsd"
 	"github.com/truefill/truefill/pkg/pb"
@@ -72,9 +73,13 @@ func (e *exam) retention(ctx context.Context, account string) Finding {
 		return unchecked(check, noNATS)
 	}
 	i := slices.IndexFunc(sources, func(s ledger.Source) bool { return s.Account == account })
+	lastPrefix, _ := haltfile.In(string(e.Dir), account).Prefix()
 	switch {
 	case err != nil:
 		return unchecked(check, err.Error())
+	case i < 0 && lastPrefix != "":
+		return problem(check, "Truefill has run with this account, and its ledger is gone",
+			"before starting Truefill, put NATS's folder back or restore a backup: a new ledger knows none of the keys that have traded")
 	case i < 0:
 		return unchecked(check, "the account has no ledger yet")
 	case sources[i].Ready() != nil:
