@@ -12,6 +12,7 @@ import (
 	"github.com/truefill/truefill/pkg/book"
 	"github.com/truefill/truefill/pkg/ids"
 	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
@@ -24,17 +25,17 @@ type Filter struct {
 	FromSeq, ToSeq  uint64
 }
 
-// Line is an event, and what the ledger had said before about whose it is.
+// Line is an event, and whose it is.
 type Line struct {
 	*pb.Event
 	Seq                    uint64
 	Account, Strategy, Key string
 }
 
-// Events passes the events that filter picks to emit, in the ledger's order. Its memory follows open orders.
+// Events passes the events that filter picks to emit, in the ledger's order. Its memory follows open and recovered orders.
 func Events(ctx context.Context, source ledger.Source, filter Filter, emit func(Line) error) error {
 	b, named := book.New(source.Account, source.Start(), nil), filter.names(source)
-	intents := map[string]*pb.Intent{}
+	intents, owners := map[string]*pb.Intent{}, claims{source: source}
 	return source.Walk(ctx, b.Position, func(record *pb.Record, at *pb.Position) error {
 		changes, err := b.ApplyRecord(record, at)
 		if err != nil || at.GetSeq() < filter.FromSeq {
@@ -42,7 +43,7 @@ func Events(ctx context.Context, source ledger.Source, filter Filter, emit func(
 		}
 		clear(intents)
 		for _, change := range changes.Orders {
-			intents[change.ID] = change.Intent
+			intents[change.ID] = owners.intent(ctx, change.Order, at)
 		}
 		for _, e := range record.GetEvents() {
 			line := Line{Event: e, Seq: at.GetSeq(), Account: source.Account}
@@ -59,6 +60,30 @@ func Events(ctx context.Context, source ledger.Source, filter Filter, emit func(
 	})
 }
 
+// claims finds the intents that later records give to recovered orders. Only a ledger with such an order is read twice.
+type claims struct {
+	source  ledger.Source
+	byOrder map[string]*pb.Intent
+}
+
+func (c *claims) intent(ctx context.Context, o *order.Order, at *pb.Position) *pb.Intent {
+	if !o.Unclaimed() {
+		return o.Intent
+	}
+	if c.byOrder == nil {
+		c.byOrder = map[string]*pb.Intent{}
+		_ = c.source.Walk(ctx, at, func(record *pb.Record, _ *pb.Position) error { // The caller's walk meets the same damage.
+			for _, e := range record.GetEvents() {
+				if intent := e.GetReclaimed(); intent != nil {
+					c.byOrder[e.GetOrderId()] = &pb.Intent{Strategy: intent.GetStrategy(), Key: intent.GetKey()}
+				}
+			}
+			return nil
+		})
+	}
+	return cmp.Or(c.byOrder[o.ID], o.Intent)
+}
+
 func owner(e *pb.Event, intent *pb.Intent) (strategy, key string) {
 	if intent = cmp.Or(e.GetRefused().GetIntent(), intent); intent != nil {
 		return intent.GetStrategy(), intent.GetKey()
@@ -73,9 +98,10 @@ func owner(e *pb.Event, intent *pb.Intent) (strategy, key string) {
 // its key and strategy, but its ID still follows from them.
 func (f Filter) names(source ledger.Source) func(orderID, strategy, key string) bool {
 	derived := ids.Order(source.Prefix, source.Account, cmp.Or(f.Strategy, ids.DefaultStrategy), f.Order)
+	f.Order = ids.Key(f.Order)
 	return func(orderID, strategy, key string) bool {
 		return (f.Order != "" && orderID == derived) ||
-			((f.Strategy == "" || f.Strategy == strategy) && (f.Order == "" || f.Order == orderID || f.Order == key))
+			((f.Strategy == "" || f.Strategy == strategy) && (f.Order == "" || f.Order == orderID || f.Order == ids.Key(key)))
 	}
 }
 
@@ -96,7 +122,7 @@ type State struct {
 func AsOf(ctx context.Context, source ledger.Source, filter Filter, staleAfter time.Duration) (State, error) {
 	b, named := book.New(source.Account, source.Start(), nil), filter.names(source)
 	var state State
-	found := map[string]*book.Entry{}
+	found, owners := map[string]*book.Entry{}, claims{source: source}
 	err := source.Walk(ctx, b.Position, func(record *pb.Record, at *pb.Position) error {
 		recordedAt := state.RecordedAt
 		if events := record.GetEvents(); len(events) > 0 {
@@ -108,7 +134,8 @@ func AsOf(ctx context.Context, source ledger.Source, filter Filter, staleAfter t
 		state.Seq, state.RecordedAt = at.GetSeq(), recordedAt
 		changes, err := b.ApplyRecord(record, at)
 		for _, change := range changes.Orders {
-			if named(change.ID, change.Intent.GetStrategy(), change.Intent.GetKey()) && (filter.Order != "" || !change.Status.Final()) {
+			intent := owners.intent(ctx, change.Order, at)
+			if named(change.ID, intent.GetStrategy(), intent.GetKey()) && (filter.Order != "" || !change.Status.Final()) {
 				found[change.ID] = change.Entry
 			} else {
 				delete(found, change.ID)

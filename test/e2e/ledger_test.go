@@ -111,7 +111,7 @@ func TestVerifyReplayAndDoctor(t *testing.T) {
 	}
 	f.Run("replay --order one --as-of 0s").Exits(0).Says("PARTIALLY_FILLED")
 	f.Run("replay --order none --json").Exits(1).Has("error.code=ORDER_NOT_FOUND")
-	for _, mistake := range []string{"--since yesterday", "--order=", "--kind fills", "--from-seq 9 --to-seq 2", "--as-of 3 --since 1h"} {
+	for _, mistake := range []string{"--since 03/04/2026", "--order=", "--kind fills", "--from-seq 9 --to-seq 2", "--as-of 3 --since 1h"} {
 		f.Run("replay " + mistake).Exits(2)
 	}
 
@@ -142,6 +142,15 @@ func TestVerifyReplayAndDoctor(t *testing.T) {
 	f.Run("restore --json", file).Exits(1).Has("error.code=LEDGER_EXISTS").Says("--replace")
 	f.Run("restore --replace --json", file).Exits(0).Has("accounts.0.kept.#=2")
 	f.Run("verify --json").Exits(0).Has("ok=true")
+}
+
+func TestDoctorFindsTheAccountsWithoutAConfiguration(t *testing.T) {
+	t.Parallel()
+	f := harness.New(t)
+	f.Configure("clickhouse: off\naccounts: [{name: desk, venue: binance, environment: sim}]")
+	f.Up()
+	f.Env = nil
+	f.Await("doctor", "problems.#=1 problems.0.check=clickhouse checks.0.result=NOT_CHECKED").Says("LEDGER_desk", "it can trade")
 }
 
 func TestAnOldBackupBuysNothingTwice(t *testing.T) {
@@ -187,8 +196,15 @@ func TestAnOldBackupBuysNothingTwice(t *testing.T) {
 			fresh.Await("order get "+quoted, "status=WORKING recovered=true")
 			fresh.Await("order get one", "executed_qty=0.4")
 			fresh.Run("resume").Exits(0)
-			fresh.AwaitSafe()
+			unclaimedAt := fresh.AwaitSafe().Field("accounts.0.ledger_seq")
 			fresh.Run(later).Exits(0).Has("repeated=true status=FILLED key=later order_id=" + traded)
+			// Its events from before the repeat are found by key and by strategy too.
+			for _, filter := range []string{"--order later", "--strategy cron"} {
+				if got := replayedKinds(t, fresh.Run("replay --json --kind recovered,traded,reclaimed "+filter)); got != "recovered traded reclaimed" {
+					t.Errorf("%s replayed %q", filter, got)
+				}
+			}
+			fresh.Run("replay --json --order later --as-of", unclaimedAt).Exits(0).Has("orders.0.order_id=" + traded)
 			fresh.Run("order cancel quote --json").Exits(0).Has("order_id=" + quoted)
 			venue.Run("sim orders --json").Has("orders.#=3")
 			fresh.Run(atMarket, "new").Exits(0).Has("status=FILLED")
