@@ -35,6 +35,8 @@ func (l *life) apply(event *pb.Event) {
 		l.begin(kind.ExternalSeen)
 	case *pb.Event_Recovered:
 		l.begin(kind.Recovered)
+	case *pb.Event_Reclaimed: // The venue showed only the terms of one leg.
+		l.begin(kind.Reclaimed)
 	case *pb.Event_PlaceStarted:
 		l.sentAt = cmp.Or(l.sentAt, at)
 	case *pb.Event_Reported:

@@ -74,9 +74,13 @@ func writeOrder(r *row, at place, o *pb.Order, l *life) {
 	r.text("trace_id", o.TraceId)
 	r.time("decided_at", o.DecidedAt)
 	r.text("decision_price", o.DecisionPrice.GetValue())
-	r.text("arrival_bid", o.ArrivalQuote.GetBid())
-	r.text("arrival_ask", o.ArrivalQuote.GetAsk())
-	r.time("arrival_at", o.ArrivalQuote.GetAt())
+	arrival := o.ArrivalQuote
+	if o.Recovered { // Its quote is that of the key's repeat, which may come days after it traded.
+		arrival = nil
+	}
+	r.text("arrival_bid", arrival.GetBid())
+	r.text("arrival_ask", arrival.GetAsk())
+	r.time("arrival_at", arrival.GetAt())
 	r.text("parent_id", o.ParentId)
 	var tags string
 	if len(o.Tags) > 0 {

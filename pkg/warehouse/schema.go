@@ -17,7 +17,7 @@ import (
 // schema folder, give tablesVersion or viewsVersion the next number, and keep viewsVersion the higher.
 const (
 	tablesVersion = 5
-	viewsVersion  = 7
+	viewsVersion  = 8
 )
 
 const migrationsTable = "raw_migrations"

@@ -75,17 +75,32 @@ func TestAmendedRecoveredAndQuoteSizedOrders(t *testing.T) {
 	s.commit("sim", l.records)
 	s.expect("SELECT strategy, qty FROM positions ORDER BY strategy", "mm|0.3", `\N|-0.5`)
 
-	found.Strategy, found.Key = "rebal", "k"
-	l.record(found, &pb.Event{Kind: &pb.Event_Reclaimed{Reclaimed: &pb.Intent{Strategy: "rebal", Key: "k"}}})
+	found.Strategy, found.Key, found.ArrivalQuote = "rebal", "k", &pb.Quote{Bid: "200", Ask: "201", At: second(7)}
+	l.record(found, &pb.Event{Kind: &pb.Event_Reclaimed{Reclaimed: &pb.Intent{Strategy: "rebal", Key: "k", Qty: "0.6"}}})
 	s.commit("sim", l.records[len(l.records)-1:])
+	s.expect("SELECT arrival_bid, arrival_ask, arrival_at FROM orders WHERE recovered", `\N|\N|\N`)
 	s.expect("SELECT strategy, qty FROM positions ORDER BY strategy", "mm|0.3", "rebal|-0.5")
 	s.expect("SELECT DISTINCT strategy FROM (SELECT strategy, order_id FROM order_events UNION ALL SELECT strategy, order_id FROM divergences) WHERE order_id = 'found'", "rebal")
 	s.expect("SELECT leg, venue_order_id, qty FROM fills WHERE order_id = 'amended' ORDER BY leg", "0|vamended|0.1", "1|second|0.2")
 	s.expect(`SELECT order_id, strategy, qty, price, first_qty, first_price, quote_qty, remaining_qty, trades, amends, amend_state, leg, recovered,
 		toSecond(acknowledged_at), toSecond(ended_at) FROM orders ORDER BY order_id`,
 		`amended|mm|2|58000|1|59000|\N|1|2|1|APPLIED|1|false|2|\N`,
-		`found|rebal|0.5|\N|0.5|\N|\N|0|1|0|\N|0|true|6|6`,
+		`found|rebal|0.5|\N|0.6|\N|\N|0|1|0|\N|0|true|6|6`,
 		`sized|mm|\N|\N|\N|\N|500|\N|0|0|\N|0|false|\N|\N`)
+}
+
+func TestAnOrderThatTheVenueHadAfterAllIsNoRefusal(t *testing.T) {
+	t.Parallel()
+	l := new(ledger)
+	absent, found := l.working("absent", pb.Side_BUY), l.working("found", pb.Side_BUY)
+	for _, order := range []*pb.Order{absent, found} {
+		l.record(order, &pb.Event{Kind: &pb.Event_Unplaced{Unplaced: pb.Refuse(pb.CodeHalted, "halted")}})
+	}
+	l.record(found, &pb.Event{Kind: &pb.Event_Diverged{Diverged: &pb.Divergence{Kind: "FOUND_AFTER_ALL"}}},
+		&pb.Event{Kind: &pb.Event_AmendFailed{AmendFailed: pb.Refuse(pb.CodeHalted, "halted")}})
+	s := newSite(t)
+	s.commit("sim", l.records)
+	s.expect("SELECT order_id, request FROM refusals ORDER BY order_id", "absent|place", "found|amend")
 }
 
 func TestBalancesSessionsAndFreshness(t *testing.T) {

@@ -33,6 +33,7 @@ CREATE OR REPLACE VIEW refusals (
     nullIf(r.venue_message, '') AS venue_message,
     recorded_at, ledger_seq
 FROM raw_refusals AS r FINAL
+WHERE NOT (accepted AND request = 'place' AND r.order_id IN (SELECT order_id FROM raw_divergences WHERE kind = 'FOUND_AFTER_ALL'))
 ) COMMENT 'Every recorded request that was refused, and every order or amend that never took effect at the venue';
 
 CREATE OR REPLACE VIEW positions (
