@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -33,10 +34,12 @@ type plant struct {
 	at     *pb.Position
 	market *warehousetest.Market
 	dir    string
+	// pollGap is the pause between two queries that wait for something. Each costs the engine milliseconds.
+	pollGap time.Duration
 }
 
 func newPlant(t testing.TB, e *engine.Engine) *plant {
-	p := &plant{site: siteOn(t, e), nats: natsdtest.Start(t), dir: t.TempDir()}
+	p := &plant{site: siteOn(t, e), nats: natsdtest.Start(t), dir: t.TempDir(), pollGap: 100 * time.Millisecond}
 	p.conn = p.nats.Connect()
 	p.openLedger()
 	return p
@@ -86,7 +89,7 @@ func (p *plant) append(record *pb.Record) {
 
 func (p *plant) await(what string, done func() bool) {
 	p.t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(p.pollGap) {
 		if time.Now().After(deadline) {
 			p.t.Fatal("timed out waiting for ", what)
 		}
@@ -184,13 +187,18 @@ func TestTheProjectionCatchesUpWithAKilledOrPausedEngine(t *testing.T) {
 	p.expectTotals()
 }
 
-// watchTotals asks without a pause, until it is stopped. Every answer must lie between the one before it and the ledger's.
-func (p *plant) watchTotals() (stop func()) {
+// watchTotals asks until it is stopped, and without a pause while hurry is set. No answer may fail, or fall behind the one before.
+func (p *plant) watchTotals(hurry *atomic.Bool) (stop func()) {
 	ctx, cancel := context.WithCancel(p.t.Context())
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
+		var askedAt time.Time
 		for last := 0; ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
+			if !hurry.Load() && time.Since(askedAt) < 500*time.Millisecond {
+				continue
+			}
+			askedAt = time.Now()
 			var out strings.Builder
 			err := warehouse.Query(p.t.Context(), p.analystURL,
 				// A partial fill may be taken back, so only whole ones never fall in number.
@@ -227,7 +235,14 @@ func TestRebuildResumesFromEveryStageWhileTradingAndQueriesGoOn(t *testing.T) {
 	p.expectTotals()
 	p.exec("ALTER TABLE raw_fills UPDATE qty = 7 WHERE account = 'sim' AND ledger_seq = 3 SETTINGS mutations_sync = 1")
 	edited := strings.TrimSpace(p.query("SELECT count() FROM fills WHERE qty = 7", warehouse.TSV))
-	defer p.watchTotals()()
+	var swapping atomic.Bool
+	defer p.watchTotals(&swapping)()
+	tradeAt := func(step warehouse.Step) {
+		swapping.Store(step.Stage == warehouse.Swapping || step.Stage == warehouse.Cleaning)
+		if step.Stage != warehouse.Waiting {
+			p.trade(1, 10)
+		}
+	}
 
 	var last warehouse.Rebuilt
 	for i, at := range []func(warehouse.Step) bool{
@@ -237,12 +252,7 @@ func TestRebuildResumesFromEveryStageWhileTradingAndQueriesGoOn(t *testing.T) {
 		func(s warehouse.Step) bool { return s.Stage == warehouse.Swapping && s.Done == 3 },
 		func(s warehouse.Step) bool { return s.Stage == warehouse.Cleaning },
 	} {
-		result, err := p.rebuild(func(step warehouse.Step) bool {
-			if step.Stage != warehouse.Waiting {
-				p.trade(1, 10)
-			}
-			return at(step)
-		})
+		result, err := p.rebuild(func(step warehouse.Step) bool { tradeAt(step); return at(step) })
 		if err == nil || result.Resumed != (i > 0) {
 			t.Fatalf("run %d: %+v, %v", i, result, err)
 		}
@@ -254,8 +264,9 @@ func TestRebuildResumesFromEveryStageWhileTradingAndQueriesGoOn(t *testing.T) {
 		!strings.Contains(sim.Old.Differences[0].Problem, `qty is "7" in ClickHouse`) {
 		t.Errorf("with %s fills edited: %+v", edited, sim)
 	}
-	_, err := p.rebuild(func(warehouse.Step) bool { p.trade(1, 10); return false })
+	_, err := p.rebuild(func(step warehouse.Step) bool { tradeAt(step); return false })
 	p.check(err)
+	swapping.Store(false)
 	p.trade(1, 10)
 	p.expectAsReplayed()
 	p.expect("SELECT sum(qty) FROM fills WHERE account = 'retired'", "0.8")
@@ -311,6 +322,7 @@ func BenchmarkVisibility(b *testing.B) {
 	p.startProjector()
 	p.trade(1, 100)
 	p.expectTotals()
+	p.pollGap = 10 * time.Millisecond
 	var worst time.Duration
 	for placed := 200; b.Loop(); placed += 100 {
 		p.trade(1, 100)

@@ -104,11 +104,8 @@ func TestViews(t *testing.T) {
 	s.expect("SELECT order_id, kind, ours, theirs, resolution, recorded_at FROM divergences ORDER BY ledger_seq",
 		"buy|BUSTED|0.9|0.3|voided|2026-03-14T09:00:04Z", `\N|BALANCE|1|2|\N|2026-03-14T09:00:08Z`)
 	s.expect("SELECT table, name FROM system.columns WHERE database = currentDatabase() AND table NOT LIKE 'raw%' AND comment = ''")
-}
 
-func TestArithmeticOnAmountsIsExact(t *testing.T) {
-	s := newSite(t)
-	s.commit("sim", tradingDay().records)
+	// Arithmetic on amounts is exact.
 	s.expect("SELECT sum(qty * price), sum(qty * price) / sum(qty) FROM fills WHERE side = 'BUY'", "41272|58960")
 	s.expect("SELECT executed_qty * avg_price, (price - avg_price) / price * 5900 > 3.99 FROM orders WHERE executed_qty = 0.7", "41272|1")
 }
@@ -268,6 +265,7 @@ func TestAnUnfinishedFirstCommitLeavesNothingToTheNextIncarnation(t *testing.T) 
 }
 
 func TestKilledEngineKeepsEveryRowUpToThePosition(t *testing.T) {
+	t.Parallel()
 	e := enginetest.Start(t)
 	if err := createDefault(e); err != nil {
 		t.Fatal(err)
