@@ -34,8 +34,9 @@ func TestMain(m *testing.M) {
 
 const (
 	account = rig.Account
-	// Without ClickHouse, and with a short wait before an order is called never placed.
-	settings = "clickhouse: off\naccounts:\n  - {name: sim, venue: binance, environment: sim, lag_allowance: 1s, reconcile_interval: 1s}\n"
+	// With a short wait before an order is called never placed.
+	accounts = "accounts:\n  - {name: sim, venue: binance, environment: sim, lag_allowance: 1s, reconcile_interval: 1s}\n"
+	settings = "clickhouse: off\n" + accounts
 	// quiet is how long something that must not happen is given to happen.
 	quiet = 700 * time.Millisecond
 )
@@ -49,6 +50,8 @@ type stack struct {
 	parts  map[datadir.Part]*harness.Process
 	// disk, if set, stands between NATS and its fsyncs.
 	disk *disk
+	// analytics adds embedded ClickHouse.
+	analytics bool
 
 	mu      sync.Mutex
 	answers map[string]audit.Answer
@@ -61,7 +64,12 @@ func start(t *testing.T, options ...func(*stack)) *stack {
 	for _, option := range options {
 		option(s)
 	}
-	s.folder.Configure(settings)
+	if s.analytics {
+		s.folder.Configure(accounts)
+		s.start(datadir.ClickHouse)
+	} else {
+		s.folder.Configure(settings)
+	}
 	s.folder.Start("sim serve --ports auto")
 	s.start(append(datadir.Services(), datadir.NATS)...)
 	var err error
