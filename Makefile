@@ -1,6 +1,7 @@
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 TOOLS := $(CURDIR)/bin/tools
 SDK_MODULES := test/sdk/node_modules/.package-lock.json
+CONSOLE_MODULES := test/console/node_modules/.package-lock.json
 PYTHON ?= python3
 VENV := $(CURDIR)/bin/venv
 VENV_READY := bin/venv/requirements-dev.txt
@@ -20,7 +21,7 @@ buf = cd proto && PATH="$(TOOLS):$$PATH" buf
 # $(call protoc_python,FOLDER) writes the Python client's messages under a folder.
 protoc_python = mkdir -p $(1) && "$(VENV)/bin/python" -m grpc_tools.protoc -Iproto --python_out=$(1) --pyi_out=$(1) $(PYTHON_PROTOS)
 
-.PHONY: run build engine test test-python lint lint-python generate generate-python bench bench-tracing proto-tools
+.PHONY: run build engine test test-python lint lint-python lint-console generate generate-python bench bench-tracing proto-tools
 
 run: build
 	@bin/truefill engine || echo "Running without analytics. To turn them on, run 'make engine' and start again."
@@ -35,7 +36,7 @@ engine: build
 # The end-to-end tests build the program themselves, which Go's test cache cannot see.
 # Each of their packages fills a small machine, so they take turns.
 test: export TRUEFILL_PYTHON := $(VENV)/bin/python
-test: engine $(SDK_MODULES) $(VENV_READY) bin/tools/collector bin/tools/promtool
+test: engine $(SDK_MODULES) $(CONSOLE_MODULES) $(VENV_READY) bin/tools/collector bin/tools/promtool
 	go test ./...
 	cd test && go test -count=1 -p 1 ./...
 	$(MAKE) --no-print-directory test-python
@@ -43,7 +44,7 @@ test: engine $(SDK_MODULES) $(VENV_READY) bin/tools/collector bin/tools/promtool
 test-python: build $(VENV_READY)
 	cd $(PYTHON_CLIENT) && "$(VENV)/bin/python" -m pytest -q
 
-lint: lint-python proto-tools $(SDK_MODULES)
+lint: lint-python lint-console proto-tools $(SDK_MODULES)
 	$(call tool,$(GOLANGCI_LINT))
 	"$(TOOLS)/golangci-lint" run --allow-parallel-runners ./...
 	cd test && "$(TOOLS)/golangci-lint" run --allow-parallel-runners ./...
@@ -56,6 +57,10 @@ lint: lint-python proto-tools $(SDK_MODULES)
 		cmp -s $$file bin/.generated/$$file || { echo "$$file is out of date: run 'make generate'"; exit 1; }; \
 	done
 	cd test/sdk && npm run --silent lint
+
+lint-console: $(CONSOLE_MODULES)
+	test/console/node_modules/.bin/eslint --config test/console/eslint.config.js pkg/console test/console
+	test/console/node_modules/.bin/tsc --project pkg/console
 
 lint-python: $(VENV_READY)
 	cd $(PYTHON_CLIENT) && "$(VENV)/bin/ruff" check && "$(VENV)/bin/ruff" format --diff && "$(VENV)/bin/python" -m mypy
@@ -90,8 +95,8 @@ proto-tools:
 	$(call tool,$(PROTOC_GEN_GO))
 	$(call tool,$(PROTOC_GEN_VTPROTO))
 
-$(SDK_MODULES): test/sdk/package.json test/sdk/package-lock.json
-	cd test/sdk && npm ci --ignore-scripts --no-audit --no-fund
+test/%/node_modules/.package-lock.json: test/%/package.json test/%/package-lock.json
+	cd test/$* && npm ci --ignore-scripts --no-audit --no-fund
 
 $(VENV_READY): $(PYTHON_CLIENT)/requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is required: name one with PYTHON=")'

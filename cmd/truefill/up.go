@@ -76,11 +76,13 @@ func (a *app) greet(ctx context.Context, options stack.Options, demo bool) {
 		a.showOrders(samples, false)
 	}
 	a.say("")
-	a.say("Truefill is running, until Ctrl-C. In another terminal, try:")
 	program := shellWord(os.Args[0])
 	if usual, _ := datadir.Default(); a.dir != usual {
 		program += " --data " + shellWord(cmp.Or(a.data, string(a.dir)))
 	}
+	a.offerConsole(options.Config, demo, program)
+	a.say("")
+	a.say("Truefill is running, until Ctrl-C. In another terminal, try:")
 	for _, args := range suggestions(options.Config, r, samples) {
 		a.say("  %s %s", program, args)
 	}

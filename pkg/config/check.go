@@ -71,6 +71,11 @@ func (c *Config) settle(dir string) error {
 }
 
 func (t *Tracing) settle() error {
+	if t.Viewer = strings.TrimSpace(t.Viewer); t.Viewer != "" {
+		if u, err := url.Parse(t.Viewer); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Path == "" || u.Host == "" || u.User != nil {
+			return errors.New("viewer must be an http or https address with no login, to which a trace id is appended, such as http://localhost:16686/trace/")
+		}
+	}
 	if t.Endpoint = strings.TrimSpace(t.Endpoint); t.Endpoint == "" {
 		return nil
 	}

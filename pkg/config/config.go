@@ -34,6 +34,8 @@ type Config struct {
 type Tracing struct {
 	// Endpoint is the URL of a receiver of OTLP over HTTP.
 	Endpoint string `yaml:"endpoint" json:"endpoint"`
+	// Viewer is the address that, with a trace id appended, shows the trace. The console links to it.
+	Viewer string `yaml:"viewer" json:"viewer,omitempty"`
 }
 
 // ListenIP is Listen as an address.

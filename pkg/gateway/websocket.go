@@ -17,7 +17,8 @@ import (
 // closePatience is how long a reader gets to take the last page and answer the close.
 const closePatience = time.Second
 
-var upgrader = websocket.Upgrader{Error: func(w http.ResponseWriter, r *http.Request, _ int, reason error) {
+// A browser that offers its login as a subprotocol needs another one for the server to choose.
+var upgrader = websocket.Upgrader{Subprotocols: []string{"truefill"}, Error: func(w http.ResponseWriter, r *http.Request, _ int, reason error) {
 	refuse(w, r, pb.Refuse(pb.CodeMalformed, "%v", reason))
 }}
 

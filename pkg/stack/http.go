@@ -1,7 +1,9 @@
 package stack
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,8 +17,11 @@ import (
 
 	truefill "github.com/truefill/truefill/clients/go"
 	"github.com/truefill/truefill/pkg/access"
+	"github.com/truefill/truefill/pkg/config"
+	"github.com/truefill/truefill/pkg/console"
 	"github.com/truefill/truefill/pkg/datadir"
 	"github.com/truefill/truefill/pkg/gateway"
+	"github.com/truefill/truefill/pkg/sim"
 )
 
 const rootPage = `<!doctype html>
@@ -25,27 +30,33 @@ const rootPage = `<!doctype html>
 <title>Truefill</title>
 <h1>Truefill</h1>
 <p>Crypto order execution that tells the truth.</p>
-<p>Run <code>truefill status</code> to see its state. This address serves <a href="/metrics">metrics</a> and, where ingest runs, the API.</p>
+<p>Run <code>truefill status</code> to see its state. This address serves <a href="/metrics">metrics</a>. The console and the API are at ingest's.</p>
 </html>
 `
 
-// startHTTP serves the metrics of the given services and, if ingest is among them, the API.
+// startHTTP serves the metrics of the given services and, if ingest is among them, the API and the console.
 func (p *process) startHTTP(ctx context.Context, name string, services ...datadir.Part) error {
 	listener, err := listen(ctx, p.address(name, p.ports[name]))
 	if err != nil {
 		return fmt.Errorf("listen for %s: %w", purposeOf(name), err)
 	}
-	api := gateway.New(gateway.Options{Grants: p.Dir, Connect: p.connectAs})
+	page, err := console.New(console.Options{Dir: p.Dir, Accounts: p.Config.Accounts, Simulator: p.simulatorOf, TraceViewer: p.Config.Tracing.Viewer})
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	api := gateway.New(gateway.Options{Grants: page, Login: page.Login, Connect: p.connectAs})
 	p.onStop(api.Close)
 	mux := http.NewServeMux()
 	if slices.Contains(services, datadir.Ingest) {
 		api.Mount(mux)
+		page.Mount(mux, api)
+	} else {
+		mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, rootPage) })
 	}
 	metrics := promhttp.HandlerFor(prometheus.GathererFunc(gatherMetrics), promhttp.HandlerOpts{})
 	mux.Handle("GET /metrics", gateway.OpenOnLoopback(metrics, api.Require(metrics, access.Operator, access.Analyst)))
 	p.mountHealth(mux, services)
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, rootPage) })
-	server := gateway.NewServer(mux, p.tls, p.Logger.With("part", httpListener))
+	server := gateway.NewServer(page.Sessions(mux), p.tls, p.Logger.With("part", httpListener))
 	go func() {
 		if err := server.Serve(listener); err != nil {
 			p.Logger.Error("HTTP is no longer served", "error", err)
@@ -60,8 +71,24 @@ func (p *process) startHTTP(ctx context.Context, name string, services ...datadi
 	})
 }
 
-// connectAs logs in to NATS with a caller's credential, and never with the services' own.
+func (p *process) simulatorOf(account config.Account) (*sim.Client, error) {
+	address, credentials, err := findSim(p.Dir, cmp.Or(account.RESTURL, p.SimURL))
+	if err != nil {
+		return nil, err
+	}
+	return sim.NewClient(address, credentials.ControlToken)
+}
+
+// connectAs logs in to NATS with a caller's credential. Only the data folder's
+// owner, who can read it in any case, gets the services' own login.
 func (p *process) connectAs(ctx context.Context, credential access.Credential) (*truefill.Client, error) {
+	if credential.Name == console.Owner {
+		url, login, err := p.natsLogin()
+		if err != nil {
+			return nil, err
+		}
+		return truefill.Connect(ctx, truefill.Options{URL: url, NATS: login, Accounts: credential.Accounts})
+	}
 	options := truefill.Options{Credential: &credential, URL: p.Config.NATS.URL}
 	switch {
 	case options.URL == "":

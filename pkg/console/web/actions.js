@@ -1,0 +1,103 @@
+// Cancel, halt and resume. They report their own outcome, and leave it to the feed to change an order.
+import { ended } from "./account.js";
+import { call } from "./api.js";
+import { ask, facts, h, notify, option } from "./dom.js";
+import { amount, describe, explain } from "./format.js";
+
+/** @typedef {import("./desk.js").Desk} Desk */
+/** @typedef {{matched: number, repeated: boolean, warning: string}} StopReply */
+
+/** @template T @param {string} what @param {string} method @param {object} request @param {(reply: T) => string} accepted */
+async function send(what, method, request, accepted) {
+  notify(`${what}: sent, with no answer yet.`, "doubt");
+  /** @type {Outcome<T>} */
+  const result = await call(method, request);
+  if (result.outcome === "accepted") notify(`${what}: ${accepted(result.reply)}`);
+  else if (result.outcome === "refused") notify(`${what}: REFUSED. ${explain(result.error)}`, "bad");
+  else notify(`${what}: UNKNOWN. It may or may not have been accepted. ${result.error.message}.`, "doubt");
+}
+
+/** @param {Desk} desk @param {Order | null} order */
+export const mayCancel = (desk, order) =>
+  order !== null && !order.external && !ended(order) && desk.tradable.some(({ name }) => name === order.account);
+
+/** @param {Desk} desk @param {Order | null} order */
+export async function cancel(desk, order = desk.selectedOrder) {
+  if (!order || !mayCancel(desk, order)) return;
+  const body = [
+    facts([["Account", order.account], ["Strategy", order.strategy], ["Key", order.key], ["Remaining", amount(order.remaining_qty)]]),
+    h("p", { class: "muted" }, "The order can still fill until the venue confirms the cancel."),
+  ];
+  if (!(await ask(`Cancel ${describe(order)}?`, body, "Cancel the order"))) return;
+  await send(`Cancel of ${order.key || order.order_id}`, "Cancel", { account: order.account, ref: order.order_id },
+    (/** @type {{too_late: boolean, order: Order}} */ reply) =>
+      reply.too_late ? `too late, as the order is ${reply.order.status}.` : "recorded. The order’s status shows when the venue confirms it.");
+}
+
+/** The fields that say whose orders an action reaches. @param {Desk} desk */
+function scope(desk) {
+  const { role, name } = desk.session;
+  const every = desk.tradable.length > 1 && option("", "Every account");
+  return [
+    h("label", {}, "Account", h("select", { name: "account" }, every, ...desk.tradable.map((account) => option(account.name)))),
+    h("label", {}, "Strategy", h("input", { name: "strategy", placeholder: "Every strategy", value: role === "strategy" && name, readonly: role === "strategy" })),
+  ];
+}
+
+/** Sends a stop to the chosen accounts at once. @param {Desk} desk @param {string} method @param {Record<string, unknown>} request */
+function stop(desk, method, request) {
+  const accounts = request.account ? [String(request.account)] : desk.tradable.map(({ name }) => name);
+  return Promise.all(accounts.map(async (account) => {
+    /** @type {Outcome<StopReply>} */
+    const result = await call(method, { ...request, account });
+    return { account, result };
+  }));
+}
+
+/** @param {string} what @param {Awaited<ReturnType<typeof stop>>} results @param {(reply: StopReply) => string} accepted */
+function report(what, results, accepted) {
+  const lines = results.map(({ account, result }) => {
+    if (result.outcome === "accepted") return `${what} on ${account}: ${accepted(result.reply)} ${result.reply.warning}`;
+    if (result.outcome === "refused") return `${what} on ${account}: REFUSED. ${explain(result.error)}.`;
+    return `${what} on ${account}: UNKNOWN, so repeat it. ${result.error.message}.`;
+  });
+  const failed = results.some(({ result }) => result.outcome !== "accepted");
+  const warned = results.some(({ result }) => result.outcome === "accepted" && result.reply.warning);
+  notify(lines.join(" ") + (failed ? " `truefill panic` halts and cancels without the services." : ""), failed ? "bad" : warned ? "doubt" : "");
+}
+
+/** @param {Desk} desk */
+export async function halt(desk) {
+  if (desk.tradable.length === 0) return;
+  const values = await ask("Halt trading", [
+    h("label", {}, "Reason", h("input", { name: "reason", placeholder: "Halted from the console" })),
+    ...scope(desk),
+    h("label", { class: "check" }, h("input", { type: "checkbox", name: "cancel" }), "Also cancel the open orders"),
+    h("p", { class: "muted" }, "New orders are refused until an operator resumes. Cancels still pass."),
+  ], "Halt");
+  if (!values) return;
+  notify("Halt: sent, with no answer yet.", "doubt");
+  const request = { ...values, reason: values.reason || "Halted from the console", cancel: "cancel" in values };
+  report("Halt", await stop(desk, "Halt", request), (reply) => `recorded.${request.cancel ? ` Cancels requested: ${amount(reply.matched)}.` : ""}`);
+  desk.poll(true);
+}
+
+/** @param {Desk} desk */
+export async function cancelAll(desk) {
+  const values = await ask("Cancel all open orders", [
+    ...scope(desk),
+    h("label", {}, "Symbol", h("input", { name: "symbol", list: "symbols", placeholder: "Every symbol" })),
+    h("p", { class: "muted" }, "The blotter’s filters do not apply. Orders that Truefill did not place stay open."),
+  ], "Cancel them all");
+  if (!values) return;
+  notify("Cancel-all: sent, with no answer yet.", "doubt");
+  report("Cancel-all", await stop(desk, "CancelAll", values), (reply) => `recorded. Cancels requested: ${amount(reply.matched)}.`);
+}
+
+/** @param {Desk} desk @param {string} account @param {string} strategy */
+export async function resume(desk, account, strategy) {
+  const whom = strategy ? `strategy ${strategy} on ${account}` : account;
+  if (!(await ask(`Resume ${whom}?`, [h("p", {}, "New orders will be accepted and sent again.")], "Resume", "primary"))) return;
+  await send(`Resume of ${whom}`, "Resume", { account, strategy }, (/** @type {StopReply} */ reply) => (reply.repeated ? "there was no halt." : "recorded."));
+  desk.poll(true);
+}

@@ -1,0 +1,66 @@
+// Positions and balances, as the fsm gives them. The page adds nothing up itself.
+import { call, paced } from "./api.js";
+import { badge, byId, fill, h, span, table } from "./dom.js";
+import { amount, byAsset, explain } from "./format.js";
+
+const MAX_PAGES = 4;
+const COLUMNS = [
+  "Account", "Strategy", "Symbol", "Position:number", "Cash:number", "Working buys:number", "Working sells:number", "Open orders:number", "Fees:number", "Flags",
+];
+
+export class Positions {
+  /** @type {Map<string, {holdings: Holding[], stale: string, cut: boolean}>} */
+  #known = new Map();
+
+  /** @param {import("./desk.js").Desk} desk */
+  constructor(desk) {
+    this.desk = desk;
+  }
+
+  #load = paced(async () => {
+    await Promise.all([...this.desk.accounts.keys()].map(async (account) => this.#known.set(account, await this.#read(account))));
+    this.#readAt = Date.now();
+    this.desk.changed();
+  });
+  #readAt = 0;
+
+  /** @param {string} account */
+  async #read(account) {
+    const read = { holdings: /** @type {Holding[]} */ ([]), stale: "", cut: true };
+    for (let page = 0, cursor = ""; read.cut && page < MAX_PAGES; page++) {
+      /** @type {Outcome<{positions: Holding[], next_cursor: string, stale: boolean}>} */
+      const result = await call("Positions", { account, cursor });
+      if (result.outcome !== "accepted") return { holdings: this.#known.get(account)?.holdings ?? [], stale: explain(result.error), cut: false };
+      read.holdings.push(...result.reply.positions);
+      if (result.reply.stale) read.stale = "fills may be missing";
+      read.cut = (cursor = result.reply.next_cursor) !== "";
+    }
+    return read;
+  }
+
+  draw() {
+    this.#load();
+    const { desk } = this;
+    const old = desk.lost ? "this page has lost its connection" : Date.now() - this.#readAt > 4000 && "these figures are being read again";
+    const accounts = [...desk.accounts.values()].map((account) => {
+      const known = this.#known.get(account.name);
+      const why = old || known?.stale || account.unverified;
+      return { account, known, why, kind: why && "is-stale", mark: why && badge({ label: "STALE", tone: "stale", why }) };
+    });
+    const positions = accounts.flatMap(({ known, kind, mark }) => (known?.holdings ?? []).map((p) => ({
+      kind,
+      cells: [p.account, p.strategy || span("by hand", "muted"), p.symbol, h("strong", {}, amount(p.qty)), amount(p.cash),
+        amount(p.working_buy_qty), amount(p.working_sell_qty), amount(p.open_orders), byAsset(p.fees),
+        [mark, /[1-9]/.test(p.unpriced_qty) && badge({ label: "FILLS INCOMPLETE", tone: "stale", why: `cash and fees leave out ${p.unpriced_qty} that was executed` })]],
+    })));
+    const balances = accounts.flatMap(({ account, kind, mark }) =>
+      (account.status?.books?.balances ?? []).map((b) => ({ kind, cells: [account.name, b.asset, amount(b.free), amount(b.locked), mark] })));
+    fill(byId("view-positions"),
+      h("h2", {}, "Positions"),
+      ...accounts.map(({ account, known, why }) => known && why && h("p", { class: "warning" }, `${account.name} is stale: ${why}`)),
+      positions.length > 0 ? table(COLUMNS, positions) : h("p", { class: "muted" }, accounts.some(({ why }) => why) ? "None is known." : "Nothing has been traded."),
+      accounts.some(({ known }) => known?.cut) && h("p", { class: "muted" }, "There are more. `truefill positions` prints them all."),
+      h("h2", {}, "Balances, as last verified"),
+      table(["Account", "Asset", "Free:number", "Locked:number", "Flags:prose"], balances));
+  }
+}
