@@ -64,7 +64,7 @@ func Query(ctx context.Context, url, sql string, out io.Writer, format Format, p
 	if unsupported, ok := errors.AsType[*column.UnsupportedColumnTypeError](err); ok {
 		return fmt.Errorf("%w: convert it with toString or finalizeAggregation", unsupported)
 	}
-	return r.explain(ctx, err)
+	return withUsage(r.explain(ctx, err), sql)
 }
 
 var placeholder = regexp.MustCompile(`\{ *(\w+) *:[^}\n]+\}`)

@@ -93,17 +93,42 @@ func TestQueryIsReadOnlyForTheWriter(t *testing.T) {
 
 func TestQueryErrors(t *testing.T) {
 	for sql, want := range map[string]string{
-		"SELECT nope FROM fills":      "Unknown expression identifier `nope`",
-		"SELECT 1; SELECT 2":          "Multi-statements are not allowed",
-		" ;":                          "the query is empty",
-		"SELECT sumState(1)":          "finalizeAggregation",
-		`SELECT throwIf(1, 'a\x1bb')`: `a\x1bb`,
+		"SELECT nope FROM fills":                "Unknown expression identifier `nope`",
+		"SELECT * FROM fees":                    "write fees(since = ..., until = ...)",
+		"SELECT * FROM rebalance(parent = 'r')": "write rebalance(parent = ..., until = ...)",
+		"SELECT 1; SELECT 2":                    "Multi-statements are not allowed",
+		" ;":                                    "the query is empty",
+		"SELECT sumState(1)":                    "finalizeAggregation",
+		`SELECT throwIf(1, 'a\x1bb')`:           `a\x1bb`,
 		"SELECT throwIf(number = 5, 'late') FROM numbers(9) SETTINGS max_result_rows = 9": "late",
 	} {
 		var out strings.Builder
 		err := warehouse.Query(t.Context(), shared.AnalystURL(), sql, &out, warehouse.JSON)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "@ 0x") || out.Len() > 0 {
 			t.Errorf("%s printed %q and gave %v, want %q", sql, out.String(), err, want)
+		}
+	}
+}
+
+func TestEveryNumberThatMissesItsAmountIsNamed(t *testing.T) {
+	s := site{t: t, analystURL: shared.AnalystURL()}
+	missed := strings.Fields(s.query(`SELECT toString(toDecimal64(number * 37, 4) / [10, 100, 10000][number % 3 + 1]) AS text FROM numbers(20000)
+		WHERE toDecimal256(text, 18) != toFloat64(text) AND text LIKE '%.%'`, warehouse.TSV))
+	if len(missed) == 0 {
+		t.Error("ClickHouse now compares exactly, so the warning can go")
+	}
+	for _, number := range missed {
+		if warehouse.InexactComparison("WHERE price >= "+number) != number {
+			t.Fatalf("%s misses its amount, and is not named", number)
+		}
+	}
+	s.expect("SELECT toDecimal256('59000.01', 18) AS price, price = '59000.01', price IN ('59000.01')", "59000.01|1|1")
+	for sql, want := range map[string]string{
+		"price IN (1, 59000.01)": "59000.01", "price BETWEEN 1 AND 59000.01": "59000.01",
+		"price = '59000.01'": "", "qty = 0.03": "", "price * 59000.01": "",
+	} {
+		if got := warehouse.InexactComparison(sql); got != want {
+			t.Errorf("%s names %q, want %q", sql, got, want)
 		}
 	}
 }
