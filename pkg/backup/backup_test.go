@@ -170,6 +170,18 @@ func TestALedgerWithSomethingToLoseIsKept(t *testing.T) {
 	})
 }
 
+func TestOverwritingLosesNoOrders(t *testing.T) {
+	path, begunAgain := filepath.Join(t.TempDir(), "nightly.tfb"), ledgertest.Orders("a", 9, 1)
+	begunAgain.Prefix = "tfnew0"
+	must(Write(t.Context(), path, []ledger.Source{ledgertest.Orders("a", 3, 1)}, Options{}))
+	for _, lesser := range []ledger.Source{ledgertest.Orders("a", 2, 1), ledgertest.Orders("b", 3, 1), begunAgain, ledgertest.Flip(ledgertest.Orders("a", 9, 1), 4)} {
+		if _, err := Write(t.Context(), path, []ledger.Source{lesser}, Options{Overwrite: true, Salvage: true}); !errors.Is(err, ErrExists) {
+			t.Errorf("%s with prefix %s: %v", lesser.Account, lesser.Prefix, err)
+		}
+	}
+	must(Write(t.Context(), path, []ledger.Source{ledgertest.Orders("a", 3, 1)}, Options{Overwrite: true}))
+}
+
 func TestAnAccountThatTheBackupLacksIsHalted(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "salvaged.tfb")
 	must(Write(t.Context(), path, []ledger.Source{ledgertest.Orders("a", 1, 1), ledgertest.Flip(ledgertest.Orders("damaged", 1, 1), 1)}, Options{Salvage: true}))

@@ -19,6 +19,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -59,7 +60,7 @@ type Account struct {
 
 // Options change how a backup is written.
 type Options struct {
-	// Overwrite replaces an earlier backup of the same name, and no other file.
+	// Overwrite replaces an earlier backup of the same name, unless orders would be lost with it, and no other file.
 	Overwrite bool
 	// Salvage copies a damaged ledger as far as it is whole.
 	Salvage bool
@@ -91,6 +92,9 @@ func Write(ctx context.Context, path string, sources []ledger.Source, options Op
 	if err := checkPlace(path, options.Overwrite); err != nil {
 		return nil, err
 	}
+	if err := checkNothingLost(path, manifest); err != nil {
+		return nil, err
+	}
 	if err := os.Rename(file.Name(), path); err != nil {
 		return nil, err
 	}
@@ -116,6 +120,23 @@ func checkPlace(path string, overwrite bool) error {
 	defer func() { _ = file.Close() }()
 	if _, _, isBackup := readVersion(file); !isBackup && info.Size() > 0 {
 		return fmt.Errorf("%s %w, and is not a Truefill backup: choose another name", path, ErrExists)
+	}
+	return nil
+}
+
+// checkNothingLost keeps a scheduled backup from replacing the last good one, on the night after a ledger was lost.
+func checkNothingLost(path string, newer *Manifest) error {
+	older, err := Open(path)
+	if err != nil {
+		return nil //nolint:nilerr // What is missing or damaged has nothing to lose.
+	}
+	defer older.Close()
+	for _, had := range older.Accounts {
+		if had.Orders > 0 && !slices.ContainsFunc(newer.Accounts, func(has Account) bool {
+			return has.Name == had.Name && has.Prefix == had.Prefix && has.Orders >= had.Orders
+		}) {
+			return fmt.Errorf("%s %w, and holds orders of account %s that the ledger no longer does: restore it, or choose another name", path, ErrExists, had.Name)
+		}
 	}
 	return nil
 }
