@@ -126,6 +126,6 @@ accounts:
 	up.Signal(syscall.SIGCONT)
 	f.Env = append(f.Env, config.Env+"=")
 	f.Await("order get first --account main", "status=CANCELED")
-	f.Run(quickPanic).Exits(0).Has("accounts.0.name=main accounts.0.halt_left=true accounts.0.halt_sent=true")
+	f.Await(quickPanic, "accounts.0.name=main accounts.0.halt_left=true accounts.0.halt_sent=true").Exits(0) // Ingest may still be taking its lease back.
 	f.Run(panicBid, "second", "--account", "main").Exits(1).Has("error.code=HALTED")
 }
