@@ -21,7 +21,7 @@ buf = cd proto && PATH="$(TOOLS):$$PATH" buf
 # $(call protoc_python,FOLDER) writes the Python client's messages under a folder.
 protoc_python = mkdir -p $(1) && "$(VENV)/bin/python" -m grpc_tools.protoc -Iproto --python_out=$(1) --pyi_out=$(1) $(PYTHON_PROTOS)
 
-.PHONY: run build engine test test-python lint lint-python lint-console generate generate-python bench bench-tracing proto-tools
+.PHONY: run build engine test test-python test-console lint lint-python lint-console generate generate-python bench bench-tracing proto-tools
 
 run: build
 	@bin/truefill engine || echo "Running without analytics. To turn them on, run 'make engine' and start again."
@@ -36,10 +36,13 @@ engine: build
 # The end-to-end tests build the program themselves, which Go's test cache cannot see.
 # Each of their packages fills a small machine, so they take turns.
 test: export TRUEFILL_PYTHON := $(VENV)/bin/python
-test: engine $(SDK_MODULES) $(CONSOLE_MODULES) $(VENV_READY) bin/tools/collector bin/tools/promtool
+test: engine $(SDK_MODULES) $(VENV_READY) bin/tools/collector bin/tools/promtool
 	go test ./...
 	cd test && go test -count=1 -p 1 ./...
-	$(MAKE) --no-print-directory test-python
+	$(MAKE) --no-print-directory test-python test-console
+
+test-console: build $(CONSOLE_MODULES)
+	cd test/console && node --test --test-reporter=spec *.test.js
 
 test-python: build $(VENV_READY)
 	cd $(PYTHON_CLIENT) && "$(VENV)/bin/python" -m pytest -q

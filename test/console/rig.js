@@ -8,11 +8,12 @@ import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 const PROGRAM = fileURLToPath(new URL("../../bin/truefill", import.meta.url));
 /** It bounds every wait, and is generous, as the machine may be loaded. */
-export const PATIENCE = 60000;
+const PATIENCE = Number(process.env.PATIENCE_MS ?? 60000);
 
 /** Repeats check until it no longer throws. */
 export async function eventually(check) {
@@ -127,3 +128,14 @@ export const shows = (page, selector, text) =>
   });
 
 export const rowOf = (order) => `#row-${order.account}-${order.order_id}`;
+
+/** The terms of the i-th of many resting orders. */
+export const crowd = (i) => ({ strategy: "crowd", symbol: "BTC-USDT", side: "BUY", qty: "0.01", price: String(9500 + (i % 1000)) });
+
+/** Fails on any of axe's default rules, which cover WCAG 2 at levels A and AA. */
+export async function assertAccessible(page) {
+  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
+  const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"], preload: false }));
+  const found = violations.flatMap(({ id, nodes }) => nodes.slice(0, 3).map((node) => `${id}: ${node.html.slice(0, 200)}: ${node.failureSummary}`));
+  if (found.length > 0) throw new Error(found.join("\n"));
+}

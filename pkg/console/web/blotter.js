@@ -188,7 +188,7 @@ export class Blotter {
     const chosen = select.value;
     const listed = [...new Set([chosen, ...values])].filter(Boolean).slice(0, MAX_CHOICES).sort();
     fill(select, option("", all), ...listed.map((value) => option(value)));
-    select.value = chosen;
+    if (select.value !== chosen) select.value = chosen;
   }
 
   #drawRows() {

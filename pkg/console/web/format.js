@@ -35,8 +35,8 @@ export function sortable(value) {
 
 /** Reads an amount as typed, or gives null. A comma could be either separator, so it is never guessed at. @param {string} text */
 export function readAmount(text) {
-  const plain = text.normalize("NFKC");
-  if (!/^(\d{1,20}\.?\d{0,18}|\.\d{1,18})$/.test(plain) || !/[1-9]/.test(plain)) return null;
+  const plain = text.replace(/[０-９．]/g, (wide) => wide.normalize("NFKC"));
+  if (!/^(\d{1,20}(\.\d{0,18})?|\.\d{1,18})$/.test(plain) || !/[1-9]/.test(plain)) return null;
   return multiply(plain, "1");
 }
 

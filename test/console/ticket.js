@@ -1,0 +1,115 @@
+// One confirmation gives one order. Each case has a quantity of its own, by which the venue's record is searched.
+import assert from "node:assert/strict";
+import { it } from "node:test";
+import { eventually, shows } from "./rig.js";
+
+export default function (world) {
+  /** Waits for the ticket's verdict, and returns how many such orders the venue got. */
+  async function placed(qty) {
+    const { stack, page } = world;
+    await shows(page, "#tickets li", new RegExp(`Accepted BUY ${qty} `));
+    await eventually(async () => assert.ok((await stack.call("List", {})).orders.every(({ status }) => status !== "PENDING_NEW")));
+    return (await stack.run("sim orders")).orders.filter((order) => order.qty === qty).length;
+  }
+
+  /** Lets each Place through, and loses the answer to the first ones. It returns the bodies that were sent. */
+  async function loseAnswers(count) {
+    const bodies = [];
+    await world.page.route("**/Place", async (route) => {
+      bodies.push(route.request().postData());
+      const response = await route.fetch();
+      if (bodies.length > count) await route.fulfill({ response });
+      else if (bodies.length % 2) await route.abort();
+      else await route.fulfill({ status: 502, json: { error: { code: "BAD_GATEWAY", message: "a proxy's own error" } } });
+    });
+    return bodies;
+  }
+
+  it("places one order for a double click, and none for an amount with a comma", async () => {
+    const { page } = world;
+    await world.review("1,000");
+    await shows(page, "#ticket-problem", "no commas");
+    await world.review(" .0210 ");
+    await shows(page, "dialog", /BUY 0.021 BTC-USDT at 30,000.1\?.*630.0021 USDT/s);
+    await page.dblclick("dialog .primary");
+    assert.equal(await placed("0.021"), 1);
+
+    await world.review("0.022");
+    await page.locator("dialog .primary").evaluate((button) => [button.click(), button.click()]);
+    assert.equal(await placed("0.022"), 1);
+  });
+
+  it("repeats the same intent when answers are lost", async () => {
+    const bodies = await loseAnswers(2);
+    await world.review("0.031");
+    await world.page.click("dialog .primary");
+    assert.equal(await placed("0.031"), 1);
+    assert.deepEqual(bodies, Array(3).fill(bodies[0]));
+  });
+
+  for (const [qty, arrived] of [["0.041", true], ["0.042", false]]) {
+    it(`gives one order after a reload, when the request had ${arrived ? "" : "not "}arrived`, async () => {
+      const { page } = world;
+      const held = [];
+      await page.route("**/Place", (route) => held.push(route));
+      await world.review(qty);
+      await page.click("dialog .primary");
+      await eventually(() => assert.equal(held.length, 1));
+      const { key } = held[0].request().postDataJSON();
+      assert.ok(await page.evaluate((key) => JSON.stringify(localStorage).includes(key), key), "the key is saved before the request leaves");
+      if (arrived) assert.equal((await held[0].fetch()).status(), 200);
+
+      await page.reload();
+      await shows(page, "#tickets li", new RegExp(`Unknown BUY ${qty} .*${key}`));
+      await eventually(() => assert.equal(held.length, 2));
+      assert.equal(held[1].request().postData(), held[0].request().postData());
+      await held[1].continue();
+      assert.equal(await placed(qty), 1);
+    });
+  }
+
+  it("places nothing when the browser comes back after the send-by time", async () => {
+    const { stack, page } = world;
+    await page.route("**/Place", (route) => route.abort());
+    await world.review("0.051");
+    await page.click("dialog .primary");
+    await shows(page, "#tickets li", /Unknown BUY 0.051 .*did not answer/);
+    await page.goto(`${stack.url}/console/icon.svg`);
+    await page.evaluate(() => {
+      for (const name of Object.keys(localStorage)) localStorage[name] = localStorage[name].replace(/"send_by":"\d{4}/, '"send_by":"2020');
+    });
+    await page.unrouteAll();
+    await page.goto(stack.url);
+    await shows(page, "#tickets li", /Refused BUY 0.051 .*SEND_BY_PASSED/);
+  });
+
+  it("sends nothing when the key cannot be saved", async () => {
+    const { page } = world;
+    const bodies = await loseAnswers(0);
+    await world.review("0.061");
+    await page.evaluate(() => {
+      Storage.prototype.setItem = () => {
+        throw new DOMException("full", "QuotaExceededError");
+      };
+    });
+    await page.click("dialog .primary");
+    await shows(page, "#ticket-problem", "Not sent");
+    assert.deepEqual(bodies, []);
+    await page.reload();
+  });
+
+  it("would notice a page that made a new key for each try", async () => {
+    const { page } = world;
+    await page.route("**/outbox.js", async (route) => {
+      const response = await route.fetch();
+      await route.fulfill({ response, body: (await response.text()).replace('"Place", ticket.intent', '"Place", { ...ticket.intent, key: crypto.randomUUID() }') });
+    });
+    await page.reload();
+    await loseAnswers(1);
+    await world.review("0.071");
+    await page.click("dialog .primary");
+    assert.equal(await placed("0.071"), 2);
+    await page.unrouteAll();
+    await page.reload();
+  });
+}
