@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/truefill/truefill/pkg/ledger"
 	"github.com/truefill/truefill/pkg/pb"
 )
@@ -90,6 +92,9 @@ func (w *Warehouse) recordProgress(ctx context.Context, p partition, reached pro
 
 // adopt leaves the partition with no rows but those of this ledger.
 func (w *Warehouse) adopt(ctx context.Context, p partition, l *ledger.Ledger) error {
+	if err := w.forgetIfDamaged(ctx, p); err != nil {
+		return err
+	}
 	stored, err := w.progress(ctx, p)
 	if err != nil {
 		return err
@@ -104,6 +109,31 @@ func (w *Warehouse) adopt(ctx context.Context, p partition, l *ledger.Ledger) er
 		}
 	}
 	return w.claim(ctx, p, l.Incarnation)
+}
+
+// forgetIfDamaged starts the partition afresh if ClickHouse has set a damaged part of it aside.
+// It does so as it starts, and then answers queries as if those rows had never been there.
+func (w *Warehouse) forgetIfDamaged(ctx context.Context, p partition) error {
+	const accessDenied = 497
+	var tables, parts []string
+	err := w.conn.QueryRow(ctx, `SELECT groupArray(table), groupArray(name) FROM system.detached_parts
+		WHERE database = currentDatabase() AND has(arrayMap(t -> concat(?, t), ?), table) AND partition_id = partitionID(?) AND startsWith(reason, 'broken')`,
+		string(p.set), dataTables, p.account).Scan(&tables, &parts)
+	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok && exception.Code == accessDenied {
+		return nil // An external server need not show it.
+	}
+	if err != nil || len(parts) == 0 {
+		return err
+	}
+	if err := w.forget(ctx, p); err != nil {
+		return err
+	}
+	for i, part := range parts {
+		if err := w.conn.Exec(ctx, "ALTER TABLE "+tables[i]+" DROP DETACHED PART ? SETTINGS allow_drop_detached = 1", part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // claim keeps two incarnations' rows from mixing. It removes rows of unknown origin, and records

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -142,6 +144,31 @@ func TestTheSumOfFillsSurvivesRedeliveryCorrectionsAndARestore(t *testing.T) {
 	p.expectTotals()
 	p.trade(2, 7)
 	p.expectAsReplayed()
+}
+
+func TestADamagedPartIsProjectedAgain(t *testing.T) {
+	t.Parallel()
+	p := newPlant(t, shared)
+	p.exec("SYSTEM STOP MERGES raw_fills")
+	p.commit("other", tradingDay().records)
+	stop := p.startProjector()
+	p.trade(1, 20)
+	p.expectTotals()
+	stop()
+
+	writer := p.site
+	writer.analystURL = p.writerURL
+	part := writer.query("SELECT path FROM system.parts WHERE database = currentDatabase() AND table = 'raw_fills' AND partition = 'sim' LIMIT 1", warehouse.TSV)
+	p.exec("DETACH TABLE raw_fills SYNC")
+	p.check(os.Truncate(filepath.Join(strings.TrimSpace(part), "data.bin"), 0))
+	p.exec("ATTACH TABLE raw_fills")
+	p.expect(fmt.Sprint("SELECT count() < ", p.market.Fills, " FROM fills WHERE account = 'sim'"), "1")
+
+	p.trade(1, 20)
+	p.startProjector()
+	p.expectTotals()
+	p.expect("SELECT sum(qty) FROM fills WHERE account = 'other'", "0.8")
+	writer.expect("SELECT name FROM system.detached_parts WHERE database = currentDatabase()")
 }
 
 func TestTheProjectionCatchesUpWithAKilledOrPausedEngine(t *testing.T) {
