@@ -3,6 +3,7 @@ package warehouse_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -321,5 +322,10 @@ func TestHTTPServer(t *testing.T) {
 	s.commit("sim", tradingDay().records)
 	if got, want := s.dump(), native.dump(); got != want {
 		t.Errorf("over HTTP:\n%s\nwant:\n%s", got, want)
+	}
+	// A login that may not look for damaged parts is told by its error's code.
+	err := warehouse.Query(t.Context(), s.analystURL, "SELECT * FROM system.detached_parts", io.Discard, warehouse.TSV)
+	if !strings.HasSuffix(fmt.Sprint(err), "(ClickHouse error 497)") {
+		t.Errorf("got %v", err)
 	}
 }
