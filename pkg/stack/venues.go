@@ -120,7 +120,7 @@ func (s *services) openVenue(ctx context.Context, c binance.Config, log *slog.Lo
 	if err != nil {
 		return nil, nil, err
 	}
-	if c.Budget, err = s.budget(ctx, host); err != nil {
+	if c.Budget, err = s.budget(ctx, host, log); err != nil {
 		return nil, nil, err
 	}
 	c.Logger = log
@@ -138,13 +138,14 @@ func (s *services) remember(log *slog.Logger) {
 	}
 }
 
-func (s *services) budget(ctx context.Context, host string) (*venue.Budget, error) {
+func (s *services) budget(ctx context.Context, host string, log *slog.Logger) (*venue.Budget, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if budget := s.budgets[host]; budget != nil {
 		return budget, nil
 	}
 	budget := venue.NewBudget()
+	budget.KeepPauses(s.Dir, host, log) // For `truefill panic`, which has no NATS.
 	if err := s.shared.SharePauses(ctx, host, budget); err != nil {
 		return nil, err
 	}

@@ -34,6 +34,12 @@ func (w *worker) serve(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(err, os.RemoveAll(dir))
 	}
+	// A new ledger has a new prefix, so the saved one is the witness of a ledger that is gone.
+	if former, _ := w.Halts.Prefix(); former != "" && former != l.Prefix && l.LastSeq == 0 {
+		if err := w.Halts.Leave(fmt.Sprintf(lostLedger, former)); err != nil {
+			return errors.Join(err, x.Close())
+		}
+	}
 	if err := w.Halts.SavePrefix(l.Prefix); err != nil {
 		w.log.Warn("`truefill panic` will need NATS or --prefix, as the prefix could not be saved", "error", err)
 	}
@@ -74,7 +80,11 @@ func (w *worker) lockIndex() (dir string, lock *flock.Flock, err error) {
 	return "", nil, errors.New("other processes hold every index in " + w.dir)
 }
 
-const lostTail = "the ledger has lost records that the fsm had written"
+const (
+	lostTail   = "the ledger has lost records that the fsm had written"
+	lostLedger = "history is missing: the ledger whose order IDs began with %s is gone, and this one is new. Stop Truefill and restore " +
+		"a backup with --replace; after `truefill resume`, a key that traded before is placed again"
+)
 
 var (
 	errOtherLedger = errors.New("the index is of another ledger, and will be rebuilt")

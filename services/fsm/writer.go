@@ -2,8 +2,8 @@ package fsm
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -79,7 +79,16 @@ func (w *writer) run(ctx context.Context) error {
 	defer stop(nil)
 	w.incarnation = inbox.Incarnation
 	read := w.desk.InboxPosition()
-	go func() { stop(w.readInbox(ctx, inbox, read)) }()
+	backlogRead := make(chan struct{})
+	go func() { stop(w.readInbox(ctx, inbox, read, sync.OnceFunc(func() { close(backlogRead) }))) }()
+	select {
+	case <-backlogRead:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if err := w.takeQueuedStops(ctx); err != nil {
+		return err
+	}
 	unsubscribe, err := w.listenForQueries()
 	if err != nil {
 		return err
@@ -95,24 +104,6 @@ func (w *writer) run(ctx context.Context) error {
 		}
 	}
 	return errors.Join(context.Cause(ctx), w.index.Sync(w.book))
-}
-
-func (w *writer) readInbox(ctx context.Context, inbox bus.Stream, read *pb.Position) error {
-	var after uint64
-	if read.GetIncarnation() == inbox.Incarnation && read.GetSeq() <= inbox.LastSeq {
-		after = read.GetSeq()
-	}
-	return w.conn.Consume(ctx, inbox, "", after, func(message bus.Message) error {
-		if len(w.inbox) >= overtakeFrom && bus.IsStop(message.Subject) && len(w.stops) < stopQueue {
-			w.stops <- message
-		}
-		select {
-		case w.inbox <- message:
-			return nil
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	})
 }
 
 // step waits for something to do, takes all else that is waiting, and commits.
@@ -159,28 +150,6 @@ func (w *writer) begin() {
 	w.desk.Begin(time.Now(), w.Venue.Now(), w.wire.room())
 }
 
-func (w *writer) take(message bus.Message) {
-	w.desk.Inbox(w.position(message), message.Subject, message.Data)
-}
-
-func (w *writer) position(message bus.Message) *pb.Position {
-	return &pb.Position{Incarnation: w.incarnation, Seq: message.Seq}
-}
-
-// readHaltFiles obeys the halts in the data folder. They are removed once they are in the ledger.
-func (w *writer) readHaltFiles() {
-	halts, err := w.Halts.Waiting(time.Now())
-	if (err != nil) != w.haltsUnreadable {
-		if w.haltsUnreadable = err != nil; w.haltsUnreadable { // One may be in there.
-			halts = append(halts, &pb.Halt{Reason: "the folder of halts cannot be read: " + err.Error(), RequestId: rand.Text(), ReceivedAt: pb.At(time.Now())})
-		}
-	}
-	for _, halt := range halts {
-		w.desk.Halt(halt)
-	}
-	w.obeyed = halts
-}
-
 func (w *writer) takeWaiting() {
 	hasRoom := func() bool { return !w.desk.Full() && !w.desk.Busy() }
 	for hasRoom() {
@@ -191,13 +160,10 @@ func (w *writer) takeWaiting() {
 		w.desk.Answer(answer)
 	}
 	for waiting := len(w.inbox); waiting > 0 && hasRoom(); {
-		if len(w.stops) > 0 {
-			stop := <-w.stops
-			w.desk.Early(w.position(stop), stop.Data)
-			continue
+		if !w.takeStop() {
+			w.take(<-w.inbox)
+			waiting--
 		}
-		w.take(<-w.inbox)
-		waiting--
 	}
 }
 

@@ -122,9 +122,10 @@ func TestARepeatedInboxChangesNoOutcome(t *testing.T) {
 	if refusal, _ := errors.AsType[*pb.Refusal](caller.err); refusal.GetCode() != pb.CodeUnknownSymbol {
 		t.Fatalf("want the symbol refused, got %v", caller.err)
 	}
-	// So is this cancel, which comes before its order.
-	if _, err := s.Client.Cancel(s.ctx, &pb.OrderRef{Ref: "working"}); err == nil {
-		t.Fatal("an order was cancelled before it existed")
+	// So is this amend, which comes before its order.
+	early := &pb.Amendment{Order: &pb.OrderRef{Ref: "working"}, Key: "early", Price: "1000", SendBy: refused.GetSendBy()}
+	if _, err := s.Client.Amend(s.ctx, early); err == nil {
+		t.Fatal("an order was amended before it existed")
 	}
 	s.trade()
 	s.kill(datadir.FSM)

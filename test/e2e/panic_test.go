@@ -87,6 +87,22 @@ func TestPanicPastALaggingListingAndARetryAfter(t *testing.T) {
 	f.Run(quickPanic, "--ignore-retry-after").Exits(0)
 }
 
+func TestPanicObeysTheRetryAfterThatTheServicesWereGiven(t *testing.T) {
+	f := withoutAnalytics(t)
+	f.Start("sim serve --ports auto").AwaitOutput("has started")
+	up := f.Up()
+	f.Run("sim fault rate-limit --delay 10m").Exits(0)
+	harness.Eventually(t, func() error {
+		if kept, _ := filepath.Glob(f.Dir.Path("retry-after-*")); len(kept) == 0 {
+			return os.ErrNotExist
+		}
+		return nil
+	})
+	up.Kill()
+	f.Run("sim heal").Exits(0)
+	f.Run(quickPanic, "--patience", "1s").Exits(1).Says("told this machine to wait").Has("accounts.0.halt_left=true")
+}
+
 func TestPanicFindsTheAccountsOfAHungInstance(t *testing.T) {
 	t.Parallel()
 	server, err := sim.Start(sim.Options{})

@@ -90,6 +90,16 @@ func TestALowerQuantityKeepsItsVenueOrder(t *testing.T) {
 	})
 }
 
+func TestALowerQuantityMayLeaveLessThanTheMinimum(t *testing.T) {
+	r := start(t)
+	o := r.rest("a", sol)
+	r.fill(o, "2")
+	r.await(o, "PARTIALLY_FILLED 2")
+	r.amend(o, "less", "2.001", "")
+	equal(t, "remaining", r.awaitAmend(o, pb.Amend_APPLIED).GetRemainingQty(), "0.001")
+	r.converge(1)
+}
+
 func TestCancelledButTheNewLegWasRefused(t *testing.T) {
 	r := start(t)
 	intent := resting("a", sol)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/book"
 	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/dec"
 	"github.com/truefill/truefill/pkg/ids"
 	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
@@ -109,6 +110,7 @@ func (d *Desk) amend(r request, amendment *pb.Amendment) *pb.OrderReply {
 
 func (d *Desk) admitAmend(r request, entry *book.Entry, remainder *pb.Intent, inPlace bool) *pb.Refusal {
 	if inPlace { // It only lowers the risk, so it passes halts and limits as a cancel does.
+		remainder.Qty = dec.Of(remainder.GetQty()).Add(entry.LiveLeg().Executed()).String() // The venue judges the whole leg.
 		return cmp.Or(d.watchOnly(), d.checkRules(remainder))
 	}
 	if refusal := d.admitTerms(remainder); refusal != nil {

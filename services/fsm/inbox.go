@@ -1,0 +1,78 @@
+package fsm
+
+import (
+	"context"
+
+	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// readInbox calls backlogRead once all that came while there was no writer is queued, or as much as fits.
+func (w *writer) readInbox(ctx context.Context, inbox bus.Stream, read *pb.Position, backlogRead func()) error {
+	var after uint64
+	if read.GetIncarnation() == inbox.Incarnation && read.GetSeq() <= inbox.LastSeq {
+		after = read.GetSeq()
+	}
+	if after >= inbox.LastSeq || inbox.FirstSeq > inbox.LastSeq {
+		backlogRead()
+	}
+	return w.conn.Consume(ctx, inbox, "", after, func(message bus.Message) error {
+		if (message.Seq <= inbox.LastSeq || len(w.inbox) >= overtakeFrom) && bus.IsStop(message.Subject) {
+			if len(w.stops) == stopQueue { // The oldest waits its turn: hours of heartbeats must not crowd out a halt.
+				w.nextStop()
+			}
+			w.stops <- message
+		}
+		if message.Seq >= inbox.LastSeq || len(w.inbox) == cap(w.inbox) {
+			backlogRead()
+		}
+		select {
+		case w.inbox <- message:
+			return nil
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	})
+}
+
+// takeQueuedStops has a new writer meet every stop in the backlog before any of its intents.
+func (w *writer) takeQueuedStops(ctx context.Context) error {
+	for left := len(w.stops); left > 0; {
+		for w.begin(); left > 0 && !w.desk.Full(); {
+			if w.desk.Busy() {
+				w.desk.Tick()
+				continue
+			}
+			w.takeStop()
+			left--
+		}
+		if err := w.commit(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) take(message bus.Message) {
+	w.desk.Inbox(w.position(message), message.Subject, message.Data)
+}
+
+func (w *writer) nextStop() (stop bus.Message, found bool) {
+	select {
+	case stop, found = <-w.stops:
+	default:
+	}
+	return stop, found
+}
+
+func (w *writer) takeStop() bool {
+	stop, found := w.nextStop()
+	if found {
+		w.desk.Early(w.position(stop), stop.Data)
+	}
+	return found
+}
+
+func (w *writer) position(message bus.Message) *pb.Position {
+	return &pb.Position{Incarnation: w.incarnation, Seq: message.Seq}
+}
