@@ -191,21 +191,24 @@ func TestTheProjectionCatchesUpWithAKilledOrPausedEngine(t *testing.T) {
 	defer resume()
 	stalledAt := p.at.GetSeq()
 	p.trade(30, 10)
-	// The backlog, here 64 MB that no table or feed keeps, must stay in the ledger and out of the projector's memory.
-	for range 128 {
-		p.append(&pb.Record{
-			Inbox:  &pb.Position{Hash: make([]byte, 500_000)},
-			Events: []*pb.Event{{RecordedAt: pb.At(p.market.Now), Kind: &pb.Event_Claimed{Claimed: &pb.Claimed{}}}},
-		})
-	}
+	// A backlog of records that no table or feed keeps must stay in the ledger, and out of the projector's memory. How many
+	// it reads first varies: those that come before its commit stalls, then its queue of 64, then NATS's window of 32 MB.
 	var status pb.ProjectionStatus
-	p.await("the feed", func() bool {
-		reply, err := p.conn.NATS.Request(bus.Projection.Subject("sim", ""), nil, time.Second)
-		return err == nil && status.UnmarshalVT(reply.Data) == nil && status.FeedSeq == p.at.GetSeq()
-	})
 	var unread uint64
-	for reader := range p.ledger.JS.ListConsumers(t.Context()).Info() {
-		unread = max(unread, reader.NumPending)
+	for round := 0; round < 10 && unread < 32; round++ {
+		for range 32 {
+			p.append(&pb.Record{
+				Inbox:  &pb.Position{Hash: make([]byte, 500_000)},
+				Events: []*pb.Event{{RecordedAt: pb.At(p.market.Now), Kind: &pb.Event_Claimed{Claimed: &pb.Claimed{}}}},
+			})
+		}
+		p.await("the feed", func() bool {
+			reply, err := p.conn.NATS.Request(bus.Projection.Subject("sim", ""), nil, time.Second)
+			return err == nil && status.UnmarshalVT(reply.Data) == nil && status.FeedSeq == p.at.GetSeq()
+		})
+		for reader := range p.ledger.JS.ListConsumers(t.Context()).Info() {
+			unread = max(unread, reader.NumPending)
+		}
 	}
 	if status.AnalyticsSeq > stalledAt || unread < 32 {
 		t.Errorf("paused at record %d, the projection stands at %d and has left %d records unread", stalledAt, status.AnalyticsSeq, unread)
