@@ -102,6 +102,8 @@ func (d *decision) advancePlace(place *Call) {
 	case place.State == pb.Call_IN_FLIGHT && !now.Before(place.StartedAt.Add(DoubtAfter)):
 		d.doubt(pb.Place, "the venue has not answered")
 	case place.awaited():
+	case place.Attempt > 0 && d.env.HistoryLost:
+		d.doubt(pb.Place, "a later attempt may be missing from the ledger")
 	case d.wantsCancel():
 		d.endUnplaced(OnCancelUnsent, pb.Refuse(pb.CodeCanceledUnsent, "cancelled before any attempt reached the venue"))
 	case d.env.Halt != nil:

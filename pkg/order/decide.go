@@ -21,6 +21,8 @@ type Env struct {
 	WatchedSince time.Time
 	// Halt is set while nothing new may be sent for this order.
 	Halt *pb.Refusal
+	// HistoryLost means that the ledger may lack attempts that were made.
+	HistoryLost bool
 }
 
 // Input is something that happens to an order.

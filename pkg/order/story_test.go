@@ -35,7 +35,7 @@ func envAt(elapsed, lagAllowance time.Duration) order.Env {
 //	new                      start again with no order
 //	place [qty=1] [price=60000] [send-by=30s] [canceled]
 //	amend [key=a] [qty=] [price=] [send-by=] [no-resize]
-//	halt | resume
+//	halt | resume | restore
 //	cancel | takeover | tick | resolve [reason=] [after-pass] | absent [attempt=]
 //	place-answer | cancel-answer | resize-answer CODE [unknown] [retryable] [attempt=] [retry-at=]
 //	reply | stream | rest [STATUS] [cum=] [quote=] [trade=ID:QTY@PRICE]...
@@ -83,11 +83,12 @@ func TestLeadsAreBounded(t *testing.T) {
 }
 
 type story struct {
-	t       *testing.T
-	order   *order.Order
-	elapsed time.Duration
-	halt    *pb.Refusal
-	lines   []string
+	t        *testing.T
+	order    *order.Order
+	elapsed  time.Duration
+	halt     *pb.Refusal
+	restored bool
+	lines    []string
 }
 
 func newStory(t *testing.T) *story { return &story{t: t, order: order.New(orderID)} }
@@ -107,7 +108,10 @@ func (s *story) run(command string, list []datadriven.CmdArg) {
 	a := &arguments{t: s.t, left: list}
 	switch command {
 	case "new":
-		s.order, s.elapsed, s.halt = order.New(orderID), 0, nil
+		s.order, s.elapsed, s.halt, s.restored = order.New(orderID), 0, nil, false
+	case "restore":
+		s.restored = true
+		fallthrough
 	case "halt":
 		s.halt = pb.Refuse(pb.CodeHalted, "halted")
 		s.decide(order.Tick{}, "")
@@ -225,7 +229,7 @@ func (s *story) report(source pb.Source, a *arguments) order.Report {
 
 func (s *story) decide(in order.Input, prefix string) {
 	env := envAt(s.elapsed, 120*time.Second)
-	env.Halt = s.halt
+	env.Halt, env.HistoryLost = s.halt, s.restored
 	events, refusal := order.Decide(s.order, in, env)
 	if refusal != nil {
 		s.lines = append(s.lines, "refused "+refusal.Error())

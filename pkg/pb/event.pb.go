@@ -2367,7 +2367,7 @@ func (x *Guard) GetLapsed() bool {
 	return false
 }
 
-// Quotes samples the symbols that have an open order or a recent trade: each
+// Quotes samples the symbols that have an open order or a recent trade or fee: each
 // second while a quote changes, and every 10 seconds while it does not.
 type Quotes struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`

@@ -117,6 +117,11 @@ func (s *stream) Subscribed() {
 
 // Reports implements venue.StreamHandler. Neighbouring reports on one order share a message.
 func (s *stream) Reports(reports []*pb.Report) {
+	for _, report := range reports {
+		for _, trade := range report.GetTrades() {
+			s.market.want(trade.FeeSymbol(report.GetSymbol()))
+		}
+	}
 	prefix := s.prefix.Load()
 	if prefix == nil {
 		return // There is no inbox yet. The session that first reaches one starts with a snapshot.

@@ -200,7 +200,7 @@ func (d *Desk) decide(orderID string, entry *book.Entry, in order.Input) (*book.
 	} else {
 		current = order.New(orderID)
 	}
-	if d.env.Halt = nil; entry != nil {
+	if d.env.Halt, d.env.HistoryLost = nil, d.book.Account.GetRecovering() != nil; entry != nil {
 		d.env.Halt = d.halted(entry.Intent.GetStrategy())
 	}
 	events, refusal := d.decideSafely(current, in)
@@ -246,8 +246,8 @@ func (d *Desk) apply(e *pb.Event) *book.Entry {
 	if e.GetVersion() > 0 {
 		entry = d.book.Get(e.GetOrderId())
 	}
-	if e.GetTraded() != nil {
-		d.sampleOf(entry.Intent.GetSymbol()).tradedAt = d.env.Now
+	if trade := e.GetTraded().GetTrade(); trade != nil {
+		d.traded(entry.Intent.GetSymbol(), trade)
 	}
 	d.store.Note(e, entry)
 	return entry

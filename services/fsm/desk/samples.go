@@ -28,6 +28,13 @@ func (d *Desk) sampleOf(symbol string) *sample {
 	return d.samples[symbol]
 }
 
+func (d *Desk) traded(symbol string, trade *pb.Trade) {
+	d.sampleOf(symbol).tradedAt = d.env.Now
+	if feeSymbol := trade.FeeSymbol(symbol); feeSymbol != "" {
+		d.sampleOf(feeSymbol).tradedAt = d.env.Now
+	}
+}
+
 // sampleQuotes records the quotes of the symbols that are being traded.
 func (d *Desk) sampleQuotes(quotes map[string]*pb.Quote) {
 	d.quotes = quotes

@@ -93,7 +93,7 @@ func (d *Desk) reasons(status *pb.AccountStatus) []string {
 	for _, problem := range account.GetProblems() {
 		add(true, "not verified: %s", problem)
 	}
-	add(d.health.keyProblem != nil, "the last request was refused for its API key: %s", d.health.keyProblem.GetMessage())
+	add(d.health.keyProblem != nil && now.Sub(d.health.keyRefusedAt).Abs() < time.Minute, "the last request was refused for its API key: %s", d.health.keyProblem.GetMessage())
 	add(d.recovering() != nil, "searching the venue for orders that the ledger lacks")
 	add(d.instruments == nil, "the venue has not yet given its trading rules")
 	add(status.GetOrdersInDoubt() > 0, "orders in doubt: %d", status.GetOrdersInDoubt())

@@ -1,0 +1,37 @@
+package desk
+
+import (
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+func TestQuotesAreSampledAfterATradeAndForItsFee(t *testing.T) {
+	b := newBench(t)
+	b.deliver(b.intent("k"))
+	b.Answer(venue.Answer{Request: b.sent[0], Outcome: venue.Done, Report: &pb.Report{
+		Symbol: "X-USD", VenueOrderId: "1", ClientOrderId: b.sent[0].ClientOrderID, Status: pb.Status_FILLED, CumQty: "1",
+		Trades: []*pb.Trade{{TradeId: "1", Qty: "1", Price: "100", Fee: "0.1", FeeAsset: "BNB"}},
+	}})
+	b.commit()
+	for _, step := range []struct {
+		after time.Duration
+		bid   string
+		want  int
+	}{{time.Second, "1", 2}, {time.Second, "1", 0}, {time.Second, "2", 2}, {resample, "2", 2}, {sampleAfterTrade, "3", 0}} {
+		b.wait(step.after)
+		quote := &pb.Quote{Bid: step.bid, Ask: "4", At: pb.At(b.now)}
+		b.sampleQuotes(map[string]*pb.Quote{"X-USD": quote, "BNB-USD": quote, "X-EUR": quote})
+		var sampled []string
+		for _, e := range b.record.GetEvents() {
+			sampled = slices.AppendSeq(sampled, maps.Keys(e.GetQuoted().GetBySymbol()))
+		}
+		if b.commit(); len(sampled) != step.want || slices.Contains(sampled, "X-EUR") {
+			t.Errorf("%+v: sampled %v", step, sampled)
+		}
+	}
+}
