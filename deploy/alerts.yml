@@ -16,10 +16,14 @@ groups:
           summary: The reconciler itself has stopped, so nothing checks the ledger against the venue.
           runbook_url: docs/runbook.md#the-reconciler-has-stopped
 
+      # Every known account needs every service, also one that never started or has long been gone.
       - alert: TruefillServiceStopped
         expr: |
-          max by (account, part) (max_over_time(truefill_part_active{part!="reconciler"}[1h]))
-            unless max by (account, part) (truefill_part_active == 1)
+          (
+            label_replace(max by (account) (max_over_time(truefill_part_active[1h])), "part", "ingest", "", "")
+            or label_replace(max by (account) (max_over_time(truefill_part_active[1h])), "part", "fsm", "", "")
+            or label_replace(max by (account) (max_over_time(truefill_part_active[1h])), "part", "projector", "", "")
+          ) unless max by (account, part) (truefill_part_active == 1)
           or on () absent(truefill_part_active{part="fsm"})
         for: 1m
         labels: {severity: page}
@@ -34,6 +38,15 @@ groups:
         annotations:
           summary: No recent pass over the venue's records vouches for the account.
           runbook_url: docs/runbook.md#the-reconciler-has-stopped
+
+      # This covers the doubts that have no rule of their own, such as rows that cannot be read.
+      - alert: TruefillAccountDegraded
+        expr: max by (account) (truefill_account_safe) == 0
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: For ten minutes the account has been degraded. `truefill status` says why.
+          runbook_url: docs/runbook.md#runbook
 
       - alert: TruefillStreamDown
         expr: max by (account) (truefill_stream_state{state="LIVE"}) == 0
@@ -66,22 +79,30 @@ groups:
           summary: For ten minutes REST has shown less of an order than the ledger has.
           runbook_url: docs/runbook.md#stray-order-or-position-mismatch
 
+      # The ledger's totals move to another series at a takeover, and fall at a restore. increase() would miss a rise
+      # at the first, and invent one at the second. The second line catches what is found after a long stop.
       - alert: TruefillAnomaly
-        expr: max by (account) (increase(truefill_anomalies_total[15m])) > 0
+        expr: |
+          max by (account) (truefill_anomalies_total) > min by (account) (min_over_time(truefill_anomalies_total[15m]))
+          or max by (account) (truefill_anomalies_total) > max by (account) (last_over_time(truefill_anomalies_total[1d] offset 15m))
         labels: {severity: page}
         annotations:
           summary: The venue said something that fits no rule, such as an overfill.
           runbook_url: docs/runbook.md#stray-order-or-position-mismatch
 
       - alert: TruefillDivergence
-        expr: max by (account) (increase(truefill_divergences_total[15m])) > 0
+        expr: |
+          max by (account) (truefill_divergences_total) > min by (account) (min_over_time(truefill_divergences_total[15m]))
+          or max by (account) (truefill_divergences_total) > max by (account) (last_over_time(truefill_divergences_total[1d] offset 15m))
         labels: {severity: ticket}
         annotations:
           summary: The ledger and the venue disagreed beyond an ordinary race, and the difference was recorded.
           runbook_url: docs/runbook.md#stray-order-or-position-mismatch
 
       - alert: TruefillStrayOrder
-        expr: sum by (account) (increase(truefill_ledger_events_total{kind="external_seen"}[15m])) > 0
+        expr: |
+          max by (account) (truefill_stray_orders_total) > min by (account) (min_over_time(truefill_stray_orders_total[15m]))
+          or max by (account) (truefill_stray_orders_total) > max by (account) (last_over_time(truefill_stray_orders_total[1d] offset 15m))
         labels: {severity: ticket}
         annotations:
           summary: The account has an order that Truefill did not place.
@@ -155,14 +176,17 @@ groups:
           runbook_url: docs/runbook.md#key-revoked-or-clock-drift
 
       - alert: TruefillMessageParked
-        expr: max by (account) (increase(truefill_parked_total[15m])) > 0
+        expr: |
+          max by (account) (truefill_parked_total) > min by (account) (min_over_time(truefill_parked_total[15m]))
+          or max by (account) (truefill_parked_total) > max by (account) (last_over_time(truefill_parked_total[1d] offset 15m))
         labels: {severity: page}
         annotations:
           summary: The fsm could not handle a message, and set it aside.
           runbook_url: docs/runbook.md#bad-deploy
 
       - alert: TruefillWriterFlapping
-        expr: sum by (account) (increase(truefill_ledger_events_total{kind="claimed"}[10m])) > 5
+        expr: max by (account) (truefill_writer_claims_total) - min by (account) (min_over_time(truefill_writer_claims_total[10m])) > 5
+        keep_firing_for: 5m
         labels: {severity: page}
         annotations:
           summary: The ledger keeps changing writers, as when the fsm keeps failing or two contend.

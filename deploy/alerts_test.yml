@@ -6,7 +6,10 @@ tests:
   - name: harmless races and a restart fire nothing
     interval: 30s
     input_series:
+      - {series: 'truefill_part_active{account="a",part="ingest"}', values: 1x9 stale 1x30}
       - {series: 'truefill_part_active{account="a",part="fsm"}', values: 1x9 stale 1x30}
+      - {series: 'truefill_part_active{account="a",part="projector"}', values: 1x9 stale 1x30}
+      - {series: 'truefill_account_safe{account="a"}', values: 0x8 1 0x8 1x21}
       - {series: 'truefill_part_active{account="a",part="fsm",instance="standby"}', values: 0x40}
       - {series: 'truefill_reconciler_idle_seconds{account="a"}', values: 0x9 stale 0x5 30 0x23}
       - {series: 'truefill_stream_state{account="a",state="LIVE"}', values: 1x8 0 0 0 1x28}
@@ -17,7 +20,7 @@ tests:
       - {series: 'truefill_oldest_order_seconds{account="a",state="disputed"}', values: 10+30x4 0x35}
       - {series: 'truefill_anomalies_total{account="a"}', values: 7x9 stale 7x30}
       - {series: 'truefill_parked_total{account="a"}', values: 2x9 stale 2x30}
-      - {series: 'truefill_ledger_events_total{account="a",kind="claimed"}', values: 1x9 stale 1x30}
+      - {series: 'truefill_writer_claims_total{account="a"}', values: 20x9 stale 21x30}
       - {series: 'truefill_refusals_total{account="a",code="POSITION_LIMIT"}', values: 0x4 500x35}
       - {series: 'truefill_refusals_total{account="a",code="KEY_CONFLICT"}', values: 0+500x40}
       - {series: 'truefill_budget_pause_seconds{account="a",part="fsm"}', values: 0x4 59 29 0x33}
@@ -34,7 +37,18 @@ tests:
   - name: the reconciler of one account is stuck, of another has no lease, and of a third has vanished
     interval: 30s
     input_series:
+      - {series: 'truefill_part_active{account="well",part="ingest"}', values: 1x20}
       - {series: 'truefill_part_active{account="well",part="fsm"}', values: 1x20}
+      - {series: 'truefill_part_active{account="well",part="projector"}', values: 1x20}
+      - {series: 'truefill_part_active{account="stuck",part="ingest"}', values: 1x20}
+      - {series: 'truefill_part_active{account="stuck",part="fsm"}', values: 1x20}
+      - {series: 'truefill_part_active{account="stuck",part="projector"}', values: 1x20}
+      - {series: 'truefill_part_active{account="leaseless",part="ingest"}', values: 1x20}
+      - {series: 'truefill_part_active{account="leaseless",part="fsm"}', values: 1x20}
+      - {series: 'truefill_part_active{account="leaseless",part="projector"}', values: 1x20}
+      - {series: 'truefill_part_active{account="vanished",part="ingest"}', values: 1x20}
+      - {series: 'truefill_part_active{account="vanished",part="fsm"}', values: 1x20}
+      - {series: 'truefill_part_active{account="vanished",part="projector"}', values: 1x20}
       - {series: 'truefill_reconciler_idle_seconds{account="well"}', values: 0x20}
       - {series: 'truefill_part_active{account="stuck",part="reconciler"}', values: 1x20}
       - {series: 'truefill_reconciler_idle_seconds{account="stuck"}', values: 0+30x20}
@@ -59,17 +73,113 @@ tests:
         eval_time: 3m
         exp_samples:
           - {labels: '{alertname="TruefillReconcilerStopped",account="a",severity="page"}', value: 1}
-          - {labels: '{alertname="TruefillServiceStopped",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillServiceStopped",account="a",severity="page"}', value: 3}
       - expr: *firing
         eval_time: 2h
         exp_samples:
           - {labels: '{alertname="TruefillReconcilerStopped",severity="page"}', value: 1}
           - {labels: '{alertname="TruefillServiceStopped",severity="page"}', value: 1}
 
+  - name: a standby records findings before its first scrape
+    interval: 30s
+    input_series:
+      - {series: 'truefill_part_active{account="a",part="ingest"}', values: 1x60}
+      - {series: 'truefill_part_active{account="a",part="fsm"}', values: 1x60}
+      - {series: 'truefill_part_active{account="a",part="projector"}', values: 1x60}
+      - {series: 'truefill_reconciler_idle_seconds{account="a"}', values: 0x60}
+      - {series: 'truefill_anomalies_total{account="a"}', values: 7x9 stale}
+      - {series: 'truefill_anomalies_total{account="a",instance="standby"}', values: _x11 8x49}
+      - {series: 'truefill_divergences_total{account="a"}', values: 7x9 stale}
+      - {series: 'truefill_divergences_total{account="a",instance="standby"}', values: _x11 8x49}
+      - {series: 'truefill_parked_total{account="a"}', values: 7x9 stale}
+      - {series: 'truefill_parked_total{account="a",instance="standby"}', values: _x11 8x49}
+      - {series: 'truefill_stray_orders_total{account="a"}', values: 7x9 stale}
+      - {series: 'truefill_stray_orders_total{account="a",instance="standby"}', values: _x11 8x49}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 8m
+        exp_samples:
+          - {labels: '{alertname="TruefillAnomaly",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillDivergence",account="a",severity="ticket"}', value: 1}
+          - {labels: '{alertname="TruefillMessageParked",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillStrayOrder",account="a",severity="ticket"}', value: 1}
+      - expr: *firing
+        eval_time: 25m
+        exp_samples: []
+
+  - name: the fsm records findings as it starts after a long stop
+    interval: 30s
+    input_series:
+      - {series: 'truefill_part_active{account="a",part="ingest"}', values: 1x160}
+      - {series: 'truefill_part_active{account="a",part="fsm"}', values: 1x160}
+      - {series: 'truefill_part_active{account="a",part="projector"}', values: 1x160}
+      - {series: 'truefill_reconciler_idle_seconds{account="a"}', values: 0x160}
+      - {series: 'truefill_anomalies_total{account="a"}', values: 7x9 stale _x100 8x49}
+      - {series: 'truefill_divergences_total{account="a"}', values: 7x9 stale _x100 8x49}
+      - {series: 'truefill_parked_total{account="a"}', values: 7x9 stale _x100 8x49}
+      - {series: 'truefill_stray_orders_total{account="a"}', values: 7x9 stale _x100 8x49}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 60m
+        exp_samples:
+          - {labels: '{alertname="TruefillAnomaly",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillDivergence",account="a",severity="ticket"}', value: 1}
+          - {labels: '{alertname="TruefillMessageParked",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillStrayOrder",account="a",severity="ticket"}', value: 1}
+      - expr: *firing
+        eval_time: 75m
+        exp_samples: []
+
+  - name: a restore lowers the ledger's totals
+    interval: 30s
+    input_series:
+      - {series: 'truefill_part_active{account="a",part="ingest"}', values: 1x60}
+      - {series: 'truefill_part_active{account="a",part="fsm"}', values: 1x60}
+      - {series: 'truefill_part_active{account="a",part="projector"}', values: 1x60}
+      - {series: 'truefill_reconciler_idle_seconds{account="a"}', values: 0x60}
+      - {series: 'truefill_anomalies_total{account="a"}', values: 70x9 stale 30x49}
+      - {series: 'truefill_divergences_total{account="a"}', values: 70x9 stale 30x49}
+      - {series: 'truefill_parked_total{account="a"}', values: 70x9 stale 30x49}
+      - {series: 'truefill_stray_orders_total{account="a"}', values: 70x9 stale 30x49}
+      - {series: 'truefill_writer_claims_total{account="a"}', values: 70x9 stale 30x49}
+    promql_expr_test:
+      - expr: 'count_over_time(ALERTS{alertstate="firing"}[30m])'
+        eval_time: 30m
+        exp_samples: []
+
+  - name: the fsm keeps crashing, and is down at present
+    interval: 30s
+    input_series:
+      - {series: 'truefill_part_active{account="a",part="ingest"}', values: 1x20}
+      - {series: 'truefill_part_active{account="a",part="fsm"}', values: 1x20}
+      - {series: 'truefill_part_active{account="a",part="projector"}', values: 1x20}
+      - {series: 'truefill_reconciler_idle_seconds{account="a"}', values: 0x20}
+      - {series: 'truefill_writer_claims_total{account="a"}', values: 1 stale 3 stale 5 stale 7 stale}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m
+        exp_samples:
+          - {labels: '{alertname="TruefillWriterFlapping",account="a",severity="page"}', value: 1}
+
+  - name: ingest never started, and the projector has been gone for hours
+    interval: 30s
+    input_series:
+      - {series: 'truefill_part_active{account="a",part="fsm"}', values: 1x250}
+      - {series: 'truefill_part_active{account="a",part="projector"}', values: 1 1 stale}
+      - {series: 'truefill_reconciler_idle_seconds{account="a"}', values: 0x250}
+    promql_expr_test:
+      - expr: 'count by (part) (ALERTS{alertname="TruefillServiceStopped",alertstate="firing"})'
+        eval_time: 2h
+        exp_samples:
+          - {labels: '{part="ingest"}', value: 1}
+          - {labels: '{part="projector"}', value: 1}
+
   - name: each lasting fault fires its own alert
     interval: 30s
     input_series:
       - {series: 'truefill_part_active{account="a",part="fsm"}', values: 1x30}
+      - {series: 'truefill_part_active{account="a",part="projector"}', values: 1x30}
+      - {series: 'truefill_account_safe{account="a"}', values: 0x30}
       - {series: 'truefill_reconciler_idle_seconds{account="a"}', values: 0x30}
       - {series: 'truefill_part_active{account="a",part="ingest"}', values: 1 0x29}
       - {series: 'truefill_verification_age_seconds{account="a"}', values: 0+30x30}
@@ -81,8 +191,8 @@ tests:
       - {series: 'truefill_anomalies_total{account="a"}', values: 7x9 stale 8x20}
       - {series: 'truefill_divergences_total{account="a"}', values: 0x9 1x20}
       - {series: 'truefill_parked_total{account="a"}', values: 0x9 1x20}
-      - {series: 'truefill_ledger_events_total{account="a",kind="external_seen"}', values: 0x9 1x20}
-      - {series: 'truefill_ledger_events_total{account="a",kind="claimed"}', values: 1+1x30}
+      - {series: 'truefill_stray_orders_total{account="a"}', values: 0x9 1x20}
+      - {series: 'truefill_writer_claims_total{account="a"}', values: 1+1x30}
       - {series: 'truefill_unexplained_balance_seconds{account="a"}', values: 1500+30x30}
       - {series: 'truefill_refusals_total{account="a",code="MESSAGE_RATE_LIMIT"}', values: 0+300x30}
       - {series: 'truefill_halts{account="a",scope="strategy"}', values: 1x30}
@@ -103,6 +213,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="TruefillServiceStopped",account="a",severity="page"}', value: 1}
           - {labels: '{alertname="TruefillAccountUnverified",account="a",severity="page"}', value: 1}
+          - {labels: '{alertname="TruefillAccountDegraded",account="a",severity="ticket"}', value: 1}
           - {labels: '{alertname="TruefillStreamDown",account="a",severity="page"}', value: 1}
           - {labels: '{alertname="TruefillOrderInDoubt",account="a",severity="page"}', value: 1}
           - {labels: '{alertname="TruefillCancelStuck",account="a",severity="page"}', value: 1}

@@ -48,6 +48,8 @@ func (b *Book) applyToAccount(e *pb.Event) {
 		}
 	case *pb.Event_Restored:
 		account.Recovering = cmp.Or(account.GetRecovering(), kind.Restored) // An unfinished search starts earlier.
+	case *pb.Event_Claimed:
+		account.Claims++
 	case *pb.Event_Parked:
 		account.Parked++
 		kept := account.GetRecentlyParked()
@@ -58,6 +60,9 @@ func (b *Book) applyToAccount(e *pb.Event) {
 
 // count keeps the account's tallies and lists, for an event of an order or of the account.
 func (b *Book) count(e *pb.Event, entry *Entry) {
+	if e.GetExternalSeen() != nil {
+		b.Account.ExternalOrders++
+	}
 	switch e.GetKind().(type) {
 	case *pb.Event_Anomaly:
 		b.Account.Anomalies++

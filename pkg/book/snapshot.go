@@ -43,7 +43,7 @@ func Restore(snapshot *pb.Snapshot, archive Archive) *Book {
 }
 
 // format changes with what a snapshot means, so that an older file is passed over.
-const format = "2"
+const format = "3"
 
 func checksum(data []byte) []byte {
 	hash := sha256.New()

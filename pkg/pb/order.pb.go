@@ -1029,9 +1029,12 @@ type Account struct {
 	// Some key has been cancelled ahead of its intent.
 	CanceledAhead bool `protobuf:"varint,21,opt,name=canceled_ahead,json=canceledAhead,proto3" json:"canceled_ahead,omitempty"`
 	// Set from a restore until the venue's history has been searched.
-	Recovering    *Restored `protobuf:"bytes,22,opt,name=recovering,proto3" json:"recovering,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Recovering *Restored `protobuf:"bytes,22,opt,name=recovering,proto3" json:"recovering,omitempty"`
+	// How often a writer has taken the ledger over, and how many external orders have been seen.
+	Claims         uint64 `protobuf:"varint,23,opt,name=claims,proto3" json:"claims,omitempty"`
+	ExternalOrders uint64 `protobuf:"varint,24,opt,name=external_orders,json=externalOrders,proto3" json:"external_orders,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Account) Reset() {
@@ -1216,6 +1219,20 @@ func (x *Account) GetRecovering() *Restored {
 		return x.Recovering
 	}
 	return nil
+}
+
+func (x *Account) GetClaims() uint64 {
+	if x != nil {
+		return x.Claims
+	}
+	return 0
+}
+
+func (x *Account) GetExternalOrders() uint64 {
+	if x != nil {
+		return x.ExternalOrders
+	}
+	return 0
 }
 
 // Holding is what one strategy's orders on one symbol add up to, since the account was opened.
@@ -1459,7 +1476,7 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\n" +
 	"\x06FAILED\x10\x02\x12\v\n" +
 	"\aUNKNOWN\x10\x03\x12\b\n" +
-	"\x04DONE\x10\x04\"\xf8\v\n" +
+	"\x04DONE\x10\x04\"\xb9\f\n" +
 	"\aAccount\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x122\n" +
 	"\x06opened\x18\x02 \x01(\v2\x1a.truefill.v1.AccountOpenedR\x06opened\x127\n" +
@@ -1487,7 +1504,9 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\x0ecanceled_ahead\x18\x15 \x01(\bR\rcanceledAhead\x125\n" +
 	"\n" +
 	"recovering\x18\x16 \x01(\v2\x15.truefill.v1.RestoredR\n" +
-	"recovering\x1aT\n" +
+	"recovering\x12\x16\n" +
+	"\x06claims\x18\x17 \x01(\x04R\x06claims\x12'\n" +
+	"\x0fexternal_orders\x18\x18 \x01(\x04R\x0eexternalOrders\x1aT\n" +
 	"\fCursorsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.truefill.v1.TradeCursorR\x05value:\x028\x01\x1aQ\n" +

@@ -34,6 +34,8 @@ var (
 	anomaliesTotal   = monitor.NewTotal("truefill_anomalies_total", "Venue facts in the whole ledger that fitted no rule.")
 	divergencesTotal = monitor.NewTotal("truefill_divergences_total", "Disagreements with the venue in the whole ledger, beyond an ordinary race.")
 	parkedTotal      = monitor.NewTotal("truefill_parked_total", "Messages in the whole ledger that could not be handled.")
+	claimsTotal      = monitor.NewTotal("truefill_writer_claims_total", "Times in the whole ledger that a writer took it over.")
+	straysTotal      = monitor.NewTotal("truefill_stray_orders_total", "External orders in the whole ledger. Absent on a watch-only account, which has no others.")
 )
 
 // gauging asks the writer to fill in a reading, and to say whether it is ready.
@@ -82,6 +84,10 @@ func (w *writer) gauge(r *monitor.Reading) (notReady error) {
 	r.Set(anomaliesTotal, float64(status.GetAnomalies()))
 	r.Set(divergencesTotal, float64(status.GetDivergences()))
 	r.Set(parkedTotal, float64(status.GetParked()))
+	r.Set(claimsTotal, float64(account.GetClaims()))
+	if !status.GetWatchOnly() {
+		r.Set(straysTotal, float64(account.GetExternalOrders()))
+	}
 	r.Set(ledgerSeq, float64(status.GetLedgerSeq()))
 	r.Set(inboxWaiting, float64(len(w.inbox)))
 	r.Set(callsAwaited, float64(w.wire.awaited))

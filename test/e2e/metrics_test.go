@@ -94,7 +94,7 @@ func TestMetricsShowIncidents(t *testing.T) {
 	f.Run("sim place --symbol ETH-USDT --side buy --qty 1 --price 2900").Exits(0)
 	awaitPage(t, f, datadir.FSM, "/readyz", http.StatusOK)
 	page := shows(`orders{"open"} 2`, `refusals_total{"PRICE_OFF_TICK"} 1`, `ledger_events_total{"external_seen"} 1`, `account_safe{} 1`,
-		`notional{"USDT",state="open"} 3490$`,
+		`stray_orders_total{} 1`, `notional{"USDT",state="open"} 3490$`,
 		`fill_delay_seconds_count{} 1`, `clickhouse_up{} 1`, `projection_lag_seconds{"clickhouse"} 0$`, `budget_limit{} [1-9]`)
 	if strings.Contains(page, "private-name") {
 		t.Error("a strategy's name is in the metrics")
@@ -152,6 +152,14 @@ func TestEachServiceAloneHasHealthAndReadiness(t *testing.T) {
 		awaitPage(t, f, part, "/readyz", http.StatusOK)
 		awaitPage(t, f, part, "/metrics", http.StatusOK, `truefill_part_active\{.*"`+string(part)+`"\} 1`)
 	}
+
+	// What the alerts count must outlive the process that counted it.
+	f.Run("sim place --symbol ETH-USDT --side buy --qty 1 --price 2900").Exits(0)
+	awaitPage(t, f, datadir.FSM, "/metrics", http.StatusOK, `truefill_stray_orders_total\{.*\} 1`)
+	running[datadir.FSM].Kill()
+	f.Start("serve fsm --ports auto")
+	awaitPage(t, f, datadir.FSM, "/metrics", http.StatusOK, `truefill_stray_orders_total\{.*\} 1`, `truefill_writer_claims_total\{.*\} [2-9]`)
+
 	running[datadir.Reconciler].Kill()
 	awaitPage(t, f, datadir.FSM, "/readyz", http.StatusServiceUnavailable, "fsm, account sim: the last verification was")
 }

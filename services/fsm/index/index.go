@@ -25,7 +25,7 @@ import (
 // Each key starts with its kind. Histories are keyed by rank, which only rises,
 // so that compactions seldom rewrite them.
 const (
-	checkpointKey = "checkpoint/2" // A Snapshot without orders. The number is the index's format.
+	checkpointKey = "checkpoint/3" // A Snapshot without orders. The number is the index's format.
 	historyKind   = "h"            // + rank: the record of the last change, then a History.
 	orderKind     = "o"            // + order ID: its rank.
 	refusalKind   = "r"            // + a name that an event has decided: a Refusal.

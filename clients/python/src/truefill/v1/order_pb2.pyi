@@ -226,7 +226,7 @@ class Call(_message.Message):
     def __init__(self, attempt: _Optional[int] = ..., state: _Optional[_Union[Call.State, str]] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., deadline: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., retry_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., failure: _Optional[str] = ..., doubt: _Optional[str] = ...) -> None: ...
 
 class Account(_message.Message):
-    __slots__ = ("name", "opened", "opened_at", "stream", "stream_changed_at", "stream_silent_at", "last_verified_at", "problems", "cursors", "balances", "symbols", "strategies", "anomalies", "divergences", "parked", "recently_parked", "last_refused_at", "unexplained", "halts", "guards", "canceled_ahead", "recovering")
+    __slots__ = ("name", "opened", "opened_at", "stream", "stream_changed_at", "stream_silent_at", "last_verified_at", "problems", "cursors", "balances", "symbols", "strategies", "anomalies", "divergences", "parked", "recently_parked", "last_refused_at", "unexplained", "halts", "guards", "canceled_ahead", "recovering", "claims", "external_orders")
     class CursorsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -284,6 +284,8 @@ class Account(_message.Message):
     GUARDS_FIELD_NUMBER: _ClassVar[int]
     CANCELED_AHEAD_FIELD_NUMBER: _ClassVar[int]
     RECOVERING_FIELD_NUMBER: _ClassVar[int]
+    CLAIMS_FIELD_NUMBER: _ClassVar[int]
+    EXTERNAL_ORDERS_FIELD_NUMBER: _ClassVar[int]
     name: str
     opened: _event_pb2.AccountOpened
     opened_at: _timestamp_pb2.Timestamp
@@ -306,7 +308,9 @@ class Account(_message.Message):
     guards: _containers.MessageMap[str, _event_pb2.Guard]
     canceled_ahead: bool
     recovering: _event_pb2.Restored
-    def __init__(self, name: _Optional[str] = ..., opened: _Optional[_Union[_event_pb2.AccountOpened, _Mapping]] = ..., opened_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stream: _Optional[_Union[_event_pb2.StreamChanged, _Mapping]] = ..., stream_changed_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stream_silent_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., problems: _Optional[_Iterable[str]] = ..., cursors: _Optional[_Mapping[str, _observation_pb2.TradeCursor]] = ..., balances: _Optional[_Mapping[str, _observation_pb2.Balance]] = ..., symbols: _Optional[_Iterable[str]] = ..., strategies: _Optional[_Iterable[str]] = ..., anomalies: _Optional[int] = ..., divergences: _Optional[int] = ..., parked: _Optional[int] = ..., recently_parked: _Optional[_Iterable[_Union[_event_pb2.Parked, _Mapping]]] = ..., last_refused_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., unexplained: _Optional[_Mapping[str, _timestamp_pb2.Timestamp]] = ..., halts: _Optional[_Mapping[str, _event_pb2.Halt]] = ..., guards: _Optional[_Mapping[str, _event_pb2.Guard]] = ..., canceled_ahead: bool = ..., recovering: _Optional[_Union[_event_pb2.Restored, _Mapping]] = ...) -> None: ...
+    claims: int
+    external_orders: int
+    def __init__(self, name: _Optional[str] = ..., opened: _Optional[_Union[_event_pb2.AccountOpened, _Mapping]] = ..., opened_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stream: _Optional[_Union[_event_pb2.StreamChanged, _Mapping]] = ..., stream_changed_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stream_silent_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., problems: _Optional[_Iterable[str]] = ..., cursors: _Optional[_Mapping[str, _observation_pb2.TradeCursor]] = ..., balances: _Optional[_Mapping[str, _observation_pb2.Balance]] = ..., symbols: _Optional[_Iterable[str]] = ..., strategies: _Optional[_Iterable[str]] = ..., anomalies: _Optional[int] = ..., divergences: _Optional[int] = ..., parked: _Optional[int] = ..., recently_parked: _Optional[_Iterable[_Union[_event_pb2.Parked, _Mapping]]] = ..., last_refused_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., unexplained: _Optional[_Mapping[str, _timestamp_pb2.Timestamp]] = ..., halts: _Optional[_Mapping[str, _event_pb2.Halt]] = ..., guards: _Optional[_Mapping[str, _event_pb2.Guard]] = ..., canceled_ahead: bool = ..., recovering: _Optional[_Union[_event_pb2.Restored, _Mapping]] = ..., claims: _Optional[int] = ..., external_orders: _Optional[int] = ...) -> None: ...
 
 class Holding(_message.Message):
     __slots__ = ("account", "strategy", "symbol", "qty", "cash", "fees", "working_buy_qty", "working_sell_qty", "open_orders", "unpriced_qty")
