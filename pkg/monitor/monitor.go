@@ -85,6 +85,9 @@ type Duty struct{ Part, Account string }
 
 // post holds what is known of a duty.
 type post struct {
+	// turn makes callers who come during a probe wait for its reading, rather than each run their own.
+	turn sync.Mutex
+
 	mu    sync.Mutex
 	probe *Probe
 	// beside is read whether or not the service is at work.
@@ -101,14 +104,17 @@ var posts = struct {
 	byDuty map[Duty]*post
 }{byDuty: map[Duty]*post{}}
 
-func (d Duty) update(change func(*post)) {
+func (d Duty) post() *post {
 	posts.Lock()
+	defer posts.Unlock()
 	if posts.byDuty[d] == nil {
 		posts.byDuty[d] = &post{}
 	}
-	p := posts.byDuty[d]
-	posts.Unlock()
+	return posts.byDuty[d]
+}
 
+func (d Duty) update(change func(*post)) {
+	p := d.post()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	change(p)
@@ -131,8 +137,12 @@ func (d Duty) Take(probe Probe) (leave func()) {
 	}
 }
 
-// read runs the probe without the lock, so that a slow one cannot hold up its service's Take or leave.
+// read runs the probe without holding mu, so that a slow one cannot hold up its service's Take or leave.
 func (d Duty) read() (reading *Reading, problem error) {
+	turn := &d.post().turn
+	turn.Lock()
+	defer turn.Unlock()
+
 	var probe *Probe
 	var beside func(*Reading)
 	d.update(func(p *post) {

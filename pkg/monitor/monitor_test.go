@@ -6,7 +6,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
@@ -49,4 +52,31 @@ func TestADutyIsReadOnlyWhileItIsDone(t *testing.T) {
 	check(true, 200, "ready", map[string]float64{"depth": 7, "part_active": 1, "part_ready": 1})
 	leave()
 	check(false, 503, "not ready", map[string]float64{"part_active": 0, "part_ready": 0})
+}
+
+// /readyz needs no login, and the fsm's probe takes the time of the goroutine that decides orders.
+func TestCallersAtOnceShareOneProbe(t *testing.T) {
+	const callers = 50
+	var running atomic.Int32
+	duty := Duty{Part: "fsm", Account: "crowded"}
+	t.Cleanup(func() { delete(posts.byDuty, duty) })
+	defer duty.Take(func(context.Context, *Reading) error {
+		if running.Add(1) > 1 {
+			t.Error("a probe began while another was running")
+		}
+		defer running.Add(-1)
+		time.Sleep(20 * time.Millisecond) // The probe's work.
+		return nil
+	})()
+	var asking sync.WaitGroup
+	for range callers {
+		asking.Go(func() {
+			answer := httptest.NewRecorder()
+			Ready([]Duty{duty}, false).ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/readyz", nil))
+			if answer.Code != http.StatusOK {
+				t.Errorf("/readyz gave %d", answer.Code)
+			}
+		})
+	}
+	asking.Wait()
 }
