@@ -23,6 +23,16 @@ export default function (world) {
     const indexes = await page.locator("#blotter-rows > *").evaluateAll((rows) => rows.map((row) => Number(row.ariaRowIndex)));
     assert.deepEqual(indexes, indexes.map((_, i) => indexes[0] + i));
 
+    // A new order at the top does not move what is being read.
+    const top = async () => (await page.locator("#blotter [aria-selected=true]").boundingBox()).y - (await page.locator("#blotter").boundingBox()).y;
+    await page.keyboard.press("PageUp");
+    const before = await top();
+    const newest = await stack.place("newest", crowd(0));
+    await shows(page, "#shown", /^10,001 of/);
+    assert.equal(await top(), before);
+    await stack.call("Cancel", { ref: newest.order_id });
+    await shows(page, "#shown", /^10,000 of/);
+
     await page.click("#blotter-head >> text=Price >> nth=0");
     await shows(page, "#blotter [aria-rowindex='2']", "10,499");
     await page.fill("#filters [name=search]", "CROWD-7777");
@@ -35,5 +45,11 @@ export default function (world) {
     await shows(page, "#notice", "Cancels requested: 10,000");
     await page.selectOption("#filters [name=show]", "open");
     await shows(page, "#shown", /^0 of (4,\d{3}|5,0\d{2}) loaded/);
+
+    await page.reload();
+    await page.selectOption("#filters [name=show]", "CANCELED");
+    await shows(page, "#shown", /^200 of/);
+    await page.click("#older");
+    await shows(page, "#shown", /^400 of/);
   });
 }

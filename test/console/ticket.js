@@ -34,9 +34,14 @@ export default function (world) {
     await page.dblclick("dialog .primary");
     assert.equal(await placed("0.021"), 1);
 
-    await world.review("0.022");
+    // This one is a market order, which must not take the price that is still in the form.
+    await page.selectOption("#ticket [name=kind]", "MARKET");
+    await page.fill("#ticket [name=qty]", "0.022");
+    await page.keyboard.press("Enter");
     await page.locator("dialog .primary").evaluate((button) => [button.click(), button.click()]);
     assert.equal(await placed("0.022"), 1);
+    await shows(page, "#blotter-rows > *", "BUY0.022marketFILLED");
+    await page.selectOption("#ticket [name=kind]", "GTC");
   });
 
   it("repeats the same intent when answers are lost", async () => {

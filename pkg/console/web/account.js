@@ -201,9 +201,10 @@ export class Account {
     return this.lag > SILENT_AFTER ? `this page is ${age(this.lag)} behind the feed` : "";
   }
 
-  /** The venue's stream, by whichever of the fsm and the feed has the worse news. */
+  /** The venue's stream, by whichever of the fsm and the feed has the worse news. Without the fsm, nobody records a change. */
   get stream() {
-    const known = [this.status?.books?.stream, this.feedProblem ? null : this.health?.stream].filter(Boolean);
+    if (!this.status?.books) return null;
+    const known = [this.status.books.stream, this.feedProblem ? null : this.health?.stream].filter(Boolean);
     return known.find((state) => state !== "LIVE") ?? known[0] ?? null;
   }
 
@@ -234,7 +235,7 @@ export class Account {
     // The fsm and the feed word some things differently, and one of each is enough.
     const fed = (this.feedProblem ? [this.feedProblem] : (this.health?.reasons ?? [])).filter(
       (reason) => !["verifying orders", "last verified"].some((words) => reason.includes(words) && says(words)));
-    const reasons = [...stated, ...fed];
+    const reasons = [...new Set([...stated, ...fed])];
     if (this.inDoubt.size > 0 && !says("orders in doubt")) reasons.push(`orders in doubt: ${this.inDoubt.size}`);
     return reasons.length === 0 && this.unverified ? [this.unverified] : reasons;
   }

@@ -76,8 +76,12 @@ export class Blotter {
     this.#choices("account", "All accounts", new Set(desk.accounts.keys()));
     this.#drawHead();
 
-    this.#grid.addEventListener("scroll", () => this.#drawRows(), { passive: true });
-    this.#grid.addEventListener("scrollend", () => desk.accounts.forEach((account) => account.verify(true)));
+    let resting = 0;
+    this.#grid.addEventListener("scroll", () => {
+      this.#drawRows();
+      clearTimeout(resting);
+      resting = setTimeout(() => desk.accounts.forEach((account) => account.verify(true)), SORT_EVERY + 50);
+    }, { passive: true });
     this.#grid.addEventListener("keydown", (event) => this.#onKey(event));
     // On the press, as under a live flow another order may be there by the release.
     this.#body.addEventListener("mousedown", (event) => event.detail === 1 && this.#onPress(event));

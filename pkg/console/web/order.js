@@ -103,7 +103,7 @@ const execution = (o, now) => facts([
 /** @param {Order} o @param {string} viewer */
 function trace(o, viewer) {
   const sampled = Number.parseInt(o.traceparent.slice(-1), 16) % 2 === 1;
-  if (!sampled) return h("span", {}, figure(o.trace_id), h("div", { class: "muted" }, "not sampled, so it has no spans"));
+  if (!sampled) return h("span", {}, figure(o.trace_id), h("div", { class: "muted" }, "not sampled"));
   return viewer ? h("a", { class: "figure", href: viewer + o.trace_id, target: "_blank", rel: "noreferrer" }, o.trace_id) : figure(o.trace_id);
 }
 

@@ -68,7 +68,7 @@ export class SimulatorPanel {
     setText(byId("sim-about"), fault?.description ?? "");
     byId("sim-parameters").replaceChildren(...(fault?.parameters ?? []).filter((name) => name in PARAMETERS).map((name) => {
       const [label, read] = PARAMETERS[name];
-      return h("label", {}, label, h("input", { name, type: read === String ? "text" : "number", step: read !== String && "any", placeholder: name === "duration" && "Until healed" }));
+      return h("label", {}, label, h("input", { name, type: read === String ? "text" : "number", step: read !== String && "any", placeholder: name === "duration" && "No end" }));
     }));
   }
 

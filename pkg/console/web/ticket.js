@@ -60,6 +60,8 @@ export class TicketPanel {
         ["Worth", price && `${amount(multiply(qty, price))} ${terms.symbol.split("-")[1] ?? ""}`],
         ["Market", byId("ticket-quote").textContent],
       ]),
+      this.outbox.tickets.some((ticket) => ticket.state === "unknown") &&
+        h("p", { class: "doubt" }, "An earlier order’s outcome is still unknown. This is another order, and both may trade."),
       state !== "SAFE" && h("p", { class: "doubt" }, `${state}: ${reasons[0]}`),
     ], `Confirm ${side.toLowerCase()}`, "primary");
     if (!confirmed) return "";
