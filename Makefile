@@ -21,7 +21,7 @@ buf = cd proto && PATH="$(TOOLS):$$PATH" buf
 # $(call protoc_python,FOLDER) writes the Python client's messages under a folder.
 protoc_python = mkdir -p $(1) && "$(VENV)/bin/python" -m grpc_tools.protoc -Iproto --python_out=$(1) --pyi_out=$(1) $(PYTHON_PROTOS)
 
-.PHONY: run build engine test test-python test-console lint lint-python lint-console generate generate-python bench bench-tracing proto-tools
+.PHONY: run build engine test test-python test-console lint lint-python lint-console generate generate-python bench bench-console bench-tracing proto-tools
 
 run: build
 	@bin/truefill engine || echo "Running without analytics. To turn them on, run 'make engine' and start again."
@@ -42,7 +42,7 @@ test: engine $(SDK_MODULES) $(VENV_READY) bin/tools/collector bin/tools/promtool
 	$(MAKE) --no-print-directory test-python test-console
 
 test-console: build $(CONSOLE_MODULES)
-	cd test/console && node --test --test-reporter=spec *.test.js
+	cd test/console && node --test --test-concurrency=3 --test-reporter=spec *.test.js
 
 test-python: build $(VENV_READY)
 	cd $(PYTHON_CLIENT) && "$(VENV)/bin/python" -m pytest -q
@@ -83,6 +83,9 @@ generate-python: $(VENV_READY)
 
 bench: engine
 	bin/truefill bench
+
+bench-console: build $(CONSOLE_MODULES)
+	cd test/console && node frames.js
 
 bench-tracing: engine bin/tools/collector
 	test/collector/cost.sh

@@ -35,7 +35,7 @@ try {
   const at = (share) => gaps[Math.ceil(share * gaps.length) - 1].toFixed(1);
   console.log(`loaded in ${(loaded / 1000).toFixed(1)} s; then ${Math.round(sent / SECONDS)} orders a second were placed and filled`);
   console.log(`${(gaps.length / SECONDS).toFixed(0)} frames a second; between frames: p50 ${at(0.5)} ms, p95 ${at(0.95)} ms, p99 ${at(0.99)} ms, most ${at(1)} ms`);
-  console.log(`${await page.locator("*").count()} elements, ${((await session.send("Runtime.getHeapUsage")).usedSize / 2 ** 20).toFixed(0)} MiB of heap, ${await page.innerText("#state")}`);
+  console.log(`${await page.locator("*").count()} elements, ${((await session.send("Runtime.getHeapUsage")).usedSize / 2 ** 20).toFixed(0)} MiB of heap, ${await page.innerText("#state")}: ${await page.textContent("#why")}`);
 } finally {
   await Promise.all([browser.close(), stack.close()]);
 }

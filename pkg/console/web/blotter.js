@@ -237,7 +237,7 @@ export class Blotter {
     if (this.#drawn.get(element) === showing) return;
     this.#drawn.set(element, showing);
 
-    element.style.transform = `translateY(${index * ROW_HEIGHT}px)`;
+    element.style.top = `${index * ROW_HEIGHT}px`;
     element.ariaRowIndex = String(index + 2);
     element.ariaSelected = String(selected);
     element.className = `${order.in_doubt || order.disputed_since ? "in-doubt" : ""} ${stale && "is-stale"}`;

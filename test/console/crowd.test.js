@@ -2,8 +2,9 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import { crowd, shows } from "./rig.js";
+import { suite } from "./suite.js";
 
-export default function (world) {
+suite("a crowded blotter", (world) => {
   it("holds 10,000 open orders in a small document, and forgets old finished ones", async () => {
     const { stack, page } = world;
     const size = () => page.evaluate(() => document.querySelectorAll("*").length);
@@ -52,4 +53,4 @@ export default function (world) {
     await page.click("#older");
     await shows(page, "#shown", /^400 of/);
   });
-}
+});

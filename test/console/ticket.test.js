@@ -2,8 +2,9 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import { eventually, shows } from "./rig.js";
+import { suite } from "./suite.js";
 
-export default function (world) {
+suite("the ticket", (world) => {
   /** Waits for the ticket's verdict, and returns how many such orders the venue got. */
   async function placed(qty) {
     const { stack, page } = world;
@@ -117,4 +118,4 @@ export default function (world) {
     await page.unrouteAll();
     await page.reload();
   });
-}
+});

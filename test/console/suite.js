@@ -1,18 +1,14 @@
-// The cases share one Truefill and one logged-in page, and run in turn.
+// A suite's cases share one Truefill and one logged-in page, and run in turn.
 import assert from "node:assert/strict";
-import { after, afterEach, before, beforeEach, describe, it } from "node:test";
-import access from "./access.js";
-import crowd from "./crowd.js";
-import { assertAccessible, launch, shows, Stack } from "./rig.js";
-import ticket from "./ticket.js";
-import truth from "./truth.js";
+import { after, afterEach, before, beforeEach, describe } from "node:test";
+import { launch, shows, Stack } from "./rig.js";
 
 const CONFIGURATION = `accounts:
   - {name: sim, venue: binance, environment: sim, reconcile_interval: 500ms, send_within: 5m}
 tracing: {viewer: "http://localhost:16686/trace/"}
 `;
 
-describe("the console", () => {
+export const suite = (name, cases) => describe(name, () => {
   let browser;
   const others = [];
   const world = {
@@ -45,12 +41,5 @@ describe("the console", () => {
   });
   after(() => Promise.all([browser?.close(), world.stack?.close()]));
 
-  for (const cases of [access, ticket, truth]) cases(world);
-
-  it("would notice a control with no name", async () => {
-    await world.page.evaluate(() => document.querySelector("#halt").replaceChildren());
-    await assert.rejects(assertAccessible(world.page), /button-name/);
-  });
-
-  crowd(world);
+  cases(world);
 });

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import { assertAccessible, eventually, rowOf, shows } from "./rig.js";
+import { suite } from "./suite.js";
 
 async function inject(page, fault) {
   await page.selectOption("#sim-fault select", fault);
@@ -18,7 +19,7 @@ async function resting({ stack, page }, key, terms) {
   return order;
 }
 
-export default function (world) {
+suite("doubt", (world) => {
   it("follows an order through its fills, in exact figures", async () => {
     const { stack, page } = world;
     const order = await resting(world, "exact", { strategy: "exact", symbol: "ETH-USDT", qty: "0.7", price: "2000.1" });
@@ -29,7 +30,7 @@ export default function (world) {
     }
     assert.deepEqual((await page.locator(`${rowOf(order)} > *`).allInnerTexts()).slice(1, 12),
       ["exact", "exact", "ETH-USDT", "BUY", "0.7", "2,000.1", "PARTIALLY_FILLED", "", "0.3", "0.4", "2,000.1"]);
-    await shows(page, "#flow-legend", "2 fills");
+    await shows(page, "#flow-legend", ` ${(await stack.run("sim orders")).orders.flatMap(({ trades }) => trades).length} fills`);
     await shows(page, "#latency-legend", /p50 [\d.]+ m?s/);
     await assertAccessible(page);
 
@@ -115,16 +116,13 @@ export default function (world) {
 
   it("marks everything stale while it has no connection, and misses nothing", async () => {
     const { stack, page } = world;
-    const order = await resting(world, "survivor");
-    const allStale = async () => {
-      await shows(page, "#verdict", /DISCONNECTED.*everything on it is stale/s);
-      await eventually(async () => assert.deepEqual(await page.locator("#blotter-rows > *", { hasNotText: "STALE" }).allInnerTexts(), []));
-      await shows(page, "#accounts", /STALE.*Unknown/);
-      assert.match(await page.title(), /DISCONNECTED/);
-    };
+    const [untouched, order] = [await resting(world, "untouched"), await resting(world, "survivor")];
     // A frozen server closes no socket, so only its silence tells.
     stack.process.kill("SIGSTOP");
-    await allStale();
+    await shows(page, "#verdict", /DISCONNECTED.*everything on it is stale/s);
+    await eventually(async () => assert.deepEqual(await page.locator("#blotter-rows > *", { hasNotText: "STALE" }).allInnerTexts(), []));
+    await shows(page, "#accounts", /STALE.*Unknown/);
+    assert.match(await page.title(), /DISCONNECTED/);
     await assertAccessible(page);
     await stack.kill();
     await stack.up();
@@ -132,6 +130,6 @@ export default function (world) {
     await shows(page, rowOf(order), "PARTIALLY_FILLED");
     await shows(page, "#state", "SAFE");
     // The feed carries no verifications, and this order has not changed since before the outage.
-    await shows(page, `#blotter-rows > :has-text("traced") > :last-child`, /^[01] s$/);
+    await shows(page, `${rowOf(untouched)} > :last-child`, /^[01] s$/);
   });
-}
+});

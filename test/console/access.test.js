@@ -6,6 +6,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { it } from "node:test";
 import { assertAccessible, rowOf, shows } from "./rig.js";
+import { suite } from "./suite.js";
 
 /** Makes a call as the page does, and returns its status. */
 const statusOf = (page, path, request = {}) => page.evaluate(async ([path, request]) => {
@@ -16,7 +17,7 @@ const statusOf = (page, path, request = {}) => page.evaluate(async ([path, reque
 const PLACE = "/truefill.v1.OrderService/Place";
 const intent = (key) => ({ key, symbol: "BTC-USDT", side: "BUY", qty: "1", price: "30000" });
 
-export default function (world) {
+suite("access", (world) => {
   it("shows nothing without a login, and a link logs in once", async () => {
     const { stack } = world;
     assert.doesNotMatch(stack.output, /#login=/, "a log must not hold a link");
@@ -132,4 +133,9 @@ export default function (world) {
     await assert.rejects(page.evaluate((markup) => (document.body.innerHTML = markup), markup), /TrustedHTML/);
     page.faults.length = 0;
   });
-}
+
+  it("would notice a control with no name", async () => {
+    await world.page.evaluate(() => document.querySelector("#halt").replaceChildren());
+    await assert.rejects(assertAccessible(world.page), /button-name/);
+  });
+});
