@@ -104,6 +104,32 @@ suite("the ticket", (world) => {
     await page.reload();
   });
 
+  it("keeps a confirmation, a ticket and a position true as things change", async () => {
+    const { stack, page } = world;
+    await world.review("0.081");
+    await stack.run("sim price BTC-USDT 45000");
+    await shows(page, "dialog", /bid 4[45],\d{3}/);
+    await stack.run("halt --reason meanwhile");
+    await shows(page, "dialog", /HALTED.*meanwhile/);
+    await stack.run("resume");
+    await page.click("dialog .primary");
+    await shows(page, "#tickets li", /BUY 0.081 .*WORKING/);
+
+    await page.click("#tickets li a");
+    await page.click("#view-order button");
+    const order = (await stack.call("List", {})).orders.find(({ qty }) => qty === "0.081");
+    await stack.run("sim fill --qty 0.08", order.order_id);
+    await shows(page, "dialog", /PARTIALLY_FILLED.*Remaining0.001/);
+    await stack.run("sim fault hold-cancels");
+    await page.click("dialog .danger");
+    await shows(page, "#tickets li", /BUY 0.081 .*CANCEL_REQUESTED.*IN DOUBT/);
+    await page.click("#tab-positions");
+    await shows(page, "#view-positions tr", /console.*BTC-USDT.*IN DOUBT/);
+    await stack.run("sim heal");
+    await shows(page, "#tickets li", /BUY 0.081 .*CANCELED/);
+    await page.click("#tab-orders");
+  });
+
   it("would notice a page that made a new key for each try", async () => {
     const { page } = world;
     await page.route("**/outbox.js", async (route) => {

@@ -1,7 +1,8 @@
 // Cancel, halt and resume. They report their own outcome, and leave it to the feed to change an order.
 import { ended } from "./account.js";
 import { call } from "./api.js";
-import { ask, facts, h, notify, option } from "./dom.js";
+import { standing } from "./desk.js";
+import { ask, facts, h, live, notify, option } from "./dom.js";
 import { amount, describe, explain } from "./format.js";
 
 /** @typedef {import("./desk.js").Desk} Desk */
@@ -25,7 +26,12 @@ export const mayCancel = (desk, order) =>
 export async function cancel(desk, order = desk.selectedOrder) {
   if (!order || !mayCancel(desk, order)) return;
   const body = [
-    facts([["Account", order.account], ["Strategy", order.strategy], ["Key", order.key], ["Remaining", amount(order.remaining_qty)]]),
+    live(() => {
+      const now = desk.order(order.account, order.order_id) ?? order;
+      return [facts([
+        ["Account", now.account], ["Strategy", now.strategy], ["Key", now.key], ["Status", standing(desk, now)], ["Remaining", amount(now.remaining_qty)],
+      ])];
+    }),
     h("p", { class: "muted" }, "The order can still fill until the venue confirms the cancel."),
   ];
   if (!(await ask(`Cancel ${describe(order)}?`, body, "Cancel the order"))) return;

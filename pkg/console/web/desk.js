@@ -1,6 +1,7 @@
 // What the page knows, and how far it can be trusted.
 import { Account, concluded } from "./account.js";
 import { paced, post } from "./api.js";
+import { badge, h, span } from "./dom.js";
 import { age, millis } from "./format.js";
 
 // A status takes 2 s when a service does not answer.
@@ -79,8 +80,13 @@ export class Desk {
     };
   }
 
+  /** An order as the feed last gave it. @param {string} account @param {string} id */
+  order(account, id) {
+    return this.accounts.get(account)?.rows.get(id)?.order;
+  }
+
   get selectedOrder() {
-    return this.opened ?? (this.selected && this.accounts.get(this.selected.account)?.rows.get(this.selected.id)?.order) ?? null;
+    return this.opened ?? (this.selected && this.order(this.selected.account, this.selected.id)) ?? null;
   }
 
   /** The accounts on which this login may place, cancel and halt. */
@@ -105,6 +111,10 @@ export function marksOf(order, stale) {
   ];
   return marks.flatMap(([applies, label, tone, why]) => (applies ? [{ label, tone, why }] : []));
 }
+
+/** An order's status, with its marks. @param {Desk} desk @param {Order} order */
+export const standing = (desk, order) =>
+  h("span", {}, span(order.status, order.status), " ", ...marksOf(order, desk.staleness()(order)).map(badge));
 
 /** @param {string} account @param {string} ref */
 export const orderLink = (account, ref) => `#/order/${account}/${encodeURIComponent(ref)}`;

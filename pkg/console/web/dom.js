@@ -103,6 +103,20 @@ export const facts = (pairs) => h("dl", {}, ...pairs.flatMap(([term, value]) => 
 /** @param {string} value */
 export const option = (value, label = value) => h("option", { value }, label);
 
+/** What draws each live part of a dialog. @type {WeakMap<Element, () => Child[]>} */
+const drawers = new WeakMap();
+
+/** A part of a dialog that stays true while the user hesitates. @param {() => Child[]} draw */
+export function live(draw) {
+  const part = h("div", { class: "live" }, ...draw());
+  drawers.set(part, draw);
+  return part;
+}
+
+export function drawDialog() {
+  for (const part of document.querySelectorAll("dialog .live")) fill(part, ...(drawers.get(part)?.() ?? []));
+}
+
 /**
  * Asks before something is done. It gives the dialog's fields once, however often the user confirms, or else null.
  * @param {string} title @param {Child[]} body @param {string} action

@@ -3,7 +3,7 @@ import { cancel, halt } from "./actions.js";
 import { keepSession, onSessionChange, paced, post, sessionEvents } from "./api.js";
 import { Blotter } from "./blotter.js";
 import { Desk } from "./desk.js";
-import { ask, byId, facts, field, formById, notify, setText } from "./dom.js";
+import { ask, byId, drawDialog, facts, field, formById, notify, setText } from "./dom.js";
 import { drawFindings, findingsRecorded } from "./findings.js";
 import { amount } from "./format.js";
 import { drawHeader } from "./header.js";
@@ -70,6 +70,7 @@ function run(session) {
     setText(byId("count-orders"), books.every(Boolean) ? `${amount(books.reduce((sum, b) => sum + (b?.open_orders ?? 0), 0))} open` : "");
     setText(byId("count-divergences"), amount(findingsRecorded(desk)));
     for (const part of [view, ticket, simulator]) part?.draw();
+    drawDialog();
     if (!(view instanceof OrderPage)) plot();
   }
 

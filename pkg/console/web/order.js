@@ -41,7 +41,7 @@ export class OrderPage {
   draw() {
     const { desk } = this;
     const view = byId("view-order");
-    const fed = this.#order && desk.accounts.get(this.account)?.rows.get(this.#order.order_id)?.order;
+    const fed = this.#order && desk.order(this.account, this.#order.order_id);
     const order = (desk.opened = fed && this.#order && fed.version > this.#order.version ? fed : this.#order);
     this.#load(!this.#problem && order !== null && order.version > this.#steps.length);
     const back = h("a", { href: "#/orders" }, "← Orders");

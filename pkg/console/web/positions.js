@@ -8,6 +8,9 @@ const COLUMNS = [
   "Account", "Strategy", "Symbol", "Position:number", "Cash:number", "Working buys:number", "Working sells:number", "Open orders:number", "Fees:number", "Flags",
 ];
 
+/** @param {{strategy: string, symbol: string}} of */
+const holdingOf = ({ strategy, symbol }) => `${strategy} ${symbol}`;
+
 export class Positions {
   /** @type {Map<string, {holdings: Holding[], stale: string, cut: boolean}>} */
   #known = new Map();
@@ -45,13 +48,15 @@ export class Positions {
     const accounts = [...desk.accounts.values()].map((account) => {
       const known = this.#known.get(account.name);
       const why = old || known?.stale || account.unverified;
-      return { account, known, why, kind: why && "is-stale", mark: why && badge({ label: "STALE", tone: "stale", why }) };
+      const doubted = new Set([...account.inDoubt].flatMap((id) => account.rows.get(id)?.order ?? []).map(holdingOf));
+      return { account, known, why, doubted, kind: why && "is-stale", mark: why && badge({ label: "STALE", tone: "stale", why }) };
     });
-    const positions = accounts.flatMap(({ known, kind, mark }) => (known?.holdings ?? []).map((p) => ({
+    const positions = accounts.flatMap(({ known, kind, mark, doubted }) => (known?.holdings ?? []).map((p) => ({
       kind,
       cells: [p.account, p.strategy || span("by hand", "muted"), p.symbol, h("strong", {}, amount(p.qty)), amount(p.cash),
         amount(p.working_buy_qty), amount(p.working_sell_qty), amount(p.open_orders), byAsset(p.fees),
-        [mark, /[1-9]/.test(p.unpriced_qty) && badge({ label: "FILLS INCOMPLETE", tone: "stale", why: `cash and fees leave out ${p.unpriced_qty} that was executed` })]],
+        [mark, doubted.has(holdingOf(p)) && badge({ label: "IN DOUBT", tone: "doubt", why: "an order in these figures is in doubt" }),
+          /[1-9]/.test(p.unpriced_qty) && badge({ label: "FILLS INCOMPLETE", tone: "stale", why: `cash and fees leave out ${p.unpriced_qty} that was executed` })]],
     })));
     const balances = accounts.flatMap(({ account, kind, mark }) =>
       (account.status?.books?.balances ?? []).map((b) => ({ kind, cells: [account.name, b.asset, amount(b.free), amount(b.locked), mark] })));

@@ -1,7 +1,7 @@
 // The order ticket: its form, its confirmation, and what became of each order sent from here.
 import { call, paced } from "./api.js";
-import { orderLink } from "./desk.js";
-import { ask, byId, facts, field, fill, formById, h, onSubmit, option, setText, span, valuesOf } from "./dom.js";
+import { orderLink, standing } from "./desk.js";
+import { ask, byId, facts, field, fill, formById, h, live, onSubmit, option, setText, span, valuesOf } from "./dom.js";
 import { amount, describe, multiply, readAmount } from "./format.js";
 import { Outbox } from "./outbox.js";
 
@@ -51,8 +51,7 @@ export class TicketPanel {
     const terms = { account, strategy, symbol: symbol.toUpperCase(), side, qty, price, type: market ? "MARKET" : "LIMIT" };
     if (!market) Object.assign(terms, kind === "POST_ONLY" ? { post_only: true } : { time_in_force: kind });
 
-    const { state, reasons } = desk.verdict;
-    const confirmed = await ask(`${describe(terms)}?`, [
+    const summary = live(() => [
       facts([
         ["Account", span(`${account}, ${settings.venue} ${settings.environment}`, settings.environment === "production" ? "doubt" : "")],
         ["Strategy", strategy],
@@ -62,9 +61,9 @@ export class TicketPanel {
       ]),
       this.outbox.tickets.some((ticket) => ticket.state === "unknown") &&
         h("p", { class: "doubt" }, "An earlier order’s outcome is still unknown. This is another order, and both may trade."),
-      state !== "SAFE" && h("p", { class: "doubt" }, `${state}: ${reasons[0]}`),
-    ], `Confirm ${side.toLowerCase()}`, "primary");
-    if (!confirmed) return "";
+      desk.verdict.state !== "SAFE" && h("p", { class: "doubt" }, `${desk.verdict.state}: ${desk.verdict.reasons[0]}`),
+    ]);
+    if (!(await ask(`${describe(terms)}?`, [summary], `Confirm ${side.toLowerCase()}`, "primary"))) return "";
     const problem = this.outbox.place(terms, desk.now() + settings.send_within_ms);
     // A further Enter must not review the same order again.
     if (!problem) field(this.#form, "qty").value = "";
@@ -107,9 +106,14 @@ export class TicketPanel {
   #line({ intent, state, detail, order_id: id }) {
     const { key } = intent;
     const line = h("li", { "data-state": state, "data-for": key });
-    if (state === "accepted") fill(line, h("strong", {}, "Accepted "), h("a", { href: orderLink(intent.account, id ?? key) }, describe(intent)));
-    else if (state === "refused") fill(line, h("strong", { class: "bad" }, "Refused "), describe(intent), h("p", { class: "muted" }, detail));
-    else {
+    if (state === "accepted") {
+      // It is Truefill that has accepted it. The venue may yet reject it, or never answer.
+      const order = this.desk.order(intent.account, id ?? "");
+      fill(line, h("strong", {}, "Accepted "), h("a", { href: orderLink(intent.account, id ?? key) }, describe(intent)),
+        h("p", {}, order ? standing(this.desk, order) : span("Its page says what the venue did.", "muted")));
+    } else if (state === "refused") {
+      fill(line, h("strong", { class: "bad" }, "Refused "), describe(intent), h("p", { class: "muted" }, detail));
+    } else {
       const idle = !this.outbox.asking.has(key);
       fill(line, h("strong", { class: "doubt" }, "Unknown "), describe(intent),
         h("p", {}, `${detail || "No answer yet"}. It may be live, so do not enter it again.${idle ? "" : " Asking with the same key…"}`),
