@@ -43,7 +43,7 @@ suite("a crowded blotter", (world) => {
     await page.click("#cancel-all");
     await page.fill("dialog [name=strategy]", "crowd");
     await page.click("dialog .danger");
-    await shows(page, "#notice", "Cancels requested: 10,000");
+    await shows(page, "#notice", "Cancel-all on sim: recorded");
     await page.selectOption("#filters [name=show]", "open");
     await shows(page, "#shown", /^0 of (4,\d{3}|5,0\d{2}) loaded/);
 

@@ -8,7 +8,7 @@ suite("the ticket", (world) => {
   /** Waits for the ticket's verdict, and returns how many such orders the venue got. */
   async function placed(qty) {
     const { stack, page } = world;
-    await shows(page, "#tickets li", new RegExp(`Accepted BUY ${qty} `));
+    await shows(page, "#tickets li", new RegExp(`Recorded BUY ${qty} `));
     await eventually(async () => assert.ok((await stack.call("List", {})).orders.every(({ status }) => status !== "PENDING_NEW")));
     return (await stack.run("sim orders")).orders.filter((order) => order.qty === qty).length;
   }

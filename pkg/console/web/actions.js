@@ -6,7 +6,10 @@ import { ask, facts, h, live, notify, option } from "./dom.js";
 import { amount, describe, explain } from "./format.js";
 
 /** @typedef {import("./desk.js").Desk} Desk */
-/** @typedef {{matched: number, repeated: boolean, warning: string}} StopReply */
+/** @typedef {{repeated: boolean, warning: string}} StopReply */
+
+// The reply's count is left out: if the gateway had to repeat the request, it is the repeat's, and may be 0.
+const CANCELS_RECORDED = "recorded. Each order’s status shows when the venue confirms its cancel.";
 
 /** @template T @param {string} what @param {string} method @param {object} request @param {(reply: T) => string} accepted */
 async function send(what, method, request, accepted) {
@@ -60,10 +63,10 @@ function stop(desk, method, request) {
   }));
 }
 
-/** @param {string} what @param {Awaited<ReturnType<typeof stop>>} results @param {(reply: StopReply) => string} accepted */
+/** @param {string} what @param {Awaited<ReturnType<typeof stop>>} results @param {string} accepted */
 function report(what, results, accepted) {
   const lines = results.map(({ account, result }) => {
-    if (result.outcome === "accepted") return `${what} on ${account}: ${accepted(result.reply)} ${result.reply.warning}`;
+    if (result.outcome === "accepted") return `${what} on ${account}: ${accepted} ${result.reply.warning}`;
     if (result.outcome === "refused") return `${what} on ${account}: REFUSED. ${explain(result.error)}.`;
     return `${what} on ${account}: UNKNOWN, so repeat it. ${result.error.message}.`;
   });
@@ -84,7 +87,7 @@ export async function halt(desk) {
   if (!values) return;
   notify("Halt: sent, with no answer yet.", "doubt");
   const request = { ...values, reason: values.reason || "Halted from the console", cancel: "cancel" in values };
-  report("Halt", await stop(desk, "Halt", request), (reply) => `recorded.${request.cancel ? ` Cancels requested: ${amount(reply.matched)}.` : ""}`);
+  report("Halt", await stop(desk, "Halt", request), request.cancel ? CANCELS_RECORDED : "recorded.");
   desk.poll(true);
 }
 
@@ -97,7 +100,7 @@ export async function cancelAll(desk) {
   ], "Cancel them all");
   if (!values) return;
   notify("Cancel-all: sent, with no answer yet.", "doubt");
-  report("Cancel-all", await stop(desk, "CancelAll", values), (reply) => `recorded. Cancels requested: ${amount(reply.matched)}.`);
+  report("Cancel-all", await stop(desk, "CancelAll", values), CANCELS_RECORDED);
 }
 
 /** @param {Desk} desk @param {string} account @param {string} strategy */

@@ -246,7 +246,11 @@ export class Blotter {
       const kind = (typeof column.kind === "function" ? column.kind(order) : column.kind) ?? "";
       if (cell.className !== kind) cell.className = kind;
       if (column.whole) cell.title = harmless(column.whole(order));
-      if (kind === "marks") return fill(cell, ...marksOf(order, stale).map(badge));
+      if (kind === "marks") {
+        const marks = marksOf(order, stale);
+        cell.title = marks.map(({ label }) => label).join(", ");
+        return fill(cell, ...marks.map(badge));
+      }
       const link = cell.querySelector("a");
       link?.setAttribute("href", orderLink(order.account, row.id));
       setText(link ?? cell, column.text(order, row, now));

@@ -17,10 +17,10 @@ export function findingsTable(findings, named) {
   })));
 }
 
-/** How many the ledgers hold, or null while some fsm does not say. @param {import("./desk.js").Desk} desk */
+/** How many the ledgers hold, or null while some fsm does not say, or counts other strategies' too. @param {import("./desk.js").Desk} desk */
 export function findingsRecorded(desk) {
   const books = [...desk.accounts.values()].map((account) => account.status?.books);
-  return books.every(Boolean) ? books.reduce((sum, b) => sum + (b?.divergences ?? 0) + (b?.anomalies ?? 0), 0) : null;
+  return desk.session.role !== "strategy" && books.every(Boolean) ? books.reduce((sum, b) => sum + (b?.divergences ?? 0) + (b?.anomalies ?? 0), 0) : null;
 }
 
 /** @param {import("./desk.js").Desk} desk */
@@ -35,7 +35,7 @@ export function drawFindings(desk) {
     h("h2", {}, "Divergences and anomalies"),
     recorded === 0 && findings.length === 0 && h("p", { class: "muted" }, "The ledger records no disagreement with the venue."),
     (recorded === null || recorded > findings.length) && h("p", { class: "muted" },
-      `${amount(findings.length)} of the ${recorded === null ? "unknown number" : amount(recorded)} in the ledger: those of the loaded orders, and all since this page opened. `,
+      `${amount(findings.length)} shown${recorded === null ? "" : ` of ${amount(recorded)} in the ledger`}: those of the loaded orders, and all since this page opened. `,
       "`truefill sql` has every one. ", older.length > 0 && more),
     findings.length > 0 && findingsTable(findings, true));
 }

@@ -109,7 +109,7 @@ export class TicketPanel {
     if (state === "accepted") {
       // It is Truefill that has accepted it. The venue may yet reject it, or never answer.
       const order = this.desk.order(intent.account, id ?? "");
-      fill(line, h("strong", {}, "Accepted "), h("a", { href: orderLink(intent.account, id ?? key) }, describe(intent)),
+      fill(line, h("strong", {}, "Recorded "), h("a", { href: orderLink(intent.account, id ?? key) }, describe(intent)),
         h("p", {}, order ? standing(this.desk, order) : span("Its page says what the venue did.", "muted")));
     } else if (state === "refused") {
       fill(line, h("strong", { class: "bad" }, "Refused "), describe(intent), h("p", { class: "muted" }, detail));
