@@ -21,6 +21,9 @@ func Settle(ctx context.Context, r *rig.Rig) error {
 	healed := time.Now()
 	for retry.Sleep(ctx, 250*time.Millisecond) {
 		status := r.Client.Status(ctx)
+		if status.Halted() { // Nobody asked it to, and it will not resume by itself.
+			return fmt.Errorf("the instance halted itself: %s", status.Accounts[0].Books.GetHalts()[0].GetReason())
+		}
 		claimed := status.Safe() && pb.Time(status.Accounts[0].Books.GetLastVerifiedAt()).After(healed)
 		late := time.Since(healed) > settlePatience
 		if !claimed && !late {

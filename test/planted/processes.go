@@ -11,7 +11,7 @@ const appendRecord = `if at, err = w.ledger.Append(ctx, record, w.book.Position)
 func init() {
 	Faults = append(Faults,
 		Fault{
-			Name: "send before append", CaughtBy: Drill, Says: "wrong state:",
+			Name: "send before append", CaughtBy: Drill, Says: "history is missing",
 			File: "services/fsm/writer.go",
 			Old:  appendRecord,
 			New: "early := w.desk.Commit(nil)\nw.wire.send(early.Sends)\n" + appendRecord +
