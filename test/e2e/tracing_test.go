@@ -105,7 +105,16 @@ func TestOneTraceFollowsAnOrder(t *testing.T) {
 	ok(nil, os.RemoveAll(f.Dir.Path("cache")))
 	up = f.Up("--log-level", "debug")
 	for _, key := range []string{"go", "python"} {
-		collector.await("venue.read.open_orders parent=%s", collector.await("reconciler.round link=%s", inOrder(key, "reconciler.report").SpanID).SpanID)
+		harness.Eventually(t, func() error { // An earlier report's round may have died with the process, unexported.
+			for _, report := range collector.find("reconciler.report %s", orders[key]) {
+				for _, round := range collector.find("reconciler.round link=%s", report.SpanID) {
+					if len(collector.find("venue.read.open_orders parent=%s", round.SpanID)) > 0 {
+						return nil
+					}
+				}
+			}
+			return errors.New("no pass links to a report on order " + key)
+		})
 		inOrder(key, "fsm.fill source=REST")
 		inOrder(key, "projector.feed order.status=FILLED")
 		inOrder(key, "projector.clickhouse order.status=FILLED")
