@@ -26,13 +26,15 @@ type Process struct {
 // Start starts a command in the background. If the test fails, its output is logged.
 func (f *Folder) Start(line string, more ...string) *Process {
 	f.t.Helper()
-	p := &Process{
-		command: f.command(context.Background(), binary, append(strings.Fields(line), more...)),
-		log:     filepath.Join(f.t.TempDir(), "output"), exited: make(chan struct{}), t: f.t,
-	}
+	return start(f.t, line, f.command(context.Background(), binary, append(strings.Fields(line), more...)))
+}
+
+func start(t testing.TB, name string, command *exec.Cmd) *Process {
+	t.Helper()
+	p := &Process{command: command, log: filepath.Join(t.TempDir(), "output"), exited: make(chan struct{}), t: t}
 	output, err := os.Create(p.log)
 	if err != nil {
-		f.t.Fatal(err)
+		t.Fatal(err)
 	}
 	defer func() { _ = output.Close() }()
 	p.command.Stdout, p.command.Stderr = output, output
@@ -42,24 +44,24 @@ func (f *Folder) Start(line string, more ...string) *Process {
 		err = p.command.Start()
 	}
 	if err != nil {
-		f.t.Fatal(err)
+		t.Fatal(err)
 	}
 	go func() {
 		_ = p.command.Wait()
 		close(p.exited)
 	}()
-	f.t.Cleanup(func() {
+	t.Cleanup(func() {
 		// A graceful stop waits for embedded ClickHouse to let go of the folder.
 		_ = p.command.Process.Signal(syscall.SIGCONT)
 		_ = p.command.Process.Signal(syscall.SIGTERM)
 		p.Wait()
 		for logged := range strings.Lines(p.Output()) {
 			if strings.Contains(logged, tracing.MisusePrefix) {
-				f.t.Error(logged)
+				t.Error(logged)
 			}
 		}
-		if f.t.Failed() {
-			f.t.Logf("the output of %q:\n%s", line, p.Output())
+		if t.Failed() {
+			t.Logf("the output of %q:\n%s", name, p.Output())
 		}
 	})
 	return p
