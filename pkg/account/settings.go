@@ -17,6 +17,8 @@ type Settings struct {
 	ReconcileInterval time.Duration
 	// LagAllowance is how far the venue's REST records are assumed to trail its engine at most.
 	LagAllowance time.Duration
+	// CancelAfter, unless 0, has the venue cancel the account's orders once the fsm has been unable to trade for this long.
+	CancelAfter time.Duration
 
 	// Limits bound the account as a whole, and StrategyLimits a strategy by its
 	// name. EachStrategy is for those that have no entry.

@@ -7,7 +7,7 @@ type Action int
 const (
 	Place Action = iota
 	Cancel
-	// Resize lowers an open order's quantity, and keeps its place in the queue.
+	// Resize changes an open order in place: to a lower quantity or, where the venue can, to any quantity and price.
 	Resize
 )
 

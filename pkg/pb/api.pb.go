@@ -473,7 +473,9 @@ type PositionsReply struct {
 	NextCursor     string                 `protobuf:"bytes,3,opt,name=next_cursor,json=nextCursor,proto3" json:"next_cursor,omitempty"`
 	LastVerifiedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=last_verified_at,json=lastVerifiedAt,proto3" json:"last_verified_at,omitempty"`
 	// Fills may be missing: the stream is not live, or nothing recent vouches for the account.
-	Stale         bool `protobuf:"varint,5,opt,name=stale,proto3" json:"stale,omitempty"`
+	Stale bool `protobuf:"varint,5,opt,name=stale,proto3" json:"stale,omitempty"`
+	// On the first page, whichever strategy is asked for.
+	Perpetuals    []*Perpetual `protobuf:"bytes,6,rep,name=perpetuals,proto3" json:"perpetuals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -541,6 +543,13 @@ func (x *PositionsReply) GetStale() bool {
 		return x.Stale
 	}
 	return false
+}
+
+func (x *PositionsReply) GetPerpetuals() []*Perpetual {
+	if x != nil {
+		return x.Perpetuals
+	}
+	return nil
 }
 
 // BalancesReply holds the whole account's balances, as the last verification read them.
@@ -689,9 +698,16 @@ type Instrument struct {
 	// An amend that only lowers the quantity keeps its place in the queue.
 	Resizable bool `protobuf:"varint,10,opt,name=resizable,proto3" json:"resizable,omitempty"`
 	// The venue holds stop and take-profit orders, takes quote-sized market orders, and allows these modes.
-	Triggers      bool        `protobuf:"varint,11,opt,name=triggers,proto3" json:"triggers,omitempty"`
-	QuoteSized    bool        `protobuf:"varint,12,opt,name=quote_sized,json=quoteSized,proto3" json:"quote_sized,omitempty"`
-	SelfTrade     []SelfTrade `protobuf:"varint,13,rep,packed,name=self_trade,json=selfTrade,proto3,enum=truefill.v1.SelfTrade" json:"self_trade,omitempty"`
+	Triggers   bool        `protobuf:"varint,11,opt,name=triggers,proto3" json:"triggers,omitempty"`
+	QuoteSized bool        `protobuf:"varint,12,opt,name=quote_sized,json=quoteSized,proto3" json:"quote_sized,omitempty"`
+	SelfTrade  []SelfTrade `protobuf:"varint,13,rep,packed,name=self_trade,json=selfTrade,proto3,enum=truefill.v1.SelfTrade" json:"self_trade,omitempty"`
+	// Any amend of price or quantity is made in place.
+	Amendable bool `protobuf:"varint,14,opt,name=amendable,proto3" json:"amendable,omitempty"`
+	Perpetual bool `protobuf:"varint,15,opt,name=perpetual,proto3" json:"perpetual,omitempty"`
+	// For a perpetual: the asset of its fees, funding and profit, and the base quantity of one of the venue's contracts.
+	// Quantities here are in the base asset all the same.
+	Settle        string `protobuf:"bytes,16,opt,name=settle,proto3" json:"settle,omitempty"`
+	ContractSize  string `protobuf:"bytes,17,opt,name=contract_size,json=contractSize,proto3" json:"contract_size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -815,6 +831,34 @@ func (x *Instrument) GetSelfTrade() []SelfTrade {
 		return x.SelfTrade
 	}
 	return nil
+}
+
+func (x *Instrument) GetAmendable() bool {
+	if x != nil {
+		return x.Amendable
+	}
+	return false
+}
+
+func (x *Instrument) GetPerpetual() bool {
+	if x != nil {
+		return x.Perpetual
+	}
+	return false
+}
+
+func (x *Instrument) GetSettle() string {
+	if x != nil {
+		return x.Settle
+	}
+	return ""
+}
+
+func (x *Instrument) GetContractSize() string {
+	if x != nil {
+		return x.ContractSize
+	}
+	return ""
 }
 
 // QuoteReply holds a symbol's live quote.
@@ -1550,14 +1594,17 @@ const file_truefill_v1_api_proto_rawDesc = "" +
 	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x1a\n" +
 	"\bstrategy\x18\x02 \x01(\tR\bstrategy\x12\x16\n" +
 	"\x06symbol\x18\x03 \x01(\tR\x06symbol\x12\x16\n" +
-	"\x06cursor\x18\x04 \x01(\tR\x06cursor\"\xed\x01\n" +
+	"\x06cursor\x18\x04 \x01(\tR\x06cursor\"\xa5\x02\n" +
 	"\x0ePositionsReply\x12*\n" +
 	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x122\n" +
 	"\tpositions\x18\x02 \x03(\v2\x14.truefill.v1.HoldingR\tpositions\x12\x1f\n" +
 	"\vnext_cursor\x18\x03 \x01(\tR\n" +
 	"nextCursor\x12D\n" +
 	"\x10last_verified_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x0elastVerifiedAt\x12\x14\n" +
-	"\x05stale\x18\x05 \x01(\bR\x05stale\"\xc9\x01\n" +
+	"\x05stale\x18\x05 \x01(\bR\x05stale\x126\n" +
+	"\n" +
+	"perpetuals\x18\x06 \x03(\v2\x16.truefill.v1.PerpetualR\n" +
+	"perpetuals\"\xc9\x01\n" +
 	"\rBalancesReply\x12*\n" +
 	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x120\n" +
 	"\bbalances\x18\x02 \x03(\v2\x14.truefill.v1.BalanceR\bbalances\x12D\n" +
@@ -1567,7 +1614,7 @@ const file_truefill_v1_api_proto_rawDesc = "" +
 	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x129\n" +
 	"\vinstruments\x18\x02 \x03(\v2\x17.truefill.v1.InstrumentR\vinstruments\x12\x1f\n" +
 	"\vnext_cursor\x18\x03 \x01(\tR\n" +
-	"nextCursor\"\xb2\x04\n" +
+	"nextCursor\"\xab\x05\n" +
 	"\n" +
 	"Instrument\x12\x16\n" +
 	"\x06symbol\x18\x01 \x01(\tR\x06symbol\x12\x12\n" +
@@ -1586,7 +1633,11 @@ const file_truefill_v1_api_proto_rawDesc = "" +
 	"\vquote_sized\x18\f \x01(\bR\n" +
 	"quoteSized\x125\n" +
 	"\n" +
-	"self_trade\x18\r \x03(\x0e2\x16.truefill.v1.SelfTradeR\tselfTrade\x1a?\n" +
+	"self_trade\x18\r \x03(\x0e2\x16.truefill.v1.SelfTradeR\tselfTrade\x12\x1c\n" +
+	"\tamendable\x18\x0e \x01(\bR\tamendable\x12\x1c\n" +
+	"\tperpetual\x18\x0f \x01(\bR\tperpetual\x12\x16\n" +
+	"\x06settle\x18\x10 \x01(\tR\x06settle\x12#\n" +
+	"\rcontract_size\x18\x11 \x01(\tR\fcontractSize\x1a?\n" +
 	"\x05Range\x12\x10\n" +
 	"\x03min\x18\x01 \x01(\tR\x03min\x12\x10\n" +
 	"\x03max\x18\x02 \x01(\tR\x03max\x12\x12\n" +
@@ -1700,12 +1751,13 @@ var file_truefill_v1_api_proto_goTypes = []any{
 	(*Halt)(nil),                  // 26: truefill.v1.Halt
 	(*Holding)(nil),               // 27: truefill.v1.Holding
 	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
-	(*Balance)(nil),               // 29: truefill.v1.Balance
-	(SelfTrade)(0),                // 30: truefill.v1.SelfTrade
-	(*Quote)(nil),                 // 31: truefill.v1.Quote
-	(StreamState)(0),              // 32: truefill.v1.StreamState
-	(*Parked)(nil),                // 33: truefill.v1.Parked
-	(*Guard)(nil),                 // 34: truefill.v1.Guard
+	(*Perpetual)(nil),             // 29: truefill.v1.Perpetual
+	(*Balance)(nil),               // 30: truefill.v1.Balance
+	(SelfTrade)(0),                // 31: truefill.v1.SelfTrade
+	(*Quote)(nil),                 // 32: truefill.v1.Quote
+	(StreamState)(0),              // 33: truefill.v1.StreamState
+	(*Parked)(nil),                // 34: truefill.v1.Parked
+	(*Guard)(nil),                 // 35: truefill.v1.Guard
 }
 var file_truefill_v1_api_proto_depIdxs = []int32{
 	20, // 0: truefill.v1.OrderReply.error:type_name -> truefill.v1.Refusal
@@ -1722,38 +1774,39 @@ var file_truefill_v1_api_proto_depIdxs = []int32{
 	20, // 11: truefill.v1.PositionsReply.error:type_name -> truefill.v1.Refusal
 	27, // 12: truefill.v1.PositionsReply.positions:type_name -> truefill.v1.Holding
 	28, // 13: truefill.v1.PositionsReply.last_verified_at:type_name -> google.protobuf.Timestamp
-	20, // 14: truefill.v1.BalancesReply.error:type_name -> truefill.v1.Refusal
-	29, // 15: truefill.v1.BalancesReply.balances:type_name -> truefill.v1.Balance
-	28, // 16: truefill.v1.BalancesReply.last_verified_at:type_name -> google.protobuf.Timestamp
-	20, // 17: truefill.v1.InstrumentsReply.error:type_name -> truefill.v1.Refusal
-	9,  // 18: truefill.v1.InstrumentsReply.instruments:type_name -> truefill.v1.Instrument
-	17, // 19: truefill.v1.Instrument.price:type_name -> truefill.v1.Instrument.Range
-	17, // 20: truefill.v1.Instrument.qty:type_name -> truefill.v1.Instrument.Range
-	17, // 21: truefill.v1.Instrument.market_qty:type_name -> truefill.v1.Instrument.Range
-	17, // 22: truefill.v1.Instrument.notional:type_name -> truefill.v1.Instrument.Range
-	30, // 23: truefill.v1.Instrument.self_trade:type_name -> truefill.v1.SelfTrade
-	20, // 24: truefill.v1.QuoteReply.error:type_name -> truefill.v1.Refusal
-	31, // 25: truefill.v1.QuoteReply.quote:type_name -> truefill.v1.Quote
-	25, // 26: truefill.v1.ExplainRequest.order:type_name -> truefill.v1.OrderRef
-	20, // 27: truefill.v1.ListReply.error:type_name -> truefill.v1.Refusal
-	21, // 28: truefill.v1.ListReply.orders:type_name -> truefill.v1.Order
-	20, // 29: truefill.v1.AccountStatus.error:type_name -> truefill.v1.Refusal
-	32, // 30: truefill.v1.AccountStatus.stream:type_name -> truefill.v1.StreamState
-	28, // 31: truefill.v1.AccountStatus.last_verified_at:type_name -> google.protobuf.Timestamp
-	33, // 32: truefill.v1.AccountStatus.recently_parked:type_name -> truefill.v1.Parked
-	29, // 33: truefill.v1.AccountStatus.balances:type_name -> truefill.v1.Balance
-	26, // 34: truefill.v1.AccountStatus.halts:type_name -> truefill.v1.Halt
-	34, // 35: truefill.v1.AccountStatus.guards:type_name -> truefill.v1.Guard
-	18, // 36: truefill.v1.AccountStatus.open_notional:type_name -> truefill.v1.AccountStatus.OpenNotionalEntry
-	19, // 37: truefill.v1.AccountStatus.in_doubt_notional:type_name -> truefill.v1.AccountStatus.InDoubtNotionalEntry
-	15, // 38: truefill.v1.AccountStatus.budget:type_name -> truefill.v1.RequestBudget
-	28, // 39: truefill.v1.RequestBudget.paused_until:type_name -> google.protobuf.Timestamp
-	20, // 40: truefill.v1.ProjectionStatus.error:type_name -> truefill.v1.Refusal
-	41, // [41:41] is the sub-list for method output_type
-	41, // [41:41] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	29, // 14: truefill.v1.PositionsReply.perpetuals:type_name -> truefill.v1.Perpetual
+	20, // 15: truefill.v1.BalancesReply.error:type_name -> truefill.v1.Refusal
+	30, // 16: truefill.v1.BalancesReply.balances:type_name -> truefill.v1.Balance
+	28, // 17: truefill.v1.BalancesReply.last_verified_at:type_name -> google.protobuf.Timestamp
+	20, // 18: truefill.v1.InstrumentsReply.error:type_name -> truefill.v1.Refusal
+	9,  // 19: truefill.v1.InstrumentsReply.instruments:type_name -> truefill.v1.Instrument
+	17, // 20: truefill.v1.Instrument.price:type_name -> truefill.v1.Instrument.Range
+	17, // 21: truefill.v1.Instrument.qty:type_name -> truefill.v1.Instrument.Range
+	17, // 22: truefill.v1.Instrument.market_qty:type_name -> truefill.v1.Instrument.Range
+	17, // 23: truefill.v1.Instrument.notional:type_name -> truefill.v1.Instrument.Range
+	31, // 24: truefill.v1.Instrument.self_trade:type_name -> truefill.v1.SelfTrade
+	20, // 25: truefill.v1.QuoteReply.error:type_name -> truefill.v1.Refusal
+	32, // 26: truefill.v1.QuoteReply.quote:type_name -> truefill.v1.Quote
+	25, // 27: truefill.v1.ExplainRequest.order:type_name -> truefill.v1.OrderRef
+	20, // 28: truefill.v1.ListReply.error:type_name -> truefill.v1.Refusal
+	21, // 29: truefill.v1.ListReply.orders:type_name -> truefill.v1.Order
+	20, // 30: truefill.v1.AccountStatus.error:type_name -> truefill.v1.Refusal
+	33, // 31: truefill.v1.AccountStatus.stream:type_name -> truefill.v1.StreamState
+	28, // 32: truefill.v1.AccountStatus.last_verified_at:type_name -> google.protobuf.Timestamp
+	34, // 33: truefill.v1.AccountStatus.recently_parked:type_name -> truefill.v1.Parked
+	30, // 34: truefill.v1.AccountStatus.balances:type_name -> truefill.v1.Balance
+	26, // 35: truefill.v1.AccountStatus.halts:type_name -> truefill.v1.Halt
+	35, // 36: truefill.v1.AccountStatus.guards:type_name -> truefill.v1.Guard
+	18, // 37: truefill.v1.AccountStatus.open_notional:type_name -> truefill.v1.AccountStatus.OpenNotionalEntry
+	19, // 38: truefill.v1.AccountStatus.in_doubt_notional:type_name -> truefill.v1.AccountStatus.InDoubtNotionalEntry
+	15, // 39: truefill.v1.AccountStatus.budget:type_name -> truefill.v1.RequestBudget
+	28, // 40: truefill.v1.RequestBudget.paused_until:type_name -> google.protobuf.Timestamp
+	20, // 41: truefill.v1.ProjectionStatus.error:type_name -> truefill.v1.Refusal
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_api_proto_init() }

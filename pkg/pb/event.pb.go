@@ -119,6 +119,9 @@ type Event struct {
 	//	*Event_AmendFailed
 	//	*Event_Recovered
 	//	*Event_Reclaimed
+	//	*Event_PlaceAccepted
+	//	*Event_CancelAccepted
+	//	*Event_ResizeAccepted
 	//	*Event_Anomaly
 	//	*Event_Diverged
 	//	*Event_AccountOpened
@@ -133,6 +136,9 @@ type Event struct {
 	//	*Event_Guarded
 	//	*Event_Quoted
 	//	*Event_Restored
+	//	*Event_CashBooked
+	//	*Event_PositionChecked
+	//	*Event_PositionAdjusted
 	Kind          isEvent_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -462,6 +468,33 @@ func (x *Event) GetReclaimed() *Intent {
 	return nil
 }
 
+func (x *Event) GetPlaceAccepted() *CallAccepted {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_PlaceAccepted); ok {
+			return x.PlaceAccepted
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetCancelAccepted() *CallAccepted {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_CancelAccepted); ok {
+			return x.CancelAccepted
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetResizeAccepted() *CallAccepted {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_ResizeAccepted); ok {
+			return x.ResizeAccepted
+		}
+	}
+	return nil
+}
+
 func (x *Event) GetAnomaly() *Anomaly {
 	if x != nil {
 		if x, ok := x.Kind.(*Event_Anomaly); ok {
@@ -588,6 +621,33 @@ func (x *Event) GetRestored() *Restored {
 	return nil
 }
 
+func (x *Event) GetCashBooked() *CashEntry {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_CashBooked); ok {
+			return x.CashBooked
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetPositionChecked() *PositionCheck {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_PositionChecked); ok {
+			return x.PositionChecked
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetPositionAdjusted() *PositionAdjustment {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_PositionAdjusted); ok {
+			return x.PositionAdjusted
+		}
+	}
+	return nil
+}
+
 type isEvent_Kind interface {
 	isEvent_Kind()
 }
@@ -674,7 +734,7 @@ type Event_AmendRequested struct {
 }
 
 type Event_ResizeStarted struct {
-	// An attempt to lower a leg's quantity in place, which keeps its queue priority.
+	// An attempt to change a leg's terms in place.
 	ResizeStarted *CallStarted `protobuf:"bytes,29,opt,name=resize_started,json=resizeStarted,proto3,oneof"`
 }
 
@@ -711,6 +771,18 @@ type Event_Recovered struct {
 type Event_Reclaimed struct {
 	// A repeat of its key said whose a recovered order is.
 	Reclaimed *Intent `protobuf:"bytes,37,opt,name=reclaimed,proto3,oneof"`
+}
+
+type Event_PlaceAccepted struct {
+	PlaceAccepted *CallAccepted `protobuf:"bytes,38,opt,name=place_accepted,json=placeAccepted,proto3,oneof"`
+}
+
+type Event_CancelAccepted struct {
+	CancelAccepted *CallAccepted `protobuf:"bytes,39,opt,name=cancel_accepted,json=cancelAccepted,proto3,oneof"`
+}
+
+type Event_ResizeAccepted struct {
+	ResizeAccepted *CallAccepted `protobuf:"bytes,42,opt,name=resize_accepted,json=resizeAccepted,proto3,oneof"`
 }
 
 type Event_Anomaly struct {
@@ -771,6 +843,18 @@ type Event_Restored struct {
 	Restored *Restored `protobuf:"bytes,61,opt,name=restored,proto3,oneof"`
 }
 
+type Event_CashBooked struct {
+	CashBooked *CashEntry `protobuf:"bytes,62,opt,name=cash_booked,json=cashBooked,proto3,oneof"`
+}
+
+type Event_PositionChecked struct {
+	PositionChecked *PositionCheck `protobuf:"bytes,63,opt,name=position_checked,json=positionChecked,proto3,oneof"`
+}
+
+type Event_PositionAdjusted struct {
+	PositionAdjusted *PositionAdjustment `protobuf:"bytes,64,opt,name=position_adjusted,json=positionAdjusted,proto3,oneof"`
+}
+
 func (*Event_Accepted) isEvent_Kind() {}
 
 func (*Event_ExternalSeen) isEvent_Kind() {}
@@ -827,6 +911,12 @@ func (*Event_Recovered) isEvent_Kind() {}
 
 func (*Event_Reclaimed) isEvent_Kind() {}
 
+func (*Event_PlaceAccepted) isEvent_Kind() {}
+
+func (*Event_CancelAccepted) isEvent_Kind() {}
+
+func (*Event_ResizeAccepted) isEvent_Kind() {}
+
 func (*Event_Anomaly) isEvent_Kind() {}
 
 func (*Event_Diverged) isEvent_Kind() {}
@@ -854,6 +944,12 @@ func (*Event_Guarded) isEvent_Kind() {}
 func (*Event_Quoted) isEvent_Kind() {}
 
 func (*Event_Restored) isEvent_Kind() {}
+
+func (*Event_CashBooked) isEvent_Kind() {}
+
+func (*Event_PositionChecked) isEvent_Kind() {}
+
+func (*Event_PositionAdjusted) isEvent_Kind() {}
 
 type Accepted struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1075,6 +1171,68 @@ func (x *CallStarted) GetDeadline() *timestamppb.Timestamp {
 	return nil
 }
 
+// CallAccepted records that the venue took a request, and has yet to say what became of it.
+type CallAccepted struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Leg     uint32                 `protobuf:"varint,1,opt,name=leg,proto3" json:"leg,omitempty"`
+	Attempt uint32                 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// The id that the venue gave a new order.
+	VenueOrderId  string `protobuf:"bytes,3,opt,name=venue_order_id,json=venueOrderId,proto3" json:"venue_order_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallAccepted) Reset() {
+	*x = CallAccepted{}
+	mi := &file_truefill_v1_event_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallAccepted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallAccepted) ProtoMessage() {}
+
+func (x *CallAccepted) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_event_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallAccepted.ProtoReflect.Descriptor instead.
+func (*CallAccepted) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *CallAccepted) GetLeg() uint32 {
+	if x != nil {
+		return x.Leg
+	}
+	return 0
+}
+
+func (x *CallAccepted) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *CallAccepted) GetVenueOrderId() string {
+	if x != nil {
+		return x.VenueOrderId
+	}
+	return ""
+}
+
 // CallFailed records proof that the venue did not act on an attempt.
 type CallFailed struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1088,7 +1246,7 @@ type CallFailed struct {
 
 func (x *CallFailed) Reset() {
 	*x = CallFailed{}
-	mi := &file_truefill_v1_event_proto_msgTypes[4]
+	mi := &file_truefill_v1_event_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1258,7 @@ func (x *CallFailed) String() string {
 func (*CallFailed) ProtoMessage() {}
 
 func (x *CallFailed) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[4]
+	mi := &file_truefill_v1_event_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1271,7 @@ func (x *CallFailed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallFailed.ProtoReflect.Descriptor instead.
 func (*CallFailed) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{4}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CallFailed) GetLeg() uint32 {
@@ -1155,7 +1313,7 @@ type CallInDoubt struct {
 
 func (x *CallInDoubt) Reset() {
 	*x = CallInDoubt{}
-	mi := &file_truefill_v1_event_proto_msgTypes[5]
+	mi := &file_truefill_v1_event_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1167,7 +1325,7 @@ func (x *CallInDoubt) String() string {
 func (*CallInDoubt) ProtoMessage() {}
 
 func (x *CallInDoubt) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[5]
+	mi := &file_truefill_v1_event_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1180,7 +1338,7 @@ func (x *CallInDoubt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallInDoubt.ProtoReflect.Descriptor instead.
 func (*CallInDoubt) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{5}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CallInDoubt) GetLeg() uint32 {
@@ -1216,7 +1374,7 @@ type CancelRequested struct {
 
 func (x *CancelRequested) Reset() {
 	*x = CancelRequested{}
-	mi := &file_truefill_v1_event_proto_msgTypes[6]
+	mi := &file_truefill_v1_event_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1228,7 +1386,7 @@ func (x *CancelRequested) String() string {
 func (*CancelRequested) ProtoMessage() {}
 
 func (x *CancelRequested) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[6]
+	mi := &file_truefill_v1_event_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1241,7 +1399,7 @@ func (x *CancelRequested) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRequested.ProtoReflect.Descriptor instead.
 func (*CancelRequested) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{6}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CancelRequested) GetRequestId() string {
@@ -1279,7 +1437,7 @@ type AmendRequested struct {
 
 func (x *AmendRequested) Reset() {
 	*x = AmendRequested{}
-	mi := &file_truefill_v1_event_proto_msgTypes[7]
+	mi := &file_truefill_v1_event_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1291,7 +1449,7 @@ func (x *AmendRequested) String() string {
 func (*AmendRequested) ProtoMessage() {}
 
 func (x *AmendRequested) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[7]
+	mi := &file_truefill_v1_event_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1304,7 +1462,7 @@ func (x *AmendRequested) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AmendRequested.ProtoReflect.Descriptor instead.
 func (*AmendRequested) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{7}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AmendRequested) GetAmendment() *Amendment {
@@ -1348,7 +1506,7 @@ type LegOpened struct {
 
 func (x *LegOpened) Reset() {
 	*x = LegOpened{}
-	mi := &file_truefill_v1_event_proto_msgTypes[8]
+	mi := &file_truefill_v1_event_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1360,7 +1518,7 @@ func (x *LegOpened) String() string {
 func (*LegOpened) ProtoMessage() {}
 
 func (x *LegOpened) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[8]
+	mi := &file_truefill_v1_event_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1373,7 +1531,7 @@ func (x *LegOpened) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LegOpened.ProtoReflect.Descriptor instead.
 func (*LegOpened) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{8}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LegOpened) GetLeg() uint32 {
@@ -1401,18 +1559,20 @@ func (x *LegOpened) GetPrice() string {
 type Amended struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty for a change that Truefill did not ask for.
-	Key           string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
-	Qty           string `protobuf:"bytes,2,opt,name=qty,proto3" json:"qty,omitempty"`
-	Price         string `protobuf:"bytes,3,opt,name=price,proto3" json:"price,omitempty"`
-	Leg           uint32 `protobuf:"varint,4,opt,name=leg,proto3" json:"leg,omitempty"`
-	LegQty        string `protobuf:"bytes,5,opt,name=leg_qty,json=legQty,proto3" json:"leg_qty,omitempty"`
+	Key    string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Qty    string `protobuf:"bytes,2,opt,name=qty,proto3" json:"qty,omitempty"`
+	Price  string `protobuf:"bytes,3,opt,name=price,proto3" json:"price,omitempty"`
+	Leg    uint32 `protobuf:"varint,4,opt,name=leg,proto3" json:"leg,omitempty"`
+	LegQty string `protobuf:"bytes,5,opt,name=leg_qty,json=legQty,proto3" json:"leg_qty,omitempty"`
+	// When the venue showed these terms, by its clock, if they may have been changed in place.
+	VenueTime     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=venue_time,json=venueTime,proto3" json:"venue_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Amended) Reset() {
 	*x = Amended{}
-	mi := &file_truefill_v1_event_proto_msgTypes[9]
+	mi := &file_truefill_v1_event_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1424,7 +1584,7 @@ func (x *Amended) String() string {
 func (*Amended) ProtoMessage() {}
 
 func (x *Amended) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[9]
+	mi := &file_truefill_v1_event_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1437,7 +1597,7 @@ func (x *Amended) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Amended.ProtoReflect.Descriptor instead.
 func (*Amended) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{9}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Amended) GetKey() string {
@@ -1475,6 +1635,13 @@ func (x *Amended) GetLegQty() string {
 	return ""
 }
 
+func (x *Amended) GetVenueTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.VenueTime
+	}
+	return nil
+}
+
 // VenueFact is the part of a report that was news.
 type VenueFact struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1487,13 +1654,14 @@ type VenueFact struct {
 	VenueTime     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=venue_time,json=venueTime,proto3" json:"venue_time,omitempty"`
 	Reason        string                 `protobuf:"bytes,8,opt,name=reason,proto3" json:"reason,omitempty"`
 	Trade         *Trade                 `protobuf:"bytes,9,opt,name=trade,proto3" json:"trade,omitempty"`
+	Origin        Origin                 `protobuf:"varint,10,opt,name=origin,proto3,enum=truefill.v1.Origin" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *VenueFact) Reset() {
 	*x = VenueFact{}
-	mi := &file_truefill_v1_event_proto_msgTypes[10]
+	mi := &file_truefill_v1_event_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1505,7 +1673,7 @@ func (x *VenueFact) String() string {
 func (*VenueFact) ProtoMessage() {}
 
 func (x *VenueFact) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[10]
+	mi := &file_truefill_v1_event_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1518,7 +1686,7 @@ func (x *VenueFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VenueFact.ProtoReflect.Descriptor instead.
 func (*VenueFact) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{10}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *VenueFact) GetLeg() uint32 {
@@ -1584,6 +1752,13 @@ func (x *VenueFact) GetTrade() *Trade {
 	return nil
 }
 
+func (x *VenueFact) GetOrigin() Origin {
+	if x != nil {
+		return x.Origin
+	}
+	return Origin_ORIGIN_UNSPECIFIED
+}
+
 // RestLead is a fact that REST reported first. It is an ordinary race if the
 // stream delivers it by due_at, and a divergence if not.
 type RestLead struct {
@@ -1596,7 +1771,7 @@ type RestLead struct {
 
 func (x *RestLead) Reset() {
 	*x = RestLead{}
-	mi := &file_truefill_v1_event_proto_msgTypes[11]
+	mi := &file_truefill_v1_event_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1608,7 +1783,7 @@ func (x *RestLead) String() string {
 func (*RestLead) ProtoMessage() {}
 
 func (x *RestLead) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[11]
+	mi := &file_truefill_v1_event_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1621,7 +1796,7 @@ func (x *RestLead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestLead.ProtoReflect.Descriptor instead.
 func (*RestLead) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{11}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RestLead) GetDueAt() *timestamppb.Timestamp {
@@ -1647,7 +1822,7 @@ type Dispute struct {
 
 func (x *Dispute) Reset() {
 	*x = Dispute{}
-	mi := &file_truefill_v1_event_proto_msgTypes[12]
+	mi := &file_truefill_v1_event_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1659,7 +1834,7 @@ func (x *Dispute) String() string {
 func (*Dispute) ProtoMessage() {}
 
 func (x *Dispute) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[12]
+	mi := &file_truefill_v1_event_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1672,7 +1847,7 @@ func (x *Dispute) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dispute.ProtoReflect.Descriptor instead.
 func (*Dispute) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{12}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Dispute) GetLeg() uint32 {
@@ -1696,7 +1871,7 @@ type Correction struct {
 
 func (x *Correction) Reset() {
 	*x = Correction{}
-	mi := &file_truefill_v1_event_proto_msgTypes[13]
+	mi := &file_truefill_v1_event_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1708,7 +1883,7 @@ func (x *Correction) String() string {
 func (*Correction) ProtoMessage() {}
 
 func (x *Correction) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[13]
+	mi := &file_truefill_v1_event_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1721,7 +1896,7 @@ func (x *Correction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Correction.ProtoReflect.Descriptor instead.
 func (*Correction) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{13}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Correction) GetLeg() uint32 {
@@ -1773,7 +1948,7 @@ type Anomaly struct {
 
 func (x *Anomaly) Reset() {
 	*x = Anomaly{}
-	mi := &file_truefill_v1_event_proto_msgTypes[14]
+	mi := &file_truefill_v1_event_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1785,7 +1960,7 @@ func (x *Anomaly) String() string {
 func (*Anomaly) ProtoMessage() {}
 
 func (x *Anomaly) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[14]
+	mi := &file_truefill_v1_event_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1798,7 +1973,7 @@ func (x *Anomaly) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Anomaly.ProtoReflect.Descriptor instead.
 func (*Anomaly) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{14}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Anomaly) GetKind() string {
@@ -1845,7 +2020,7 @@ type Divergence struct {
 
 func (x *Divergence) Reset() {
 	*x = Divergence{}
-	mi := &file_truefill_v1_event_proto_msgTypes[15]
+	mi := &file_truefill_v1_event_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1857,7 +2032,7 @@ func (x *Divergence) String() string {
 func (*Divergence) ProtoMessage() {}
 
 func (x *Divergence) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[15]
+	mi := &file_truefill_v1_event_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1870,7 +2045,7 @@ func (x *Divergence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Divergence.ProtoReflect.Descriptor instead.
 func (*Divergence) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{15}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Divergence) GetKind() string {
@@ -1924,7 +2099,7 @@ type AccountOpened struct {
 
 func (x *AccountOpened) Reset() {
 	*x = AccountOpened{}
-	mi := &file_truefill_v1_event_proto_msgTypes[16]
+	mi := &file_truefill_v1_event_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1936,7 +2111,7 @@ func (x *AccountOpened) String() string {
 func (*AccountOpened) ProtoMessage() {}
 
 func (x *AccountOpened) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[16]
+	mi := &file_truefill_v1_event_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1949,7 +2124,7 @@ func (x *AccountOpened) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccountOpened.ProtoReflect.Descriptor instead.
 func (*AccountOpened) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{16}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AccountOpened) GetVenue() string {
@@ -1990,7 +2165,7 @@ type Claimed struct {
 
 func (x *Claimed) Reset() {
 	*x = Claimed{}
-	mi := &file_truefill_v1_event_proto_msgTypes[17]
+	mi := &file_truefill_v1_event_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2002,7 +2177,7 @@ func (x *Claimed) String() string {
 func (*Claimed) ProtoMessage() {}
 
 func (x *Claimed) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[17]
+	mi := &file_truefill_v1_event_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2015,7 +2190,7 @@ func (x *Claimed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claimed.ProtoReflect.Descriptor instead.
 func (*Claimed) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{17}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Claimed) GetWriter() string {
@@ -2041,7 +2216,7 @@ type StreamChanged struct {
 
 func (x *StreamChanged) Reset() {
 	*x = StreamChanged{}
-	mi := &file_truefill_v1_event_proto_msgTypes[18]
+	mi := &file_truefill_v1_event_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2053,7 +2228,7 @@ func (x *StreamChanged) String() string {
 func (*StreamChanged) ProtoMessage() {}
 
 func (x *StreamChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[18]
+	mi := &file_truefill_v1_event_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2066,7 +2241,7 @@ func (x *StreamChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamChanged.ProtoReflect.Descriptor instead.
 func (*StreamChanged) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{18}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *StreamChanged) GetState() StreamState {
@@ -2117,7 +2292,7 @@ type Parked struct {
 
 func (x *Parked) Reset() {
 	*x = Parked{}
-	mi := &file_truefill_v1_event_proto_msgTypes[19]
+	mi := &file_truefill_v1_event_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2129,7 +2304,7 @@ func (x *Parked) String() string {
 func (*Parked) ProtoMessage() {}
 
 func (x *Parked) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[19]
+	mi := &file_truefill_v1_event_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2142,7 +2317,7 @@ func (x *Parked) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parked.ProtoReflect.Descriptor instead.
 func (*Parked) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{19}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Parked) GetSubject() string {
@@ -2179,7 +2354,7 @@ type Halt struct {
 
 func (x *Halt) Reset() {
 	*x = Halt{}
-	mi := &file_truefill_v1_event_proto_msgTypes[20]
+	mi := &file_truefill_v1_event_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2191,7 +2366,7 @@ func (x *Halt) String() string {
 func (*Halt) ProtoMessage() {}
 
 func (x *Halt) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[20]
+	mi := &file_truefill_v1_event_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2204,7 +2379,7 @@ func (x *Halt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Halt.ProtoReflect.Descriptor instead.
 func (*Halt) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{20}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Halt) GetStrategy() string {
@@ -2248,7 +2423,7 @@ type CanceledAll struct {
 
 func (x *CanceledAll) Reset() {
 	*x = CanceledAll{}
-	mi := &file_truefill_v1_event_proto_msgTypes[21]
+	mi := &file_truefill_v1_event_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2260,7 +2435,7 @@ func (x *CanceledAll) String() string {
 func (*CanceledAll) ProtoMessage() {}
 
 func (x *CanceledAll) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[21]
+	mi := &file_truefill_v1_event_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2273,7 +2448,7 @@ func (x *CanceledAll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CanceledAll.ProtoReflect.Descriptor instead.
 func (*CanceledAll) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{21}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *CanceledAll) GetStrategy() string {
@@ -2318,7 +2493,7 @@ type Guard struct {
 
 func (x *Guard) Reset() {
 	*x = Guard{}
-	mi := &file_truefill_v1_event_proto_msgTypes[22]
+	mi := &file_truefill_v1_event_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2330,7 +2505,7 @@ func (x *Guard) String() string {
 func (*Guard) ProtoMessage() {}
 
 func (x *Guard) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[22]
+	mi := &file_truefill_v1_event_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2343,7 +2518,7 @@ func (x *Guard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Guard.ProtoReflect.Descriptor instead.
 func (*Guard) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{22}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Guard) GetStrategy() string {
@@ -2378,7 +2553,7 @@ type Quotes struct {
 
 func (x *Quotes) Reset() {
 	*x = Quotes{}
-	mi := &file_truefill_v1_event_proto_msgTypes[23]
+	mi := &file_truefill_v1_event_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2390,7 +2565,7 @@ func (x *Quotes) String() string {
 func (*Quotes) ProtoMessage() {}
 
 func (x *Quotes) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[23]
+	mi := &file_truefill_v1_event_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2403,7 +2578,7 @@ func (x *Quotes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quotes.ProtoReflect.Descriptor instead.
 func (*Quotes) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{23}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Quotes) GetBySymbol() map[string]*Quote {
@@ -2411,6 +2586,166 @@ func (x *Quotes) GetBySymbol() map[string]*Quote {
 		return x.BySymbol
 	}
 	return nil
+}
+
+// PositionCheck is the venue's position, set against the ledger's at the same moment. It is recorded when it changes.
+type PositionCheck struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Venue *VenuePosition         `protobuf:"bytes,1,opt,name=venue,proto3" json:"venue,omitempty"`
+	// The venue's quantity less ours. Empty when they agree.
+	Difference string `protobuf:"bytes,2,opt,name=difference,proto3" json:"difference,omitempty"`
+	// Since when there has been this difference, by our clock.
+	Since *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=since,proto3" json:"since,omitempty"`
+	// It has outlasted an ordinary race.
+	Disputed bool `protobuf:"varint,4,opt,name=disputed,proto3" json:"disputed,omitempty"`
+	// It was there at the first reading, so it may be a position that predates the ledger.
+	Opening       bool `protobuf:"varint,5,opt,name=opening,proto3" json:"opening,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PositionCheck) Reset() {
+	*x = PositionCheck{}
+	mi := &file_truefill_v1_event_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PositionCheck) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PositionCheck) ProtoMessage() {}
+
+func (x *PositionCheck) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_event_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PositionCheck.ProtoReflect.Descriptor instead.
+func (*PositionCheck) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *PositionCheck) GetVenue() *VenuePosition {
+	if x != nil {
+		return x.Venue
+	}
+	return nil
+}
+
+func (x *PositionCheck) GetDifference() string {
+	if x != nil {
+		return x.Difference
+	}
+	return ""
+}
+
+func (x *PositionCheck) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *PositionCheck) GetDisputed() bool {
+	if x != nil {
+		return x.Disputed
+	}
+	return false
+}
+
+func (x *PositionCheck) GetOpening() bool {
+	if x != nil {
+		return x.Opening
+	}
+	return false
+}
+
+// PositionAdjustment brings the ledger's position to the venue's, where no trade does. It belongs to no strategy.
+type PositionAdjustment struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Symbol string                 `protobuf:"bytes,1,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	// What is added: negative for a short.
+	Qty       string                 `protobuf:"bytes,2,opt,name=qty,proto3" json:"qty,omitempty"`
+	Price     string                 `protobuf:"bytes,3,opt,name=price,proto3" json:"price,omitempty"`
+	VenueTime *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=venue_time,json=venueTime,proto3" json:"venue_time,omitempty"`
+	// The position predates the ledger.
+	Opening       bool `protobuf:"varint,5,opt,name=opening,proto3" json:"opening,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PositionAdjustment) Reset() {
+	*x = PositionAdjustment{}
+	mi := &file_truefill_v1_event_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PositionAdjustment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PositionAdjustment) ProtoMessage() {}
+
+func (x *PositionAdjustment) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_event_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PositionAdjustment.ProtoReflect.Descriptor instead.
+func (*PositionAdjustment) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *PositionAdjustment) GetSymbol() string {
+	if x != nil {
+		return x.Symbol
+	}
+	return ""
+}
+
+func (x *PositionAdjustment) GetQty() string {
+	if x != nil {
+		return x.Qty
+	}
+	return ""
+}
+
+func (x *PositionAdjustment) GetPrice() string {
+	if x != nil {
+		return x.Price
+	}
+	return ""
+}
+
+func (x *PositionAdjustment) GetVenueTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.VenueTime
+	}
+	return nil
+}
+
+func (x *PositionAdjustment) GetOpening() bool {
+	if x != nil {
+		return x.Opening
+	}
+	return false
 }
 
 // Restored follows the last record of a backup. The venue may know of orders that the ledger lacks.
@@ -2424,7 +2759,7 @@ type Restored struct {
 
 func (x *Restored) Reset() {
 	*x = Restored{}
-	mi := &file_truefill_v1_event_proto_msgTypes[24]
+	mi := &file_truefill_v1_event_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2436,7 +2771,7 @@ func (x *Restored) String() string {
 func (*Restored) ProtoMessage() {}
 
 func (x *Restored) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_event_proto_msgTypes[24]
+	mi := &file_truefill_v1_event_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2449,7 +2784,7 @@ func (x *Restored) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Restored.ProtoReflect.Descriptor instead.
 func (*Restored) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_event_proto_rawDescGZIP(), []int{24}
+	return file_truefill_v1_event_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Restored) GetHistoryEndsAt() *timestamppb.Timestamp {
@@ -2463,7 +2798,7 @@ var File_truefill_v1_event_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x17truefill/v1/event.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xc5\x14\n" +
+	"\x17truefill/v1/event.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xe9\x17\n" +
 	"\x05Event\x12\x19\n" +
 	"\border_id\x18\x01 \x01(\tR\aorderId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\rR\aversion\x12;\n" +
@@ -2504,7 +2839,10 @@ const file_truefill_v1_event_proto_rawDesc = "" +
 	"\aamended\x18\" \x01(\v2\x14.truefill.v1.AmendedH\x00R\aamended\x129\n" +
 	"\famend_failed\x18# \x01(\v2\x14.truefill.v1.RefusalH\x00R\vamendFailed\x123\n" +
 	"\trecovered\x18$ \x01(\v2\x13.truefill.v1.IntentH\x00R\trecovered\x123\n" +
-	"\treclaimed\x18% \x01(\v2\x13.truefill.v1.IntentH\x00R\treclaimed\x120\n" +
+	"\treclaimed\x18% \x01(\v2\x13.truefill.v1.IntentH\x00R\treclaimed\x12B\n" +
+	"\x0eplace_accepted\x18& \x01(\v2\x19.truefill.v1.CallAcceptedH\x00R\rplaceAccepted\x12D\n" +
+	"\x0fcancel_accepted\x18' \x01(\v2\x19.truefill.v1.CallAcceptedH\x00R\x0ecancelAccepted\x12D\n" +
+	"\x0fresize_accepted\x18* \x01(\v2\x19.truefill.v1.CallAcceptedH\x00R\x0eresizeAccepted\x120\n" +
 	"\aanomaly\x18( \x01(\v2\x14.truefill.v1.AnomalyH\x00R\aanomaly\x125\n" +
 	"\bdiverged\x18) \x01(\v2\x17.truefill.v1.DivergenceH\x00R\bdiverged\x12C\n" +
 	"\x0eaccount_opened\x182 \x01(\v2\x1a.truefill.v1.AccountOpenedH\x00R\raccountOpened\x120\n" +
@@ -2518,7 +2856,11 @@ const file_truefill_v1_event_proto_rawDesc = "" +
 	"\fcanceled_all\x18: \x01(\v2\x18.truefill.v1.CanceledAllH\x00R\vcanceledAll\x12.\n" +
 	"\aguarded\x18; \x01(\v2\x12.truefill.v1.GuardH\x00R\aguarded\x12-\n" +
 	"\x06quoted\x18< \x01(\v2\x13.truefill.v1.QuotesH\x00R\x06quoted\x123\n" +
-	"\brestored\x18= \x01(\v2\x15.truefill.v1.RestoredH\x00R\brestoredB\x06\n" +
+	"\brestored\x18= \x01(\v2\x15.truefill.v1.RestoredH\x00R\brestored\x129\n" +
+	"\vcash_booked\x18> \x01(\v2\x16.truefill.v1.CashEntryH\x00R\n" +
+	"cashBooked\x12G\n" +
+	"\x10position_checked\x18? \x01(\v2\x1a.truefill.v1.PositionCheckH\x00R\x0fpositionChecked\x12N\n" +
+	"\x11position_adjusted\x18@ \x01(\v2\x1f.truefill.v1.PositionAdjustmentH\x00R\x10positionAdjustedB\x06\n" +
 	"\x04kind\"\x93\x01\n" +
 	"\bAccepted\x12+\n" +
 	"\x06intent\x18\x01 \x01(\v2\x13.truefill.v1.IntentR\x06intent\x12\x1d\n" +
@@ -2539,7 +2881,11 @@ const file_truefill_v1_event_proto_rawDesc = "" +
 	"\x03leg\x18\x01 \x01(\rR\x03leg\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\rR\aattempt\x127\n" +
 	"\tsigned_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bsignedAt\x126\n" +
-	"\bdeadline\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\"\x9f\x01\n" +
+	"\bdeadline\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\"`\n" +
+	"\fCallAccepted\x12\x10\n" +
+	"\x03leg\x18\x01 \x01(\rR\x03leg\x12\x18\n" +
+	"\aattempt\x18\x02 \x01(\rR\aattempt\x12$\n" +
+	"\x0evenue_order_id\x18\x03 \x01(\tR\fvenueOrderId\"\x9f\x01\n" +
 	"\n" +
 	"CallFailed\x12\x10\n" +
 	"\x03leg\x18\x01 \x01(\rR\x03leg\x12\x18\n" +
@@ -2566,13 +2912,15 @@ const file_truefill_v1_event_proto_rawDesc = "" +
 	"\tLegOpened\x12\x10\n" +
 	"\x03leg\x18\x01 \x01(\rR\x03leg\x12\x10\n" +
 	"\x03qty\x18\x02 \x01(\tR\x03qty\x12\x14\n" +
-	"\x05price\x18\x03 \x01(\tR\x05price\"n\n" +
+	"\x05price\x18\x03 \x01(\tR\x05price\"\xa9\x01\n" +
 	"\aAmended\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x10\n" +
 	"\x03qty\x18\x02 \x01(\tR\x03qty\x12\x14\n" +
 	"\x05price\x18\x03 \x01(\tR\x05price\x12\x10\n" +
 	"\x03leg\x18\x04 \x01(\rR\x03leg\x12\x17\n" +
-	"\aleg_qty\x18\x05 \x01(\tR\x06legQty\"\xdb\x02\n" +
+	"\aleg_qty\x18\x05 \x01(\tR\x06legQty\x129\n" +
+	"\n" +
+	"venue_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tvenueTime\"\x88\x03\n" +
 	"\tVenueFact\x12\x10\n" +
 	"\x03leg\x18\x01 \x01(\rR\x03leg\x12+\n" +
 	"\x06source\x18\x02 \x01(\x0e2\x13.truefill.v1.SourceR\x06source\x12$\n" +
@@ -2583,7 +2931,9 @@ const file_truefill_v1_event_proto_rawDesc = "" +
 	"\n" +
 	"venue_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tvenueTime\x12\x16\n" +
 	"\x06reason\x18\b \x01(\tR\x06reason\x12(\n" +
-	"\x05trade\x18\t \x01(\v2\x12.truefill.v1.TradeR\x05trade\"v\n" +
+	"\x05trade\x18\t \x01(\v2\x12.truefill.v1.TradeR\x05trade\x12+\n" +
+	"\x06origin\x18\n" +
+	" \x01(\x0e2\x13.truefill.v1.OriginR\x06origin\"v\n" +
 	"\bRestLead\x121\n" +
 	"\x06due_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05dueAt\x127\n" +
 	"\n" +
@@ -2653,7 +3003,22 @@ const file_truefill_v1_event_proto_rawDesc = "" +
 	"\tby_symbol\x18\x01 \x03(\v2!.truefill.v1.Quotes.BySymbolEntryR\bbySymbol\x1aO\n" +
 	"\rBySymbolEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12(\n" +
-	"\x05value\x18\x02 \x01(\v2\x12.truefill.v1.QuoteR\x05value:\x028\x01\"N\n" +
+	"\x05value\x18\x02 \x01(\v2\x12.truefill.v1.QuoteR\x05value:\x028\x01\"\xc9\x01\n" +
+	"\rPositionCheck\x120\n" +
+	"\x05venue\x18\x01 \x01(\v2\x1a.truefill.v1.VenuePositionR\x05venue\x12\x1e\n" +
+	"\n" +
+	"difference\x18\x02 \x01(\tR\n" +
+	"difference\x120\n" +
+	"\x05since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x1a\n" +
+	"\bdisputed\x18\x04 \x01(\bR\bdisputed\x12\x18\n" +
+	"\aopening\x18\x05 \x01(\bR\aopening\"\xa9\x01\n" +
+	"\x12PositionAdjustment\x12\x16\n" +
+	"\x06symbol\x18\x01 \x01(\tR\x06symbol\x12\x10\n" +
+	"\x03qty\x18\x02 \x01(\tR\x03qty\x12\x14\n" +
+	"\x05price\x18\x03 \x01(\tR\x05price\x129\n" +
+	"\n" +
+	"venue_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\tvenueTime\x12\x18\n" +
+	"\aopening\x18\x05 \x01(\bR\aopening\"N\n" +
 	"\bRestored\x12B\n" +
 	"\x0fhistory_ends_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\rhistoryEndsAt*V\n" +
 	"\vStreamState\x12\x1c\n" +
@@ -2675,123 +3040,140 @@ func file_truefill_v1_event_proto_rawDescGZIP() []byte {
 }
 
 var file_truefill_v1_event_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_truefill_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_truefill_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_truefill_v1_event_proto_goTypes = []any{
 	(StreamState)(0),              // 0: truefill.v1.StreamState
 	(*Event)(nil),                 // 1: truefill.v1.Event
 	(*Accepted)(nil),              // 2: truefill.v1.Accepted
 	(*Refused)(nil),               // 3: truefill.v1.Refused
 	(*CallStarted)(nil),           // 4: truefill.v1.CallStarted
-	(*CallFailed)(nil),            // 5: truefill.v1.CallFailed
-	(*CallInDoubt)(nil),           // 6: truefill.v1.CallInDoubt
-	(*CancelRequested)(nil),       // 7: truefill.v1.CancelRequested
-	(*AmendRequested)(nil),        // 8: truefill.v1.AmendRequested
-	(*LegOpened)(nil),             // 9: truefill.v1.LegOpened
-	(*Amended)(nil),               // 10: truefill.v1.Amended
-	(*VenueFact)(nil),             // 11: truefill.v1.VenueFact
-	(*RestLead)(nil),              // 12: truefill.v1.RestLead
-	(*Dispute)(nil),               // 13: truefill.v1.Dispute
-	(*Correction)(nil),            // 14: truefill.v1.Correction
-	(*Anomaly)(nil),               // 15: truefill.v1.Anomaly
-	(*Divergence)(nil),            // 16: truefill.v1.Divergence
-	(*AccountOpened)(nil),         // 17: truefill.v1.AccountOpened
-	(*Claimed)(nil),               // 18: truefill.v1.Claimed
-	(*StreamChanged)(nil),         // 19: truefill.v1.StreamChanged
-	(*Parked)(nil),                // 20: truefill.v1.Parked
-	(*Halt)(nil),                  // 21: truefill.v1.Halt
-	(*CanceledAll)(nil),           // 22: truefill.v1.CanceledAll
-	(*Guard)(nil),                 // 23: truefill.v1.Guard
-	(*Quotes)(nil),                // 24: truefill.v1.Quotes
-	(*Restored)(nil),              // 25: truefill.v1.Restored
-	nil,                           // 26: truefill.v1.Quotes.BySymbolEntry
-	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
-	(Status)(0),                   // 28: truefill.v1.Status
-	(*Intent)(nil),                // 29: truefill.v1.Intent
-	(*Refusal)(nil),               // 30: truefill.v1.Refusal
-	(*Verification)(nil),          // 31: truefill.v1.Verification
-	(*Amendment)(nil),             // 32: truefill.v1.Amendment
-	(Source)(0),                   // 33: truefill.v1.Source
-	(*Trade)(nil),                 // 34: truefill.v1.Trade
-	(*Quote)(nil),                 // 35: truefill.v1.Quote
+	(*CallAccepted)(nil),          // 5: truefill.v1.CallAccepted
+	(*CallFailed)(nil),            // 6: truefill.v1.CallFailed
+	(*CallInDoubt)(nil),           // 7: truefill.v1.CallInDoubt
+	(*CancelRequested)(nil),       // 8: truefill.v1.CancelRequested
+	(*AmendRequested)(nil),        // 9: truefill.v1.AmendRequested
+	(*LegOpened)(nil),             // 10: truefill.v1.LegOpened
+	(*Amended)(nil),               // 11: truefill.v1.Amended
+	(*VenueFact)(nil),             // 12: truefill.v1.VenueFact
+	(*RestLead)(nil),              // 13: truefill.v1.RestLead
+	(*Dispute)(nil),               // 14: truefill.v1.Dispute
+	(*Correction)(nil),            // 15: truefill.v1.Correction
+	(*Anomaly)(nil),               // 16: truefill.v1.Anomaly
+	(*Divergence)(nil),            // 17: truefill.v1.Divergence
+	(*AccountOpened)(nil),         // 18: truefill.v1.AccountOpened
+	(*Claimed)(nil),               // 19: truefill.v1.Claimed
+	(*StreamChanged)(nil),         // 20: truefill.v1.StreamChanged
+	(*Parked)(nil),                // 21: truefill.v1.Parked
+	(*Halt)(nil),                  // 22: truefill.v1.Halt
+	(*CanceledAll)(nil),           // 23: truefill.v1.CanceledAll
+	(*Guard)(nil),                 // 24: truefill.v1.Guard
+	(*Quotes)(nil),                // 25: truefill.v1.Quotes
+	(*PositionCheck)(nil),         // 26: truefill.v1.PositionCheck
+	(*PositionAdjustment)(nil),    // 27: truefill.v1.PositionAdjustment
+	(*Restored)(nil),              // 28: truefill.v1.Restored
+	nil,                           // 29: truefill.v1.Quotes.BySymbolEntry
+	(*timestamppb.Timestamp)(nil), // 30: google.protobuf.Timestamp
+	(Status)(0),                   // 31: truefill.v1.Status
+	(*Intent)(nil),                // 32: truefill.v1.Intent
+	(*Refusal)(nil),               // 33: truefill.v1.Refusal
+	(*Verification)(nil),          // 34: truefill.v1.Verification
+	(*CashEntry)(nil),             // 35: truefill.v1.CashEntry
+	(*Amendment)(nil),             // 36: truefill.v1.Amendment
+	(Source)(0),                   // 37: truefill.v1.Source
+	(*Trade)(nil),                 // 38: truefill.v1.Trade
+	(Origin)(0),                   // 39: truefill.v1.Origin
+	(*VenuePosition)(nil),         // 40: truefill.v1.VenuePosition
+	(*Quote)(nil),                 // 41: truefill.v1.Quote
 }
 var file_truefill_v1_event_proto_depIdxs = []int32{
-	27, // 0: truefill.v1.Event.recorded_at:type_name -> google.protobuf.Timestamp
-	28, // 1: truefill.v1.Event.status:type_name -> truefill.v1.Status
+	30, // 0: truefill.v1.Event.recorded_at:type_name -> google.protobuf.Timestamp
+	31, // 1: truefill.v1.Event.status:type_name -> truefill.v1.Status
 	2,  // 2: truefill.v1.Event.accepted:type_name -> truefill.v1.Accepted
-	29, // 3: truefill.v1.Event.external_seen:type_name -> truefill.v1.Intent
+	32, // 3: truefill.v1.Event.external_seen:type_name -> truefill.v1.Intent
 	4,  // 4: truefill.v1.Event.place_started:type_name -> truefill.v1.CallStarted
-	5,  // 5: truefill.v1.Event.place_failed:type_name -> truefill.v1.CallFailed
-	6,  // 6: truefill.v1.Event.place_in_doubt:type_name -> truefill.v1.CallInDoubt
-	7,  // 7: truefill.v1.Event.cancel_requested:type_name -> truefill.v1.CancelRequested
+	6,  // 5: truefill.v1.Event.place_failed:type_name -> truefill.v1.CallFailed
+	7,  // 6: truefill.v1.Event.place_in_doubt:type_name -> truefill.v1.CallInDoubt
+	8,  // 7: truefill.v1.Event.cancel_requested:type_name -> truefill.v1.CancelRequested
 	4,  // 8: truefill.v1.Event.cancel_started:type_name -> truefill.v1.CallStarted
-	5,  // 9: truefill.v1.Event.cancel_failed:type_name -> truefill.v1.CallFailed
-	6,  // 10: truefill.v1.Event.cancel_in_doubt:type_name -> truefill.v1.CallInDoubt
-	30, // 11: truefill.v1.Event.unplaced:type_name -> truefill.v1.Refusal
-	11, // 12: truefill.v1.Event.reported:type_name -> truefill.v1.VenueFact
-	11, // 13: truefill.v1.Event.traded:type_name -> truefill.v1.VenueFact
-	12, // 14: truefill.v1.Event.rest_ahead:type_name -> truefill.v1.RestLead
-	13, // 15: truefill.v1.Event.disputed:type_name -> truefill.v1.Dispute
-	13, // 16: truefill.v1.Event.dispute_ended:type_name -> truefill.v1.Dispute
-	14, // 17: truefill.v1.Event.corrected:type_name -> truefill.v1.Correction
-	30, // 18: truefill.v1.Event.written_off:type_name -> truefill.v1.Refusal
-	8,  // 19: truefill.v1.Event.amend_requested:type_name -> truefill.v1.AmendRequested
+	6,  // 9: truefill.v1.Event.cancel_failed:type_name -> truefill.v1.CallFailed
+	7,  // 10: truefill.v1.Event.cancel_in_doubt:type_name -> truefill.v1.CallInDoubt
+	33, // 11: truefill.v1.Event.unplaced:type_name -> truefill.v1.Refusal
+	12, // 12: truefill.v1.Event.reported:type_name -> truefill.v1.VenueFact
+	12, // 13: truefill.v1.Event.traded:type_name -> truefill.v1.VenueFact
+	13, // 14: truefill.v1.Event.rest_ahead:type_name -> truefill.v1.RestLead
+	14, // 15: truefill.v1.Event.disputed:type_name -> truefill.v1.Dispute
+	14, // 16: truefill.v1.Event.dispute_ended:type_name -> truefill.v1.Dispute
+	15, // 17: truefill.v1.Event.corrected:type_name -> truefill.v1.Correction
+	33, // 18: truefill.v1.Event.written_off:type_name -> truefill.v1.Refusal
+	9,  // 19: truefill.v1.Event.amend_requested:type_name -> truefill.v1.AmendRequested
 	4,  // 20: truefill.v1.Event.resize_started:type_name -> truefill.v1.CallStarted
-	5,  // 21: truefill.v1.Event.resize_failed:type_name -> truefill.v1.CallFailed
-	6,  // 22: truefill.v1.Event.resize_in_doubt:type_name -> truefill.v1.CallInDoubt
-	30, // 23: truefill.v1.Event.resize_abandoned:type_name -> truefill.v1.Refusal
-	9,  // 24: truefill.v1.Event.leg_opened:type_name -> truefill.v1.LegOpened
-	10, // 25: truefill.v1.Event.amended:type_name -> truefill.v1.Amended
-	30, // 26: truefill.v1.Event.amend_failed:type_name -> truefill.v1.Refusal
-	29, // 27: truefill.v1.Event.recovered:type_name -> truefill.v1.Intent
-	29, // 28: truefill.v1.Event.reclaimed:type_name -> truefill.v1.Intent
-	15, // 29: truefill.v1.Event.anomaly:type_name -> truefill.v1.Anomaly
-	16, // 30: truefill.v1.Event.diverged:type_name -> truefill.v1.Divergence
-	17, // 31: truefill.v1.Event.account_opened:type_name -> truefill.v1.AccountOpened
-	18, // 32: truefill.v1.Event.claimed:type_name -> truefill.v1.Claimed
-	3,  // 33: truefill.v1.Event.refused:type_name -> truefill.v1.Refused
-	19, // 34: truefill.v1.Event.stream_changed:type_name -> truefill.v1.StreamChanged
-	31, // 35: truefill.v1.Event.verified:type_name -> truefill.v1.Verification
-	20, // 36: truefill.v1.Event.parked:type_name -> truefill.v1.Parked
-	21, // 37: truefill.v1.Event.halted:type_name -> truefill.v1.Halt
-	21, // 38: truefill.v1.Event.resumed:type_name -> truefill.v1.Halt
-	22, // 39: truefill.v1.Event.canceled_all:type_name -> truefill.v1.CanceledAll
-	23, // 40: truefill.v1.Event.guarded:type_name -> truefill.v1.Guard
-	24, // 41: truefill.v1.Event.quoted:type_name -> truefill.v1.Quotes
-	25, // 42: truefill.v1.Event.restored:type_name -> truefill.v1.Restored
-	29, // 43: truefill.v1.Accepted.intent:type_name -> truefill.v1.Intent
-	27, // 44: truefill.v1.Accepted.received_at:type_name -> google.protobuf.Timestamp
-	29, // 45: truefill.v1.Refused.intent:type_name -> truefill.v1.Intent
-	27, // 46: truefill.v1.Refused.received_at:type_name -> google.protobuf.Timestamp
-	30, // 47: truefill.v1.Refused.refusal:type_name -> truefill.v1.Refusal
-	32, // 48: truefill.v1.Refused.amendment:type_name -> truefill.v1.Amendment
-	27, // 49: truefill.v1.CallStarted.signed_at:type_name -> google.protobuf.Timestamp
-	27, // 50: truefill.v1.CallStarted.deadline:type_name -> google.protobuf.Timestamp
-	30, // 51: truefill.v1.CallFailed.refusal:type_name -> truefill.v1.Refusal
-	27, // 52: truefill.v1.CallFailed.retry_at:type_name -> google.protobuf.Timestamp
-	27, // 53: truefill.v1.CancelRequested.received_at:type_name -> google.protobuf.Timestamp
-	32, // 54: truefill.v1.AmendRequested.amendment:type_name -> truefill.v1.Amendment
-	27, // 55: truefill.v1.AmendRequested.received_at:type_name -> google.protobuf.Timestamp
-	33, // 56: truefill.v1.VenueFact.source:type_name -> truefill.v1.Source
-	28, // 57: truefill.v1.VenueFact.venue_status:type_name -> truefill.v1.Status
-	27, // 58: truefill.v1.VenueFact.venue_time:type_name -> google.protobuf.Timestamp
-	34, // 59: truefill.v1.VenueFact.trade:type_name -> truefill.v1.Trade
-	27, // 60: truefill.v1.RestLead.due_at:type_name -> google.protobuf.Timestamp
-	16, // 61: truefill.v1.RestLead.divergence:type_name -> truefill.v1.Divergence
-	34, // 62: truefill.v1.Correction.voided:type_name -> truefill.v1.Trade
-	28, // 63: truefill.v1.Correction.venue_status:type_name -> truefill.v1.Status
-	33, // 64: truefill.v1.Anomaly.source:type_name -> truefill.v1.Source
-	27, // 65: truefill.v1.AccountOpened.venue_time:type_name -> google.protobuf.Timestamp
-	0,  // 66: truefill.v1.StreamChanged.state:type_name -> truefill.v1.StreamState
-	27, // 67: truefill.v1.Halt.received_at:type_name -> google.protobuf.Timestamp
-	27, // 68: truefill.v1.CanceledAll.received_at:type_name -> google.protobuf.Timestamp
-	26, // 69: truefill.v1.Quotes.by_symbol:type_name -> truefill.v1.Quotes.BySymbolEntry
-	27, // 70: truefill.v1.Restored.history_ends_at:type_name -> google.protobuf.Timestamp
-	35, // 71: truefill.v1.Quotes.BySymbolEntry.value:type_name -> truefill.v1.Quote
-	72, // [72:72] is the sub-list for method output_type
-	72, // [72:72] is the sub-list for method input_type
-	72, // [72:72] is the sub-list for extension type_name
-	72, // [72:72] is the sub-list for extension extendee
-	0,  // [0:72] is the sub-list for field type_name
+	6,  // 21: truefill.v1.Event.resize_failed:type_name -> truefill.v1.CallFailed
+	7,  // 22: truefill.v1.Event.resize_in_doubt:type_name -> truefill.v1.CallInDoubt
+	33, // 23: truefill.v1.Event.resize_abandoned:type_name -> truefill.v1.Refusal
+	10, // 24: truefill.v1.Event.leg_opened:type_name -> truefill.v1.LegOpened
+	11, // 25: truefill.v1.Event.amended:type_name -> truefill.v1.Amended
+	33, // 26: truefill.v1.Event.amend_failed:type_name -> truefill.v1.Refusal
+	32, // 27: truefill.v1.Event.recovered:type_name -> truefill.v1.Intent
+	32, // 28: truefill.v1.Event.reclaimed:type_name -> truefill.v1.Intent
+	5,  // 29: truefill.v1.Event.place_accepted:type_name -> truefill.v1.CallAccepted
+	5,  // 30: truefill.v1.Event.cancel_accepted:type_name -> truefill.v1.CallAccepted
+	5,  // 31: truefill.v1.Event.resize_accepted:type_name -> truefill.v1.CallAccepted
+	16, // 32: truefill.v1.Event.anomaly:type_name -> truefill.v1.Anomaly
+	17, // 33: truefill.v1.Event.diverged:type_name -> truefill.v1.Divergence
+	18, // 34: truefill.v1.Event.account_opened:type_name -> truefill.v1.AccountOpened
+	19, // 35: truefill.v1.Event.claimed:type_name -> truefill.v1.Claimed
+	3,  // 36: truefill.v1.Event.refused:type_name -> truefill.v1.Refused
+	20, // 37: truefill.v1.Event.stream_changed:type_name -> truefill.v1.StreamChanged
+	34, // 38: truefill.v1.Event.verified:type_name -> truefill.v1.Verification
+	21, // 39: truefill.v1.Event.parked:type_name -> truefill.v1.Parked
+	22, // 40: truefill.v1.Event.halted:type_name -> truefill.v1.Halt
+	22, // 41: truefill.v1.Event.resumed:type_name -> truefill.v1.Halt
+	23, // 42: truefill.v1.Event.canceled_all:type_name -> truefill.v1.CanceledAll
+	24, // 43: truefill.v1.Event.guarded:type_name -> truefill.v1.Guard
+	25, // 44: truefill.v1.Event.quoted:type_name -> truefill.v1.Quotes
+	28, // 45: truefill.v1.Event.restored:type_name -> truefill.v1.Restored
+	35, // 46: truefill.v1.Event.cash_booked:type_name -> truefill.v1.CashEntry
+	26, // 47: truefill.v1.Event.position_checked:type_name -> truefill.v1.PositionCheck
+	27, // 48: truefill.v1.Event.position_adjusted:type_name -> truefill.v1.PositionAdjustment
+	32, // 49: truefill.v1.Accepted.intent:type_name -> truefill.v1.Intent
+	30, // 50: truefill.v1.Accepted.received_at:type_name -> google.protobuf.Timestamp
+	32, // 51: truefill.v1.Refused.intent:type_name -> truefill.v1.Intent
+	30, // 52: truefill.v1.Refused.received_at:type_name -> google.protobuf.Timestamp
+	33, // 53: truefill.v1.Refused.refusal:type_name -> truefill.v1.Refusal
+	36, // 54: truefill.v1.Refused.amendment:type_name -> truefill.v1.Amendment
+	30, // 55: truefill.v1.CallStarted.signed_at:type_name -> google.protobuf.Timestamp
+	30, // 56: truefill.v1.CallStarted.deadline:type_name -> google.protobuf.Timestamp
+	33, // 57: truefill.v1.CallFailed.refusal:type_name -> truefill.v1.Refusal
+	30, // 58: truefill.v1.CallFailed.retry_at:type_name -> google.protobuf.Timestamp
+	30, // 59: truefill.v1.CancelRequested.received_at:type_name -> google.protobuf.Timestamp
+	36, // 60: truefill.v1.AmendRequested.amendment:type_name -> truefill.v1.Amendment
+	30, // 61: truefill.v1.AmendRequested.received_at:type_name -> google.protobuf.Timestamp
+	30, // 62: truefill.v1.Amended.venue_time:type_name -> google.protobuf.Timestamp
+	37, // 63: truefill.v1.VenueFact.source:type_name -> truefill.v1.Source
+	31, // 64: truefill.v1.VenueFact.venue_status:type_name -> truefill.v1.Status
+	30, // 65: truefill.v1.VenueFact.venue_time:type_name -> google.protobuf.Timestamp
+	38, // 66: truefill.v1.VenueFact.trade:type_name -> truefill.v1.Trade
+	39, // 67: truefill.v1.VenueFact.origin:type_name -> truefill.v1.Origin
+	30, // 68: truefill.v1.RestLead.due_at:type_name -> google.protobuf.Timestamp
+	17, // 69: truefill.v1.RestLead.divergence:type_name -> truefill.v1.Divergence
+	38, // 70: truefill.v1.Correction.voided:type_name -> truefill.v1.Trade
+	31, // 71: truefill.v1.Correction.venue_status:type_name -> truefill.v1.Status
+	37, // 72: truefill.v1.Anomaly.source:type_name -> truefill.v1.Source
+	30, // 73: truefill.v1.AccountOpened.venue_time:type_name -> google.protobuf.Timestamp
+	0,  // 74: truefill.v1.StreamChanged.state:type_name -> truefill.v1.StreamState
+	30, // 75: truefill.v1.Halt.received_at:type_name -> google.protobuf.Timestamp
+	30, // 76: truefill.v1.CanceledAll.received_at:type_name -> google.protobuf.Timestamp
+	29, // 77: truefill.v1.Quotes.by_symbol:type_name -> truefill.v1.Quotes.BySymbolEntry
+	40, // 78: truefill.v1.PositionCheck.venue:type_name -> truefill.v1.VenuePosition
+	30, // 79: truefill.v1.PositionCheck.since:type_name -> google.protobuf.Timestamp
+	30, // 80: truefill.v1.PositionAdjustment.venue_time:type_name -> google.protobuf.Timestamp
+	30, // 81: truefill.v1.Restored.history_ends_at:type_name -> google.protobuf.Timestamp
+	41, // 82: truefill.v1.Quotes.BySymbolEntry.value:type_name -> truefill.v1.Quote
+	83, // [83:83] is the sub-list for method output_type
+	83, // [83:83] is the sub-list for method input_type
+	83, // [83:83] is the sub-list for extension type_name
+	83, // [83:83] is the sub-list for extension extendee
+	0,  // [0:83] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_event_proto_init() }
@@ -2830,6 +3212,9 @@ func file_truefill_v1_event_proto_init() {
 		(*Event_AmendFailed)(nil),
 		(*Event_Recovered)(nil),
 		(*Event_Reclaimed)(nil),
+		(*Event_PlaceAccepted)(nil),
+		(*Event_CancelAccepted)(nil),
+		(*Event_ResizeAccepted)(nil),
 		(*Event_Anomaly)(nil),
 		(*Event_Diverged)(nil),
 		(*Event_AccountOpened)(nil),
@@ -2844,6 +3229,9 @@ func file_truefill_v1_event_proto_init() {
 		(*Event_Guarded)(nil),
 		(*Event_Quoted)(nil),
 		(*Event_Restored)(nil),
+		(*Event_CashBooked)(nil),
+		(*Event_PositionChecked)(nil),
+		(*Event_PositionAdjusted)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2851,7 +3239,7 @@ func file_truefill_v1_event_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_event_proto_rawDesc), len(file_truefill_v1_event_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   26,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

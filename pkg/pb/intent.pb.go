@@ -303,6 +303,8 @@ type Intent struct {
 	Trigger      Trigger   `protobuf:"varint,19,opt,name=trigger,proto3,enum=truefill.v1.Trigger" json:"trigger,omitempty"`
 	TriggerPrice string    `protobuf:"bytes,20,opt,name=trigger_price,json=triggerPrice,proto3" json:"trigger_price,omitempty"`
 	SelfTrade    SelfTrade `protobuf:"varint,21,opt,name=self_trade,json=selfTrade,proto3,enum=truefill.v1.SelfTrade" json:"self_trade,omitempty"`
+	// On a perpetual: the order may only shrink the account's position. The venue trims or cancels it to keep that so.
+	ReduceOnly bool `protobuf:"varint,22,opt,name=reduce_only,json=reduceOnly,proto3" json:"reduce_only,omitempty"`
 	// No attempt leaves after this time. Ingest sets it when the caller does not.
 	SendBy *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=send_by,json=sendBy,proto3" json:"send_by,omitempty"`
 	// What only the caller knows, kept for analysis.
@@ -444,6 +446,13 @@ func (x *Intent) GetSelfTrade() SelfTrade {
 		return x.SelfTrade
 	}
 	return SelfTrade_SELF_TRADE_UNSPECIFIED
+}
+
+func (x *Intent) GetReduceOnly() bool {
+	if x != nil {
+		return x.ReduceOnly
+	}
+	return false
 }
 
 func (x *Intent) GetSendBy() *timestamppb.Timestamp {
@@ -865,7 +874,7 @@ var File_truefill_v1_intent_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_intent_proto_rawDesc = "" +
 	"\n" +
-	"\x18truefill/v1/intent.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe2\x06\n" +
+	"\x18truefill/v1/intent.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x83\a\n" +
 	"\x06Intent\x12\x18\n" +
 	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x1a\n" +
 	"\bstrategy\x18\x02 \x01(\tR\bstrategy\x12\x10\n" +
@@ -882,7 +891,9 @@ const file_truefill_v1_intent_proto_rawDesc = "" +
 	"\atrigger\x18\x13 \x01(\x0e2\x14.truefill.v1.TriggerR\atrigger\x12#\n" +
 	"\rtrigger_price\x18\x14 \x01(\tR\ftriggerPrice\x125\n" +
 	"\n" +
-	"self_trade\x18\x15 \x01(\x0e2\x16.truefill.v1.SelfTradeR\tselfTrade\x123\n" +
+	"self_trade\x18\x15 \x01(\x0e2\x16.truefill.v1.SelfTradeR\tselfTrade\x12\x1f\n" +
+	"\vreduce_only\x18\x16 \x01(\bR\n" +
+	"reduceOnly\x123\n" +
 	"\asend_by\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\x06sendBy\x129\n" +
 	"\n" +
 	"decided_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\tdecidedAt\x12%\n" +

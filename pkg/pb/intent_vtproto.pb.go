@@ -50,6 +50,18 @@ func (m *Intent) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.ReduceOnly {
+		i--
+		if m.ReduceOnly {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0xb0
+	}
 	if m.SelfTrade != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.SelfTrade))
 		i--
@@ -646,6 +658,9 @@ func (m *Intent) SizeVT() (n int) {
 	}
 	if m.SelfTrade != 0 {
 		n += 2 + protohelpers.SizeOfVarint(uint64(m.SelfTrade))
+	}
+	if m.ReduceOnly {
+		n += 3
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1514,6 +1529,26 @@ func (m *Intent) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
+		case 22:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ReduceOnly", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.ReduceOnly = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -9,6 +9,7 @@ package pb
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -229,8 +230,9 @@ type Snapshot struct {
 	// The unsettled orders.
 	Orders []*Order `protobuf:"bytes,4,rep,name=orders,proto3" json:"orders,omitempty"`
 	// For each of them, the record that last changed it.
-	ChangedSeqs   []uint64   `protobuf:"varint,5,rep,packed,name=changed_seqs,json=changedSeqs,proto3" json:"changed_seqs,omitempty"`
-	Holdings      []*Holding `protobuf:"bytes,6,rep,name=holdings,proto3" json:"holdings,omitempty"`
+	ChangedSeqs   []uint64     `protobuf:"varint,5,rep,packed,name=changed_seqs,json=changedSeqs,proto3" json:"changed_seqs,omitempty"`
+	Holdings      []*Holding   `protobuf:"bytes,6,rep,name=holdings,proto3" json:"holdings,omitempty"`
+	Costs         []*CostBasis `protobuf:"bytes,7,rep,name=costs,proto3" json:"costs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -307,6 +309,115 @@ func (x *Snapshot) GetHoldings() []*Holding {
 	return nil
 }
 
+func (x *Snapshot) GetCosts() []*CostBasis {
+	if x != nil {
+		return x.Costs
+	}
+	return nil
+}
+
+// CostBasis is a position in a perpetual: its state at some trade, and the trades since, which may yet be reordered.
+type CostBasis struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It is the whole account's, and not a strategy's.
+	WholeAccount  bool                   `protobuf:"varint,1,opt,name=whole_account,json=wholeAccount,proto3" json:"whole_account,omitempty"`
+	Strategy      string                 `protobuf:"bytes,2,opt,name=strategy,proto3" json:"strategy,omitempty"`
+	Symbol        string                 `protobuf:"bytes,3,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	Qty           string                 `protobuf:"bytes,4,opt,name=qty,proto3" json:"qty,omitempty"`
+	Cost          string                 `protobuf:"bytes,5,opt,name=cost,proto3" json:"cost,omitempty"`
+	Realized      string                 `protobuf:"bytes,6,opt,name=realized,proto3" json:"realized,omitempty"`
+	Through       *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=through,proto3" json:"through,omitempty"`
+	Lots          []*CostBasis_Lot       `protobuf:"bytes,8,rep,name=lots,proto3" json:"lots,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CostBasis) Reset() {
+	*x = CostBasis{}
+	mi := &file_truefill_v1_ledger_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CostBasis) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CostBasis) ProtoMessage() {}
+
+func (x *CostBasis) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_ledger_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CostBasis.ProtoReflect.Descriptor instead.
+func (*CostBasis) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_ledger_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *CostBasis) GetWholeAccount() bool {
+	if x != nil {
+		return x.WholeAccount
+	}
+	return false
+}
+
+func (x *CostBasis) GetStrategy() string {
+	if x != nil {
+		return x.Strategy
+	}
+	return ""
+}
+
+func (x *CostBasis) GetSymbol() string {
+	if x != nil {
+		return x.Symbol
+	}
+	return ""
+}
+
+func (x *CostBasis) GetQty() string {
+	if x != nil {
+		return x.Qty
+	}
+	return ""
+}
+
+func (x *CostBasis) GetCost() string {
+	if x != nil {
+		return x.Cost
+	}
+	return ""
+}
+
+func (x *CostBasis) GetRealized() string {
+	if x != nil {
+		return x.Realized
+	}
+	return ""
+}
+
+func (x *CostBasis) GetThrough() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Through
+	}
+	return nil
+}
+
+func (x *CostBasis) GetLots() []*CostBasis_Lot {
+	if x != nil {
+		return x.Lots
+	}
+	return nil
+}
+
 // Update is one message of the ORDERS feed.
 type Update struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -326,7 +437,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_truefill_v1_ledger_proto_msgTypes[4]
+	mi := &file_truefill_v1_ledger_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -338,7 +449,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_ledger_proto_msgTypes[4]
+	mi := &file_truefill_v1_ledger_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -351,7 +462,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_ledger_proto_rawDescGZIP(), []int{4}
+	return file_truefill_v1_ledger_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Update) GetLedgerSeq() uint64 {
@@ -389,11 +500,88 @@ func (x *Update) GetLedgerIncarnation() string {
 	return ""
 }
 
+type CostBasis_Lot struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	OrderId string                 `protobuf:"bytes,1,opt,name=order_id,json=orderId,proto3" json:"order_id,omitempty"`
+	TradeId string                 `protobuf:"bytes,2,opt,name=trade_id,json=tradeId,proto3" json:"trade_id,omitempty"`
+	// Negative for a sale.
+	Qty           string                 `protobuf:"bytes,3,opt,name=qty,proto3" json:"qty,omitempty"`
+	Price         string                 `protobuf:"bytes,4,opt,name=price,proto3" json:"price,omitempty"`
+	VenueTime     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=venue_time,json=venueTime,proto3" json:"venue_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CostBasis_Lot) Reset() {
+	*x = CostBasis_Lot{}
+	mi := &file_truefill_v1_ledger_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CostBasis_Lot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CostBasis_Lot) ProtoMessage() {}
+
+func (x *CostBasis_Lot) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_ledger_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CostBasis_Lot.ProtoReflect.Descriptor instead.
+func (*CostBasis_Lot) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_ledger_proto_rawDescGZIP(), []int{4, 0}
+}
+
+func (x *CostBasis_Lot) GetOrderId() string {
+	if x != nil {
+		return x.OrderId
+	}
+	return ""
+}
+
+func (x *CostBasis_Lot) GetTradeId() string {
+	if x != nil {
+		return x.TradeId
+	}
+	return ""
+}
+
+func (x *CostBasis_Lot) GetQty() string {
+	if x != nil {
+		return x.Qty
+	}
+	return ""
+}
+
+func (x *CostBasis_Lot) GetPrice() string {
+	if x != nil {
+		return x.Price
+	}
+	return ""
+}
+
+func (x *CostBasis_Lot) GetVenueTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.VenueTime
+	}
+	return nil
+}
+
 var File_truefill_v1_ledger_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_ledger_proto_rawDesc = "" +
 	"\n" +
-	"\x18truefill/v1/ledger.proto\x12\vtruefill.v1\x1a\x17truefill/v1/event.proto\x1a\x17truefill/v1/order.proto\"\xef\x01\n" +
+	"\x18truefill/v1/ledger.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17truefill/v1/event.proto\x1a\x17truefill/v1/order.proto\"\xef\x01\n" +
 	"\x06Record\x12%\n" +
 	"\x0eformat_version\x18\x01 \x01(\rR\rformatVersion\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12#\n" +
@@ -406,14 +594,31 @@ const file_truefill_v1_ledger_proto_rawDesc = "" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12\x12\n" +
 	"\x04hash\x18\x03 \x01(\fR\x04hash\"5\n" +
 	"\aHistory\x12*\n" +
-	"\x06events\x18\x01 \x03(\v2\x12.truefill.v1.EventR\x06events\"\x9b\x02\n" +
+	"\x06events\x18\x01 \x03(\v2\x12.truefill.v1.EventR\x06events\"\xc9\x02\n" +
 	"\bSnapshot\x121\n" +
 	"\bposition\x18\x01 \x01(\v2\x15.truefill.v1.PositionR\bposition\x12+\n" +
 	"\x05inbox\x18\x02 \x01(\v2\x15.truefill.v1.PositionR\x05inbox\x12.\n" +
 	"\aaccount\x18\x03 \x01(\v2\x14.truefill.v1.AccountR\aaccount\x12*\n" +
 	"\x06orders\x18\x04 \x03(\v2\x12.truefill.v1.OrderR\x06orders\x12!\n" +
 	"\fchanged_seqs\x18\x05 \x03(\x04R\vchangedSeqs\x120\n" +
-	"\bholdings\x18\x06 \x03(\v2\x14.truefill.v1.HoldingR\bholdings\"\xc2\x01\n" +
+	"\bholdings\x18\x06 \x03(\v2\x14.truefill.v1.HoldingR\bholdings\x12,\n" +
+	"\x05costs\x18\a \x03(\v2\x16.truefill.v1.CostBasisR\x05costs\"\xad\x03\n" +
+	"\tCostBasis\x12#\n" +
+	"\rwhole_account\x18\x01 \x01(\bR\fwholeAccount\x12\x1a\n" +
+	"\bstrategy\x18\x02 \x01(\tR\bstrategy\x12\x16\n" +
+	"\x06symbol\x18\x03 \x01(\tR\x06symbol\x12\x10\n" +
+	"\x03qty\x18\x04 \x01(\tR\x03qty\x12\x12\n" +
+	"\x04cost\x18\x05 \x01(\tR\x04cost\x12\x1a\n" +
+	"\brealized\x18\x06 \x01(\tR\brealized\x124\n" +
+	"\athrough\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\athrough\x12.\n" +
+	"\x04lots\x18\b \x03(\v2\x1a.truefill.v1.CostBasis.LotR\x04lots\x1a\x9e\x01\n" +
+	"\x03Lot\x12\x19\n" +
+	"\border_id\x18\x01 \x01(\tR\aorderId\x12\x19\n" +
+	"\btrade_id\x18\x02 \x01(\tR\atradeId\x12\x10\n" +
+	"\x03qty\x18\x03 \x01(\tR\x03qty\x12\x14\n" +
+	"\x05price\x18\x04 \x01(\tR\x05price\x129\n" +
+	"\n" +
+	"venue_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tvenueTime\"\xc2\x01\n" +
 	"\x06Update\x12\x1d\n" +
 	"\n" +
 	"ledger_seq\x18\x01 \x01(\x04R\tledgerSeq\x12\x14\n" +
@@ -434,35 +639,42 @@ func file_truefill_v1_ledger_proto_rawDescGZIP() []byte {
 	return file_truefill_v1_ledger_proto_rawDescData
 }
 
-var file_truefill_v1_ledger_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_truefill_v1_ledger_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_truefill_v1_ledger_proto_goTypes = []any{
-	(*Record)(nil),   // 0: truefill.v1.Record
-	(*Position)(nil), // 1: truefill.v1.Position
-	(*History)(nil),  // 2: truefill.v1.History
-	(*Snapshot)(nil), // 3: truefill.v1.Snapshot
-	(*Update)(nil),   // 4: truefill.v1.Update
-	(*Event)(nil),    // 5: truefill.v1.Event
-	(*Order)(nil),    // 6: truefill.v1.Order
-	(*Account)(nil),  // 7: truefill.v1.Account
-	(*Holding)(nil),  // 8: truefill.v1.Holding
+	(*Record)(nil),                // 0: truefill.v1.Record
+	(*Position)(nil),              // 1: truefill.v1.Position
+	(*History)(nil),               // 2: truefill.v1.History
+	(*Snapshot)(nil),              // 3: truefill.v1.Snapshot
+	(*CostBasis)(nil),             // 4: truefill.v1.CostBasis
+	(*Update)(nil),                // 5: truefill.v1.Update
+	(*CostBasis_Lot)(nil),         // 6: truefill.v1.CostBasis.Lot
+	(*Event)(nil),                 // 7: truefill.v1.Event
+	(*Order)(nil),                 // 8: truefill.v1.Order
+	(*Account)(nil),               // 9: truefill.v1.Account
+	(*Holding)(nil),               // 10: truefill.v1.Holding
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
 }
 var file_truefill_v1_ledger_proto_depIdxs = []int32{
 	1,  // 0: truefill.v1.Record.inbox:type_name -> truefill.v1.Position
-	5,  // 1: truefill.v1.Record.events:type_name -> truefill.v1.Event
-	6,  // 2: truefill.v1.Record.recalled:type_name -> truefill.v1.Order
-	5,  // 3: truefill.v1.History.events:type_name -> truefill.v1.Event
+	7,  // 1: truefill.v1.Record.events:type_name -> truefill.v1.Event
+	8,  // 2: truefill.v1.Record.recalled:type_name -> truefill.v1.Order
+	7,  // 3: truefill.v1.History.events:type_name -> truefill.v1.Event
 	1,  // 4: truefill.v1.Snapshot.position:type_name -> truefill.v1.Position
 	1,  // 5: truefill.v1.Snapshot.inbox:type_name -> truefill.v1.Position
-	7,  // 6: truefill.v1.Snapshot.account:type_name -> truefill.v1.Account
-	6,  // 7: truefill.v1.Snapshot.orders:type_name -> truefill.v1.Order
-	8,  // 8: truefill.v1.Snapshot.holdings:type_name -> truefill.v1.Holding
-	5,  // 9: truefill.v1.Update.events:type_name -> truefill.v1.Event
-	6,  // 10: truefill.v1.Update.order:type_name -> truefill.v1.Order
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	9,  // 6: truefill.v1.Snapshot.account:type_name -> truefill.v1.Account
+	8,  // 7: truefill.v1.Snapshot.orders:type_name -> truefill.v1.Order
+	10, // 8: truefill.v1.Snapshot.holdings:type_name -> truefill.v1.Holding
+	4,  // 9: truefill.v1.Snapshot.costs:type_name -> truefill.v1.CostBasis
+	11, // 10: truefill.v1.CostBasis.through:type_name -> google.protobuf.Timestamp
+	6,  // 11: truefill.v1.CostBasis.lots:type_name -> truefill.v1.CostBasis.Lot
+	7,  // 12: truefill.v1.Update.events:type_name -> truefill.v1.Event
+	8,  // 13: truefill.v1.Update.order:type_name -> truefill.v1.Order
+	11, // 14: truefill.v1.CostBasis.Lot.venue_time:type_name -> google.protobuf.Timestamp
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_ledger_proto_init() }
@@ -478,7 +690,7 @@ func file_truefill_v1_ledger_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_ledger_proto_rawDesc), len(file_truefill_v1_ledger_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -145,6 +145,110 @@ func (Source) EnumDescriptor() ([]byte, []int) {
 	return file_truefill_v1_observation_proto_rawDescGZIP(), []int{1}
 }
 
+// Origin says why an order that Truefill did not place exists.
+type Origin int32
+
+const (
+	Origin_ORIGIN_UNSPECIFIED Origin = 0
+	// Placed by hand, or by another program.
+	Origin_MANUAL            Origin = 1
+	Origin_LIQUIDATION       Origin = 2
+	Origin_AUTO_DELEVERAGING Origin = 3
+	// The venue moved the position for another reason, such as a delisting.
+	Origin_SETTLEMENT Origin = 4
+)
+
+// Enum value maps for Origin.
+var (
+	Origin_name = map[int32]string{
+		0: "ORIGIN_UNSPECIFIED",
+		1: "MANUAL",
+		2: "LIQUIDATION",
+		3: "AUTO_DELEVERAGING",
+		4: "SETTLEMENT",
+	}
+	Origin_value = map[string]int32{
+		"ORIGIN_UNSPECIFIED": 0,
+		"MANUAL":             1,
+		"LIQUIDATION":        2,
+		"AUTO_DELEVERAGING":  3,
+		"SETTLEMENT":         4,
+	}
+)
+
+func (x Origin) Enum() *Origin {
+	p := new(Origin)
+	*p = x
+	return p
+}
+
+func (x Origin) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Origin) Descriptor() protoreflect.EnumDescriptor {
+	return file_truefill_v1_observation_proto_enumTypes[2].Descriptor()
+}
+
+func (Origin) Type() protoreflect.EnumType {
+	return &file_truefill_v1_observation_proto_enumTypes[2]
+}
+
+func (x Origin) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Origin.Descriptor instead.
+func (Origin) EnumDescriptor() ([]byte, []int) {
+	return file_truefill_v1_observation_proto_rawDescGZIP(), []int{2}
+}
+
+type CashEntry_Kind int32
+
+const (
+	CashEntry_KIND_UNSPECIFIED CashEntry_Kind = 0
+	CashEntry_FUNDING          CashEntry_Kind = 1
+)
+
+// Enum value maps for CashEntry_Kind.
+var (
+	CashEntry_Kind_name = map[int32]string{
+		0: "KIND_UNSPECIFIED",
+		1: "FUNDING",
+	}
+	CashEntry_Kind_value = map[string]int32{
+		"KIND_UNSPECIFIED": 0,
+		"FUNDING":          1,
+	}
+)
+
+func (x CashEntry_Kind) Enum() *CashEntry_Kind {
+	p := new(CashEntry_Kind)
+	*p = x
+	return p
+}
+
+func (x CashEntry_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (CashEntry_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_truefill_v1_observation_proto_enumTypes[3].Descriptor()
+}
+
+func (CashEntry_Kind) Type() protoreflect.EnumType {
+	return &file_truefill_v1_observation_proto_enumTypes[3]
+}
+
+func (x CashEntry_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use CashEntry_Kind.Descriptor instead.
+func (CashEntry_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_truefill_v1_observation_proto_rawDescGZIP(), []int{8, 0}
+}
+
 // Trade is one execution. Its identity is its order's venue id plus trade_id.
 type Trade struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -258,9 +362,9 @@ type Report struct {
 	Trades   []*Trade `protobuf:"bytes,9,rep,name=trades,proto3" json:"trades,omitempty"`
 	// When the order last changed, by the venue's clock.
 	VenueTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=venue_time,json=venueTime,proto3" json:"venue_time,omitempty"`
-	// The venue's words for an expiry or a rejection.
+	// The venue's words for an expiry, a rejection, or a cancel that the account did not ask for.
 	Reason string `protobuf:"bytes,11,opt,name=reason,proto3" json:"reason,omitempty"`
-	// The terms as they now stand: for booking an order that we did not place, and for seeing that qty was lowered.
+	// The terms as they now stand: for booking an order that we did not place, and for seeing that they have changed.
 	Side         Side        `protobuf:"varint,12,opt,name=side,proto3,enum=truefill.v1.Side" json:"side,omitempty"`
 	Type         OrderType   `protobuf:"varint,13,opt,name=type,proto3,enum=truefill.v1.OrderType" json:"type,omitempty"`
 	TimeInForce  TimeInForce `protobuf:"varint,14,opt,name=time_in_force,json=timeInForce,proto3,enum=truefill.v1.TimeInForce" json:"time_in_force,omitempty"`
@@ -270,6 +374,12 @@ type Report struct {
 	QuoteQty     string      `protobuf:"bytes,20,opt,name=quote_qty,json=quoteQty,proto3" json:"quote_qty,omitempty"`
 	Trigger      Trigger     `protobuf:"varint,21,opt,name=trigger,proto3,enum=truefill.v1.Trigger" json:"trigger,omitempty"`
 	TriggerPrice string      `protobuf:"bytes,22,opt,name=trigger_price,json=triggerPrice,proto3" json:"trigger_price,omitempty"`
+	ReduceOnly   bool        `protobuf:"varint,23,opt,name=reduce_only,json=reduceOnly,proto3" json:"reduce_only,omitempty"`
+	// Set only for an order that the venue itself made.
+	Origin Origin `protobuf:"varint,24,opt,name=origin,proto3,enum=truefill.v1.Origin" json:"origin,omitempty"`
+	// Where the venue echoes an amend's id: the attempt whose result this is, and why it failed, if it did.
+	AmendAttempt uint32   `protobuf:"varint,25,opt,name=amend_attempt,json=amendAttempt,proto3" json:"amend_attempt,omitempty"`
+	AmendRefusal *Refusal `protobuf:"bytes,26,opt,name=amend_refusal,json=amendRefusal,proto3" json:"amend_refusal,omitempty"`
 	// Set by the reconciler.
 	Reading *Reading `protobuf:"bytes,18,opt,name=reading,proto3" json:"reading,omitempty"`
 	// When the venue created the order, if it says.
@@ -448,6 +558,34 @@ func (x *Report) GetTriggerPrice() string {
 	return ""
 }
 
+func (x *Report) GetReduceOnly() bool {
+	if x != nil {
+		return x.ReduceOnly
+	}
+	return false
+}
+
+func (x *Report) GetOrigin() Origin {
+	if x != nil {
+		return x.Origin
+	}
+	return Origin_ORIGIN_UNSPECIFIED
+}
+
+func (x *Report) GetAmendAttempt() uint32 {
+	if x != nil {
+		return x.AmendAttempt
+	}
+	return 0
+}
+
+func (x *Report) GetAmendRefusal() *Refusal {
+	if x != nil {
+		return x.AmendRefusal
+	}
+	return nil
+}
+
 func (x *Report) GetReading() *Reading {
 	if x != nil {
 		return x.Reading
@@ -527,13 +665,15 @@ func (x *Reading) GetVenueActivityAt() *timestamppb.Timestamp {
 	return nil
 }
 
-// Absence is the reconciler's evidence that an attempt never became an order.
+// Absence is the reconciler's evidence that an attempt never became an order, or that the venue has forgotten one.
 type Absence struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	OrderId       string                 `protobuf:"bytes,1,opt,name=order_id,json=orderId,proto3" json:"order_id,omitempty"`
-	Leg           uint32                 `protobuf:"varint,2,opt,name=leg,proto3" json:"leg,omitempty"`
-	Attempt       uint32                 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	Evidence      string                 `protobuf:"bytes,4,opt,name=evidence,proto3" json:"evidence,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	OrderId  string                 `protobuf:"bytes,1,opt,name=order_id,json=orderId,proto3" json:"order_id,omitempty"`
+	Leg      uint32                 `protobuf:"varint,2,opt,name=leg,proto3" json:"leg,omitempty"`
+	Attempt  uint32                 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Evidence string                 `protobuf:"bytes,4,opt,name=evidence,proto3" json:"evidence,omitempty"`
+	// The venue drops orders that ended with nothing executed, and may have dropped this one.
+	Forgotten     bool `protobuf:"varint,5,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -594,6 +734,13 @@ func (x *Absence) GetEvidence() string {
 		return x.Evidence
 	}
 	return ""
+}
+
+func (x *Absence) GetForgotten() bool {
+	if x != nil {
+		return x.Forgotten
+	}
+	return false
 }
 
 // Unreadable is a venue message or row that could not be understood.
@@ -722,6 +869,219 @@ func (x *StreamHealth) GetQuotes() map[string]*Quote {
 	return nil
 }
 
+// VenuePosition is the account's position in a perpetual, as the venue shows it.
+type VenuePosition struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Symbol string                 `protobuf:"bytes,1,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	// In the base asset, and negative for a short.
+	Qty        string `protobuf:"bytes,2,opt,name=qty,proto3" json:"qty,omitempty"`
+	EntryPrice string `protobuf:"bytes,3,opt,name=entry_price,json=entryPrice,proto3" json:"entry_price,omitempty"`
+	// When it last changed, by the venue's clock: no earlier than its last trade.
+	VenueTime     *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=venue_time,json=venueTime,proto3" json:"venue_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VenuePosition) Reset() {
+	*x = VenuePosition{}
+	mi := &file_truefill_v1_observation_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VenuePosition) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VenuePosition) ProtoMessage() {}
+
+func (x *VenuePosition) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_observation_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VenuePosition.ProtoReflect.Descriptor instead.
+func (*VenuePosition) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_observation_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *VenuePosition) GetSymbol() string {
+	if x != nil {
+		return x.Symbol
+	}
+	return ""
+}
+
+func (x *VenuePosition) GetQty() string {
+	if x != nil {
+		return x.Qty
+	}
+	return ""
+}
+
+func (x *VenuePosition) GetEntryPrice() string {
+	if x != nil {
+		return x.EntryPrice
+	}
+	return ""
+}
+
+func (x *VenuePosition) GetVenueTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.VenueTime
+	}
+	return nil
+}
+
+// PositionReading is one complete listing of the positions. A symbol that it lacks is flat.
+type PositionReading struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Positions []*VenuePosition       `protobuf:"bytes,1,rep,name=positions,proto3" json:"positions,omitempty"`
+	// When the query began, by the venue's clock.
+	AskedAt       *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=asked_at,json=askedAt,proto3" json:"asked_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PositionReading) Reset() {
+	*x = PositionReading{}
+	mi := &file_truefill_v1_observation_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PositionReading) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PositionReading) ProtoMessage() {}
+
+func (x *PositionReading) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_observation_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PositionReading.ProtoReflect.Descriptor instead.
+func (*PositionReading) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_observation_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *PositionReading) GetPositions() []*VenuePosition {
+	if x != nil {
+		return x.Positions
+	}
+	return nil
+}
+
+func (x *PositionReading) GetAskedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.AskedAt
+	}
+	return nil
+}
+
+// CashEntry moves a balance, and trades nothing.
+type CashEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The same at every reading, and unique within the account and symbol.
+	EntryId string         `protobuf:"bytes,1,opt,name=entry_id,json=entryId,proto3" json:"entry_id,omitempty"`
+	Kind    CashEntry_Kind `protobuf:"varint,2,opt,name=kind,proto3,enum=truefill.v1.CashEntry_Kind" json:"kind,omitempty"`
+	Symbol  string         `protobuf:"bytes,3,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	Asset   string         `protobuf:"bytes,4,opt,name=asset,proto3" json:"asset,omitempty"`
+	// Positive when we receive it. A fee has the opposite sign.
+	Amount        string                 `protobuf:"bytes,5,opt,name=amount,proto3" json:"amount,omitempty"`
+	VenueTime     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=venue_time,json=venueTime,proto3" json:"venue_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CashEntry) Reset() {
+	*x = CashEntry{}
+	mi := &file_truefill_v1_observation_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CashEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CashEntry) ProtoMessage() {}
+
+func (x *CashEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_observation_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CashEntry.ProtoReflect.Descriptor instead.
+func (*CashEntry) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_observation_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *CashEntry) GetEntryId() string {
+	if x != nil {
+		return x.EntryId
+	}
+	return ""
+}
+
+func (x *CashEntry) GetKind() CashEntry_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return CashEntry_KIND_UNSPECIFIED
+}
+
+func (x *CashEntry) GetSymbol() string {
+	if x != nil {
+		return x.Symbol
+	}
+	return ""
+}
+
+func (x *CashEntry) GetAsset() string {
+	if x != nil {
+		return x.Asset
+	}
+	return ""
+}
+
+func (x *CashEntry) GetAmount() string {
+	if x != nil {
+		return x.Amount
+	}
+	return ""
+}
+
+func (x *CashEntry) GetVenueTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.VenueTime
+	}
+	return nil
+}
+
+// Balance holds what has been settled: free and locked add up to it, with no unrealised profit or loss.
 type Balance struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Asset         string                 `protobuf:"bytes,1,opt,name=asset,proto3" json:"asset,omitempty"`
@@ -733,7 +1093,7 @@ type Balance struct {
 
 func (x *Balance) Reset() {
 	*x = Balance{}
-	mi := &file_truefill_v1_observation_proto_msgTypes[6]
+	mi := &file_truefill_v1_observation_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -745,7 +1105,7 @@ func (x *Balance) String() string {
 func (*Balance) ProtoMessage() {}
 
 func (x *Balance) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_observation_proto_msgTypes[6]
+	mi := &file_truefill_v1_observation_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -758,7 +1118,7 @@ func (x *Balance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Balance.ProtoReflect.Descriptor instead.
 func (*Balance) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_observation_proto_rawDescGZIP(), []int{6}
+	return file_truefill_v1_observation_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Balance) GetAsset() string {
@@ -804,14 +1164,19 @@ type Verification struct {
 	// since when. It replaces the last pass's, and lets a new reconciler go on.
 	Unexplained map[string]*timestamppb.Timestamp `protobuf:"bytes,9,rep,name=unexplained,proto3" json:"unexplained,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The search for what a restored backup lacks is complete.
-	Recovered     bool `protobuf:"varint,10,opt,name=recovered,proto3" json:"recovered,omitempty"`
+	Recovered bool `protobuf:"varint,10,opt,name=recovered,proto3" json:"recovered,omitempty"`
+	// Null unless the positions were read. The fsm records what follows from these two, and not them.
+	Positions   *PositionReading `protobuf:"bytes,11,opt,name=positions,proto3" json:"positions,omitempty"`
+	CashEntries []*CashEntry     `protobuf:"bytes,12,rep,name=cash_entries,json=cashEntries,proto3" json:"cash_entries,omitempty"`
+	// The cursor of the cash entries, if it moved: every one before this time, by the venue's clock, has been read.
+	CashThrough   *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=cash_through,json=cashThrough,proto3" json:"cash_through,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Verification) Reset() {
 	*x = Verification{}
-	mi := &file_truefill_v1_observation_proto_msgTypes[7]
+	mi := &file_truefill_v1_observation_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -823,7 +1188,7 @@ func (x *Verification) String() string {
 func (*Verification) ProtoMessage() {}
 
 func (x *Verification) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_observation_proto_msgTypes[7]
+	mi := &file_truefill_v1_observation_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -836,7 +1201,7 @@ func (x *Verification) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verification.ProtoReflect.Descriptor instead.
 func (*Verification) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_observation_proto_rawDescGZIP(), []int{7}
+	return file_truefill_v1_observation_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Verification) GetEpoch() uint64 {
@@ -909,6 +1274,27 @@ func (x *Verification) GetRecovered() bool {
 	return false
 }
 
+func (x *Verification) GetPositions() *PositionReading {
+	if x != nil {
+		return x.Positions
+	}
+	return nil
+}
+
+func (x *Verification) GetCashEntries() []*CashEntry {
+	if x != nil {
+		return x.CashEntries
+	}
+	return nil
+}
+
+func (x *Verification) GetCashThrough() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CashThrough
+	}
+	return nil
+}
+
 // TradeCursor says how much of a symbol's trade history has been compared with
 // the ledger for good. It trails the present by the lag allowance.
 type TradeCursor struct {
@@ -923,7 +1309,7 @@ type TradeCursor struct {
 
 func (x *TradeCursor) Reset() {
 	*x = TradeCursor{}
-	mi := &file_truefill_v1_observation_proto_msgTypes[8]
+	mi := &file_truefill_v1_observation_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -935,7 +1321,7 @@ func (x *TradeCursor) String() string {
 func (*TradeCursor) ProtoMessage() {}
 
 func (x *TradeCursor) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_observation_proto_msgTypes[8]
+	mi := &file_truefill_v1_observation_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -948,7 +1334,7 @@ func (x *TradeCursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TradeCursor.ProtoReflect.Descriptor instead.
 func (*TradeCursor) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_observation_proto_rawDescGZIP(), []int{8}
+	return file_truefill_v1_observation_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *TradeCursor) GetCursor() string {
@@ -978,7 +1364,7 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\tfee_asset\x18\x05 \x01(\tR\bfeeAsset\x12\x14\n" +
 	"\x05maker\x18\x06 \x01(\bR\x05maker\x129\n" +
 	"\n" +
-	"venue_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tvenueTime\"\xda\x06\n" +
+	"venue_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tvenueTime\"\x88\b\n" +
 	"\x06Report\x12+\n" +
 	"\x06source\x18\x01 \x01(\x0e2\x13.truefill.v1.SourceR\x06source\x12\x16\n" +
 	"\x06symbol\x18\x02 \x01(\tR\x06symbol\x12$\n" +
@@ -1002,19 +1388,25 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\x05price\x18\x11 \x01(\tR\x05price\x12\x1b\n" +
 	"\tquote_qty\x18\x14 \x01(\tR\bquoteQty\x12.\n" +
 	"\atrigger\x18\x15 \x01(\x0e2\x14.truefill.v1.TriggerR\atrigger\x12#\n" +
-	"\rtrigger_price\x18\x16 \x01(\tR\ftriggerPrice\x12.\n" +
+	"\rtrigger_price\x18\x16 \x01(\tR\ftriggerPrice\x12\x1f\n" +
+	"\vreduce_only\x18\x17 \x01(\bR\n" +
+	"reduceOnly\x12+\n" +
+	"\x06origin\x18\x18 \x01(\x0e2\x13.truefill.v1.OriginR\x06origin\x12#\n" +
+	"\ramend_attempt\x18\x19 \x01(\rR\famendAttempt\x129\n" +
+	"\ramend_refusal\x18\x1a \x01(\v2\x14.truefill.v1.RefusalR\famendRefusal\x12.\n" +
 	"\areading\x18\x12 \x01(\v2\x14.truefill.v1.ReadingR\areading\x12D\n" +
 	"\x10venue_created_at\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\x0evenueCreatedAt\"\xa7\x01\n" +
 	"\aReading\x125\n" +
 	"\basked_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\aaskedAt\x12\x1d\n" +
 	"\n" +
 	"all_trades\x18\x02 \x01(\bR\tallTrades\x12F\n" +
-	"\x11venue_activity_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x0fvenueActivityAt\"l\n" +
+	"\x11venue_activity_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x0fvenueActivityAt\"\x8a\x01\n" +
 	"\aAbsence\x12\x19\n" +
 	"\border_id\x18\x01 \x01(\tR\aorderId\x12\x10\n" +
 	"\x03leg\x18\x02 \x01(\rR\x03leg\x12\x18\n" +
 	"\aattempt\x18\x03 \x01(\rR\aattempt\x12\x1a\n" +
-	"\bevidence\x18\x04 \x01(\tR\bevidence\"e\n" +
+	"\bevidence\x18\x04 \x01(\tR\bevidence\x12\x1c\n" +
+	"\tforgotten\x18\x05 \x01(\bR\tforgotten\"e\n" +
 	"\n" +
 	"Unreadable\x12+\n" +
 	"\x06source\x18\x01 \x01(\x0e2\x13.truefill.v1.SourceR\x06source\x12\x18\n" +
@@ -1026,11 +1418,32 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\x06quotes\x18\x03 \x03(\v2%.truefill.v1.StreamHealth.QuotesEntryR\x06quotes\x1aM\n" +
 	"\vQuotesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12(\n" +
-	"\x05value\x18\x02 \x01(\v2\x12.truefill.v1.QuoteR\x05value:\x028\x01\"K\n" +
+	"\x05value\x18\x02 \x01(\v2\x12.truefill.v1.QuoteR\x05value:\x028\x01\"\x95\x01\n" +
+	"\rVenuePosition\x12\x16\n" +
+	"\x06symbol\x18\x01 \x01(\tR\x06symbol\x12\x10\n" +
+	"\x03qty\x18\x02 \x01(\tR\x03qty\x12\x1f\n" +
+	"\ventry_price\x18\x03 \x01(\tR\n" +
+	"entryPrice\x129\n" +
+	"\n" +
+	"venue_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\tvenueTime\"\x82\x01\n" +
+	"\x0fPositionReading\x128\n" +
+	"\tpositions\x18\x01 \x03(\v2\x1a.truefill.v1.VenuePositionR\tpositions\x125\n" +
+	"\basked_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aaskedAt\"\x83\x02\n" +
+	"\tCashEntry\x12\x19\n" +
+	"\bentry_id\x18\x01 \x01(\tR\aentryId\x12/\n" +
+	"\x04kind\x18\x02 \x01(\x0e2\x1b.truefill.v1.CashEntry.KindR\x04kind\x12\x16\n" +
+	"\x06symbol\x18\x03 \x01(\tR\x06symbol\x12\x14\n" +
+	"\x05asset\x18\x04 \x01(\tR\x05asset\x12\x16\n" +
+	"\x06amount\x18\x05 \x01(\tR\x06amount\x129\n" +
+	"\n" +
+	"venue_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tvenueTime\")\n" +
+	"\x04Kind\x12\x14\n" +
+	"\x10KIND_UNSPECIFIED\x10\x00\x12\v\n" +
+	"\aFUNDING\x10\x01\"K\n" +
 	"\aBalance\x12\x14\n" +
 	"\x05asset\x18\x01 \x01(\tR\x05asset\x12\x12\n" +
 	"\x04free\x18\x02 \x01(\tR\x04free\x12\x16\n" +
-	"\x06locked\x18\x03 \x01(\tR\x06locked\"\xe6\x04\n" +
+	"\x06locked\x18\x03 \x01(\tR\x06locked\"\x9c\x06\n" +
 	"\fVerification\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x129\n" +
 	"\n" +
@@ -1046,7 +1459,10 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\apartial\x18\b \x01(\bR\apartial\x12L\n" +
 	"\vunexplained\x18\t \x03(\v2*.truefill.v1.Verification.UnexplainedEntryR\vunexplained\x12\x1c\n" +
 	"\trecovered\x18\n" +
-	" \x01(\bR\trecovered\x1aT\n" +
+	" \x01(\bR\trecovered\x12:\n" +
+	"\tpositions\x18\v \x01(\v2\x1c.truefill.v1.PositionReadingR\tpositions\x129\n" +
+	"\fcash_entries\x18\f \x03(\v2\x16.truefill.v1.CashEntryR\vcashEntries\x12=\n" +
+	"\fcash_through\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\vcashThrough\x1aT\n" +
 	"\fCursorsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.truefill.v1.TradeCursorR\x05value:\x028\x01\x1aZ\n" +
@@ -1072,7 +1488,15 @@ const file_truefill_v1_observation_proto_rawDesc = "" +
 	"\x05REPLY\x10\x01\x12\n" +
 	"\n" +
 	"\x06STREAM\x10\x02\x12\b\n" +
-	"\x04REST\x10\x03B%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
+	"\x04REST\x10\x03*d\n" +
+	"\x06Origin\x12\x16\n" +
+	"\x12ORIGIN_UNSPECIFIED\x10\x00\x12\n" +
+	"\n" +
+	"\x06MANUAL\x10\x01\x12\x0f\n" +
+	"\vLIQUIDATION\x10\x02\x12\x15\n" +
+	"\x11AUTO_DELEVERAGING\x10\x03\x12\x0e\n" +
+	"\n" +
+	"SETTLEMENT\x10\x04B%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
 
 var (
 	file_truefill_v1_observation_proto_rawDescOnce sync.Once
@@ -1086,59 +1510,75 @@ func file_truefill_v1_observation_proto_rawDescGZIP() []byte {
 	return file_truefill_v1_observation_proto_rawDescData
 }
 
-var file_truefill_v1_observation_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_truefill_v1_observation_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_truefill_v1_observation_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_truefill_v1_observation_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_truefill_v1_observation_proto_goTypes = []any{
 	(Status)(0),                   // 0: truefill.v1.Status
 	(Source)(0),                   // 1: truefill.v1.Source
-	(*Trade)(nil),                 // 2: truefill.v1.Trade
-	(*Report)(nil),                // 3: truefill.v1.Report
-	(*Reading)(nil),               // 4: truefill.v1.Reading
-	(*Absence)(nil),               // 5: truefill.v1.Absence
-	(*Unreadable)(nil),            // 6: truefill.v1.Unreadable
-	(*StreamHealth)(nil),          // 7: truefill.v1.StreamHealth
-	(*Balance)(nil),               // 8: truefill.v1.Balance
-	(*Verification)(nil),          // 9: truefill.v1.Verification
-	(*TradeCursor)(nil),           // 10: truefill.v1.TradeCursor
-	nil,                           // 11: truefill.v1.StreamHealth.QuotesEntry
-	nil,                           // 12: truefill.v1.Verification.CursorsEntry
-	nil,                           // 13: truefill.v1.Verification.UnexplainedEntry
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
-	(Side)(0),                     // 15: truefill.v1.Side
-	(OrderType)(0),                // 16: truefill.v1.OrderType
-	(TimeInForce)(0),              // 17: truefill.v1.TimeInForce
-	(Trigger)(0),                  // 18: truefill.v1.Trigger
-	(*Quote)(nil),                 // 19: truefill.v1.Quote
+	(Origin)(0),                   // 2: truefill.v1.Origin
+	(CashEntry_Kind)(0),           // 3: truefill.v1.CashEntry.Kind
+	(*Trade)(nil),                 // 4: truefill.v1.Trade
+	(*Report)(nil),                // 5: truefill.v1.Report
+	(*Reading)(nil),               // 6: truefill.v1.Reading
+	(*Absence)(nil),               // 7: truefill.v1.Absence
+	(*Unreadable)(nil),            // 8: truefill.v1.Unreadable
+	(*StreamHealth)(nil),          // 9: truefill.v1.StreamHealth
+	(*VenuePosition)(nil),         // 10: truefill.v1.VenuePosition
+	(*PositionReading)(nil),       // 11: truefill.v1.PositionReading
+	(*CashEntry)(nil),             // 12: truefill.v1.CashEntry
+	(*Balance)(nil),               // 13: truefill.v1.Balance
+	(*Verification)(nil),          // 14: truefill.v1.Verification
+	(*TradeCursor)(nil),           // 15: truefill.v1.TradeCursor
+	nil,                           // 16: truefill.v1.StreamHealth.QuotesEntry
+	nil,                           // 17: truefill.v1.Verification.CursorsEntry
+	nil,                           // 18: truefill.v1.Verification.UnexplainedEntry
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(Side)(0),                     // 20: truefill.v1.Side
+	(OrderType)(0),                // 21: truefill.v1.OrderType
+	(TimeInForce)(0),              // 22: truefill.v1.TimeInForce
+	(Trigger)(0),                  // 23: truefill.v1.Trigger
+	(*Refusal)(nil),               // 24: truefill.v1.Refusal
+	(*Quote)(nil),                 // 25: truefill.v1.Quote
 }
 var file_truefill_v1_observation_proto_depIdxs = []int32{
-	14, // 0: truefill.v1.Trade.venue_time:type_name -> google.protobuf.Timestamp
+	19, // 0: truefill.v1.Trade.venue_time:type_name -> google.protobuf.Timestamp
 	1,  // 1: truefill.v1.Report.source:type_name -> truefill.v1.Source
 	0,  // 2: truefill.v1.Report.status:type_name -> truefill.v1.Status
-	2,  // 3: truefill.v1.Report.trades:type_name -> truefill.v1.Trade
-	14, // 4: truefill.v1.Report.venue_time:type_name -> google.protobuf.Timestamp
-	15, // 5: truefill.v1.Report.side:type_name -> truefill.v1.Side
-	16, // 6: truefill.v1.Report.type:type_name -> truefill.v1.OrderType
-	17, // 7: truefill.v1.Report.time_in_force:type_name -> truefill.v1.TimeInForce
-	18, // 8: truefill.v1.Report.trigger:type_name -> truefill.v1.Trigger
-	4,  // 9: truefill.v1.Report.reading:type_name -> truefill.v1.Reading
-	14, // 10: truefill.v1.Report.venue_created_at:type_name -> google.protobuf.Timestamp
-	14, // 11: truefill.v1.Reading.asked_at:type_name -> google.protobuf.Timestamp
-	14, // 12: truefill.v1.Reading.venue_activity_at:type_name -> google.protobuf.Timestamp
-	1,  // 13: truefill.v1.Unreadable.source:type_name -> truefill.v1.Source
-	11, // 14: truefill.v1.StreamHealth.quotes:type_name -> truefill.v1.StreamHealth.QuotesEntry
-	14, // 15: truefill.v1.Verification.started_at:type_name -> google.protobuf.Timestamp
-	12, // 16: truefill.v1.Verification.cursors:type_name -> truefill.v1.Verification.CursorsEntry
-	8,  // 17: truefill.v1.Verification.balances:type_name -> truefill.v1.Balance
-	13, // 18: truefill.v1.Verification.unexplained:type_name -> truefill.v1.Verification.UnexplainedEntry
-	14, // 19: truefill.v1.TradeCursor.through:type_name -> google.protobuf.Timestamp
-	19, // 20: truefill.v1.StreamHealth.QuotesEntry.value:type_name -> truefill.v1.Quote
-	10, // 21: truefill.v1.Verification.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
-	14, // 22: truefill.v1.Verification.UnexplainedEntry.value:type_name -> google.protobuf.Timestamp
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	4,  // 3: truefill.v1.Report.trades:type_name -> truefill.v1.Trade
+	19, // 4: truefill.v1.Report.venue_time:type_name -> google.protobuf.Timestamp
+	20, // 5: truefill.v1.Report.side:type_name -> truefill.v1.Side
+	21, // 6: truefill.v1.Report.type:type_name -> truefill.v1.OrderType
+	22, // 7: truefill.v1.Report.time_in_force:type_name -> truefill.v1.TimeInForce
+	23, // 8: truefill.v1.Report.trigger:type_name -> truefill.v1.Trigger
+	2,  // 9: truefill.v1.Report.origin:type_name -> truefill.v1.Origin
+	24, // 10: truefill.v1.Report.amend_refusal:type_name -> truefill.v1.Refusal
+	6,  // 11: truefill.v1.Report.reading:type_name -> truefill.v1.Reading
+	19, // 12: truefill.v1.Report.venue_created_at:type_name -> google.protobuf.Timestamp
+	19, // 13: truefill.v1.Reading.asked_at:type_name -> google.protobuf.Timestamp
+	19, // 14: truefill.v1.Reading.venue_activity_at:type_name -> google.protobuf.Timestamp
+	1,  // 15: truefill.v1.Unreadable.source:type_name -> truefill.v1.Source
+	16, // 16: truefill.v1.StreamHealth.quotes:type_name -> truefill.v1.StreamHealth.QuotesEntry
+	19, // 17: truefill.v1.VenuePosition.venue_time:type_name -> google.protobuf.Timestamp
+	10, // 18: truefill.v1.PositionReading.positions:type_name -> truefill.v1.VenuePosition
+	19, // 19: truefill.v1.PositionReading.asked_at:type_name -> google.protobuf.Timestamp
+	3,  // 20: truefill.v1.CashEntry.kind:type_name -> truefill.v1.CashEntry.Kind
+	19, // 21: truefill.v1.CashEntry.venue_time:type_name -> google.protobuf.Timestamp
+	19, // 22: truefill.v1.Verification.started_at:type_name -> google.protobuf.Timestamp
+	17, // 23: truefill.v1.Verification.cursors:type_name -> truefill.v1.Verification.CursorsEntry
+	13, // 24: truefill.v1.Verification.balances:type_name -> truefill.v1.Balance
+	18, // 25: truefill.v1.Verification.unexplained:type_name -> truefill.v1.Verification.UnexplainedEntry
+	11, // 26: truefill.v1.Verification.positions:type_name -> truefill.v1.PositionReading
+	12, // 27: truefill.v1.Verification.cash_entries:type_name -> truefill.v1.CashEntry
+	19, // 28: truefill.v1.Verification.cash_through:type_name -> google.protobuf.Timestamp
+	19, // 29: truefill.v1.TradeCursor.through:type_name -> google.protobuf.Timestamp
+	25, // 30: truefill.v1.StreamHealth.QuotesEntry.value:type_name -> truefill.v1.Quote
+	15, // 31: truefill.v1.Verification.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
+	19, // 32: truefill.v1.Verification.UnexplainedEntry.value:type_name -> google.protobuf.Timestamp
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_observation_proto_init() }
@@ -1152,8 +1592,8 @@ func file_truefill_v1_observation_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_observation_proto_rawDesc), len(file_truefill_v1_observation_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   12,
+			NumEnums:      4,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

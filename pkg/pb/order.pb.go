@@ -85,6 +85,8 @@ const (
 	Call_FAILED  Call_State = 2
 	Call_UNKNOWN Call_State = 3
 	Call_DONE    Call_State = 4
+	// The venue took the request, and has yet to show its effect.
+	Call_ACCEPTED Call_State = 5
 )
 
 // Enum value maps for Call_State.
@@ -95,6 +97,7 @@ var (
 		2: "FAILED",
 		3: "UNKNOWN",
 		4: "DONE",
+		5: "ACCEPTED",
 	}
 	Call_State_value = map[string]int32{
 		"STATE_UNSPECIFIED": 0,
@@ -102,6 +105,7 @@ var (
 		"FAILED":            2,
 		"UNKNOWN":           3,
 		"DONE":              4,
+		"ACCEPTED":          5,
 	}
 )
 
@@ -151,6 +155,7 @@ type Order struct {
 	Trigger      Trigger                 `protobuf:"varint,43,opt,name=trigger,proto3,enum=truefill.v1.Trigger" json:"trigger,omitempty"`
 	TriggerPrice *wrapperspb.StringValue `protobuf:"bytes,44,opt,name=trigger_price,json=triggerPrice,proto3" json:"trigger_price,omitempty"`
 	SelfTrade    SelfTrade               `protobuf:"varint,45,opt,name=self_trade,json=selfTrade,proto3,enum=truefill.v1.SelfTrade" json:"self_trade,omitempty"`
+	ReduceOnly   bool                    `protobuf:"varint,49,opt,name=reduce_only,json=reduceOnly,proto3" json:"reduce_only,omitempty"`
 	// The newest amend, if there has been one.
 	Amend *Amend `protobuf:"bytes,46,opt,name=amend,proto3" json:"amend,omitempty"`
 	// Truefill placed this order, and found it again after its ledger had lost it.
@@ -180,6 +185,8 @@ type Order struct {
 	Stale bool `protobuf:"varint,22,opt,name=stale,proto3" json:"stale,omitempty"`
 	// Truefill did not place this order, and will not cancel it.
 	External bool `protobuf:"varint,23,opt,name=external,proto3" json:"external,omitempty"`
+	// Why an external order exists.
+	Origin Origin `protobuf:"varint,50,opt,name=origin,proto3,enum=truefill.v1.Origin" json:"origin,omitempty"`
 	// Why the order ended, unless it was filled or the venue cancelled it as asked.
 	EndReason *Refusal `protobuf:"bytes,24,opt,name=end_reason,json=endReason,proto3" json:"end_reason,omitempty"`
 	Anomalies uint32   `protobuf:"varint,25,opt,name=anomalies,proto3" json:"anomalies,omitempty"`
@@ -343,6 +350,13 @@ func (x *Order) GetSelfTrade() SelfTrade {
 	return SelfTrade_SELF_TRADE_UNSPECIFIED
 }
 
+func (x *Order) GetReduceOnly() bool {
+	if x != nil {
+		return x.ReduceOnly
+	}
+	return false
+}
+
 func (x *Order) GetAmend() *Amend {
 	if x != nil {
 		return x.Amend
@@ -446,6 +460,13 @@ func (x *Order) GetExternal() bool {
 		return x.External
 	}
 	return false
+}
+
+func (x *Order) GetOrigin() Origin {
+	if x != nil {
+		return x.Origin
+	}
+	return Origin_ORIGIN_UNSPECIFIED
 }
 
 func (x *Order) GetEndReason() *Refusal {
@@ -635,13 +656,15 @@ type Amend struct {
 	// The terms asked for.
 	Qty   string `protobuf:"bytes,3,opt,name=qty,proto3" json:"qty,omitempty"`
 	Price string `protobuf:"bytes,4,opt,name=price,proto3" json:"price,omitempty"`
-	// The order keeps its place in the queue.
+	// The venue order is changed, and not replaced.
 	InPlace bool `protobuf:"varint,5,opt,name=in_place,json=inPlace,proto3" json:"in_place,omitempty"`
 	// The leg that was live when it was accepted.
 	FromLeg uint32                 `protobuf:"varint,6,opt,name=from_leg,json=fromLeg,proto3" json:"from_leg,omitempty"`
 	SendBy  *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=send_by,json=sendBy,proto3" json:"send_by,omitempty"`
 	// Why it failed. REPLACEMENT_REFUSED means "cancelled, but the new leg was refused".
-	Failure       *Refusal `protobuf:"bytes,8,opt,name=failure,proto3" json:"failure,omitempty"`
+	Failure *Refusal `protobuf:"bytes,8,opt,name=failure,proto3" json:"failure,omitempty"`
+	// How many attempts earlier amends had made on that leg.
+	AfterAttempt  uint32 `protobuf:"varint,9,opt,name=after_attempt,json=afterAttempt,proto3" json:"after_attempt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -730,6 +753,13 @@ func (x *Amend) GetFailure() *Refusal {
 		return x.Failure
 	}
 	return nil
+}
+
+func (x *Amend) GetAfterAttempt() uint32 {
+	if x != nil {
+		return x.AfterAttempt
+	}
+	return 0
 }
 
 // Leg is one venue order. Only a cancel-and-replace adds a second.
@@ -912,7 +942,9 @@ type Call struct {
 	// Why the last attempt failed.
 	Failure string `protobuf:"bytes,6,opt,name=failure,proto3" json:"failure,omitempty"`
 	// Why the outcome of this attempt, or of an earlier cancel, is unknown.
-	Doubt         string `protobuf:"bytes,7,opt,name=doubt,proto3" json:"doubt,omitempty"`
+	Doubt string `protobuf:"bytes,7,opt,name=doubt,proto3" json:"doubt,omitempty"`
+	// The id under which the venue acknowledged a place, before it showed the order.
+	AcceptedAs    string `protobuf:"bytes,8,opt,name=accepted_as,json=acceptedAs,proto3" json:"accepted_as,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -996,6 +1028,13 @@ func (x *Call) GetDoubt() string {
 	return ""
 }
 
+func (x *Call) GetAcceptedAs() string {
+	if x != nil {
+		return x.AcceptedAs
+	}
+	return ""
+}
+
 // Account is the state of an account, derived from its account events.
 type Account struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
@@ -1033,8 +1072,14 @@ type Account struct {
 	// How often a writer has taken the ledger over, and how many external orders have been seen.
 	Claims         uint64 `protobuf:"varint,23,opt,name=claims,proto3" json:"claims,omitempty"`
 	ExternalOrders uint64 `protobuf:"varint,24,opt,name=external_orders,json=externalOrders,proto3" json:"external_orders,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The newest check of each perpetual, and when the positions were first read.
+	PositionChecks       map[string]*PositionCheck `protobuf:"bytes,25,rep,name=position_checks,json=positionChecks,proto3" json:"position_checks,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	PositionsFirstReadAt *timestamppb.Timestamp    `protobuf:"bytes,26,opt,name=positions_first_read_at,json=positionsFirstReadAt,proto3" json:"positions_first_read_at,omitempty"`
+	// Funding received less paid, by symbol, and the cursor of the cash entries.
+	Funding       map[string]string      `protobuf:"bytes,27,rep,name=funding,proto3" json:"funding,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	CashThrough   *timestamppb.Timestamp `protobuf:"bytes,28,opt,name=cash_through,json=cashThrough,proto3" json:"cash_through,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Account) Reset() {
@@ -1235,6 +1280,34 @@ func (x *Account) GetExternalOrders() uint64 {
 	return 0
 }
 
+func (x *Account) GetPositionChecks() map[string]*PositionCheck {
+	if x != nil {
+		return x.PositionChecks
+	}
+	return nil
+}
+
+func (x *Account) GetPositionsFirstReadAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.PositionsFirstReadAt
+	}
+	return nil
+}
+
+func (x *Account) GetFunding() map[string]string {
+	if x != nil {
+		return x.Funding
+	}
+	return nil
+}
+
+func (x *Account) GetCashThrough() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CashThrough
+	}
+	return nil
+}
+
 // Holding is what one strategy's orders on one symbol add up to, since the account was opened.
 type Holding struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1253,7 +1326,10 @@ type Holding struct {
 	WorkingSellQty string `protobuf:"bytes,8,opt,name=working_sell_qty,json=workingSellQty,proto3" json:"working_sell_qty,omitempty"`
 	OpenOrders     uint32 `protobuf:"varint,9,opt,name=open_orders,json=openOrders,proto3" json:"open_orders,omitempty"`
 	// Executed quantity whose trades are still being fetched. It is in qty, and its cash and fees are not yet counted.
-	UnpricedQty   string `protobuf:"bytes,10,opt,name=unpriced_qty,json=unpricedQty,proto3" json:"unpriced_qty,omitempty"`
+	UnpricedQty string `protobuf:"bytes,10,opt,name=unpriced_qty,json=unpricedQty,proto3" json:"unpriced_qty,omitempty"`
+	// For a perpetual: the average cost of the open position, and what closing has realised, before fees and funding.
+	EntryPrice    string `protobuf:"bytes,11,opt,name=entry_price,json=entryPrice,proto3" json:"entry_price,omitempty"`
+	RealizedPnl   string `protobuf:"bytes,12,opt,name=realized_pnl,json=realizedPnl,proto3" json:"realized_pnl,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1358,11 +1434,147 @@ func (x *Holding) GetUnpricedQty() string {
 	return ""
 }
 
+func (x *Holding) GetEntryPrice() string {
+	if x != nil {
+		return x.EntryPrice
+	}
+	return ""
+}
+
+func (x *Holding) GetRealizedPnl() string {
+	if x != nil {
+		return x.RealizedPnl
+	}
+	return ""
+}
+
+// Perpetual is the whole account's position in one perpetual, which is what the venue knows.
+type Perpetual struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Account string                 `protobuf:"bytes,1,opt,name=account,proto3" json:"account,omitempty"`
+	Symbol  string                 `protobuf:"bytes,2,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	// Negative for a short.
+	Qty string `protobuf:"bytes,3,opt,name=qty,proto3" json:"qty,omitempty"`
+	// Empty when flat.
+	EntryPrice string `protobuf:"bytes,4,opt,name=entry_price,json=entryPrice,proto3" json:"entry_price,omitempty"`
+	// In the quote asset. Realised profit is before fees and funding; fees are positive when paid, and funding when received.
+	RealizedPnl string `protobuf:"bytes,5,opt,name=realized_pnl,json=realizedPnl,proto3" json:"realized_pnl,omitempty"`
+	Fees        string `protobuf:"bytes,6,opt,name=fees,proto3" json:"fees,omitempty"`
+	Funding     string `protobuf:"bytes,7,opt,name=funding,proto3" json:"funding,omitempty"`
+	// As the venue last showed it. Empty until it has been read.
+	VenueQty        string `protobuf:"bytes,8,opt,name=venue_qty,json=venueQty,proto3" json:"venue_qty,omitempty"`
+	VenueEntryPrice string `protobuf:"bytes,9,opt,name=venue_entry_price,json=venueEntryPrice,proto3" json:"venue_entry_price,omitempty"`
+	// Since when the venue has shown another position than the ledger's.
+	DisputedSince *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=disputed_since,json=disputedSince,proto3" json:"disputed_since,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Perpetual) Reset() {
+	*x = Perpetual{}
+	mi := &file_truefill_v1_order_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Perpetual) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Perpetual) ProtoMessage() {}
+
+func (x *Perpetual) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_order_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Perpetual.ProtoReflect.Descriptor instead.
+func (*Perpetual) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_order_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Perpetual) GetAccount() string {
+	if x != nil {
+		return x.Account
+	}
+	return ""
+}
+
+func (x *Perpetual) GetSymbol() string {
+	if x != nil {
+		return x.Symbol
+	}
+	return ""
+}
+
+func (x *Perpetual) GetQty() string {
+	if x != nil {
+		return x.Qty
+	}
+	return ""
+}
+
+func (x *Perpetual) GetEntryPrice() string {
+	if x != nil {
+		return x.EntryPrice
+	}
+	return ""
+}
+
+func (x *Perpetual) GetRealizedPnl() string {
+	if x != nil {
+		return x.RealizedPnl
+	}
+	return ""
+}
+
+func (x *Perpetual) GetFees() string {
+	if x != nil {
+		return x.Fees
+	}
+	return ""
+}
+
+func (x *Perpetual) GetFunding() string {
+	if x != nil {
+		return x.Funding
+	}
+	return ""
+}
+
+func (x *Perpetual) GetVenueQty() string {
+	if x != nil {
+		return x.VenueQty
+	}
+	return ""
+}
+
+func (x *Perpetual) GetVenueEntryPrice() string {
+	if x != nil {
+		return x.VenueEntryPrice
+	}
+	return ""
+}
+
+func (x *Perpetual) GetDisputedSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DisputedSince
+	}
+	return nil
+}
+
 var File_truefill_v1_order_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_order_proto_rawDesc = "" +
 	"\n" +
-	"\x17truefill/v1/order.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1egoogle/protobuf/wrappers.proto\x1a\x17truefill/v1/event.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xae\x10\n" +
+	"\x17truefill/v1/order.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1egoogle/protobuf/wrappers.proto\x1a\x17truefill/v1/event.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xfc\x10\n" +
 	"\x05Order\x12\x19\n" +
 	"\border_id\x18\x01 \x01(\tR\aorderId\x12\x18\n" +
 	"\aaccount\x18\x02 \x01(\tR\aaccount\x12\x1a\n" +
@@ -1380,7 +1592,9 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\atrigger\x18+ \x01(\x0e2\x14.truefill.v1.TriggerR\atrigger\x12A\n" +
 	"\rtrigger_price\x18, \x01(\v2\x1c.google.protobuf.StringValueR\ftriggerPrice\x125\n" +
 	"\n" +
-	"self_trade\x18- \x01(\x0e2\x16.truefill.v1.SelfTradeR\tselfTrade\x12(\n" +
+	"self_trade\x18- \x01(\x0e2\x16.truefill.v1.SelfTradeR\tselfTrade\x12\x1f\n" +
+	"\vreduce_only\x181 \x01(\bR\n" +
+	"reduceOnly\x12(\n" +
 	"\x05amend\x18. \x01(\v2\x12.truefill.v1.AmendR\x05amend\x12\x1c\n" +
 	"\trecovered\x18/ \x01(\bR\trecovered\x12+\n" +
 	"\x06status\x18\f \x01(\x0e2\x13.truefill.v1.StatusR\x06status\x12!\n" +
@@ -1397,7 +1611,8 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\x0edisputed_since\x18\x14 \x01(\v2\x1a.google.protobuf.TimestampR\rdisputedSince\x12D\n" +
 	"\x10last_verified_at\x18\x15 \x01(\v2\x1a.google.protobuf.TimestampR\x0elastVerifiedAt\x12\x14\n" +
 	"\x05stale\x18\x16 \x01(\bR\x05stale\x12\x1a\n" +
-	"\bexternal\x18\x17 \x01(\bR\bexternal\x123\n" +
+	"\bexternal\x18\x17 \x01(\bR\bexternal\x12+\n" +
+	"\x06origin\x182 \x01(\x0e2\x13.truefill.v1.OriginR\x06origin\x123\n" +
 	"\n" +
 	"end_reason\x18\x18 \x01(\v2\x14.truefill.v1.RefusalR\tendReason\x12\x1c\n" +
 	"\tanomalies\x18\x19 \x01(\rR\tanomalies\x12$\n" +
@@ -1426,7 +1641,7 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"3\n" +
 	"\x03Fee\x12\x14\n" +
 	"\x05asset\x18\x01 \x01(\tR\x05asset\x12\x16\n" +
-	"\x06amount\x18\x02 \x01(\tR\x06amount\"\xd2\x02\n" +
+	"\x06amount\x18\x02 \x01(\tR\x06amount\"\xf7\x02\n" +
 	"\x05Amend\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.truefill.v1.Amend.StateR\x05state\x12\x10\n" +
@@ -1435,7 +1650,8 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\bin_place\x18\x05 \x01(\bR\ainPlace\x12\x19\n" +
 	"\bfrom_leg\x18\x06 \x01(\rR\afromLeg\x123\n" +
 	"\asend_by\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x06sendBy\x12.\n" +
-	"\afailure\x18\b \x01(\v2\x14.truefill.v1.RefusalR\afailure\"D\n" +
+	"\afailure\x18\b \x01(\v2\x14.truefill.v1.RefusalR\afailure\x12#\n" +
+	"\rafter_attempt\x18\t \x01(\rR\fafterAttempt\"D\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aPENDING\x10\x01\x12\v\n" +
@@ -1460,7 +1676,7 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\x06resize\x18\r \x01(\v2\x11.truefill.v1.CallR\x06resize\x12\x10\n" +
 	"\x03qty\x18\x0e \x01(\tR\x03qty\x12\x14\n" +
 	"\x05price\x18\x0f \x01(\tR\x05price\x12A\n" +
-	"\x0edisputed_since\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\rdisputedSince\"\xfb\x02\n" +
+	"\x0edisputed_since\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\rdisputedSince\"\xaa\x03\n" +
 	"\x04Call\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\rR\aattempt\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.truefill.v1.Call.StateR\x05state\x129\n" +
@@ -1469,14 +1685,17 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\bdeadline\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x125\n" +
 	"\bretry_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\aretryAt\x12\x18\n" +
 	"\afailure\x18\x06 \x01(\tR\afailure\x12\x14\n" +
-	"\x05doubt\x18\a \x01(\tR\x05doubt\"P\n" +
+	"\x05doubt\x18\a \x01(\tR\x05doubt\x12\x1f\n" +
+	"\vaccepted_as\x18\b \x01(\tR\n" +
+	"acceptedAs\"^\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tIN_FLIGHT\x10\x01\x12\n" +
 	"\n" +
 	"\x06FAILED\x10\x02\x12\v\n" +
 	"\aUNKNOWN\x10\x03\x12\b\n" +
-	"\x04DONE\x10\x04\"\xb9\f\n" +
+	"\x04DONE\x10\x04\x12\f\n" +
+	"\bACCEPTED\x10\x05\"\xf6\x0f\n" +
 	"\aAccount\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x122\n" +
 	"\x06opened\x18\x02 \x01(\v2\x1a.truefill.v1.AccountOpenedR\x06opened\x127\n" +
@@ -1506,7 +1725,11 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"recovering\x18\x16 \x01(\v2\x15.truefill.v1.RestoredR\n" +
 	"recovering\x12\x16\n" +
 	"\x06claims\x18\x17 \x01(\x04R\x06claims\x12'\n" +
-	"\x0fexternal_orders\x18\x18 \x01(\x04R\x0eexternalOrders\x1aT\n" +
+	"\x0fexternal_orders\x18\x18 \x01(\x04R\x0eexternalOrders\x12Q\n" +
+	"\x0fposition_checks\x18\x19 \x03(\v2(.truefill.v1.Account.PositionChecksEntryR\x0epositionChecks\x12Q\n" +
+	"\x17positions_first_read_at\x18\x1a \x01(\v2\x1a.google.protobuf.TimestampR\x14positionsFirstReadAt\x12;\n" +
+	"\afunding\x18\x1b \x03(\v2!.truefill.v1.Account.FundingEntryR\afunding\x12=\n" +
+	"\fcash_through\x18\x1c \x01(\v2\x1a.google.protobuf.TimestampR\vcashThrough\x1aT\n" +
 	"\fCursorsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.truefill.v1.TradeCursorR\x05value:\x028\x01\x1aQ\n" +
@@ -1522,7 +1745,13 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x11.truefill.v1.HaltR\x05value:\x028\x01\x1aM\n" +
 	"\vGuardsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12(\n" +
-	"\x05value\x18\x02 \x01(\v2\x12.truefill.v1.GuardR\x05value:\x028\x01\"\x80\x03\n" +
+	"\x05value\x18\x02 \x01(\v2\x12.truefill.v1.GuardR\x05value:\x028\x01\x1a]\n" +
+	"\x13PositionChecksEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
+	"\x05value\x18\x02 \x01(\v2\x1a.truefill.v1.PositionCheckR\x05value:\x028\x01\x1a:\n" +
+	"\fFundingEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc4\x03\n" +
 	"\aHolding\x12\x18\n" +
 	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x1a\n" +
 	"\bstrategy\x18\x02 \x01(\tR\bstrategy\x12\x16\n" +
@@ -1535,10 +1764,26 @@ const file_truefill_v1_order_proto_rawDesc = "" +
 	"\vopen_orders\x18\t \x01(\rR\n" +
 	"openOrders\x12!\n" +
 	"\funpriced_qty\x18\n" +
-	" \x01(\tR\vunpricedQty\x1a7\n" +
+	" \x01(\tR\vunpricedQty\x12\x1f\n" +
+	"\ventry_price\x18\v \x01(\tR\n" +
+	"entryPrice\x12!\n" +
+	"\frealized_pnl\x18\f \x01(\tR\vrealizedPnl\x1a7\n" +
 	"\tFeesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcd\x02\n" +
+	"\tPerpetual\x12\x18\n" +
+	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x16\n" +
+	"\x06symbol\x18\x02 \x01(\tR\x06symbol\x12\x10\n" +
+	"\x03qty\x18\x03 \x01(\tR\x03qty\x12\x1f\n" +
+	"\ventry_price\x18\x04 \x01(\tR\n" +
+	"entryPrice\x12!\n" +
+	"\frealized_pnl\x18\x05 \x01(\tR\vrealizedPnl\x12\x12\n" +
+	"\x04fees\x18\x06 \x01(\tR\x04fees\x12\x18\n" +
+	"\afunding\x18\a \x01(\tR\afunding\x12\x1b\n" +
+	"\tvenue_qty\x18\b \x01(\tR\bvenueQty\x12*\n" +
+	"\x11venue_entry_price\x18\t \x01(\tR\x0fvenueEntryPrice\x12A\n" +
+	"\x0edisputed_since\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\rdisputedSinceB%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
 
 var (
 	file_truefill_v1_order_proto_rawDescOnce sync.Once
@@ -1553,7 +1798,7 @@ func file_truefill_v1_order_proto_rawDescGZIP() []byte {
 }
 
 var file_truefill_v1_order_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_truefill_v1_order_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_truefill_v1_order_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_truefill_v1_order_proto_goTypes = []any{
 	(Amend_State)(0),               // 0: truefill.v1.Amend.State
 	(Call_State)(0),                // 1: truefill.v1.Call.State
@@ -1564,99 +1809,111 @@ var file_truefill_v1_order_proto_goTypes = []any{
 	(*Call)(nil),                   // 6: truefill.v1.Call
 	(*Account)(nil),                // 7: truefill.v1.Account
 	(*Holding)(nil),                // 8: truefill.v1.Holding
-	nil,                            // 9: truefill.v1.Order.TagsEntry
-	nil,                            // 10: truefill.v1.Account.CursorsEntry
-	nil,                            // 11: truefill.v1.Account.BalancesEntry
-	nil,                            // 12: truefill.v1.Account.UnexplainedEntry
-	nil,                            // 13: truefill.v1.Account.HaltsEntry
-	nil,                            // 14: truefill.v1.Account.GuardsEntry
-	nil,                            // 15: truefill.v1.Holding.FeesEntry
-	(Side)(0),                      // 16: truefill.v1.Side
-	(OrderType)(0),                 // 17: truefill.v1.OrderType
-	(TimeInForce)(0),               // 18: truefill.v1.TimeInForce
-	(*wrapperspb.StringValue)(nil), // 19: google.protobuf.StringValue
-	(Trigger)(0),                   // 20: truefill.v1.Trigger
-	(SelfTrade)(0),                 // 21: truefill.v1.SelfTrade
-	(Status)(0),                    // 22: truefill.v1.Status
-	(*timestamppb.Timestamp)(nil),  // 23: google.protobuf.Timestamp
-	(*Refusal)(nil),                // 24: truefill.v1.Refusal
-	(*Quote)(nil),                  // 25: truefill.v1.Quote
-	(*RestLead)(nil),               // 26: truefill.v1.RestLead
-	(StreamState)(0),               // 27: truefill.v1.StreamState
-	(*AccountOpened)(nil),          // 28: truefill.v1.AccountOpened
-	(*StreamChanged)(nil),          // 29: truefill.v1.StreamChanged
-	(*Parked)(nil),                 // 30: truefill.v1.Parked
-	(*Restored)(nil),               // 31: truefill.v1.Restored
-	(*TradeCursor)(nil),            // 32: truefill.v1.TradeCursor
-	(*Balance)(nil),                // 33: truefill.v1.Balance
-	(*Halt)(nil),                   // 34: truefill.v1.Halt
-	(*Guard)(nil),                  // 35: truefill.v1.Guard
+	(*Perpetual)(nil),              // 9: truefill.v1.Perpetual
+	nil,                            // 10: truefill.v1.Order.TagsEntry
+	nil,                            // 11: truefill.v1.Account.CursorsEntry
+	nil,                            // 12: truefill.v1.Account.BalancesEntry
+	nil,                            // 13: truefill.v1.Account.UnexplainedEntry
+	nil,                            // 14: truefill.v1.Account.HaltsEntry
+	nil,                            // 15: truefill.v1.Account.GuardsEntry
+	nil,                            // 16: truefill.v1.Account.PositionChecksEntry
+	nil,                            // 17: truefill.v1.Account.FundingEntry
+	nil,                            // 18: truefill.v1.Holding.FeesEntry
+	(Side)(0),                      // 19: truefill.v1.Side
+	(OrderType)(0),                 // 20: truefill.v1.OrderType
+	(TimeInForce)(0),               // 21: truefill.v1.TimeInForce
+	(*wrapperspb.StringValue)(nil), // 22: google.protobuf.StringValue
+	(Trigger)(0),                   // 23: truefill.v1.Trigger
+	(SelfTrade)(0),                 // 24: truefill.v1.SelfTrade
+	(Status)(0),                    // 25: truefill.v1.Status
+	(*timestamppb.Timestamp)(nil),  // 26: google.protobuf.Timestamp
+	(Origin)(0),                    // 27: truefill.v1.Origin
+	(*Refusal)(nil),                // 28: truefill.v1.Refusal
+	(*Quote)(nil),                  // 29: truefill.v1.Quote
+	(*RestLead)(nil),               // 30: truefill.v1.RestLead
+	(StreamState)(0),               // 31: truefill.v1.StreamState
+	(*AccountOpened)(nil),          // 32: truefill.v1.AccountOpened
+	(*StreamChanged)(nil),          // 33: truefill.v1.StreamChanged
+	(*Parked)(nil),                 // 34: truefill.v1.Parked
+	(*Restored)(nil),               // 35: truefill.v1.Restored
+	(*TradeCursor)(nil),            // 36: truefill.v1.TradeCursor
+	(*Balance)(nil),                // 37: truefill.v1.Balance
+	(*Halt)(nil),                   // 38: truefill.v1.Halt
+	(*Guard)(nil),                  // 39: truefill.v1.Guard
+	(*PositionCheck)(nil),          // 40: truefill.v1.PositionCheck
 }
 var file_truefill_v1_order_proto_depIdxs = []int32{
-	16, // 0: truefill.v1.Order.side:type_name -> truefill.v1.Side
-	17, // 1: truefill.v1.Order.type:type_name -> truefill.v1.OrderType
-	18, // 2: truefill.v1.Order.time_in_force:type_name -> truefill.v1.TimeInForce
-	19, // 3: truefill.v1.Order.price:type_name -> google.protobuf.StringValue
-	19, // 4: truefill.v1.Order.quote_qty:type_name -> google.protobuf.StringValue
-	20, // 5: truefill.v1.Order.trigger:type_name -> truefill.v1.Trigger
-	19, // 6: truefill.v1.Order.trigger_price:type_name -> google.protobuf.StringValue
-	21, // 7: truefill.v1.Order.self_trade:type_name -> truefill.v1.SelfTrade
+	19, // 0: truefill.v1.Order.side:type_name -> truefill.v1.Side
+	20, // 1: truefill.v1.Order.type:type_name -> truefill.v1.OrderType
+	21, // 2: truefill.v1.Order.time_in_force:type_name -> truefill.v1.TimeInForce
+	22, // 3: truefill.v1.Order.price:type_name -> google.protobuf.StringValue
+	22, // 4: truefill.v1.Order.quote_qty:type_name -> google.protobuf.StringValue
+	23, // 5: truefill.v1.Order.trigger:type_name -> truefill.v1.Trigger
+	22, // 6: truefill.v1.Order.trigger_price:type_name -> google.protobuf.StringValue
+	24, // 7: truefill.v1.Order.self_trade:type_name -> truefill.v1.SelfTrade
 	4,  // 8: truefill.v1.Order.amend:type_name -> truefill.v1.Amend
-	22, // 9: truefill.v1.Order.status:type_name -> truefill.v1.Status
-	19, // 10: truefill.v1.Order.avg_price:type_name -> google.protobuf.StringValue
+	25, // 9: truefill.v1.Order.status:type_name -> truefill.v1.Status
+	22, // 10: truefill.v1.Order.avg_price:type_name -> google.protobuf.StringValue
 	3,  // 11: truefill.v1.Order.fees:type_name -> truefill.v1.Fee
-	23, // 12: truefill.v1.Order.disputed_since:type_name -> google.protobuf.Timestamp
-	23, // 13: truefill.v1.Order.last_verified_at:type_name -> google.protobuf.Timestamp
-	24, // 14: truefill.v1.Order.end_reason:type_name -> truefill.v1.Refusal
-	23, // 15: truefill.v1.Order.created_at:type_name -> google.protobuf.Timestamp
-	23, // 16: truefill.v1.Order.updated_at:type_name -> google.protobuf.Timestamp
-	23, // 17: truefill.v1.Order.send_by:type_name -> google.protobuf.Timestamp
-	23, // 18: truefill.v1.Order.decided_at:type_name -> google.protobuf.Timestamp
-	19, // 19: truefill.v1.Order.decision_price:type_name -> google.protobuf.StringValue
-	25, // 20: truefill.v1.Order.arrival_quote:type_name -> truefill.v1.Quote
-	9,  // 21: truefill.v1.Order.tags:type_name -> truefill.v1.Order.TagsEntry
-	5,  // 22: truefill.v1.Order.legs:type_name -> truefill.v1.Leg
-	26, // 23: truefill.v1.Order.rest_leads:type_name -> truefill.v1.RestLead
-	27, // 24: truefill.v1.Order.stream:type_name -> truefill.v1.StreamState
-	0,  // 25: truefill.v1.Amend.state:type_name -> truefill.v1.Amend.State
-	23, // 26: truefill.v1.Amend.send_by:type_name -> google.protobuf.Timestamp
-	24, // 27: truefill.v1.Amend.failure:type_name -> truefill.v1.Refusal
-	22, // 28: truefill.v1.Leg.venue_status:type_name -> truefill.v1.Status
-	23, // 29: truefill.v1.Leg.fact_venue_time:type_name -> google.protobuf.Timestamp
-	23, // 30: truefill.v1.Leg.fact_recorded_at:type_name -> google.protobuf.Timestamp
-	6,  // 31: truefill.v1.Leg.place:type_name -> truefill.v1.Call
-	6,  // 32: truefill.v1.Leg.cancel:type_name -> truefill.v1.Call
-	6,  // 33: truefill.v1.Leg.resize:type_name -> truefill.v1.Call
-	23, // 34: truefill.v1.Leg.disputed_since:type_name -> google.protobuf.Timestamp
-	1,  // 35: truefill.v1.Call.state:type_name -> truefill.v1.Call.State
-	23, // 36: truefill.v1.Call.started_at:type_name -> google.protobuf.Timestamp
-	23, // 37: truefill.v1.Call.deadline:type_name -> google.protobuf.Timestamp
-	23, // 38: truefill.v1.Call.retry_at:type_name -> google.protobuf.Timestamp
-	28, // 39: truefill.v1.Account.opened:type_name -> truefill.v1.AccountOpened
-	23, // 40: truefill.v1.Account.opened_at:type_name -> google.protobuf.Timestamp
-	29, // 41: truefill.v1.Account.stream:type_name -> truefill.v1.StreamChanged
-	23, // 42: truefill.v1.Account.stream_changed_at:type_name -> google.protobuf.Timestamp
-	23, // 43: truefill.v1.Account.stream_silent_at:type_name -> google.protobuf.Timestamp
-	23, // 44: truefill.v1.Account.last_verified_at:type_name -> google.protobuf.Timestamp
-	10, // 45: truefill.v1.Account.cursors:type_name -> truefill.v1.Account.CursorsEntry
-	11, // 46: truefill.v1.Account.balances:type_name -> truefill.v1.Account.BalancesEntry
-	30, // 47: truefill.v1.Account.recently_parked:type_name -> truefill.v1.Parked
-	23, // 48: truefill.v1.Account.last_refused_at:type_name -> google.protobuf.Timestamp
-	12, // 49: truefill.v1.Account.unexplained:type_name -> truefill.v1.Account.UnexplainedEntry
-	13, // 50: truefill.v1.Account.halts:type_name -> truefill.v1.Account.HaltsEntry
-	14, // 51: truefill.v1.Account.guards:type_name -> truefill.v1.Account.GuardsEntry
-	31, // 52: truefill.v1.Account.recovering:type_name -> truefill.v1.Restored
-	15, // 53: truefill.v1.Holding.fees:type_name -> truefill.v1.Holding.FeesEntry
-	32, // 54: truefill.v1.Account.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
-	33, // 55: truefill.v1.Account.BalancesEntry.value:type_name -> truefill.v1.Balance
-	23, // 56: truefill.v1.Account.UnexplainedEntry.value:type_name -> google.protobuf.Timestamp
-	34, // 57: truefill.v1.Account.HaltsEntry.value:type_name -> truefill.v1.Halt
-	35, // 58: truefill.v1.Account.GuardsEntry.value:type_name -> truefill.v1.Guard
-	59, // [59:59] is the sub-list for method output_type
-	59, // [59:59] is the sub-list for method input_type
-	59, // [59:59] is the sub-list for extension type_name
-	59, // [59:59] is the sub-list for extension extendee
-	0,  // [0:59] is the sub-list for field type_name
+	26, // 12: truefill.v1.Order.disputed_since:type_name -> google.protobuf.Timestamp
+	26, // 13: truefill.v1.Order.last_verified_at:type_name -> google.protobuf.Timestamp
+	27, // 14: truefill.v1.Order.origin:type_name -> truefill.v1.Origin
+	28, // 15: truefill.v1.Order.end_reason:type_name -> truefill.v1.Refusal
+	26, // 16: truefill.v1.Order.created_at:type_name -> google.protobuf.Timestamp
+	26, // 17: truefill.v1.Order.updated_at:type_name -> google.protobuf.Timestamp
+	26, // 18: truefill.v1.Order.send_by:type_name -> google.protobuf.Timestamp
+	26, // 19: truefill.v1.Order.decided_at:type_name -> google.protobuf.Timestamp
+	22, // 20: truefill.v1.Order.decision_price:type_name -> google.protobuf.StringValue
+	29, // 21: truefill.v1.Order.arrival_quote:type_name -> truefill.v1.Quote
+	10, // 22: truefill.v1.Order.tags:type_name -> truefill.v1.Order.TagsEntry
+	5,  // 23: truefill.v1.Order.legs:type_name -> truefill.v1.Leg
+	30, // 24: truefill.v1.Order.rest_leads:type_name -> truefill.v1.RestLead
+	31, // 25: truefill.v1.Order.stream:type_name -> truefill.v1.StreamState
+	0,  // 26: truefill.v1.Amend.state:type_name -> truefill.v1.Amend.State
+	26, // 27: truefill.v1.Amend.send_by:type_name -> google.protobuf.Timestamp
+	28, // 28: truefill.v1.Amend.failure:type_name -> truefill.v1.Refusal
+	25, // 29: truefill.v1.Leg.venue_status:type_name -> truefill.v1.Status
+	26, // 30: truefill.v1.Leg.fact_venue_time:type_name -> google.protobuf.Timestamp
+	26, // 31: truefill.v1.Leg.fact_recorded_at:type_name -> google.protobuf.Timestamp
+	6,  // 32: truefill.v1.Leg.place:type_name -> truefill.v1.Call
+	6,  // 33: truefill.v1.Leg.cancel:type_name -> truefill.v1.Call
+	6,  // 34: truefill.v1.Leg.resize:type_name -> truefill.v1.Call
+	26, // 35: truefill.v1.Leg.disputed_since:type_name -> google.protobuf.Timestamp
+	1,  // 36: truefill.v1.Call.state:type_name -> truefill.v1.Call.State
+	26, // 37: truefill.v1.Call.started_at:type_name -> google.protobuf.Timestamp
+	26, // 38: truefill.v1.Call.deadline:type_name -> google.protobuf.Timestamp
+	26, // 39: truefill.v1.Call.retry_at:type_name -> google.protobuf.Timestamp
+	32, // 40: truefill.v1.Account.opened:type_name -> truefill.v1.AccountOpened
+	26, // 41: truefill.v1.Account.opened_at:type_name -> google.protobuf.Timestamp
+	33, // 42: truefill.v1.Account.stream:type_name -> truefill.v1.StreamChanged
+	26, // 43: truefill.v1.Account.stream_changed_at:type_name -> google.protobuf.Timestamp
+	26, // 44: truefill.v1.Account.stream_silent_at:type_name -> google.protobuf.Timestamp
+	26, // 45: truefill.v1.Account.last_verified_at:type_name -> google.protobuf.Timestamp
+	11, // 46: truefill.v1.Account.cursors:type_name -> truefill.v1.Account.CursorsEntry
+	12, // 47: truefill.v1.Account.balances:type_name -> truefill.v1.Account.BalancesEntry
+	34, // 48: truefill.v1.Account.recently_parked:type_name -> truefill.v1.Parked
+	26, // 49: truefill.v1.Account.last_refused_at:type_name -> google.protobuf.Timestamp
+	13, // 50: truefill.v1.Account.unexplained:type_name -> truefill.v1.Account.UnexplainedEntry
+	14, // 51: truefill.v1.Account.halts:type_name -> truefill.v1.Account.HaltsEntry
+	15, // 52: truefill.v1.Account.guards:type_name -> truefill.v1.Account.GuardsEntry
+	35, // 53: truefill.v1.Account.recovering:type_name -> truefill.v1.Restored
+	16, // 54: truefill.v1.Account.position_checks:type_name -> truefill.v1.Account.PositionChecksEntry
+	26, // 55: truefill.v1.Account.positions_first_read_at:type_name -> google.protobuf.Timestamp
+	17, // 56: truefill.v1.Account.funding:type_name -> truefill.v1.Account.FundingEntry
+	26, // 57: truefill.v1.Account.cash_through:type_name -> google.protobuf.Timestamp
+	18, // 58: truefill.v1.Holding.fees:type_name -> truefill.v1.Holding.FeesEntry
+	26, // 59: truefill.v1.Perpetual.disputed_since:type_name -> google.protobuf.Timestamp
+	36, // 60: truefill.v1.Account.CursorsEntry.value:type_name -> truefill.v1.TradeCursor
+	37, // 61: truefill.v1.Account.BalancesEntry.value:type_name -> truefill.v1.Balance
+	26, // 62: truefill.v1.Account.UnexplainedEntry.value:type_name -> google.protobuf.Timestamp
+	38, // 63: truefill.v1.Account.HaltsEntry.value:type_name -> truefill.v1.Halt
+	39, // 64: truefill.v1.Account.GuardsEntry.value:type_name -> truefill.v1.Guard
+	40, // 65: truefill.v1.Account.PositionChecksEntry.value:type_name -> truefill.v1.PositionCheck
+	66, // [66:66] is the sub-list for method output_type
+	66, // [66:66] is the sub-list for method input_type
+	66, // [66:66] is the sub-list for extension type_name
+	66, // [66:66] is the sub-list for extension extendee
+	0,  // [0:66] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_order_proto_init() }
@@ -1673,7 +1930,7 @@ func file_truefill_v1_order_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_order_proto_rawDesc), len(file_truefill_v1_order_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   14,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -32,6 +32,7 @@ const (
 	CodeUnavailable      = "UNAVAILABLE"
 	CodeUnsupported      = "UNSUPPORTED"
 	CodeForbidden        = "FORBIDDEN"
+	CodeAccountMode      = "ACCOUNT_MODE"
 	CodeCursorExpired    = "CURSOR_EXPIRED"
 
 	// Limits and stops.
@@ -55,6 +56,7 @@ const (
 	// Why a call to the venue failed, or an order ended.
 	CodeVenueRejected    = "VENUE_REJECTED"
 	CodeVenueExpired     = "VENUE_EXPIRED"
+	CodeVenueCanceled    = "VENUE_CANCELED"
 	CodeVenueUnavailable = "VENUE_UNAVAILABLE"
 	CodeVenueCredentials = "VENUE_CREDENTIALS"
 	CodeRateLimited      = "RATE_LIMITED"
@@ -64,6 +66,7 @@ const (
 	CodeWithdrawn        = "WITHDRAWN"
 	CodeCanceledUnsent   = "CANCELED_UNSENT"
 	CodeWrittenOff       = "WRITTEN_OFF"
+	CodeVanished         = "VANISHED"
 	CodeNeverPlaced      = "NEVER_PLACED"
 )
 

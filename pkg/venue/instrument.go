@@ -8,7 +8,7 @@ import (
 	"github.com/truefill/truefill/pkg/pb"
 )
 
-// Instrument holds a symbol's trading rules.
+// Instrument holds a symbol's trading rules. Its quantities are in the base asset, whatever the venue counts in.
 type Instrument struct {
 	Symbol, Base, Quote string
 	Trading             bool
@@ -21,6 +21,9 @@ type Instrument struct {
 	// Notional bounds price times quantity. It has no step.
 	Notional Range
 
+	// ContractSize is the base quantity of one of the venue's contracts, for a perpetual. Only the adapter converts by it.
+	ContractSize dec.D
+
 	// Resizable means that an order's quantity can be lowered in place.
 	Resizable bool
 	// Triggers and QuoteSized say whether stop and take-profit orders, and quote-sized market orders, are taken.
@@ -31,11 +34,15 @@ type Instrument struct {
 
 // View is the instrument as callers see it.
 func (i Instrument) View() *pb.Instrument {
-	return &pb.Instrument{
+	view := &pb.Instrument{
 		Symbol: i.Symbol, Base: i.Base, Quote: i.Quote, Trading: i.Trading, Status: i.Status,
 		Price: i.Price.view(), Qty: i.Qty.view(), MarketQty: i.MarketQty.view(), Notional: i.Notional.view(),
 		Resizable: i.Resizable, Triggers: i.Triggers, QuoteSized: i.QuoteSized, SelfTrade: i.SelfTrade,
 	}
+	if pb.IsPerpetual(i.Symbol) {
+		view.Perpetual, view.Settle, view.ContractSize = true, i.Quote, i.ContractSize.String()
+	}
+	return view
 }
 
 // Range bounds an amount. A zero part is no bound.
@@ -67,6 +74,9 @@ func (i Instrument) Check(terms *pb.Intent) *pb.Refusal {
 	if refusal := i.check(i.Price, price, "price", "tick size", pb.CodeOffTick, pb.CodePriceOutOfRange); refusal != nil {
 		return refusal
 	}
+	if terms.GetReduceOnly() { // Or a position too small to open could not be closed.
+		i.Notional.Min = dec.D{}
+	}
 	return i.check(i.Notional, price.Mul(qty), "notional (price x quantity)", "", "", pb.CodeNotionalRange)
 }
 
@@ -74,6 +84,8 @@ func (i Instrument) checkKind(terms *pb.Intent) *pb.Refusal {
 	switch mode := cmp.Or(terms.GetSelfTrade(), pb.SelfTrade_EXPIRE_MAKER); {
 	case len(i.SelfTrade) > 0 && !slices.Contains(i.SelfTrade, mode):
 		return pb.Refuse(pb.CodeUnsupported, "%s does not allow the self-trade prevention %s, only %s", i.Symbol, mode, i.SelfTrade)
+	case terms.GetReduceOnly() && !pb.IsPerpetual(i.Symbol):
+		return pb.Refuse(pb.CodeUnsupported, "%s is a spot symbol, and only an order on a perpetual can be reduce-only", i.Symbol)
 	case terms.GetQuoteQty() != "" && !i.QuoteSized:
 		return pb.Refuse(pb.CodeUnsupported, "%s takes no quote-sized orders", i.Symbol)
 	case terms.GetTriggerPrice() == "":

@@ -26,6 +26,8 @@ type Market interface {
 	Now() time.Time
 	// Instruments reads the current trading rules by symbol, and measures the clock.
 	Instruments(ctx context.Context) (map[string]Instrument, error)
+	// Capabilities never blocks, and never changes.
+	Capabilities() Capabilities
 }
 
 // Trader sends orders. It never sends one request twice.
@@ -37,6 +39,11 @@ type Trader interface {
 	// Send queues requests and returns without blocking. Cancels and resizes
 	// leave before places. At most MaxInFlight requests may be awaiting their answers.
 	Send(requests ...*Request)
+	// CheckAccount gives a *pb.Refusal with ACCOUNT_MODE, which says what to change, if the account is set
+	// up in a way that the adapter does not support, such as hedge mode. Any other error means "ask again".
+	CheckAccount(ctx context.Context) error
+	// CancelAfter starts, or starts again, the venue's countdown to cancelling the orders that Truefill placed. 0 stops it.
+	CancelAfter(ctx context.Context, timeout time.Duration) error
 }
 
 // MaxInFlight bounds the requests given to a Trader and not yet answered.
@@ -52,10 +59,12 @@ type Request struct {
 	Traceparent string
 
 	ClientOrderID string
-	// VenueOrderID is set on a resize, and on a cancel if it is known.
+	// VenueOrderID is set on a resize, and on a cancel if it is known or was acknowledged.
 	VenueOrderID string
 	// Terms are the leg's own, and normalised: the type, time in force and self-trade
-	// prevention are explicit, and amounts are plain. A resize asks for their Qty.
+	// prevention are explicit, and amounts are plain. A resize asks for their
+	// Qty, which includes what has been executed, and their Price. Its Attempt never repeats within
+	// a leg, so it serves as the amend's id where the venue takes one.
 	Terms *pb.Intent
 	// The request is signed with these, by the venue's clock, and with no later ones.
 	SignedAt, Deadline time.Time
@@ -75,6 +84,8 @@ const (
 	Done
 	// Failed means that the venue certainly did not act, and never will.
 	Failed
+	// Accepted means that the venue took the request, and only the stream or REST will say what became of it.
+	Accepted
 )
 
 // Answer is the end of one Request.
@@ -83,6 +94,8 @@ type Answer struct {
 	Outcome Outcome
 	// Report is set when Done. A resize to the quantity that the order has already is Failed, with ALREADY_SO.
 	Report *pb.Report
+	// VenueOrderID is set when a place is Accepted.
+	VenueOrderID string
 	// Refusal says what happened when Failed or Unknown.
 	Refusal *pb.Refusal
 	// RetryAt is the earliest time, by our clock, that another attempt can succeed. It may be zero.
@@ -127,6 +140,11 @@ type Reader interface {
 	// first. An empty cursor starts at since.
 	Trades(ctx context.Context, symbol, cursor string, since time.Time) (Trades, error)
 	Balances(ctx context.Context) (Balances, error)
+	// Positions is the complete list of the account's positions in perpetuals, or an error. Flat ones may be left out.
+	Positions(ctx context.Context) (Positions, error)
+	// CashEntries reads a page of the account's funding at or after since, on every symbol and in any
+	// order. The cursor is empty, or the Next of the page before with the same since.
+	CashEntries(ctx context.Context, cursor string, since time.Time) (CashEntries, error)
 }
 
 var (
@@ -173,6 +191,10 @@ type TradeRow struct {
 	Cursor       string
 	// Side is unspecified where the venue does not say.
 	Side pb.Side
+	// ClientOrderID and Origin are set where the row shows them. With its Side they book
+	// a trade whose order cannot be looked up, as a liquidation's may not.
+	ClientOrderID string
+	Origin        pb.Origin
 }
 
 // Balances holds the account's non-zero balances.
@@ -180,4 +202,19 @@ type Balances struct {
 	Assets []*pb.Balance
 	// UpdatedAt is the account's newest activity in this view, by the venue's clock.
 	UpdatedAt time.Time
+}
+
+// Positions is a listing of positions.
+type Positions struct {
+	Rows       []*pb.VenuePosition
+	Unreadable []*pb.Unreadable
+}
+
+// CashEntries is a page of cash entries.
+type CashEntries struct {
+	Rows       []*pb.CashEntry
+	Unreadable []*pb.Unreadable
+	// Next is the cursor after this page, if there is More.
+	Next string
+	More bool
 }

@@ -22,7 +22,7 @@ var (
 	fillSeconds     = monitor.NewLatency("truefill_fill_delay_seconds", "From a trade at the venue until it is on disk, by the path that brought it first.", "source")
 )
 
-var outcomeNames = [...]string{venue.Unknown: "unknown", venue.Done: "done", venue.Failed: "failed"}
+var outcomeNames = [...]string{venue.Unknown: "unknown", venue.Done: "done", venue.Failed: "failed", venue.Accepted: "accepted"}
 
 // metrics holds one account's series, so that the usual event looks up no label.
 type metrics struct {

@@ -15,7 +15,10 @@ import (
 )
 
 // reader is the venue's REST interface.
-type reader struct{ *venueModel }
+type reader struct {
+	*venueModel
+	venue.SpotOnly
+}
 
 // query runs the event loop for a request's way there and back, and has read
 // look at the records in between.

@@ -51,7 +51,7 @@ func (r *reconcilerModel) start() {
 	}
 	r.tracef("reconciler starts from record %d", b.Position.GetSeq())
 	r.life, r.kill = context.WithCancel(context.Background())
-	r.inspector, r.applied = inspector.New(r.settings, b, reader{r.venue}, r), b.Position.GetSeq()
+	r.inspector, r.applied = inspector.New(r.settings, b, reader{venueModel: r.venue}, r), b.Position.GetSeq()
 	r.catchUp(r.ledger.tail().GetSeq())
 	r.waiting, r.saveAt = r.inspector.Snapshot(), r.elapsed+snapshotInterval
 }

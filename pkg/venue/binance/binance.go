@@ -80,6 +80,8 @@ type timing struct {
 
 // Client is one Binance Spot account. It holds no goroutine outside its calls, and needs no closing.
 type Client struct {
+	venue.SpotOnly
+
 	hosts     Endpoints
 	key       *key
 	budget    *venue.Budget

@@ -90,18 +90,20 @@ class AccountQuery(_message.Message):
     def __init__(self, account: _Optional[str] = ..., strategy: _Optional[str] = ..., symbol: _Optional[str] = ..., cursor: _Optional[str] = ...) -> None: ...
 
 class PositionsReply(_message.Message):
-    __slots__ = ("error", "positions", "next_cursor", "last_verified_at", "stale")
+    __slots__ = ("error", "positions", "next_cursor", "last_verified_at", "stale", "perpetuals")
     ERROR_FIELD_NUMBER: _ClassVar[int]
     POSITIONS_FIELD_NUMBER: _ClassVar[int]
     NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
     LAST_VERIFIED_AT_FIELD_NUMBER: _ClassVar[int]
     STALE_FIELD_NUMBER: _ClassVar[int]
+    PERPETUALS_FIELD_NUMBER: _ClassVar[int]
     error: _intent_pb2.Refusal
     positions: _containers.RepeatedCompositeFieldContainer[_order_pb2.Holding]
     next_cursor: str
     last_verified_at: _timestamp_pb2.Timestamp
     stale: bool
-    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., positions: _Optional[_Iterable[_Union[_order_pb2.Holding, _Mapping]]] = ..., next_cursor: _Optional[str] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stale: bool = ...) -> None: ...
+    perpetuals: _containers.RepeatedCompositeFieldContainer[_order_pb2.Perpetual]
+    def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., positions: _Optional[_Iterable[_Union[_order_pb2.Holding, _Mapping]]] = ..., next_cursor: _Optional[str] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stale: bool = ..., perpetuals: _Optional[_Iterable[_Union[_order_pb2.Perpetual, _Mapping]]] = ...) -> None: ...
 
 class BalancesReply(_message.Message):
     __slots__ = ("error", "balances", "last_verified_at", "stale")
@@ -126,7 +128,7 @@ class InstrumentsReply(_message.Message):
     def __init__(self, error: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., instruments: _Optional[_Iterable[_Union[Instrument, _Mapping]]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
 
 class Instrument(_message.Message):
-    __slots__ = ("symbol", "base", "quote", "trading", "status", "price", "qty", "market_qty", "notional", "resizable", "triggers", "quote_sized", "self_trade")
+    __slots__ = ("symbol", "base", "quote", "trading", "status", "price", "qty", "market_qty", "notional", "resizable", "triggers", "quote_sized", "self_trade", "amendable", "perpetual", "settle", "contract_size")
     class Range(_message.Message):
         __slots__ = ("min", "max", "step")
         MIN_FIELD_NUMBER: _ClassVar[int]
@@ -149,6 +151,10 @@ class Instrument(_message.Message):
     TRIGGERS_FIELD_NUMBER: _ClassVar[int]
     QUOTE_SIZED_FIELD_NUMBER: _ClassVar[int]
     SELF_TRADE_FIELD_NUMBER: _ClassVar[int]
+    AMENDABLE_FIELD_NUMBER: _ClassVar[int]
+    PERPETUAL_FIELD_NUMBER: _ClassVar[int]
+    SETTLE_FIELD_NUMBER: _ClassVar[int]
+    CONTRACT_SIZE_FIELD_NUMBER: _ClassVar[int]
     symbol: str
     base: str
     quote: str
@@ -162,7 +168,11 @@ class Instrument(_message.Message):
     triggers: bool
     quote_sized: bool
     self_trade: _containers.RepeatedScalarFieldContainer[_intent_pb2.SelfTrade]
-    def __init__(self, symbol: _Optional[str] = ..., base: _Optional[str] = ..., quote: _Optional[str] = ..., trading: bool = ..., status: _Optional[str] = ..., price: _Optional[_Union[Instrument.Range, _Mapping]] = ..., qty: _Optional[_Union[Instrument.Range, _Mapping]] = ..., market_qty: _Optional[_Union[Instrument.Range, _Mapping]] = ..., notional: _Optional[_Union[Instrument.Range, _Mapping]] = ..., resizable: bool = ..., triggers: bool = ..., quote_sized: bool = ..., self_trade: _Optional[_Iterable[_Union[_intent_pb2.SelfTrade, str]]] = ...) -> None: ...
+    amendable: bool
+    perpetual: bool
+    settle: str
+    contract_size: str
+    def __init__(self, symbol: _Optional[str] = ..., base: _Optional[str] = ..., quote: _Optional[str] = ..., trading: bool = ..., status: _Optional[str] = ..., price: _Optional[_Union[Instrument.Range, _Mapping]] = ..., qty: _Optional[_Union[Instrument.Range, _Mapping]] = ..., market_qty: _Optional[_Union[Instrument.Range, _Mapping]] = ..., notional: _Optional[_Union[Instrument.Range, _Mapping]] = ..., resizable: bool = ..., triggers: bool = ..., quote_sized: bool = ..., self_trade: _Optional[_Iterable[_Union[_intent_pb2.SelfTrade, str]]] = ..., amendable: bool = ..., perpetual: bool = ..., settle: _Optional[str] = ..., contract_size: _Optional[str] = ...) -> None: ...
 
 class QuoteReply(_message.Message):
     __slots__ = ("error", "quote")

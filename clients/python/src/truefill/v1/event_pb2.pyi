@@ -24,7 +24,7 @@ RECONNECTING: StreamState
 VERIFYING: StreamState
 
 class Event(_message.Message):
-    __slots__ = ("order_id", "version", "recorded_at", "transition", "status", "accepted", "external_seen", "place_started", "place_failed", "place_in_doubt", "cancel_requested", "cancel_started", "cancel_failed", "cancel_in_doubt", "unplaced", "reported", "traded", "rest_ahead", "stream_caught_up", "disputed", "dispute_ended", "corrected", "written_off", "amend_requested", "resize_started", "resize_failed", "resize_in_doubt", "resize_abandoned", "leg_opened", "amended", "amend_failed", "recovered", "reclaimed", "anomaly", "diverged", "account_opened", "claimed", "refused", "stream_changed", "verified", "parked", "halted", "resumed", "canceled_all", "guarded", "quoted", "restored")
+    __slots__ = ("order_id", "version", "recorded_at", "transition", "status", "accepted", "external_seen", "place_started", "place_failed", "place_in_doubt", "cancel_requested", "cancel_started", "cancel_failed", "cancel_in_doubt", "unplaced", "reported", "traded", "rest_ahead", "stream_caught_up", "disputed", "dispute_ended", "corrected", "written_off", "amend_requested", "resize_started", "resize_failed", "resize_in_doubt", "resize_abandoned", "leg_opened", "amended", "amend_failed", "recovered", "reclaimed", "place_accepted", "cancel_accepted", "resize_accepted", "anomaly", "diverged", "account_opened", "claimed", "refused", "stream_changed", "verified", "parked", "halted", "resumed", "canceled_all", "guarded", "quoted", "restored", "cash_booked", "position_checked", "position_adjusted")
     ORDER_ID_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     RECORDED_AT_FIELD_NUMBER: _ClassVar[int]
@@ -58,6 +58,9 @@ class Event(_message.Message):
     AMEND_FAILED_FIELD_NUMBER: _ClassVar[int]
     RECOVERED_FIELD_NUMBER: _ClassVar[int]
     RECLAIMED_FIELD_NUMBER: _ClassVar[int]
+    PLACE_ACCEPTED_FIELD_NUMBER: _ClassVar[int]
+    CANCEL_ACCEPTED_FIELD_NUMBER: _ClassVar[int]
+    RESIZE_ACCEPTED_FIELD_NUMBER: _ClassVar[int]
     ANOMALY_FIELD_NUMBER: _ClassVar[int]
     DIVERGED_FIELD_NUMBER: _ClassVar[int]
     ACCOUNT_OPENED_FIELD_NUMBER: _ClassVar[int]
@@ -72,6 +75,9 @@ class Event(_message.Message):
     GUARDED_FIELD_NUMBER: _ClassVar[int]
     QUOTED_FIELD_NUMBER: _ClassVar[int]
     RESTORED_FIELD_NUMBER: _ClassVar[int]
+    CASH_BOOKED_FIELD_NUMBER: _ClassVar[int]
+    POSITION_CHECKED_FIELD_NUMBER: _ClassVar[int]
+    POSITION_ADJUSTED_FIELD_NUMBER: _ClassVar[int]
     order_id: str
     version: int
     recorded_at: _timestamp_pb2.Timestamp
@@ -105,6 +111,9 @@ class Event(_message.Message):
     amend_failed: _intent_pb2.Refusal
     recovered: _intent_pb2.Intent
     reclaimed: _intent_pb2.Intent
+    place_accepted: CallAccepted
+    cancel_accepted: CallAccepted
+    resize_accepted: CallAccepted
     anomaly: Anomaly
     diverged: Divergence
     account_opened: AccountOpened
@@ -119,7 +128,10 @@ class Event(_message.Message):
     guarded: Guard
     quoted: Quotes
     restored: Restored
-    def __init__(self, order_id: _Optional[str] = ..., version: _Optional[int] = ..., recorded_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., transition: _Optional[str] = ..., status: _Optional[_Union[_observation_pb2.Status, str]] = ..., accepted: _Optional[_Union[Accepted, _Mapping]] = ..., external_seen: _Optional[_Union[_intent_pb2.Intent, _Mapping]] = ..., place_started: _Optional[_Union[CallStarted, _Mapping]] = ..., place_failed: _Optional[_Union[CallFailed, _Mapping]] = ..., place_in_doubt: _Optional[_Union[CallInDoubt, _Mapping]] = ..., cancel_requested: _Optional[_Union[CancelRequested, _Mapping]] = ..., cancel_started: _Optional[_Union[CallStarted, _Mapping]] = ..., cancel_failed: _Optional[_Union[CallFailed, _Mapping]] = ..., cancel_in_doubt: _Optional[_Union[CallInDoubt, _Mapping]] = ..., unplaced: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., reported: _Optional[_Union[VenueFact, _Mapping]] = ..., traded: _Optional[_Union[VenueFact, _Mapping]] = ..., rest_ahead: _Optional[_Union[RestLead, _Mapping]] = ..., stream_caught_up: _Optional[str] = ..., disputed: _Optional[_Union[Dispute, _Mapping]] = ..., dispute_ended: _Optional[_Union[Dispute, _Mapping]] = ..., corrected: _Optional[_Union[Correction, _Mapping]] = ..., written_off: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., amend_requested: _Optional[_Union[AmendRequested, _Mapping]] = ..., resize_started: _Optional[_Union[CallStarted, _Mapping]] = ..., resize_failed: _Optional[_Union[CallFailed, _Mapping]] = ..., resize_in_doubt: _Optional[_Union[CallInDoubt, _Mapping]] = ..., resize_abandoned: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., leg_opened: _Optional[_Union[LegOpened, _Mapping]] = ..., amended: _Optional[_Union[Amended, _Mapping]] = ..., amend_failed: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., recovered: _Optional[_Union[_intent_pb2.Intent, _Mapping]] = ..., reclaimed: _Optional[_Union[_intent_pb2.Intent, _Mapping]] = ..., anomaly: _Optional[_Union[Anomaly, _Mapping]] = ..., diverged: _Optional[_Union[Divergence, _Mapping]] = ..., account_opened: _Optional[_Union[AccountOpened, _Mapping]] = ..., claimed: _Optional[_Union[Claimed, _Mapping]] = ..., refused: _Optional[_Union[Refused, _Mapping]] = ..., stream_changed: _Optional[_Union[StreamChanged, _Mapping]] = ..., verified: _Optional[_Union[_observation_pb2.Verification, _Mapping]] = ..., parked: _Optional[_Union[Parked, _Mapping]] = ..., halted: _Optional[_Union[Halt, _Mapping]] = ..., resumed: _Optional[_Union[Halt, _Mapping]] = ..., canceled_all: _Optional[_Union[CanceledAll, _Mapping]] = ..., guarded: _Optional[_Union[Guard, _Mapping]] = ..., quoted: _Optional[_Union[Quotes, _Mapping]] = ..., restored: _Optional[_Union[Restored, _Mapping]] = ...) -> None: ...
+    cash_booked: _observation_pb2.CashEntry
+    position_checked: PositionCheck
+    position_adjusted: PositionAdjustment
+    def __init__(self, order_id: _Optional[str] = ..., version: _Optional[int] = ..., recorded_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., transition: _Optional[str] = ..., status: _Optional[_Union[_observation_pb2.Status, str]] = ..., accepted: _Optional[_Union[Accepted, _Mapping]] = ..., external_seen: _Optional[_Union[_intent_pb2.Intent, _Mapping]] = ..., place_started: _Optional[_Union[CallStarted, _Mapping]] = ..., place_failed: _Optional[_Union[CallFailed, _Mapping]] = ..., place_in_doubt: _Optional[_Union[CallInDoubt, _Mapping]] = ..., cancel_requested: _Optional[_Union[CancelRequested, _Mapping]] = ..., cancel_started: _Optional[_Union[CallStarted, _Mapping]] = ..., cancel_failed: _Optional[_Union[CallFailed, _Mapping]] = ..., cancel_in_doubt: _Optional[_Union[CallInDoubt, _Mapping]] = ..., unplaced: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., reported: _Optional[_Union[VenueFact, _Mapping]] = ..., traded: _Optional[_Union[VenueFact, _Mapping]] = ..., rest_ahead: _Optional[_Union[RestLead, _Mapping]] = ..., stream_caught_up: _Optional[str] = ..., disputed: _Optional[_Union[Dispute, _Mapping]] = ..., dispute_ended: _Optional[_Union[Dispute, _Mapping]] = ..., corrected: _Optional[_Union[Correction, _Mapping]] = ..., written_off: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., amend_requested: _Optional[_Union[AmendRequested, _Mapping]] = ..., resize_started: _Optional[_Union[CallStarted, _Mapping]] = ..., resize_failed: _Optional[_Union[CallFailed, _Mapping]] = ..., resize_in_doubt: _Optional[_Union[CallInDoubt, _Mapping]] = ..., resize_abandoned: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., leg_opened: _Optional[_Union[LegOpened, _Mapping]] = ..., amended: _Optional[_Union[Amended, _Mapping]] = ..., amend_failed: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., recovered: _Optional[_Union[_intent_pb2.Intent, _Mapping]] = ..., reclaimed: _Optional[_Union[_intent_pb2.Intent, _Mapping]] = ..., place_accepted: _Optional[_Union[CallAccepted, _Mapping]] = ..., cancel_accepted: _Optional[_Union[CallAccepted, _Mapping]] = ..., resize_accepted: _Optional[_Union[CallAccepted, _Mapping]] = ..., anomaly: _Optional[_Union[Anomaly, _Mapping]] = ..., diverged: _Optional[_Union[Divergence, _Mapping]] = ..., account_opened: _Optional[_Union[AccountOpened, _Mapping]] = ..., claimed: _Optional[_Union[Claimed, _Mapping]] = ..., refused: _Optional[_Union[Refused, _Mapping]] = ..., stream_changed: _Optional[_Union[StreamChanged, _Mapping]] = ..., verified: _Optional[_Union[_observation_pb2.Verification, _Mapping]] = ..., parked: _Optional[_Union[Parked, _Mapping]] = ..., halted: _Optional[_Union[Halt, _Mapping]] = ..., resumed: _Optional[_Union[Halt, _Mapping]] = ..., canceled_all: _Optional[_Union[CanceledAll, _Mapping]] = ..., guarded: _Optional[_Union[Guard, _Mapping]] = ..., quoted: _Optional[_Union[Quotes, _Mapping]] = ..., restored: _Optional[_Union[Restored, _Mapping]] = ..., cash_booked: _Optional[_Union[_observation_pb2.CashEntry, _Mapping]] = ..., position_checked: _Optional[_Union[PositionCheck, _Mapping]] = ..., position_adjusted: _Optional[_Union[PositionAdjustment, _Mapping]] = ...) -> None: ...
 
 class Accepted(_message.Message):
     __slots__ = ("intent", "request_id", "received_at")
@@ -158,6 +170,16 @@ class CallStarted(_message.Message):
     signed_at: _timestamp_pb2.Timestamp
     deadline: _timestamp_pb2.Timestamp
     def __init__(self, leg: _Optional[int] = ..., attempt: _Optional[int] = ..., signed_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., deadline: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class CallAccepted(_message.Message):
+    __slots__ = ("leg", "attempt", "venue_order_id")
+    LEG_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    VENUE_ORDER_ID_FIELD_NUMBER: _ClassVar[int]
+    leg: int
+    attempt: int
+    venue_order_id: str
+    def __init__(self, leg: _Optional[int] = ..., attempt: _Optional[int] = ..., venue_order_id: _Optional[str] = ...) -> None: ...
 
 class CallFailed(_message.Message):
     __slots__ = ("leg", "attempt", "refusal", "retry_at")
@@ -214,21 +236,23 @@ class LegOpened(_message.Message):
     def __init__(self, leg: _Optional[int] = ..., qty: _Optional[str] = ..., price: _Optional[str] = ...) -> None: ...
 
 class Amended(_message.Message):
-    __slots__ = ("key", "qty", "price", "leg", "leg_qty")
+    __slots__ = ("key", "qty", "price", "leg", "leg_qty", "venue_time")
     KEY_FIELD_NUMBER: _ClassVar[int]
     QTY_FIELD_NUMBER: _ClassVar[int]
     PRICE_FIELD_NUMBER: _ClassVar[int]
     LEG_FIELD_NUMBER: _ClassVar[int]
     LEG_QTY_FIELD_NUMBER: _ClassVar[int]
+    VENUE_TIME_FIELD_NUMBER: _ClassVar[int]
     key: str
     qty: str
     price: str
     leg: int
     leg_qty: str
-    def __init__(self, key: _Optional[str] = ..., qty: _Optional[str] = ..., price: _Optional[str] = ..., leg: _Optional[int] = ..., leg_qty: _Optional[str] = ...) -> None: ...
+    venue_time: _timestamp_pb2.Timestamp
+    def __init__(self, key: _Optional[str] = ..., qty: _Optional[str] = ..., price: _Optional[str] = ..., leg: _Optional[int] = ..., leg_qty: _Optional[str] = ..., venue_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class VenueFact(_message.Message):
-    __slots__ = ("leg", "source", "venue_order_id", "venue_status", "cum_qty", "cum_quote", "venue_time", "reason", "trade")
+    __slots__ = ("leg", "source", "venue_order_id", "venue_status", "cum_qty", "cum_quote", "venue_time", "reason", "trade", "origin")
     LEG_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     VENUE_ORDER_ID_FIELD_NUMBER: _ClassVar[int]
@@ -238,6 +262,7 @@ class VenueFact(_message.Message):
     VENUE_TIME_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     TRADE_FIELD_NUMBER: _ClassVar[int]
+    ORIGIN_FIELD_NUMBER: _ClassVar[int]
     leg: int
     source: _observation_pb2.Source
     venue_order_id: str
@@ -247,7 +272,8 @@ class VenueFact(_message.Message):
     venue_time: _timestamp_pb2.Timestamp
     reason: str
     trade: _observation_pb2.Trade
-    def __init__(self, leg: _Optional[int] = ..., source: _Optional[_Union[_observation_pb2.Source, str]] = ..., venue_order_id: _Optional[str] = ..., venue_status: _Optional[_Union[_observation_pb2.Status, str]] = ..., cum_qty: _Optional[str] = ..., cum_quote: _Optional[str] = ..., venue_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., trade: _Optional[_Union[_observation_pb2.Trade, _Mapping]] = ...) -> None: ...
+    origin: _observation_pb2.Origin
+    def __init__(self, leg: _Optional[int] = ..., source: _Optional[_Union[_observation_pb2.Source, str]] = ..., venue_order_id: _Optional[str] = ..., venue_status: _Optional[_Union[_observation_pb2.Status, str]] = ..., cum_qty: _Optional[str] = ..., cum_quote: _Optional[str] = ..., venue_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., trade: _Optional[_Union[_observation_pb2.Trade, _Mapping]] = ..., origin: _Optional[_Union[_observation_pb2.Origin, str]] = ...) -> None: ...
 
 class RestLead(_message.Message):
     __slots__ = ("due_at", "divergence")
@@ -391,6 +417,34 @@ class Quotes(_message.Message):
     BY_SYMBOL_FIELD_NUMBER: _ClassVar[int]
     by_symbol: _containers.MessageMap[str, _intent_pb2.Quote]
     def __init__(self, by_symbol: _Optional[_Mapping[str, _intent_pb2.Quote]] = ...) -> None: ...
+
+class PositionCheck(_message.Message):
+    __slots__ = ("venue", "difference", "since", "disputed", "opening")
+    VENUE_FIELD_NUMBER: _ClassVar[int]
+    DIFFERENCE_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    DISPUTED_FIELD_NUMBER: _ClassVar[int]
+    OPENING_FIELD_NUMBER: _ClassVar[int]
+    venue: _observation_pb2.VenuePosition
+    difference: str
+    since: _timestamp_pb2.Timestamp
+    disputed: bool
+    opening: bool
+    def __init__(self, venue: _Optional[_Union[_observation_pb2.VenuePosition, _Mapping]] = ..., difference: _Optional[str] = ..., since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., disputed: bool = ..., opening: bool = ...) -> None: ...
+
+class PositionAdjustment(_message.Message):
+    __slots__ = ("symbol", "qty", "price", "venue_time", "opening")
+    SYMBOL_FIELD_NUMBER: _ClassVar[int]
+    QTY_FIELD_NUMBER: _ClassVar[int]
+    PRICE_FIELD_NUMBER: _ClassVar[int]
+    VENUE_TIME_FIELD_NUMBER: _ClassVar[int]
+    OPENING_FIELD_NUMBER: _ClassVar[int]
+    symbol: str
+    qty: str
+    price: str
+    venue_time: _timestamp_pb2.Timestamp
+    opening: bool
+    def __init__(self, symbol: _Optional[str] = ..., qty: _Optional[str] = ..., price: _Optional[str] = ..., venue_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., opening: bool = ...) -> None: ...
 
 class Restored(_message.Message):
     __slots__ = ("history_ends_at",)

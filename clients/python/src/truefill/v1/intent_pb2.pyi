@@ -60,7 +60,7 @@ EXPIRE_TAKER: SelfTrade
 EXPIRE_BOTH: SelfTrade
 
 class Intent(_message.Message):
-    __slots__ = ("account", "strategy", "key", "symbol", "side", "type", "time_in_force", "post_only", "qty", "price", "quote_qty", "trigger", "trigger_price", "self_trade", "send_by", "decided_at", "decision_price", "arrival_quote", "parent_id", "tags", "traceparent")
+    __slots__ = ("account", "strategy", "key", "symbol", "side", "type", "time_in_force", "post_only", "qty", "price", "quote_qty", "trigger", "trigger_price", "self_trade", "reduce_only", "send_by", "decided_at", "decision_price", "arrival_quote", "parent_id", "tags", "traceparent")
     class TagsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -82,6 +82,7 @@ class Intent(_message.Message):
     TRIGGER_FIELD_NUMBER: _ClassVar[int]
     TRIGGER_PRICE_FIELD_NUMBER: _ClassVar[int]
     SELF_TRADE_FIELD_NUMBER: _ClassVar[int]
+    REDUCE_ONLY_FIELD_NUMBER: _ClassVar[int]
     SEND_BY_FIELD_NUMBER: _ClassVar[int]
     DECIDED_AT_FIELD_NUMBER: _ClassVar[int]
     DECISION_PRICE_FIELD_NUMBER: _ClassVar[int]
@@ -103,6 +104,7 @@ class Intent(_message.Message):
     trigger: Trigger
     trigger_price: str
     self_trade: SelfTrade
+    reduce_only: bool
     send_by: _timestamp_pb2.Timestamp
     decided_at: _timestamp_pb2.Timestamp
     decision_price: str
@@ -110,7 +112,7 @@ class Intent(_message.Message):
     parent_id: str
     tags: _containers.ScalarMap[str, str]
     traceparent: str
-    def __init__(self, account: _Optional[str] = ..., strategy: _Optional[str] = ..., key: _Optional[str] = ..., symbol: _Optional[str] = ..., side: _Optional[_Union[Side, str]] = ..., type: _Optional[_Union[OrderType, str]] = ..., time_in_force: _Optional[_Union[TimeInForce, str]] = ..., post_only: bool = ..., qty: _Optional[str] = ..., price: _Optional[str] = ..., quote_qty: _Optional[str] = ..., trigger: _Optional[_Union[Trigger, str]] = ..., trigger_price: _Optional[str] = ..., self_trade: _Optional[_Union[SelfTrade, str]] = ..., send_by: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., decided_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., decision_price: _Optional[str] = ..., arrival_quote: _Optional[_Union[Quote, _Mapping]] = ..., parent_id: _Optional[str] = ..., tags: _Optional[_Mapping[str, str]] = ..., traceparent: _Optional[str] = ...) -> None: ...
+    def __init__(self, account: _Optional[str] = ..., strategy: _Optional[str] = ..., key: _Optional[str] = ..., symbol: _Optional[str] = ..., side: _Optional[_Union[Side, str]] = ..., type: _Optional[_Union[OrderType, str]] = ..., time_in_force: _Optional[_Union[TimeInForce, str]] = ..., post_only: bool = ..., qty: _Optional[str] = ..., price: _Optional[str] = ..., quote_qty: _Optional[str] = ..., trigger: _Optional[_Union[Trigger, str]] = ..., trigger_price: _Optional[str] = ..., self_trade: _Optional[_Union[SelfTrade, str]] = ..., reduce_only: bool = ..., send_by: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., decided_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., decision_price: _Optional[str] = ..., arrival_quote: _Optional[_Union[Quote, _Mapping]] = ..., parent_id: _Optional[str] = ..., tags: _Optional[_Mapping[str, str]] = ..., traceparent: _Optional[str] = ...) -> None: ...
 
 class Quote(_message.Message):
     __slots__ = ("bid", "ask", "at")

@@ -22,11 +22,12 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from truefill.v1 import event_pb2 as truefill_dot_v1_dot_event__pb2
 from truefill.v1 import order_pb2 as truefill_dot_v1_dot_order__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18truefill/v1/ledger.proto\x12\x0btruefill.v1\x1a\x17truefill/v1/event.proto\x1a\x17truefill/v1/order.proto\"\xb4\x01\n\x06Record\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\r\x12\x0b\n\x03seq\x18\x02 \x01(\x04\x12\x15\n\rprevious_hash\x18\x03 \x01(\x0c\x12$\n\x05inbox\x18\x04 \x01(\x0b\x32\x15.truefill.v1.Position\x12\"\n\x06\x65vents\x18\x05 \x03(\x0b\x32\x12.truefill.v1.Event\x12$\n\x08recalled\x18\x06 \x03(\x0b\x32\x12.truefill.v1.Order\":\n\x08Position\x12\x13\n\x0bincarnation\x18\x01 \x01(\t\x12\x0b\n\x03seq\x18\x02 \x01(\x04\x12\x0c\n\x04hash\x18\x03 \x01(\x0c\"-\n\x07History\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.truefill.v1.Event\"\xe2\x01\n\x08Snapshot\x12\'\n\x08position\x18\x01 \x01(\x0b\x32\x15.truefill.v1.Position\x12$\n\x05inbox\x18\x02 \x01(\x0b\x32\x15.truefill.v1.Position\x12%\n\x07\x61\x63\x63ount\x18\x03 \x01(\x0b\x32\x14.truefill.v1.Account\x12\"\n\x06orders\x18\x04 \x03(\x0b\x32\x12.truefill.v1.Order\x12\x14\n\x0c\x63hanged_seqs\x18\x05 \x03(\x04\x12&\n\x08holdings\x18\x06 \x03(\x0b\x32\x14.truefill.v1.Holding\"\x8e\x01\n\x06Update\x12\x12\n\nledger_seq\x18\x01 \x01(\x04\x12\r\n\x05index\x18\x02 \x01(\r\x12\"\n\x06\x65vents\x18\x03 \x03(\x0b\x32\x12.truefill.v1.Event\x12!\n\x05order\x18\x04 \x01(\x0b\x32\x12.truefill.v1.Order\x12\x1a\n\x12ledger_incarnation\x18\x05 \x01(\tB%Z#github.com/truefill/truefill/pkg/pbb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18truefill/v1/ledger.proto\x12\x0btruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17truefill/v1/event.proto\x1a\x17truefill/v1/order.proto\"\xb4\x01\n\x06Record\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\r\x12\x0b\n\x03seq\x18\x02 \x01(\x04\x12\x15\n\rprevious_hash\x18\x03 \x01(\x0c\x12$\n\x05inbox\x18\x04 \x01(\x0b\x32\x15.truefill.v1.Position\x12\"\n\x06\x65vents\x18\x05 \x03(\x0b\x32\x12.truefill.v1.Event\x12$\n\x08recalled\x18\x06 \x03(\x0b\x32\x12.truefill.v1.Order\":\n\x08Position\x12\x13\n\x0bincarnation\x18\x01 \x01(\t\x12\x0b\n\x03seq\x18\x02 \x01(\x04\x12\x0c\n\x04hash\x18\x03 \x01(\x0c\"-\n\x07History\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.truefill.v1.Event\"\x89\x02\n\x08Snapshot\x12\'\n\x08position\x18\x01 \x01(\x0b\x32\x15.truefill.v1.Position\x12$\n\x05inbox\x18\x02 \x01(\x0b\x32\x15.truefill.v1.Position\x12%\n\x07\x61\x63\x63ount\x18\x03 \x01(\x0b\x32\x14.truefill.v1.Account\x12\"\n\x06orders\x18\x04 \x03(\x0b\x32\x12.truefill.v1.Order\x12\x14\n\x0c\x63hanged_seqs\x18\x05 \x03(\x04\x12&\n\x08holdings\x18\x06 \x03(\x0b\x32\x14.truefill.v1.Holding\x12%\n\x05\x63osts\x18\x07 \x03(\x0b\x32\x16.truefill.v1.CostBasis\"\xbf\x02\n\tCostBasis\x12\x15\n\rwhole_account\x18\x01 \x01(\x08\x12\x10\n\x08strategy\x18\x02 \x01(\t\x12\x0e\n\x06symbol\x18\x03 \x01(\t\x12\x0b\n\x03qty\x18\x04 \x01(\t\x12\x0c\n\x04\x63ost\x18\x05 \x01(\t\x12\x10\n\x08realized\x18\x06 \x01(\t\x12+\n\x07through\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x04lots\x18\x08 \x03(\x0b\x32\x1a.truefill.v1.CostBasis.Lot\x1au\n\x03Lot\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\x10\n\x08trade_id\x18\x02 \x01(\t\x12\x0b\n\x03qty\x18\x03 \x01(\t\x12\r\n\x05price\x18\x04 \x01(\t\x12.\n\nvenue_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x8e\x01\n\x06Update\x12\x12\n\nledger_seq\x18\x01 \x01(\x04\x12\r\n\x05index\x18\x02 \x01(\r\x12\"\n\x06\x65vents\x18\x03 \x03(\x0b\x32\x12.truefill.v1.Event\x12!\n\x05order\x18\x04 \x01(\x0b\x32\x12.truefill.v1.Order\x12\x1a\n\x12ledger_incarnation\x18\x05 \x01(\tB%Z#github.com/truefill/truefill/pkg/pbb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,14 +35,18 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'truefill.v1.ledger_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z#github.com/truefill/truefill/pkg/pb'
-  _globals['_RECORD']._serialized_start=92
-  _globals['_RECORD']._serialized_end=272
-  _globals['_POSITION']._serialized_start=274
-  _globals['_POSITION']._serialized_end=332
-  _globals['_HISTORY']._serialized_start=334
-  _globals['_HISTORY']._serialized_end=379
-  _globals['_SNAPSHOT']._serialized_start=382
-  _globals['_SNAPSHOT']._serialized_end=608
-  _globals['_UPDATE']._serialized_start=611
-  _globals['_UPDATE']._serialized_end=753
+  _globals['_RECORD']._serialized_start=125
+  _globals['_RECORD']._serialized_end=305
+  _globals['_POSITION']._serialized_start=307
+  _globals['_POSITION']._serialized_end=365
+  _globals['_HISTORY']._serialized_start=367
+  _globals['_HISTORY']._serialized_end=412
+  _globals['_SNAPSHOT']._serialized_start=415
+  _globals['_SNAPSHOT']._serialized_end=680
+  _globals['_COSTBASIS']._serialized_start=683
+  _globals['_COSTBASIS']._serialized_end=1002
+  _globals['_COSTBASIS_LOT']._serialized_start=885
+  _globals['_COSTBASIS_LOT']._serialized_end=1002
+  _globals['_UPDATE']._serialized_start=1005
+  _globals['_UPDATE']._serialized_end=1147
 # @@protoc_insertion_point(module_scope)

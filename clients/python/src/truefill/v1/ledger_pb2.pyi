@@ -1,3 +1,6 @@
+import datetime
+
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from truefill.v1 import event_pb2 as _event_pb2
 from truefill.v1 import order_pb2 as _order_pb2
 from google.protobuf.internal import containers as _containers
@@ -41,20 +44,55 @@ class History(_message.Message):
     def __init__(self, events: _Optional[_Iterable[_Union[_event_pb2.Event, _Mapping]]] = ...) -> None: ...
 
 class Snapshot(_message.Message):
-    __slots__ = ("position", "inbox", "account", "orders", "changed_seqs", "holdings")
+    __slots__ = ("position", "inbox", "account", "orders", "changed_seqs", "holdings", "costs")
     POSITION_FIELD_NUMBER: _ClassVar[int]
     INBOX_FIELD_NUMBER: _ClassVar[int]
     ACCOUNT_FIELD_NUMBER: _ClassVar[int]
     ORDERS_FIELD_NUMBER: _ClassVar[int]
     CHANGED_SEQS_FIELD_NUMBER: _ClassVar[int]
     HOLDINGS_FIELD_NUMBER: _ClassVar[int]
+    COSTS_FIELD_NUMBER: _ClassVar[int]
     position: Position
     inbox: Position
     account: _order_pb2.Account
     orders: _containers.RepeatedCompositeFieldContainer[_order_pb2.Order]
     changed_seqs: _containers.RepeatedScalarFieldContainer[int]
     holdings: _containers.RepeatedCompositeFieldContainer[_order_pb2.Holding]
-    def __init__(self, position: _Optional[_Union[Position, _Mapping]] = ..., inbox: _Optional[_Union[Position, _Mapping]] = ..., account: _Optional[_Union[_order_pb2.Account, _Mapping]] = ..., orders: _Optional[_Iterable[_Union[_order_pb2.Order, _Mapping]]] = ..., changed_seqs: _Optional[_Iterable[int]] = ..., holdings: _Optional[_Iterable[_Union[_order_pb2.Holding, _Mapping]]] = ...) -> None: ...
+    costs: _containers.RepeatedCompositeFieldContainer[CostBasis]
+    def __init__(self, position: _Optional[_Union[Position, _Mapping]] = ..., inbox: _Optional[_Union[Position, _Mapping]] = ..., account: _Optional[_Union[_order_pb2.Account, _Mapping]] = ..., orders: _Optional[_Iterable[_Union[_order_pb2.Order, _Mapping]]] = ..., changed_seqs: _Optional[_Iterable[int]] = ..., holdings: _Optional[_Iterable[_Union[_order_pb2.Holding, _Mapping]]] = ..., costs: _Optional[_Iterable[_Union[CostBasis, _Mapping]]] = ...) -> None: ...
+
+class CostBasis(_message.Message):
+    __slots__ = ("whole_account", "strategy", "symbol", "qty", "cost", "realized", "through", "lots")
+    class Lot(_message.Message):
+        __slots__ = ("order_id", "trade_id", "qty", "price", "venue_time")
+        ORDER_ID_FIELD_NUMBER: _ClassVar[int]
+        TRADE_ID_FIELD_NUMBER: _ClassVar[int]
+        QTY_FIELD_NUMBER: _ClassVar[int]
+        PRICE_FIELD_NUMBER: _ClassVar[int]
+        VENUE_TIME_FIELD_NUMBER: _ClassVar[int]
+        order_id: str
+        trade_id: str
+        qty: str
+        price: str
+        venue_time: _timestamp_pb2.Timestamp
+        def __init__(self, order_id: _Optional[str] = ..., trade_id: _Optional[str] = ..., qty: _Optional[str] = ..., price: _Optional[str] = ..., venue_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    WHOLE_ACCOUNT_FIELD_NUMBER: _ClassVar[int]
+    STRATEGY_FIELD_NUMBER: _ClassVar[int]
+    SYMBOL_FIELD_NUMBER: _ClassVar[int]
+    QTY_FIELD_NUMBER: _ClassVar[int]
+    COST_FIELD_NUMBER: _ClassVar[int]
+    REALIZED_FIELD_NUMBER: _ClassVar[int]
+    THROUGH_FIELD_NUMBER: _ClassVar[int]
+    LOTS_FIELD_NUMBER: _ClassVar[int]
+    whole_account: bool
+    strategy: str
+    symbol: str
+    qty: str
+    cost: str
+    realized: str
+    through: _timestamp_pb2.Timestamp
+    lots: _containers.RepeatedCompositeFieldContainer[CostBasis.Lot]
+    def __init__(self, whole_account: bool = ..., strategy: _Optional[str] = ..., symbol: _Optional[str] = ..., qty: _Optional[str] = ..., cost: _Optional[str] = ..., realized: _Optional[str] = ..., through: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., lots: _Optional[_Iterable[_Union[CostBasis.Lot, _Mapping]]] = ...) -> None: ...
 
 class Update(_message.Message):
     __slots__ = ("ledger_seq", "index", "events", "order", "ledger_incarnation")

@@ -29,6 +29,14 @@ class Source(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REPLY: _ClassVar[Source]
     STREAM: _ClassVar[Source]
     REST: _ClassVar[Source]
+
+class Origin(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ORIGIN_UNSPECIFIED: _ClassVar[Origin]
+    MANUAL: _ClassVar[Origin]
+    LIQUIDATION: _ClassVar[Origin]
+    AUTO_DELEVERAGING: _ClassVar[Origin]
+    SETTLEMENT: _ClassVar[Origin]
 STATUS_UNSPECIFIED: Status
 PENDING_NEW: Status
 WORKING: Status
@@ -42,6 +50,11 @@ SOURCE_UNSPECIFIED: Source
 REPLY: Source
 STREAM: Source
 REST: Source
+ORIGIN_UNSPECIFIED: Origin
+MANUAL: Origin
+LIQUIDATION: Origin
+AUTO_DELEVERAGING: Origin
+SETTLEMENT: Origin
 
 class Trade(_message.Message):
     __slots__ = ("trade_id", "qty", "price", "fee", "fee_asset", "maker", "venue_time")
@@ -62,7 +75,7 @@ class Trade(_message.Message):
     def __init__(self, trade_id: _Optional[str] = ..., qty: _Optional[str] = ..., price: _Optional[str] = ..., fee: _Optional[str] = ..., fee_asset: _Optional[str] = ..., maker: bool = ..., venue_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Report(_message.Message):
-    __slots__ = ("source", "symbol", "venue_order_id", "client_order_id", "status", "raw_status", "cum_qty", "cum_quote", "trades", "venue_time", "reason", "side", "type", "time_in_force", "post_only", "qty", "price", "quote_qty", "trigger", "trigger_price", "reading", "venue_created_at")
+    __slots__ = ("source", "symbol", "venue_order_id", "client_order_id", "status", "raw_status", "cum_qty", "cum_quote", "trades", "venue_time", "reason", "side", "type", "time_in_force", "post_only", "qty", "price", "quote_qty", "trigger", "trigger_price", "reduce_only", "origin", "amend_attempt", "amend_refusal", "reading", "venue_created_at")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SYMBOL_FIELD_NUMBER: _ClassVar[int]
     VENUE_ORDER_ID_FIELD_NUMBER: _ClassVar[int]
@@ -83,6 +96,10 @@ class Report(_message.Message):
     QUOTE_QTY_FIELD_NUMBER: _ClassVar[int]
     TRIGGER_FIELD_NUMBER: _ClassVar[int]
     TRIGGER_PRICE_FIELD_NUMBER: _ClassVar[int]
+    REDUCE_ONLY_FIELD_NUMBER: _ClassVar[int]
+    ORIGIN_FIELD_NUMBER: _ClassVar[int]
+    AMEND_ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    AMEND_REFUSAL_FIELD_NUMBER: _ClassVar[int]
     READING_FIELD_NUMBER: _ClassVar[int]
     VENUE_CREATED_AT_FIELD_NUMBER: _ClassVar[int]
     source: Source
@@ -105,9 +122,13 @@ class Report(_message.Message):
     quote_qty: str
     trigger: _intent_pb2.Trigger
     trigger_price: str
+    reduce_only: bool
+    origin: Origin
+    amend_attempt: int
+    amend_refusal: _intent_pb2.Refusal
     reading: Reading
     venue_created_at: _timestamp_pb2.Timestamp
-    def __init__(self, source: _Optional[_Union[Source, str]] = ..., symbol: _Optional[str] = ..., venue_order_id: _Optional[str] = ..., client_order_id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., raw_status: _Optional[str] = ..., cum_qty: _Optional[str] = ..., cum_quote: _Optional[str] = ..., trades: _Optional[_Iterable[_Union[Trade, _Mapping]]] = ..., venue_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., side: _Optional[_Union[_intent_pb2.Side, str]] = ..., type: _Optional[_Union[_intent_pb2.OrderType, str]] = ..., time_in_force: _Optional[_Union[_intent_pb2.TimeInForce, str]] = ..., post_only: bool = ..., qty: _Optional[str] = ..., price: _Optional[str] = ..., quote_qty: _Optional[str] = ..., trigger: _Optional[_Union[_intent_pb2.Trigger, str]] = ..., trigger_price: _Optional[str] = ..., reading: _Optional[_Union[Reading, _Mapping]] = ..., venue_created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    def __init__(self, source: _Optional[_Union[Source, str]] = ..., symbol: _Optional[str] = ..., venue_order_id: _Optional[str] = ..., client_order_id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., raw_status: _Optional[str] = ..., cum_qty: _Optional[str] = ..., cum_quote: _Optional[str] = ..., trades: _Optional[_Iterable[_Union[Trade, _Mapping]]] = ..., venue_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., side: _Optional[_Union[_intent_pb2.Side, str]] = ..., type: _Optional[_Union[_intent_pb2.OrderType, str]] = ..., time_in_force: _Optional[_Union[_intent_pb2.TimeInForce, str]] = ..., post_only: bool = ..., qty: _Optional[str] = ..., price: _Optional[str] = ..., quote_qty: _Optional[str] = ..., trigger: _Optional[_Union[_intent_pb2.Trigger, str]] = ..., trigger_price: _Optional[str] = ..., reduce_only: bool = ..., origin: _Optional[_Union[Origin, str]] = ..., amend_attempt: _Optional[int] = ..., amend_refusal: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., reading: _Optional[_Union[Reading, _Mapping]] = ..., venue_created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Reading(_message.Message):
     __slots__ = ("asked_at", "all_trades", "venue_activity_at")
@@ -120,16 +141,18 @@ class Reading(_message.Message):
     def __init__(self, asked_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., all_trades: bool = ..., venue_activity_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Absence(_message.Message):
-    __slots__ = ("order_id", "leg", "attempt", "evidence")
+    __slots__ = ("order_id", "leg", "attempt", "evidence", "forgotten")
     ORDER_ID_FIELD_NUMBER: _ClassVar[int]
     LEG_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    FORGOTTEN_FIELD_NUMBER: _ClassVar[int]
     order_id: str
     leg: int
     attempt: int
     evidence: str
-    def __init__(self, order_id: _Optional[str] = ..., leg: _Optional[int] = ..., attempt: _Optional[int] = ..., evidence: _Optional[str] = ...) -> None: ...
+    forgotten: bool
+    def __init__(self, order_id: _Optional[str] = ..., leg: _Optional[int] = ..., attempt: _Optional[int] = ..., evidence: _Optional[str] = ..., forgotten: bool = ...) -> None: ...
 
 class Unreadable(_message.Message):
     __slots__ = ("source", "problem", "raw")
@@ -158,6 +181,48 @@ class StreamHealth(_message.Message):
     quotes: _containers.MessageMap[str, _intent_pb2.Quote]
     def __init__(self, session: _Optional[str] = ..., reason: _Optional[str] = ..., quotes: _Optional[_Mapping[str, _intent_pb2.Quote]] = ...) -> None: ...
 
+class VenuePosition(_message.Message):
+    __slots__ = ("symbol", "qty", "entry_price", "venue_time")
+    SYMBOL_FIELD_NUMBER: _ClassVar[int]
+    QTY_FIELD_NUMBER: _ClassVar[int]
+    ENTRY_PRICE_FIELD_NUMBER: _ClassVar[int]
+    VENUE_TIME_FIELD_NUMBER: _ClassVar[int]
+    symbol: str
+    qty: str
+    entry_price: str
+    venue_time: _timestamp_pb2.Timestamp
+    def __init__(self, symbol: _Optional[str] = ..., qty: _Optional[str] = ..., entry_price: _Optional[str] = ..., venue_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class PositionReading(_message.Message):
+    __slots__ = ("positions", "asked_at")
+    POSITIONS_FIELD_NUMBER: _ClassVar[int]
+    ASKED_AT_FIELD_NUMBER: _ClassVar[int]
+    positions: _containers.RepeatedCompositeFieldContainer[VenuePosition]
+    asked_at: _timestamp_pb2.Timestamp
+    def __init__(self, positions: _Optional[_Iterable[_Union[VenuePosition, _Mapping]]] = ..., asked_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class CashEntry(_message.Message):
+    __slots__ = ("entry_id", "kind", "symbol", "asset", "amount", "venue_time")
+    class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        KIND_UNSPECIFIED: _ClassVar[CashEntry.Kind]
+        FUNDING: _ClassVar[CashEntry.Kind]
+    KIND_UNSPECIFIED: CashEntry.Kind
+    FUNDING: CashEntry.Kind
+    ENTRY_ID_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    SYMBOL_FIELD_NUMBER: _ClassVar[int]
+    ASSET_FIELD_NUMBER: _ClassVar[int]
+    AMOUNT_FIELD_NUMBER: _ClassVar[int]
+    VENUE_TIME_FIELD_NUMBER: _ClassVar[int]
+    entry_id: str
+    kind: CashEntry.Kind
+    symbol: str
+    asset: str
+    amount: str
+    venue_time: _timestamp_pb2.Timestamp
+    def __init__(self, entry_id: _Optional[str] = ..., kind: _Optional[_Union[CashEntry.Kind, str]] = ..., symbol: _Optional[str] = ..., asset: _Optional[str] = ..., amount: _Optional[str] = ..., venue_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
 class Balance(_message.Message):
     __slots__ = ("asset", "free", "locked")
     ASSET_FIELD_NUMBER: _ClassVar[int]
@@ -169,7 +234,7 @@ class Balance(_message.Message):
     def __init__(self, asset: _Optional[str] = ..., free: _Optional[str] = ..., locked: _Optional[str] = ...) -> None: ...
 
 class Verification(_message.Message):
-    __slots__ = ("epoch", "started_at", "ledger_seq", "unverified", "cursors", "balances", "problems", "partial", "unexplained", "recovered")
+    __slots__ = ("epoch", "started_at", "ledger_seq", "unverified", "cursors", "balances", "problems", "partial", "unexplained", "recovered", "positions", "cash_entries", "cash_through")
     class CursorsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -194,6 +259,9 @@ class Verification(_message.Message):
     PARTIAL_FIELD_NUMBER: _ClassVar[int]
     UNEXPLAINED_FIELD_NUMBER: _ClassVar[int]
     RECOVERED_FIELD_NUMBER: _ClassVar[int]
+    POSITIONS_FIELD_NUMBER: _ClassVar[int]
+    CASH_ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    CASH_THROUGH_FIELD_NUMBER: _ClassVar[int]
     epoch: int
     started_at: _timestamp_pb2.Timestamp
     ledger_seq: int
@@ -204,7 +272,10 @@ class Verification(_message.Message):
     partial: bool
     unexplained: _containers.MessageMap[str, _timestamp_pb2.Timestamp]
     recovered: bool
-    def __init__(self, epoch: _Optional[int] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., ledger_seq: _Optional[int] = ..., unverified: _Optional[_Iterable[str]] = ..., cursors: _Optional[_Mapping[str, TradeCursor]] = ..., balances: _Optional[_Iterable[_Union[Balance, _Mapping]]] = ..., problems: _Optional[_Iterable[str]] = ..., partial: bool = ..., unexplained: _Optional[_Mapping[str, _timestamp_pb2.Timestamp]] = ..., recovered: bool = ...) -> None: ...
+    positions: PositionReading
+    cash_entries: _containers.RepeatedCompositeFieldContainer[CashEntry]
+    cash_through: _timestamp_pb2.Timestamp
+    def __init__(self, epoch: _Optional[int] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., ledger_seq: _Optional[int] = ..., unverified: _Optional[_Iterable[str]] = ..., cursors: _Optional[_Mapping[str, TradeCursor]] = ..., balances: _Optional[_Iterable[_Union[Balance, _Mapping]]] = ..., problems: _Optional[_Iterable[str]] = ..., partial: bool = ..., unexplained: _Optional[_Mapping[str, _timestamp_pb2.Timestamp]] = ..., recovered: bool = ..., positions: _Optional[_Union[PositionReading, _Mapping]] = ..., cash_entries: _Optional[_Iterable[_Union[CashEntry, _Mapping]]] = ..., cash_through: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class TradeCursor(_message.Message):
     __slots__ = ("cursor", "through")

@@ -15,7 +15,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Order(_message.Message):
-    __slots__ = ("order_id", "account", "strategy", "key", "symbol", "side", "type", "time_in_force", "post_only", "qty", "price", "quote_qty", "trigger", "trigger_price", "self_trade", "amend", "recovered", "status", "executed_qty", "remaining_qty", "avg_price", "fees", "fills_complete", "overfilled", "in_doubt", "doubt_reason", "disputed_since", "last_verified_at", "stale", "external", "end_reason", "anomalies", "venue_order_id", "version", "trace_id", "created_at", "updated_at", "send_by", "decided_at", "decision_price", "arrival_quote", "parent_id", "tags", "cancel_requested", "legs", "rest_leads", "traceparent", "stream")
+    __slots__ = ("order_id", "account", "strategy", "key", "symbol", "side", "type", "time_in_force", "post_only", "qty", "price", "quote_qty", "trigger", "trigger_price", "self_trade", "reduce_only", "amend", "recovered", "status", "executed_qty", "remaining_qty", "avg_price", "fees", "fills_complete", "overfilled", "in_doubt", "doubt_reason", "disputed_since", "last_verified_at", "stale", "external", "origin", "end_reason", "anomalies", "venue_order_id", "version", "trace_id", "created_at", "updated_at", "send_by", "decided_at", "decision_price", "arrival_quote", "parent_id", "tags", "cancel_requested", "legs", "rest_leads", "traceparent", "stream")
     class TagsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -38,6 +38,7 @@ class Order(_message.Message):
     TRIGGER_FIELD_NUMBER: _ClassVar[int]
     TRIGGER_PRICE_FIELD_NUMBER: _ClassVar[int]
     SELF_TRADE_FIELD_NUMBER: _ClassVar[int]
+    REDUCE_ONLY_FIELD_NUMBER: _ClassVar[int]
     AMEND_FIELD_NUMBER: _ClassVar[int]
     RECOVERED_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -53,6 +54,7 @@ class Order(_message.Message):
     LAST_VERIFIED_AT_FIELD_NUMBER: _ClassVar[int]
     STALE_FIELD_NUMBER: _ClassVar[int]
     EXTERNAL_FIELD_NUMBER: _ClassVar[int]
+    ORIGIN_FIELD_NUMBER: _ClassVar[int]
     END_REASON_FIELD_NUMBER: _ClassVar[int]
     ANOMALIES_FIELD_NUMBER: _ClassVar[int]
     VENUE_ORDER_ID_FIELD_NUMBER: _ClassVar[int]
@@ -86,6 +88,7 @@ class Order(_message.Message):
     trigger: _intent_pb2.Trigger
     trigger_price: _wrappers_pb2.StringValue
     self_trade: _intent_pb2.SelfTrade
+    reduce_only: bool
     amend: Amend
     recovered: bool
     status: _observation_pb2.Status
@@ -101,6 +104,7 @@ class Order(_message.Message):
     last_verified_at: _timestamp_pb2.Timestamp
     stale: bool
     external: bool
+    origin: _observation_pb2.Origin
     end_reason: _intent_pb2.Refusal
     anomalies: int
     venue_order_id: str
@@ -119,7 +123,7 @@ class Order(_message.Message):
     rest_leads: _containers.RepeatedCompositeFieldContainer[_event_pb2.RestLead]
     traceparent: str
     stream: _event_pb2.StreamState
-    def __init__(self, order_id: _Optional[str] = ..., account: _Optional[str] = ..., strategy: _Optional[str] = ..., key: _Optional[str] = ..., symbol: _Optional[str] = ..., side: _Optional[_Union[_intent_pb2.Side, str]] = ..., type: _Optional[_Union[_intent_pb2.OrderType, str]] = ..., time_in_force: _Optional[_Union[_intent_pb2.TimeInForce, str]] = ..., post_only: bool = ..., qty: _Optional[str] = ..., price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., quote_qty: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., trigger: _Optional[_Union[_intent_pb2.Trigger, str]] = ..., trigger_price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., self_trade: _Optional[_Union[_intent_pb2.SelfTrade, str]] = ..., amend: _Optional[_Union[Amend, _Mapping]] = ..., recovered: bool = ..., status: _Optional[_Union[_observation_pb2.Status, str]] = ..., executed_qty: _Optional[str] = ..., remaining_qty: _Optional[str] = ..., avg_price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., fees: _Optional[_Iterable[_Union[Fee, _Mapping]]] = ..., fills_complete: bool = ..., overfilled: bool = ..., in_doubt: bool = ..., doubt_reason: _Optional[str] = ..., disputed_since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stale: bool = ..., external: bool = ..., end_reason: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., anomalies: _Optional[int] = ..., venue_order_id: _Optional[str] = ..., version: _Optional[int] = ..., trace_id: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., updated_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., send_by: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., decided_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., decision_price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., arrival_quote: _Optional[_Union[_intent_pb2.Quote, _Mapping]] = ..., parent_id: _Optional[str] = ..., tags: _Optional[_Mapping[str, str]] = ..., cancel_requested: bool = ..., legs: _Optional[_Iterable[_Union[Leg, _Mapping]]] = ..., rest_leads: _Optional[_Iterable[_Union[_event_pb2.RestLead, _Mapping]]] = ..., traceparent: _Optional[str] = ..., stream: _Optional[_Union[_event_pb2.StreamState, str]] = ...) -> None: ...
+    def __init__(self, order_id: _Optional[str] = ..., account: _Optional[str] = ..., strategy: _Optional[str] = ..., key: _Optional[str] = ..., symbol: _Optional[str] = ..., side: _Optional[_Union[_intent_pb2.Side, str]] = ..., type: _Optional[_Union[_intent_pb2.OrderType, str]] = ..., time_in_force: _Optional[_Union[_intent_pb2.TimeInForce, str]] = ..., post_only: bool = ..., qty: _Optional[str] = ..., price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., quote_qty: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., trigger: _Optional[_Union[_intent_pb2.Trigger, str]] = ..., trigger_price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., self_trade: _Optional[_Union[_intent_pb2.SelfTrade, str]] = ..., reduce_only: bool = ..., amend: _Optional[_Union[Amend, _Mapping]] = ..., recovered: bool = ..., status: _Optional[_Union[_observation_pb2.Status, str]] = ..., executed_qty: _Optional[str] = ..., remaining_qty: _Optional[str] = ..., avg_price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., fees: _Optional[_Iterable[_Union[Fee, _Mapping]]] = ..., fills_complete: bool = ..., overfilled: bool = ..., in_doubt: bool = ..., doubt_reason: _Optional[str] = ..., disputed_since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stale: bool = ..., external: bool = ..., origin: _Optional[_Union[_observation_pb2.Origin, str]] = ..., end_reason: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., anomalies: _Optional[int] = ..., venue_order_id: _Optional[str] = ..., version: _Optional[int] = ..., trace_id: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., updated_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., send_by: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., decided_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., decision_price: _Optional[_Union[_wrappers_pb2.StringValue, _Mapping]] = ..., arrival_quote: _Optional[_Union[_intent_pb2.Quote, _Mapping]] = ..., parent_id: _Optional[str] = ..., tags: _Optional[_Mapping[str, str]] = ..., cancel_requested: bool = ..., legs: _Optional[_Iterable[_Union[Leg, _Mapping]]] = ..., rest_leads: _Optional[_Iterable[_Union[_event_pb2.RestLead, _Mapping]]] = ..., traceparent: _Optional[str] = ..., stream: _Optional[_Union[_event_pb2.StreamState, str]] = ...) -> None: ...
 
 class Fee(_message.Message):
     __slots__ = ("asset", "amount")
@@ -130,7 +134,7 @@ class Fee(_message.Message):
     def __init__(self, asset: _Optional[str] = ..., amount: _Optional[str] = ...) -> None: ...
 
 class Amend(_message.Message):
-    __slots__ = ("key", "state", "qty", "price", "in_place", "from_leg", "send_by", "failure")
+    __slots__ = ("key", "state", "qty", "price", "in_place", "from_leg", "send_by", "failure", "after_attempt")
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         STATE_UNSPECIFIED: _ClassVar[Amend.State]
@@ -149,6 +153,7 @@ class Amend(_message.Message):
     FROM_LEG_FIELD_NUMBER: _ClassVar[int]
     SEND_BY_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
+    AFTER_ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     key: str
     state: Amend.State
     qty: str
@@ -157,7 +162,8 @@ class Amend(_message.Message):
     from_leg: int
     send_by: _timestamp_pb2.Timestamp
     failure: _intent_pb2.Refusal
-    def __init__(self, key: _Optional[str] = ..., state: _Optional[_Union[Amend.State, str]] = ..., qty: _Optional[str] = ..., price: _Optional[str] = ..., in_place: bool = ..., from_leg: _Optional[int] = ..., send_by: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., failure: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ...) -> None: ...
+    after_attempt: int
+    def __init__(self, key: _Optional[str] = ..., state: _Optional[_Union[Amend.State, str]] = ..., qty: _Optional[str] = ..., price: _Optional[str] = ..., in_place: bool = ..., from_leg: _Optional[int] = ..., send_by: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., failure: _Optional[_Union[_intent_pb2.Refusal, _Mapping]] = ..., after_attempt: _Optional[int] = ...) -> None: ...
 
 class Leg(_message.Message):
     __slots__ = ("number", "client_order_id", "venue_order_id", "venue_status", "cum_qty", "cum_quote", "traded_qty", "traded_quote", "fact_venue_time", "fact_recorded_at", "place", "cancel", "resize", "qty", "price", "disputed_since")
@@ -196,7 +202,7 @@ class Leg(_message.Message):
     def __init__(self, number: _Optional[int] = ..., client_order_id: _Optional[str] = ..., venue_order_id: _Optional[str] = ..., venue_status: _Optional[_Union[_observation_pb2.Status, str]] = ..., cum_qty: _Optional[str] = ..., cum_quote: _Optional[str] = ..., traded_qty: _Optional[str] = ..., traded_quote: _Optional[str] = ..., fact_venue_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., fact_recorded_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., place: _Optional[_Union[Call, _Mapping]] = ..., cancel: _Optional[_Union[Call, _Mapping]] = ..., resize: _Optional[_Union[Call, _Mapping]] = ..., qty: _Optional[str] = ..., price: _Optional[str] = ..., disputed_since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Call(_message.Message):
-    __slots__ = ("attempt", "state", "started_at", "deadline", "retry_at", "failure", "doubt")
+    __slots__ = ("attempt", "state", "started_at", "deadline", "retry_at", "failure", "doubt", "accepted_as")
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         STATE_UNSPECIFIED: _ClassVar[Call.State]
@@ -204,11 +210,13 @@ class Call(_message.Message):
         FAILED: _ClassVar[Call.State]
         UNKNOWN: _ClassVar[Call.State]
         DONE: _ClassVar[Call.State]
+        ACCEPTED: _ClassVar[Call.State]
     STATE_UNSPECIFIED: Call.State
     IN_FLIGHT: Call.State
     FAILED: Call.State
     UNKNOWN: Call.State
     DONE: Call.State
+    ACCEPTED: Call.State
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     STARTED_AT_FIELD_NUMBER: _ClassVar[int]
@@ -216,6 +224,7 @@ class Call(_message.Message):
     RETRY_AT_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     DOUBT_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTED_AS_FIELD_NUMBER: _ClassVar[int]
     attempt: int
     state: Call.State
     started_at: _timestamp_pb2.Timestamp
@@ -223,10 +232,11 @@ class Call(_message.Message):
     retry_at: _timestamp_pb2.Timestamp
     failure: str
     doubt: str
-    def __init__(self, attempt: _Optional[int] = ..., state: _Optional[_Union[Call.State, str]] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., deadline: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., retry_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., failure: _Optional[str] = ..., doubt: _Optional[str] = ...) -> None: ...
+    accepted_as: str
+    def __init__(self, attempt: _Optional[int] = ..., state: _Optional[_Union[Call.State, str]] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., deadline: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., retry_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., failure: _Optional[str] = ..., doubt: _Optional[str] = ..., accepted_as: _Optional[str] = ...) -> None: ...
 
 class Account(_message.Message):
-    __slots__ = ("name", "opened", "opened_at", "stream", "stream_changed_at", "stream_silent_at", "last_verified_at", "problems", "cursors", "balances", "symbols", "strategies", "anomalies", "divergences", "parked", "recently_parked", "last_refused_at", "unexplained", "halts", "guards", "canceled_ahead", "recovering", "claims", "external_orders")
+    __slots__ = ("name", "opened", "opened_at", "stream", "stream_changed_at", "stream_silent_at", "last_verified_at", "problems", "cursors", "balances", "symbols", "strategies", "anomalies", "divergences", "parked", "recently_parked", "last_refused_at", "unexplained", "halts", "guards", "canceled_ahead", "recovering", "claims", "external_orders", "position_checks", "positions_first_read_at", "funding", "cash_through")
     class CursorsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -262,6 +272,20 @@ class Account(_message.Message):
         key: str
         value: _event_pb2.Guard
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_event_pb2.Guard, _Mapping]] = ...) -> None: ...
+    class PositionChecksEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _event_pb2.PositionCheck
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_event_pb2.PositionCheck, _Mapping]] = ...) -> None: ...
+    class FundingEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     OPENED_FIELD_NUMBER: _ClassVar[int]
     OPENED_AT_FIELD_NUMBER: _ClassVar[int]
@@ -286,6 +310,10 @@ class Account(_message.Message):
     RECOVERING_FIELD_NUMBER: _ClassVar[int]
     CLAIMS_FIELD_NUMBER: _ClassVar[int]
     EXTERNAL_ORDERS_FIELD_NUMBER: _ClassVar[int]
+    POSITION_CHECKS_FIELD_NUMBER: _ClassVar[int]
+    POSITIONS_FIRST_READ_AT_FIELD_NUMBER: _ClassVar[int]
+    FUNDING_FIELD_NUMBER: _ClassVar[int]
+    CASH_THROUGH_FIELD_NUMBER: _ClassVar[int]
     name: str
     opened: _event_pb2.AccountOpened
     opened_at: _timestamp_pb2.Timestamp
@@ -310,10 +338,14 @@ class Account(_message.Message):
     recovering: _event_pb2.Restored
     claims: int
     external_orders: int
-    def __init__(self, name: _Optional[str] = ..., opened: _Optional[_Union[_event_pb2.AccountOpened, _Mapping]] = ..., opened_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stream: _Optional[_Union[_event_pb2.StreamChanged, _Mapping]] = ..., stream_changed_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stream_silent_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., problems: _Optional[_Iterable[str]] = ..., cursors: _Optional[_Mapping[str, _observation_pb2.TradeCursor]] = ..., balances: _Optional[_Mapping[str, _observation_pb2.Balance]] = ..., symbols: _Optional[_Iterable[str]] = ..., strategies: _Optional[_Iterable[str]] = ..., anomalies: _Optional[int] = ..., divergences: _Optional[int] = ..., parked: _Optional[int] = ..., recently_parked: _Optional[_Iterable[_Union[_event_pb2.Parked, _Mapping]]] = ..., last_refused_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., unexplained: _Optional[_Mapping[str, _timestamp_pb2.Timestamp]] = ..., halts: _Optional[_Mapping[str, _event_pb2.Halt]] = ..., guards: _Optional[_Mapping[str, _event_pb2.Guard]] = ..., canceled_ahead: bool = ..., recovering: _Optional[_Union[_event_pb2.Restored, _Mapping]] = ..., claims: _Optional[int] = ..., external_orders: _Optional[int] = ...) -> None: ...
+    position_checks: _containers.MessageMap[str, _event_pb2.PositionCheck]
+    positions_first_read_at: _timestamp_pb2.Timestamp
+    funding: _containers.ScalarMap[str, str]
+    cash_through: _timestamp_pb2.Timestamp
+    def __init__(self, name: _Optional[str] = ..., opened: _Optional[_Union[_event_pb2.AccountOpened, _Mapping]] = ..., opened_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stream: _Optional[_Union[_event_pb2.StreamChanged, _Mapping]] = ..., stream_changed_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stream_silent_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., last_verified_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., problems: _Optional[_Iterable[str]] = ..., cursors: _Optional[_Mapping[str, _observation_pb2.TradeCursor]] = ..., balances: _Optional[_Mapping[str, _observation_pb2.Balance]] = ..., symbols: _Optional[_Iterable[str]] = ..., strategies: _Optional[_Iterable[str]] = ..., anomalies: _Optional[int] = ..., divergences: _Optional[int] = ..., parked: _Optional[int] = ..., recently_parked: _Optional[_Iterable[_Union[_event_pb2.Parked, _Mapping]]] = ..., last_refused_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., unexplained: _Optional[_Mapping[str, _timestamp_pb2.Timestamp]] = ..., halts: _Optional[_Mapping[str, _event_pb2.Halt]] = ..., guards: _Optional[_Mapping[str, _event_pb2.Guard]] = ..., canceled_ahead: bool = ..., recovering: _Optional[_Union[_event_pb2.Restored, _Mapping]] = ..., claims: _Optional[int] = ..., external_orders: _Optional[int] = ..., position_checks: _Optional[_Mapping[str, _event_pb2.PositionCheck]] = ..., positions_first_read_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., funding: _Optional[_Mapping[str, str]] = ..., cash_through: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Holding(_message.Message):
-    __slots__ = ("account", "strategy", "symbol", "qty", "cash", "fees", "working_buy_qty", "working_sell_qty", "open_orders", "unpriced_qty")
+    __slots__ = ("account", "strategy", "symbol", "qty", "cash", "fees", "working_buy_qty", "working_sell_qty", "open_orders", "unpriced_qty", "entry_price", "realized_pnl")
     class FeesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -331,6 +363,8 @@ class Holding(_message.Message):
     WORKING_SELL_QTY_FIELD_NUMBER: _ClassVar[int]
     OPEN_ORDERS_FIELD_NUMBER: _ClassVar[int]
     UNPRICED_QTY_FIELD_NUMBER: _ClassVar[int]
+    ENTRY_PRICE_FIELD_NUMBER: _ClassVar[int]
+    REALIZED_PNL_FIELD_NUMBER: _ClassVar[int]
     account: str
     strategy: str
     symbol: str
@@ -341,4 +375,30 @@ class Holding(_message.Message):
     working_sell_qty: str
     open_orders: int
     unpriced_qty: str
-    def __init__(self, account: _Optional[str] = ..., strategy: _Optional[str] = ..., symbol: _Optional[str] = ..., qty: _Optional[str] = ..., cash: _Optional[str] = ..., fees: _Optional[_Mapping[str, str]] = ..., working_buy_qty: _Optional[str] = ..., working_sell_qty: _Optional[str] = ..., open_orders: _Optional[int] = ..., unpriced_qty: _Optional[str] = ...) -> None: ...
+    entry_price: str
+    realized_pnl: str
+    def __init__(self, account: _Optional[str] = ..., strategy: _Optional[str] = ..., symbol: _Optional[str] = ..., qty: _Optional[str] = ..., cash: _Optional[str] = ..., fees: _Optional[_Mapping[str, str]] = ..., working_buy_qty: _Optional[str] = ..., working_sell_qty: _Optional[str] = ..., open_orders: _Optional[int] = ..., unpriced_qty: _Optional[str] = ..., entry_price: _Optional[str] = ..., realized_pnl: _Optional[str] = ...) -> None: ...
+
+class Perpetual(_message.Message):
+    __slots__ = ("account", "symbol", "qty", "entry_price", "realized_pnl", "fees", "funding", "venue_qty", "venue_entry_price", "disputed_since")
+    ACCOUNT_FIELD_NUMBER: _ClassVar[int]
+    SYMBOL_FIELD_NUMBER: _ClassVar[int]
+    QTY_FIELD_NUMBER: _ClassVar[int]
+    ENTRY_PRICE_FIELD_NUMBER: _ClassVar[int]
+    REALIZED_PNL_FIELD_NUMBER: _ClassVar[int]
+    FEES_FIELD_NUMBER: _ClassVar[int]
+    FUNDING_FIELD_NUMBER: _ClassVar[int]
+    VENUE_QTY_FIELD_NUMBER: _ClassVar[int]
+    VENUE_ENTRY_PRICE_FIELD_NUMBER: _ClassVar[int]
+    DISPUTED_SINCE_FIELD_NUMBER: _ClassVar[int]
+    account: str
+    symbol: str
+    qty: str
+    entry_price: str
+    realized_pnl: str
+    fees: str
+    funding: str
+    venue_qty: str
+    venue_entry_price: str
+    disputed_since: _timestamp_pb2.Timestamp
+    def __init__(self, account: _Optional[str] = ..., symbol: _Optional[str] = ..., qty: _Optional[str] = ..., entry_price: _Optional[str] = ..., realized_pnl: _Optional[str] = ..., fees: _Optional[str] = ..., funding: _Optional[str] = ..., venue_qty: _Optional[str] = ..., venue_entry_price: _Optional[str] = ..., disputed_since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...

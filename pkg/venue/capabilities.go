@@ -1,0 +1,55 @@
+package venue
+
+import (
+	"context"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+// Capabilities is what a venue can do, and the habits that the rules must allow for.
+// What differs by symbol is in its Instrument.
+type Capabilities struct {
+	// Perpetuals means that the venue has positions, funding and reduce-only orders.
+	Perpetuals bool
+	// Amend means that any price and quantity can be changed in place.
+	Amend bool
+	// KeepsUnfilled is how long the venue's records keep an order that ended with nothing executed. 0 is for good.
+	KeepsUnfilled time.Duration
+	// MinCancelAfter and MaxCancelAfter bound the countdown of CancelAfter. They are 0 where there is none.
+	MinCancelAfter, MaxCancelAfter time.Duration
+}
+
+// CheckCancelAfter refuses a countdown that the named venue cannot run.
+func (c Capabilities) CheckCancelAfter(name string, timeout time.Duration) *pb.Refusal {
+	switch {
+	case timeout == 0:
+	case c.MaxCancelAfter == 0:
+		return pb.Refuse(pb.CodeUnsupported, "%s has no cancel countdown", name)
+	case timeout < c.MinCancelAfter || timeout > c.MaxCancelAfter || timeout%time.Second != 0:
+		return pb.Refuse(pb.CodeUnsupported, "%s's cancel countdown is whole seconds from %s to %s, and not %s", name, c.MinCancelAfter, c.MaxCancelAfter, timeout)
+	}
+	return nil
+}
+
+// SpotOnly is embedded by an adapter whose venue has no capabilities, and one kind of account.
+type SpotOnly struct{}
+
+// Capabilities implements Market.
+func (SpotOnly) Capabilities() Capabilities { return Capabilities{} }
+
+// CheckAccount implements Trader.
+func (SpotOnly) CheckAccount(context.Context) error { return nil }
+
+// CancelAfter implements Trader.
+func (SpotOnly) CancelAfter(context.Context, time.Duration) error {
+	return pb.Refuse(pb.CodeUnsupported, "the venue has no cancel countdown")
+}
+
+// Positions implements Reader.
+func (SpotOnly) Positions(context.Context) (Positions, error) { return Positions{}, nil }
+
+// CashEntries implements Reader.
+func (SpotOnly) CashEntries(context.Context, string, time.Time) (CashEntries, error) {
+	return CashEntries{}, nil
+}
