@@ -37,7 +37,7 @@ func load(ctx context.Context, to Target, p *plan) error {
 	loading.Subjects = []string{loadingPrefix + subjects[0]}
 	loading.SubjectTransform = &jetstream.SubjectTransformConfig{Source: loading.Subjects[0], Destination: strings.Replace(subjects[0], "*", "{{wildcard(1)}}", 1)}
 	loading.AllowAtomicPublish, loading.Metadata[ledger.RestoringKey] = true, "true"
-	if _, err := conn.JS.CreateStream(ctx, loading); err != nil {
+	if _, err := conn.Create(ctx, loading); err != nil {
 		return fmt.Errorf("create stream %s: %w", loading.Name, err)
 	}
 	if err := to.fill(ctx, loading.Name, func(f filler) error { return p.copyAndHalt(ctx, f) }); err != nil {
@@ -55,6 +55,7 @@ func load(ctx context.Context, to Target, p *plan) error {
 		return fmt.Errorf("NATS holds %d of the %d records of account %s", state.Msgs, account.Records+1, account.Name)
 	}
 	finished := loading
+	finished.Replicas = stream.CachedInfo().Config.Replicas
 	finished.Subjects, finished.SubjectTransform, finished.AllowAtomicPublish = subjects, nil, false
 	delete(finished.Metadata, ledger.RestoringKey)
 	_, err = conn.JS.UpdateStream(ctx, finished)

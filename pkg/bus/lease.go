@@ -78,7 +78,10 @@ func (c *Conn) bucket(ctx context.Context, config jetstream.KeyValueConfig) (jet
 	defer cancel()
 	bucket, err := c.JS.KeyValue(ctx, config.Bucket)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		bucket, err = c.JS.CreateKeyValue(ctx, config)
+		bucket, err = replicated(c, func(replicas int) (jetstream.KeyValue, error) {
+			config.Replicas = replicas
+			return c.JS.CreateKeyValue(ctx, config)
+		})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open bucket %s: %w", config.Bucket, err)

@@ -15,6 +15,9 @@ import (
 const (
 	incarnationKey = "truefill.incarnation"
 	prefixKey      = "truefill.prefix"
+
+	// maxMemoryBytes bounds a stream in memory. Each server that holds it sets that much aside.
+	maxMemoryBytes = 64 << 20
 )
 
 // Stream is one of an account's three streams.
@@ -43,7 +46,7 @@ func (c *Conn) Inbox(ctx context.Context, account string) (Stream, error) {
 		Subjects: []string{InboxSubject(account, ">")},
 		Storage:  jetstream.MemoryStorage,
 		MaxMsgs:  100_000,
-		MaxBytes: 64 << 20,
+		MaxBytes: maxMemoryBytes,
 		Metadata: map[string]string{},
 	})
 }
@@ -68,7 +71,7 @@ func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream,
 	stream, err := c.JS.Stream(ctx, config.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		config.Metadata[incarnationKey] = rand.Text()
-		stream, err = c.JS.CreateStream(ctx, config)
+		stream, err = c.Create(ctx, config)
 		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // Another service got there first.
 			stream, err = c.JS.Stream(ctx, config.Name)
 		}
@@ -76,7 +79,7 @@ func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream,
 	if err != nil {
 		return Stream{}, fmt.Errorf("open stream %s: %w", config.Name, err)
 	}
-	return describe(stream, breaks), nil
+	return describe(stream, breaks), checkLed(stream.CachedInfo())
 }
 
 func describe(stream jetstream.Stream, breaks uint64) Stream {
