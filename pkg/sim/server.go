@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/truefill/truefill/pkg/sim/binance"
+	"github.com/truefill/truefill/pkg/sim/dialect"
 	"github.com/truefill/truefill/pkg/sim/exchange"
 	"github.com/truefill/truefill/pkg/sim/journal"
 )
@@ -122,7 +123,7 @@ func (s *Server) open(options Options) (err error) {
 		Now: time.Now, Seed: options.Seed, Symbols: append(exchange.DefaultSymbols(options.ExtraSymbols), options.Listings...),
 		RESTLag: options.RESTLag, RenameCanceled: options.RenameCanceled,
 	}
-	dialect := binance.Config{RealLimits: options.RealLimits, Logger: s.logger, Keys: []binance.Key{
+	config := dialect.Config{RealLimits: options.RealLimits, Logger: s.logger, Keys: []dialect.Key{
 		{APIKey: s.credentials.APIKey, Secret: s.credentials.APISecret},
 		{APIKey: s.credentials.Ed25519APIKey, Public: public},
 		{APIKey: s.credentials.ReadOnlyAPIKey, Secret: s.credentials.ReadOnlySecret, ReadOnly: true},
@@ -135,9 +136,9 @@ func (s *Server) open(options Options) (err error) {
 		if s.journal, err = journal.Open(options.Dir, x.Restore); err != nil {
 			return err
 		}
-		dialect.Commit = s.journal.Commit
+		config.Commit = s.journal.Commit
 	}
-	s.venue = binance.NewServer(x, dialect)
+	s.venue = binance.NewServer(x, config)
 	return nil
 }
 

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/sim/dialect"
 	"github.com/truefill/truefill/pkg/sim/exchange"
 )
 
@@ -25,8 +24,7 @@ func (b out) bool(key string, v bool) out { return strconv.AppendBool(b.raw(key)
 func (b out) word(key, word string) out { return append(append(append(b.raw(key), '"'), word...), '"') }
 
 func (b out) text(key, text string) out {
-	b, _ = jsontext.AppendQuote(b.raw(key), text) // It fails only to say that it replaced invalid UTF-8.
-	return b
+	return out(dialect.Out(b).Text(key, text))
 }
 
 func (b out) amount(key string, a exchange.Amount) out {
@@ -126,17 +124,13 @@ func (b out) stopPrice(o *exchange.Order) out {
 	return b.amount(`,"stopPrice":`, o.TriggerPrice)
 }
 
-const (
-	inventedStatus = "UNDER_REVIEW"
-	unreadable     = "n/a"
-)
+const inventedStatus = "UNDER_REVIEW"
 
-// flaws are what the faults do to one row or event.
-type flaws struct{ garbled, inventedStatus bool }
+type flaws = dialect.Flaws
 
 func statusOf(o *exchange.Order, f flaws) string {
 	switch {
-	case f.inventedStatus:
+	case f.InventedStatus:
 		return inventedStatus
 	case o.Expiry == exchange.SelfTrade:
 		return "EXPIRED_IN_MATCH"
@@ -145,8 +139,8 @@ func statusOf(o *exchange.Order, f flaws) string {
 }
 
 func (b out) quantity(key string, a exchange.Amount, f flaws) out {
-	if f.garbled {
-		return b.word(key, unreadable)
+	if f.Garbled {
+		return b.word(key, dialect.Unreadable)
 	}
 	return b.amount(key, a)
 }

@@ -53,7 +53,7 @@ var (
 )
 
 // faultAnswers are the same before and after execution, so that a caller cannot tell which it met.
-var faultAnswers = map[exchange.FaultKind]*failure{
+var faultAnswers = [exchange.FaultKinds]*failure{
 	exchange.ErrorBefore:   errUnavailable,
 	exchange.ErrorAfter:    errUnavailable,
 	exchange.TimeoutBefore: errTimeout,

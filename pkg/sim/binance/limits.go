@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/truefill/truefill/pkg/sim/dialect"
 	"github.com/truefill/truefill/pkg/sim/exchange"
 )
 
@@ -19,11 +20,9 @@ const (
 	graceAfter, graceBefore = second, second / 4
 )
 
-// counter counts in fixed windows that are aligned to the clock.
 type counter struct {
-	prefix              string // Its entry in rateLimits, less the count and the closing brace.
-	limit, used         int64
-	length, windowStart exchange.Time
+	dialect.Counter
+	prefix string // Its entry in rateLimits, less the count and the closing brace.
 }
 
 func newCounter(kind, interval string, intervals int, unit exchange.Time, limit int64, enforced bool) counter {
@@ -31,34 +30,18 @@ func newCounter(kind, interval string, intervals int, unit exchange.Time, limit 
 		limit = liftedLimit
 	}
 	return counter{
-		prefix: fmt.Sprintf(`{"rateLimitType":%q,"interval":%q,"intervalNum":%d,"limit":%d`, kind, interval, intervals, limit),
-		limit:  limit, length: unit * exchange.Time(intervals),
+		prefix:  fmt.Sprintf(`{"rateLimitType":%q,"interval":%q,"intervalNum":%d,"limit":%d`, kind, interval, intervals, limit),
+		Counter: dialect.Counter{Limit: limit, Length: unit * exchange.Time(intervals)},
 	}
 }
 
-func (c *counter) advance(now exchange.Time) {
-	if now < c.windowStart || now >= c.windowEnd() {
-		c.windowStart, c.used = now-now%c.length, 0
-	}
-}
-
-func (c *counter) windowEnd() exchange.Time { return c.windowStart + c.length }
-
-func (c *counter) spend(now exchange.Time, n int64) (within bool) {
-	c.advance(now)
-	c.used += n
-	return c.used <= c.limit
-}
-
-func (c *counter) refund(n int64) { c.used = max(0, c.used-n) }
-
-func (b out) usage(c *counter) out { return b.raw(c.prefix).int(`,"count":`, c.used).raw("}") }
+func (b out) usage(c *counter) out { return b.raw(c.prefix).int(`,"count":`, c.Used).raw("}") }
 
 // limits is the budget of the one account and the one address that call the simulator.
 type limits struct {
 	weight, raw, connections, orders10s, ordersDay counter
 	tradedOrders                                   int64 // When last looked at.
-	warnedAt, retryAt, bannedUntil                 exchange.Time
+	warnedAt, retryAt                              exchange.Time
 }
 
 func newLimits(enforced bool, tradedOrders int64) limits {
@@ -81,24 +64,24 @@ func (s *Server) limit(r *request, fault exchange.FaultKind) *failure {
 	if fault == exchange.Ban {
 		return banned(now + exchange.Time(s.x.Delay(fault).Microseconds()))
 	}
-	if now >= l.bannedUntil && now > l.warnedAt+graceAfter && now < l.retryAt-graceBefore {
-		l.bannedUntil = now + banLength
+	if now >= s.BannedUntil && now > l.warnedAt+graceAfter && now < l.retryAt-graceBefore {
+		s.BannedUntil = now + banLength
 	}
-	if now < l.bannedUntil {
-		return banned(l.bannedUntil)
+	if now < s.BannedUntil {
+		return banned(s.BannedUntil)
 	}
 	if now >= l.retryAt {
 		switch {
 		case fault == exchange.RateLimit:
 			l.retryAt = now + exchange.Time(s.x.Delay(fault).Microseconds())
-		case !l.weight.spend(now, r.weight()):
-			l.retryAt = l.weight.windowEnd()
-		case !l.raw.spend(now, 1):
-			l.retryAt = l.raw.windowEnd()
-		case r.method == connecting && !l.connections.spend(now, 1):
-			l.retryAt = l.connections.windowEnd()
+		case !l.weight.Spend(now, r.weight()):
+			l.retryAt = l.weight.End()
+		case !l.raw.Spend(now, 1):
+			l.retryAt = l.raw.End()
+		case r.method == connecting && !l.connections.Spend(now, 1):
+			l.retryAt = l.connections.End()
 		default:
-			s.stats.Weight += r.weight()
+			s.Counts.Weight += r.weight()
 			return nil
 		}
 		l.warnedAt = now
@@ -106,7 +89,7 @@ func (s *Server) limit(r *request, fault exchange.FaultKind) *failure {
 	return &failure{
 		status: http.StatusTooManyRequests, code: -1003, retryAt: l.retryAt,
 		message: fmt.Sprintf("Too much request weight used; current limit is %d request weight per 1 MINUTE. "+
-			"Please use WebSocket Streams for live updates to avoid polling the API.", l.weight.limit),
+			"Please use WebSocket Streams for live updates to avoid polling the API.", l.weight.Limit),
 	}
 }
 
@@ -122,8 +105,8 @@ func banned(until exchange.Time) *failure {
 func (s *Server) updateOrderCounts() {
 	l, now := &s.limits, s.x.Now()
 	for _, c := range [...]*counter{&l.orders10s, &l.ordersDay} {
-		c.advance(now)
-		c.refund(s.x.TradedOrders() - l.tradedOrders)
+		c.Advance(now)
+		c.Refund(s.x.TradedOrders() - l.tradedOrders)
 	}
 	l.tradedOrders = s.x.TradedOrders()
 }
@@ -132,15 +115,15 @@ func (s *Server) updateOrderCounts() {
 func (s *Server) roomForOrder() *failure {
 	s.updateOrderCounts()
 	full, window := &s.limits.ordersDay, "DAY"
-	if full.used < full.limit {
+	if full.Used < full.Limit {
 		full, window = &s.limits.orders10s, "10 SECOND"
 	}
-	if full.used < full.limit {
+	if full.Used < full.Limit {
 		return nil
 	}
 	return &failure{
-		status: http.StatusTooManyRequests, code: -1015, retryAt: full.windowEnd(),
-		message: fmt.Sprintf("Too many new orders; current limit is %d orders per %s.", full.limit, window),
+		status: http.StatusTooManyRequests, code: -1015, retryAt: full.End(),
+		message: fmt.Sprintf("Too many new orders; current limit is %d orders per %s.", full.Limit, window),
 	}
 }
 

@@ -4,10 +4,6 @@ import "github.com/truefill/truefill/pkg/sim/exchange"
 
 const defaultPage, maxPage = 500, 1000
 
-func (s *Server) flawsFor(m *exchange.Market) flaws {
-	return flaws{garbled: s.x.Strikes(exchange.GarbleRows, m), inventedStatus: s.x.Strikes(exchange.UnknownStatus, m)}
-}
-
 func (s *Server) orderRow(r *request, b out, o *exchange.Order, f flaws) out {
 	return b.orderHead(o, s.x.ShownClientID(*o)).orderBody(o, f).
 		amount(`,"stopPrice":`, o.TriggerPrice).time(`,"icebergQty":"0.00000000","time":`, o.Created, r.unit).
@@ -24,7 +20,7 @@ func (s *Server) openList(r *request, b out, hasRoom bool) out {
 
 func (s *Server) orderRows(r *request, b out, orders []exchange.Order) out {
 	for i := range orders {
-		b = s.orderRow(r, b.next(), &orders[i], s.flawsFor(orders[i].Market))
+		b = s.orderRow(r, b.next(), &orders[i], s.Flaws(orders[i].Market))
 	}
 	return b
 }
@@ -34,7 +30,7 @@ func (s *Server) orderStatus(r *request, b out) out {
 	if r.failed != nil {
 		return b
 	}
-	return s.orderRow(r, b, &o, flaws{inventedStatus: s.x.Strikes(exchange.UnknownStatus, r.market)})
+	return s.orderRow(r, b, &o, flaws{InventedStatus: s.x.Strikes(exchange.UnknownStatus, r.market)})
 }
 
 func (s *Server) openOrders(r *request, b out) out {
@@ -95,7 +91,7 @@ func (s *Server) myTrades(r *request, b out) out {
 	b = s.openList(r, b, len(trades) < page.Limit)
 	for _, t := range trades {
 		b = b.next().symbol(`{"symbol":`, m).int(`,"id":`, t.ID).int(`,"orderId":`, t.OrderID).
-			amount(`,"orderListId":-1,"price":`, t.Price).quantity(`,"qty":`, t.Qty, s.flawsFor(m)).amount(`,"quoteQty":`, t.Quote()).
+			amount(`,"orderListId":-1,"price":`, t.Price).quantity(`,"qty":`, t.Qty, s.Flaws(m)).amount(`,"quoteQty":`, t.Quote()).
 			amount(`,"commission":`, t.Fee).word(`,"commissionAsset":`, m.FeeAsset(t.Side)).time(`,"time":`, t.At, r.unit).
 			bool(`,"isBuyer":`, t.Side == exchange.Buy).bool(`,"isMaker":`, t.Maker).raw(`,"isBestMatch":true}`)
 	}

@@ -2,7 +2,9 @@ package binance
 
 import (
 	"math/bits"
+	"net/http"
 
+	"github.com/truefill/truefill/pkg/sim/dialect"
 	"github.com/truefill/truefill/pkg/sim/exchange"
 )
 
@@ -12,7 +14,7 @@ type request struct {
 	method   *method
 	received exchange.Time
 	unit     timeUnit
-	key      *apiKey
+	key      *dialect.Verifier
 	market   *exchange.Market // Named by the symbol parameter, if it is listed.
 	charged  bool             // It keeps its weight, although it traded and succeeded.
 
@@ -22,50 +24,24 @@ type request struct {
 	respond func(r *request, result out)
 }
 
-func (r *request) trades() bool {
-	return r.method.call == exchange.PlaceCall || r.method.call == exchange.CancelCall
-}
-
-// serve decides a request's fate, and reports whether an answer has been or will be given. It needs the lock.
+// serve reports whether an answer has been or will be given. It needs the lock.
 func (s *Server) serve(r *request) (answered bool) {
-	s.stats.Requests++
-	if r.trades() {
-		s.stats.TradeCalls++
-	}
 	if m := s.markets[r.values[pSymbol]]; m != nil && s.x.Listed(m) {
 		r.market = m
 	}
-	fault := s.x.Gate(r.method.call, r.market)
-	if fault.Silent() && !fault.Executes() {
-		return false
-	}
-	if refusal := s.limit(r, fault); refusal != nil {
+	return s.Serve(r, r.method.call, r.market)
+}
+
+func (s *Server) admit(r *request, fault exchange.FaultKind) bool {
+	refusal := s.limit(r, fault)
+	if refusal != nil {
 		r.failed = refusal
-		s.answer(r, nil)
-		return true
 	}
-	s.check(r)
-	if fault == exchange.HoldCancels && r.failed == nil {
-		// The cancel is inside the engine, where its age is no longer checked.
-		held := *r
-		return s.x.Hold(func() { s.answer(&held, s.execute(&held)) })
-	}
-	var result out
-	if fault.Executes() && r.failed == nil {
-		result = s.execute(r)
-	}
-	if fault.Silent() {
-		return false
-	}
-	if f := faultAnswers[fault]; f != nil {
-		r.failed = f
-	}
-	s.answer(r, result)
-	return true
+	return refusal == nil
 }
 
 // check makes the checks that all methods share.
-func (s *Server) check(r *request) {
+func (s *Server) check(r *request) bool {
 	reads := r.method.reads
 	if r.socket != nil {
 		reads |= setOf(pReturnRateLimits)
@@ -81,21 +57,29 @@ func (s *Server) check(r *request) {
 		r.require(pSymbol)
 		r.fail(errSymbol)
 	}
+	return r.failed == nil
 }
 
-func (s *Server) execute(r *request) out {
+func (s *Server) execute(r *request) []byte {
 	s.result = r.method.run(s, r, s.result[:0])
-	if r.failed == nil && r.trades() && !r.charged {
-		s.stats.Weight -= r.weight()
-		s.limits.weight.refund(r.weight())
+	if r.failed == nil && r.method.call.Trades() && !r.charged {
+		s.Counts.Weight -= r.weight()
+		s.limits.weight.Refund(r.weight())
 	}
 	return s.result
 }
 
-func (s *Server) answer(r *request, result out) {
-	s.config.Commit()
+func (s *Server) answer(r *request, fault exchange.FaultKind, result []byte) {
+	if f := faultAnswers[fault]; f != nil {
+		r.failed = f
+	}
 	if r.failed != nil {
-		s.stats.count(r.failed.status)
+		switch r.failed.status {
+		case http.StatusTooManyRequests:
+			s.Counts.RateLimited++
+		case http.StatusTeapot:
+			s.Counts.Banned++
+		}
 	}
 	r.respond(r, result)
 }

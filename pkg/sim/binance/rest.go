@@ -1,20 +1,13 @@
 package binance
 
 import (
-	"io"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
+	"github.com/truefill/truefill/pkg/sim/dialect"
 	"github.com/truefill/truefill/pkg/sim/exchange"
-)
-
-const (
-	maxRequestSize = 64 << 10
-	// maxSilence is how long a request that will never be answered keeps its connection.
-	maxSilence = 2 * time.Minute
 )
 
 // ServeHTTP serves REST under /api/v3, the WebSocket API at /ws-api/v3, and market streams at /ws and /stream.
@@ -23,21 +16,21 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	case method != nil:
 		r := &request{method: method, unit: unitNamed(req.Header.Get("X-MBX-TIME-UNIT"))}
 		s.readREST(r, w, req)
-		s.call(r, req).write(w)
+		s.call(r, req).Write(w)
 	case req.URL.Path == "/ws-api/v3":
 		s.serveSocket(w, req, connecting, nil)
 	case feed != nil:
 		s.serveSocket(w, req, connectingToMarket, feed)
 	case req.URL.Path == "/api/v3/userDataStream":
-		edgeReply(http.StatusGone).write(w)
+		dialect.EdgeReply(http.StatusGone).Write(w)
 	default:
-		edgeReply(http.StatusNotFound).write(w)
+		dialect.EdgeReply(http.StatusNotFound).Write(w)
 	}
 }
 
 func (s *Server) readREST(r *request, w http.ResponseWriter, req *http.Request) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, maxRequestSize))
-	r.received = exchange.Time(time.Now().UnixMicro())
+	body, received, err := dialect.ReadBody(w, req)
+	r.received = received
 	if err != nil {
 		r.fail(errTooManyParams)
 		return
@@ -75,70 +68,34 @@ func (p *params) readForm(form string) (signed string) {
 	return strings.Join(kept, "&")
 }
 
-type restReply struct {
-	status int
-	header http.Header
-	body   []byte
-}
-
-// call serves a request and waits for its answer. If there is to be none, it drops the connection once the fault is over.
-func (s *Server) call(r *request, req *http.Request) restReply {
-	replies := make(chan restReply, 1)
-	r.respond = func(r *request, result out) { replies <- s.restReply(r, result) }
-	var silenceOver <-chan struct{}
-	var tooLong <-chan time.Time
-	s.Do(func(*exchange.Exchange) {
-		if !s.serve(r) {
-			silenceOver, tooLong = s.silence(), time.After(maxSilence)
-		}
+// call serves a request over HTTP, and waits for its answer.
+func (s *Server) call(r *request, req *http.Request) dialect.Reply {
+	return s.Call(req, func(respond func(dialect.Reply)) bool {
+		r.respond = func(r *request, result out) { respond(s.restReply(r, result)) }
+		return s.serve(r)
 	})
-	select {
-	case reply := <-replies:
-		return reply
-	case <-silenceOver:
-	case <-tooLong:
-	case <-req.Context().Done():
-	}
-	panic(http.ErrAbortHandler)
 }
 
-func (s *Server) restReply(r *request, result out) restReply {
+func (s *Server) restReply(r *request, result out) dialect.Reply {
 	if r.failed == errUnavailable {
-		return edgeReply(r.failed.status)
+		return dialect.EdgeReply(r.failed.status)
 	}
-	used := strconv.FormatInt(s.limits.weight.used, 10)
-	reply := restReply{status: http.StatusOK, header: http.Header{
+	used := strconv.FormatInt(s.limits.weight.Used, 10)
+	reply := dialect.Reply{Status: http.StatusOK, Header: http.Header{
 		"Content-Type": {"application/json;charset=UTF-8"}, "X-Mbx-Used-Weight": {used}, "X-Mbx-Used-Weight-1m": {used},
 	}}
 	if f := r.failed; f != nil {
-		reply.status, reply.body = f.status, out(nil).failure(f).raw("}")
+		reply.Status, reply.Body = f.status, out(nil).failure(f).raw("}")
 		// Binance leaves Retry-After out when it is the order count that is spent.
 		if f.code == -1003 {
-			reply.header.Set("Retry-After", strconv.FormatInt(int64(max(1, (f.retryAt-s.x.Now()+second-1)/second)), 10))
+			reply.Header.Set("Retry-After", strconv.FormatInt(int64(max(1, (f.retryAt-s.x.Now()+second-1)/second)), 10))
 		}
 	} else {
-		reply.body = append(reply.body, result...)
+		reply.Body = append(reply.Body, result...)
 	}
 	if r.method.call == exchange.PlaceCall {
-		reply.header.Set("X-Mbx-Order-Count-10s", strconv.FormatInt(s.limits.orders10s.used, 10))
-		reply.header.Set("X-Mbx-Order-Count-1d", strconv.FormatInt(s.limits.ordersDay.used, 10))
+		reply.Header.Set("X-Mbx-Order-Count-10s", strconv.FormatInt(s.limits.orders10s.Used, 10))
+		reply.Header.Set("X-Mbx-Order-Count-1d", strconv.FormatInt(s.limits.ordersDay.Used, 10))
 	}
 	return reply
-}
-
-// edgeReply is an error from the proxies in front of the API, which speak no JSON.
-func edgeReply(status int) restReply {
-	return restReply{
-		status: status, header: http.Header{"Content-Type": {"text/html"}},
-		body: []byte("<html><body><h1>" + strconv.Itoa(status) + " " + http.StatusText(status) + "</h1></body></html>"),
-	}
-}
-
-func (r restReply) write(w http.ResponseWriter) {
-	for name, values := range r.header {
-		w.Header()[name] = values
-	}
-	w.Header().Set("Content-Length", strconv.Itoa(len(r.body)))
-	w.WriteHeader(r.status)
-	_, _ = w.Write(r.body) // A caller that has gone needs no answer.
 }

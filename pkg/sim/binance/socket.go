@@ -2,123 +2,45 @@ package binance
 
 import (
 	"net/http"
-	"slices"
-	"sync/atomic"
-	"time"
 
-	"github.com/gorilla/websocket"
-
+	"github.com/truefill/truefill/pkg/sim/dialect"
 	"github.com/truefill/truefill/pkg/sim/exchange"
-	"github.com/truefill/truefill/pkg/wsbatch"
 )
 
-// socket is one connection, to the WebSocket API or to market streams. The server's lock guards all but conn, severed and the outbox.
+// socket is one connection, to the WebSocket API or to market streams.
 type socket struct {
-	outbox
+	dialect.Socket
 	unit             timeUnit
 	returnRateLimits bool
-	connected        exchange.Time
-	severed          atomic.Bool // An outage has cut it off, and it has not been told.
 
 	feed          *feed // Nil on the WebSocket API.
-	key           *apiKey
+	key           *dialect.Verifier
 	authorized    exchange.Time
-	subscription  *subscription
+	subscription  subscription // The latest.
 	subscriptions int64
-
-	closeAt, pingAt time.Time
-	pingPayload     string
-	missedPongs     int
 }
 
 // unsupported stands for a request that names no method, so that it is counted and meets faults like any other.
 var unsupported = &method{weight: 1}
 
 func (s *Server) serveSocket(w http.ResponseWriter, req *http.Request, handshake *method, feed *feed) {
-	if reply := s.call(&request{method: handshake}, req); reply.status != http.StatusOK {
-		reply.write(w)
+	if reply := s.call(&request{method: handshake}, req); reply.Status != http.StatusOK {
+		reply.Write(w)
 		return
 	}
-	conn, err := wsbatch.Upgrade(websocket.Upgrader{}, w, req, nil)
-	if err != nil {
-		return // Upgrade has answered.
-	}
-	query, now := req.URL.Query(), time.Now()
-	c := &socket{
-		outbox: outbox{conn: conn, limit: s.config.MaxBacklog, wakeup: make(chan struct{}, 1)},
-		unit:   unitNamed(query.Get("timeUnit")), returnRateLimits: query.Get("returnRateLimits") != "false",
-		closeAt: now.Add(s.config.SocketLifetime), pingAt: now.Add(s.config.PingInterval), feed: feed,
-	}
-	admitted := false
-	s.Do(func(x *exchange.Exchange) {
-		if admitted = !s.closed && len(s.sockets) < maxSockets; admitted {
-			c.connected = x.Now()
-			feed.begin()
-			s.sockets = append(s.sockets, c)
-			s.running.Add(1)
-			s.running.Go(c.write)
-		}
-	})
-	if !admitted {
-		_ = conn.Close()
-		return
-	}
-	defer s.running.Done()
-	s.readSocket(c)
-	s.Do(func(*exchange.Exchange) {
-		s.sockets = slices.DeleteFunc(s.sockets, func(other *socket) bool { return other == c })
-		c.close()
-		c.wake()
-	})
-	if c.overflowed() {
-		s.config.Logger.Warn("simulator dropped a socket that was not keeping up", "backlog_limit_bytes", c.limit)
-	}
-}
-
-func (s *Server) readSocket(c *socket) {
-	var received exchange.Time
-	c.conn.SetReadLimit(maxRequestSize)
-	// Writers are woken only when the requests that arrived together have all been served.
-	c.conn.OnDrained(func() {
-		if received != 0 {
-			received = 0
-			s.Do(func(*exchange.Exchange) {})
-		}
-	})
-	pong := c.conn.PingHandler()
-	c.conn.SetPingHandler(func(payload string) error {
-		if c.severed.Load() {
-			return nil
-		}
-		return pong(payload)
-	})
-	c.conn.SetPongHandler(func(payload string) error {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if payload == c.pingPayload {
-			c.missedPongs = 0
-		}
-		return nil
-	})
-
+	query := req.URL.Query()
+	c := &socket{unit: unitNamed(query.Get("timeUnit")), returnRateLimits: query.Get("returnRateLimits") != "false", feed: feed}
 	var reader frameReader
 	var r request
 	respond := s.respondOnSocket
-	for {
-		frame, err := c.conn.Next()
-		if err != nil {
+	s.Accept(w, req, c, func(frame []byte, received exchange.Time) {
+		if feed != nil {
+			s.OnSocket(c, func() { s.serveFeedFrame(c, frame) })
 			return
-		}
-		if received == 0 {
-			received = exchange.Time(time.Now().UnixMicro())
-		}
-		if c.feed != nil {
-			s.serveFeedFrame(c, frame)
-			continue
 		}
 		r = request{socket: c, received: received, unit: c.unit, respond: respond}
 		s.serveFrame(&r, &reader, frame)
-	}
+	})
 }
 
 func (s *Server) serveFrame(r *request, reader *frameReader, frame []byte) {
@@ -131,24 +53,17 @@ func (s *Server) serveFrame(r *request, reader *frameReader, frame []byte) {
 		r.require(pAPIKey)
 		s.authenticate(r, r.values[pAPIKey], reader.signedPayload())
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if r.socket.closing {
-		return
-	}
-	if !ownKey {
-		if r.key = r.socket.key; r.key == nil && r.method.access == signed {
-			r.require(pAPIKey)
+	s.OnSocket(r.socket, func() {
+		if !ownKey {
+			if r.key = r.socket.key; r.key == nil && r.method.access == signed {
+				r.require(pAPIKey)
+			}
 		}
-	}
-	s.serve(r)
-	s.publish()
+		s.serve(r)
+	})
 }
 
 func (s *Server) respondOnSocket(r *request, result out) {
-	if r.socket.severed.Load() {
-		return
-	}
 	b := s.frame[:0].raw(`{"id":`).raw(r.id)
 	if f := r.failed; f == nil {
 		b = append(b.raw(`,"status":200,"result":`), result...)
@@ -167,5 +82,5 @@ func (s *Server) respondOnSocket(r *request, result out) {
 		b = b.next().usage(&s.limits.weight).raw("]")
 	}
 	s.frame = b.raw("}")
-	r.socket.send(s.frame)
+	r.socket.Send(s.frame)
 }

@@ -20,7 +20,7 @@ func (s *Server) logon(r *request, b out) out {
 func (s *Server) logout(r *request, b out) out {
 	c := r.socket
 	c.key = nil
-	if c.subscription != nil && c.subscription.byLogon {
+	if c.Subscribed && c.subscription.byLogon {
 		s.endSubscription(c)
 	}
 	return s.sessionStatus(r, b)
@@ -33,61 +33,59 @@ func (s *Server) sessionStatus(r *request, b out) out {
 	} else {
 		b = b.text(`{"apiKey":`, c.key.APIKey).time(`,"authorizedSince":`, c.authorized, r.unit)
 	}
-	return b.time(`,"connectedSince":`, c.connected, r.unit).bool(`,"returnRateLimits":`, c.returnRateLimits).
-		time(`,"serverTime":`, s.x.Now(), r.unit).bool(`,"userDataStream":`, c.subscription != nil).raw("}")
+	return b.time(`,"connectedSince":`, c.Connected, r.unit).bool(`,"returnRateLimits":`, c.returnRateLimits).
+		time(`,"serverTime":`, s.x.Now(), r.unit).bool(`,"userDataStream":`, c.Subscribed).raw("}")
 }
 
 func (s *Server) subscribe(r *request, b out) out {
 	c := r.socket
-	if c.subscription != nil {
+	if c.Subscribed {
 		r.fail(bad(-2035, "User Data Stream subscription already active."))
 		return b
 	}
-	c.subscription = &subscription{id: c.subscriptions, byLogon: r.method.access == loggedOn}
+	c.Subscribed, c.subscription = true, subscription{id: c.subscriptions, byLogon: r.method.access == loggedOn}
 	c.subscriptions++
 	return b.int(`{"subscriptionId":`, c.subscription.id).raw("}")
 }
 
 func (s *Server) unsubscribe(r *request, b out) out {
 	c := r.socket
-	if id := r.integer(pSubscriptionID); r.has(pSubscriptionID) && (c.subscription == nil || c.subscription.id != id) {
+	if id := r.integer(pSubscriptionID); r.has(pSubscriptionID) && (!c.Subscribed || c.subscription.id != id) {
 		r.fail(bad(-2036, "User Data Stream subscription not active."))
 	}
-	if r.failed == nil && c.subscription != nil {
+	if r.failed == nil && c.Subscribed {
 		s.endSubscription(c)
 	}
 	return b.raw("{}")
 }
 
 func (s *Server) endSubscription(c *socket) {
-	c.send(s.envelope(c).time(`{"e":"eventStreamTerminated","E":`, s.x.Now(), c.unit).raw("}}"))
-	c.subscription = nil
+	c.Send(s.envelope(c).time(`{"e":"eventStreamTerminated","E":`, s.x.Now(), c.unit).raw("}}"))
+	c.Subscribed = false
 }
 
 func (s *Server) envelope(c *socket) out {
 	return s.frame[:0].int(`{"subscriptionId":`, c.subscription.id).raw(`,"event":`)
 }
 
-// publish queues the exchange's events for every subscriber.
-func (s *Server) publish() {
-	s.config.Commit()
-	events := s.x.Events()
-	for i := range events {
-		e := &events[i]
-		f, junk := s.flawsFor(e.Order.Market), s.x.Strikes(exchange.BadRows, e.Order.Market)
-		for _, c := range s.sockets {
-			if c.subscription == nil {
-				continue
-			}
-			if junk {
-				c.send(s.envelope(c).raw(`{"e":"executionReport","E":"n/a","s":7,"i":"n/a","q":{},"z":"n/a","X":[]}}`))
-			}
-			if e.Kind == exchange.BalancesChanged {
-				s.frame = s.envelope(c).accountPosition(e, c.unit).raw("}")
-			} else {
-				s.frame = s.envelope(c).executionReport(e, f, c.unit).raw("}")
-			}
-			c.send(s.frame)
+func (s *Server) publish(e *exchange.Event, f flaws) {
+	for _, c := range s.Sockets {
+		if !c.Subscribed {
+			continue
+		}
+		if e.Kind == exchange.BalancesChanged {
+			s.frame = s.envelope(c).accountPosition(e, c.unit).raw("}")
+		} else {
+			s.frame = s.envelope(c).executionReport(e, f, c.unit).raw("}")
+		}
+		c.Send(s.frame)
+	}
+}
+
+func (s *Server) publishJunk(*exchange.Market) {
+	for _, c := range s.Sockets {
+		if c.Subscribed {
+			c.Send(s.envelope(c).raw(`{"e":"executionReport","E":"n/a","s":7,"i":"n/a","q":{},"z":"n/a","X":[]}}`))
 		}
 	}
 }

@@ -86,8 +86,8 @@ func (s *Server) place(r *request, b out) out {
 }
 
 func (s *Server) countOrder() {
-	s.limits.orders10s.used++
-	s.limits.ordersDay.used++
+	s.limits.orders10s.Used++
+	s.limits.ordersDay.Used++
 }
 
 func (s *Server) placeOne(r *request, b out, order exchange.NewOrder, reply int) out {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/truefill/truefill/pkg/sim/dialect"
 	"github.com/truefill/truefill/pkg/sim/exchange"
 )
 
@@ -35,7 +36,7 @@ func TestPublishedSignatures(t *testing.T) {
 		}
 	}
 	loadSample(t, "signatures.json", &file)
-	key := newAPIKey(Key{Secret: file.HMACSHA256.ExampleSecretKey})
+	key := dialect.Verifiers(dialect.Key{Secret: file.HMACSHA256.ExampleSecretKey})[""]
 	for _, v := range file.HMACSHA256.Vectors {
 		var r request
 		payload := []byte(r.readForm("signature=" + v.Signature + "&" + v.Payload))
@@ -48,7 +49,7 @@ func TestPublishedSignatures(t *testing.T) {
 			reader.read([]byte(`{"params":{`+members+`}}`), new(request))
 			payload = reader.signedPayload()
 		}
-		if !key.verify(payload, strings.ToUpper(v.Signature)) || key.verify(payload[1:], v.Signature) {
+		if !verify(key, payload, strings.ToUpper(v.Signature)) || verify(key, payload[1:], v.Signature) {
 			t.Errorf("%s: misjudged %s", v.Transport, payload)
 		}
 	}
@@ -86,7 +87,7 @@ func TestRepliesHaveThePublishedShape(t *testing.T) {
 	loadSample(t, "market-order-partial-expiry.json", &thin)
 	delete(samples["exchangeInfo"].(map[string]any), "sors")
 	x := exchange.Open(exchange.Config{Now: time.Now})
-	s := NewServer(x, Config{})
+	s := NewServer(x, dialect.Config{})
 	compare := func(name string, published any, text out) {
 		var ours any
 		if err := json.Unmarshal(text, &ours); err != nil {
@@ -120,7 +121,7 @@ func TestRepliesHaveThePublishedShape(t *testing.T) {
 
 func TestRealLimits(t *testing.T) {
 	now := time.Unix(1_800_000_000, 0)
-	s := NewServer(exchange.Open(exchange.Config{Now: func() time.Time { return now }}), Config{RealLimits: true})
+	s := NewServer(exchange.Open(exchange.Config{Now: func() time.Time { return now }}), dialect.Config{RealLimits: true})
 	expect := func(status int, header, value string) {
 		t.Helper()
 		w := httptest.NewRecorder()
@@ -160,7 +161,7 @@ func TestRealLimits(t *testing.T) {
 	}
 }
 
-func dial(t *testing.T, config Config) (*Server, *websocket.Conn) {
+func dial(t *testing.T, config dialect.Config) (*Server, *websocket.Conn) {
 	t.Helper()
 	s := NewServer(exchange.Open(exchange.Config{Now: time.Now}), config)
 	web := httptest.NewServer(s)
@@ -185,9 +186,9 @@ func dial(t *testing.T, config Config) (*Server, *websocket.Conn) {
 }
 
 func TestSocketMustEchoPings(t *testing.T) {
-	const enough = 2 * maxMissedPongs
-	for suffix, want := range map[string]int{"": enough, "wrong": maxMissedPongs} {
-		s, conn := dial(t, Config{PingInterval: time.Nanosecond})
+	const enough = 2 * dialect.MaxMissedPongs
+	for suffix, want := range map[string]int{"": enough, "wrong": dialect.MaxMissedPongs} {
+		s, conn := dial(t, dialect.Config{PingInterval: time.Nanosecond})
 		pings := 0
 		conn.SetPingHandler(func(payload string) error {
 			pings++
@@ -207,7 +208,7 @@ func TestSocketMustEchoPings(t *testing.T) {
 }
 
 func TestSocketIsCutAtItsLifetime(t *testing.T) {
-	s, conn := dial(t, Config{SocketLifetime: time.Nanosecond})
+	s, conn := dial(t, dialect.Config{SocketLifetime: time.Nanosecond})
 	s.Tick()
 	if _, _, err := conn.ReadMessage(); !websocket.IsUnexpectedCloseError(err) {
 		t.Errorf("got %v, want the socket closed", err)
@@ -215,8 +216,8 @@ func TestSocketIsCutAtItsLifetime(t *testing.T) {
 }
 
 func TestSlowSubscriberIsDropped(t *testing.T) {
-	s, _ := dial(t, Config{MaxBacklog: 1 << 16})
-	s.Do(func(*exchange.Exchange) { s.sockets[0].subscription = new(subscription) })
+	s, _ := dial(t, dialect.Config{MaxBacklog: 1 << 16})
+	s.Do(func(*exchange.Exchange) { s.Sockets[0].Subscribed = true })
 	for n := 0; s.Stats().Subscribers > 0; n++ {
 		if n > 200_000 {
 			t.Fatal("a socket that reads nothing is still subscribed")

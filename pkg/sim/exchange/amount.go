@@ -39,7 +39,22 @@ func ParseAmount(text string) (Amount, error) {
 func (a Amount) Dec() dec.D { return udecimal.MustFromInt64(int64(a), places) }
 
 // String gives plain digits with no trailing zeros.
-func (a Amount) String() string { return a.Dec().String() }
+func (a Amount) String() string { return string(a.Append(make([]byte, 0, 24))) }
+
+// Append appends a with its sign and no trailing zeros.
+func (a Amount) Append(b []byte) []byte {
+	if a < 0 {
+		b, a = append(b, '-'), -a
+	}
+	if a%Unit == 0 {
+		return strconv.AppendInt(b, int64(a/Unit), 10)
+	}
+	b = a.AppendFixed(b)
+	for b[len(b)-1] == '0' {
+		b = b[:len(b)-1]
+	}
+	return b
+}
 
 // AppendFixed appends a, which is not negative, with all eight decimal places.
 func (a Amount) AppendFixed(b []byte) []byte {
@@ -55,6 +70,12 @@ func (a Amount) AppendFixed(b []byte) []byte {
 
 // Times returns a × b, rounded down, or the largest Amount if that is smaller.
 func (a Amount) Times(b Amount) Amount { return scale(a, b, Unit) }
+
+// Over returns a ÷ b, rounded down, or the largest Amount if that is smaller. Neither is negative.
+func (a Amount) Over(b Amount) Amount { return scale(a, Unit, b) }
+
+// Abs returns a without its sign.
+func (a Amount) Abs() Amount { return max(a, -a) }
 
 func scale(a, numerator, denominator Amount) Amount {
 	high, low := bits.Mul64(uint64(a), uint64(numerator))

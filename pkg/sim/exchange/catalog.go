@@ -41,7 +41,7 @@ const (
 	RenameCanceled
 	MuteQuotes
 	AllowWithdrawals
-	faultKinds
+	FaultKinds // How many there are, with NoFault.
 )
 
 // FaultInfo describes a kind of fault.

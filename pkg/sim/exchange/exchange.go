@@ -47,7 +47,7 @@ type Exchange struct {
 	moves    int64
 	stamped  Time // Of the latest change.
 
-	faults      [faultKinds]activeFault
+	faults      [FaultKinds]activeFault
 	heldCancels []func()
 	stream      stream
 }

@@ -265,7 +265,7 @@ func TestFaultParameters(t *testing.T) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
-	for kind := NoFault + 1; kind < faultKinds; kind++ {
+	for kind := NoFault + 1; kind < FaultKinds; kind++ {
 		if named, err := FaultNamed(strings.ToUpper(kind.Info().Name)); err != nil || named != kind {
 			t.Errorf("the catalog's entry %d is out of place", kind)
 		}

@@ -32,7 +32,7 @@ func (f *activeFault) covers(m *Market) bool {
 }
 
 func (f Fault) check() error {
-	if f.Kind == NoFault || f.Kind >= faultKinds {
+	if f.Kind == NoFault || f.Kind >= FaultKinds {
 		return refuse(UnknownFault, "there is no fault number %d", f.Kind)
 	}
 	info := f.Kind.Info()
@@ -115,14 +115,14 @@ func (x *Exchange) End(kind FaultKind) {
 
 // Heal ends all faults.
 func (x *Exchange) Heal() {
-	x.faults = [faultKinds]activeFault{}
+	x.faults = [FaultKinds]activeFault{}
 	x.End(HoldCancels)
 }
 
 // Tick ends the faults whose duration is over, and reports whether there were any.
 func (x *Exchange) Tick() (ended bool) {
 	now := x.trueNow()
-	for kind := range faultKinds {
+	for kind := range FaultKinds {
 		if x.Active(kind) && now >= x.faults[kind].until {
 			x.End(kind)
 			ended = true
@@ -157,6 +157,9 @@ const (
 	PlaceCall
 	CancelCall // An amend too, which cancels part of an order.
 )
+
+// Trades reports whether the request is an order, an amend or a cancel.
+func (c Call) Trades() bool { return c == PlaceCall || c == CancelCall }
 
 // The faults that each class of request can meet, in the order that it would.
 var (

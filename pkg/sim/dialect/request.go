@@ -1,0 +1,110 @@
+package dialect
+
+import (
+	"io"
+	"maps"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/truefill/truefill/pkg/sim/exchange"
+)
+
+const (
+	// MaxRequestSize bounds a body or a frame.
+	MaxRequestSize = 64 << 10
+	// maxSilence is how long a request that will never be answered keeps its connection.
+	maxSilence = 2 * time.Minute
+)
+
+// Serve decides the fate of a request about m, or about no one market if m is nil, and reports
+// whether an answer has been or will be given. It needs the lock. A request that is held is
+// copied, so what r points to must not be reused.
+func (h *Hub[C, R]) Serve(r *R, call exchange.Call, m *exchange.Market) (answered bool) {
+	h.Counts.Requests++
+	if call.Trades() {
+		h.Counts.TradeCalls++
+	}
+	fault := h.x.Gate(call, m)
+	if fault.Silent() && !fault.Executes() {
+		return false
+	}
+	if !h.wire.Limit(r, fault) {
+		h.answer(r, exchange.NoFault, nil)
+		return true
+	}
+	valid := h.wire.Check(r)
+	if valid && fault == exchange.HoldCancels {
+		// The cancel is inside the engine, where its age is no longer checked.
+		held := *r
+		return h.x.Hold(func() { h.answer(&held, exchange.NoFault, h.wire.Execute(&held)) })
+	}
+	var result []byte
+	if valid && fault.Executes() {
+		result = h.wire.Execute(r)
+	}
+	if fault.Silent() {
+		return false
+	}
+	h.answer(r, fault, result)
+	return true
+}
+
+func (h *Hub[C, R]) answer(r *R, fault exchange.FaultKind, result []byte) {
+	h.config.Commit()
+	h.wire.Answer(r, fault, result)
+}
+
+// ReadBody reads a request's body, and returns the moment at which it had.
+func ReadBody(w http.ResponseWriter, req *http.Request) (body []byte, received exchange.Time, err error) {
+	body, err = io.ReadAll(http.MaxBytesReader(w, req.Body, MaxRequestSize))
+	return body, exchange.Time(time.Now().UnixMicro()), err
+}
+
+// Call answers over HTTP. It runs serve under the lock, which calls Serve with a request whose Answer
+// calls respond, and waits for that reply. If there is to be none, it drops the connection once the fault is over.
+func (h *Hub[C, R]) Call(req *http.Request, serve func(respond func(Reply)) (answered bool)) Reply {
+	replies := make(chan Reply, 1)
+	var silenceOver <-chan struct{}
+	var tooLong <-chan time.Time
+	h.Do(func(*exchange.Exchange) {
+		if serve(func(reply Reply) { replies <- reply }) {
+			return
+		}
+		if h.silenceOver == nil {
+			h.silenceOver = make(chan struct{})
+		}
+		silenceOver, tooLong = h.silenceOver, time.After(maxSilence)
+	})
+	select {
+	case reply := <-replies:
+		return reply
+	case <-silenceOver:
+	case <-tooLong:
+	case <-req.Context().Done():
+	}
+	panic(http.ErrAbortHandler)
+}
+
+// Reply is an answer over HTTP. It is written after the lock is gone, so Body is no scratch space.
+type Reply struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// EdgeReply is an error from the proxies in front of an API, which speak no JSON.
+func EdgeReply(status int) Reply {
+	return Reply{
+		Status: status, Header: http.Header{"Content-Type": {"text/html"}},
+		Body: []byte("<html><body><h1>" + strconv.Itoa(status) + " " + http.StatusText(status) + "</h1></body></html>"),
+	}
+}
+
+// Write sends the reply.
+func (r Reply) Write(w http.ResponseWriter) {
+	maps.Copy(w.Header(), r.Header)
+	w.Header().Set("Content-Length", strconv.Itoa(len(r.Body)))
+	w.WriteHeader(r.Status)
+	_, _ = w.Write(r.Body) // A caller that has gone needs no answer.
+}

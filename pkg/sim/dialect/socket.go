@@ -1,0 +1,158 @@
+package dialect
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/truefill/truefill/pkg/sim/exchange"
+	"github.com/truefill/truefill/pkg/wsbatch"
+)
+
+const (
+	maxSockets = 1024
+	// MaxMissedPongs is how many pings a socket may leave unanswered.
+	MaxMissedPongs = 3
+)
+
+// Session is a pointer to a dialect's own struct that embeds a Socket.
+type Session interface {
+	comparable
+	socket() *Socket
+}
+
+// Socket is one WebSocket connection. The Hub's lock guards all but the outbox and severed.
+type Socket struct {
+	// Subscribed is set by the dialect while the socket follows the account's events.
+	Subscribed bool
+	// IdleLimit, unless it is 0, closes a socket that sends no message for that long.
+	IdleLimit time.Duration
+	// Connected is when it opened, on the venue's clock.
+	Connected exchange.Time
+
+	outbox
+	severed atomic.Bool // An outage has cut it off, and it has not been told.
+	follows []followed
+
+	closeAt, pingedAt, heardAt time.Time
+	pingPayload                string
+	missedPongs                int
+}
+
+func (c *Socket) socket() *Socket { return c }
+
+// Send queues a copy of a text message. It needs the lock.
+func (c *Socket) Send(message []byte) {
+	if !c.severed.Load() {
+		c.send(message)
+	}
+}
+
+// Close ends the connection once what is queued has been written. It needs the lock.
+func (c *Socket) Close() { c.close() }
+
+func (c *Socket) tick(now time.Time, pingInterval time.Duration) {
+	pingDue := pingInterval > 0 && now.Sub(c.pingedAt) > pingInterval
+	switch {
+	case c.severed.Load():
+	case now.After(c.closeAt), pingDue && c.missedPongs >= MaxMissedPongs, c.IdleLimit > 0 && now.Sub(c.heardAt) > c.IdleLimit:
+		c.close()
+	case pingDue:
+		// The payload stays until it is echoed, so that a late pong still counts.
+		if c.missedPongs == 0 {
+			c.pingPayload = strconv.FormatInt(now.UnixMicro(), 10)
+		}
+		c.missedPongs++
+		c.pingedAt = now
+		c.ping(c.pingPayload)
+	}
+}
+
+// Accept upgrades a connection, whose handshake has been through Call, and serves it until it ends.
+// It calls onFrame without the lock, with a frame that is good until it returns and the moment
+// at which that was read. onFrame parses it, checks any signature and then calls OnSocket.
+func (h *Hub[C, R]) Accept(w http.ResponseWriter, req *http.Request, session C, onFrame func(frame []byte, received exchange.Time)) {
+	conn, err := wsbatch.Upgrade(websocket.Upgrader{}, w, req, nil)
+	if err != nil {
+		return // Upgrade has answered.
+	}
+	c, now := session.socket(), time.Now()
+	c.outbox = outbox{conn: conn, limit: h.config.MaxBacklog, wakeup: make(chan struct{}, 1)}
+	c.closeAt, c.pingedAt, c.heardAt = now.Add(h.config.SocketLifetime), now, now
+	admitted := false
+	h.Do(func(x *exchange.Exchange) {
+		if admitted = !h.closed && len(h.Sockets) < maxSockets; !admitted {
+			return
+		}
+		if c.Connected = x.Now(); h.wire.Opened != nil {
+			h.wire.Opened(session)
+		}
+		h.Sockets = append(h.Sockets, session)
+		h.running.Add(1)
+		h.running.Go(c.write)
+	})
+	if !admitted {
+		_ = conn.Close()
+		return
+	}
+	defer h.running.Done()
+	h.read(c, onFrame)
+	h.Do(func(*exchange.Exchange) {
+		h.Sockets = slices.DeleteFunc(h.Sockets, func(other C) bool { return other == session })
+		c.close()
+		c.wake()
+	})
+	if c.overflowed() {
+		h.config.Logger.Warn("simulator dropped a socket that was not keeping up", "backlog_limit_bytes", c.limit)
+	}
+}
+
+// OnSocket runs f under the lock, unless the socket is closing, and then publishes. It is Do
+// for a frame, less the waking of writers, which waits for the frames that arrived with it.
+func (h *Hub[C, R]) OnSocket(session C, f func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !session.socket().closing {
+		f()
+		h.publish()
+	}
+}
+
+func (h *Hub[C, R]) read(c *Socket, onFrame func([]byte, exchange.Time)) {
+	var received time.Time
+	c.conn.SetReadLimit(MaxRequestSize)
+	c.conn.OnDrained(func() {
+		if !received.IsZero() {
+			h.Do(func(*exchange.Exchange) { c.heardAt, received = received, time.Time{} })
+		}
+	})
+	pong := c.conn.PingHandler()
+	c.conn.SetPingHandler(func(payload string) error {
+		if c.severed.Load() {
+			return nil
+		}
+		return pong(payload)
+	})
+	c.conn.SetPongHandler(func(payload string) error {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if payload == c.pingPayload {
+			c.missedPongs = 0
+		}
+		return nil
+	})
+	for {
+		frame, err := c.conn.Next()
+		if err != nil {
+			return
+		}
+		if received.IsZero() {
+			received = time.Now()
+		}
+		onFrame(frame, exchange.Time(received.UnixMicro()))
+	}
+}
