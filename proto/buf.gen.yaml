@@ -7,4 +7,4 @@ plugins:
     out: ..
     opt:
       - module=github.com/truefill/truefill
-      - features=marshal+unmarshal+size
+      - features=marshal+unmarshal+unmarshal_unsafe+size

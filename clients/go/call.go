@@ -29,7 +29,7 @@ const (
 // Reply is an answer that may be a refusal.
 type Reply interface {
 	Reset()
-	UnmarshalVT([]byte) error
+	pb.Decodable
 	GetError() *pb.Refusal
 }
 
@@ -136,7 +136,7 @@ func call[T any, R interface {
 }
 
 // ask makes one try.
-func (c *Client) ask(ctx context.Context, subject string, data []byte, timeout time.Duration, answer interface{ UnmarshalVT([]byte) error }) error {
+func (c *Client) ask(ctx context.Context, subject string, data []byte, timeout time.Duration, answer pb.Decodable) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	try := c.rights.begin(subject, cancel)
@@ -144,7 +144,7 @@ func (c *Client) ask(ctx context.Context, subject string, data []byte, timeout t
 	if err = c.rights.end(try, err); err != nil {
 		return err
 	}
-	return answer.UnmarshalVT(message.Data)
+	return pb.Adopt(message.Data, answer)
 }
 
 // neverLeft reports whether err proves that no service got the request.

@@ -120,4 +120,5 @@ func (c *Client) awaitProjection(ctx context.Context, account string, seq uint64
 
 type anyAnswer struct{}
 
-func (anyAnswer) UnmarshalVT([]byte) error { return nil }
+func (anyAnswer) UnmarshalVT([]byte) error       { return nil }
+func (anyAnswer) UnmarshalVTUnsafe([]byte) error { return nil }

@@ -97,9 +97,7 @@ func (c *Client) follow(ctx context.Context, feed *feed, order *pb.Order, done f
 		case <-ctx.Done():
 			return order, ctx.Err()
 		case data := <-updates:
-			if update := new(pb.Update); update.UnmarshalVT(data) == nil {
-				news = update.GetOrder()
-			}
+			news = pb.OrderAfter(order.GetVersion(), data)
 		case <-poll.C:
 			if c.nats.IsClosed() {
 				return order, nats.ErrConnectionClosed

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/truefill/truefill/pkg/order"
@@ -89,7 +90,12 @@ func (b *Book) StreamLive() bool { return b.Account.GetStream().GetState() == pb
 
 // View is an order as callers see it at now, marked if it is stale.
 func (b *Book) View(o *order.Order, now time.Time, staleAfter time.Duration) *pb.Order {
-	view := o.View(b.Account.GetName())
+	return b.ViewIn(new(order.Views), o, now, staleAfter)
+}
+
+// ViewIn is View for a view that lasts only until views is reset.
+func (b *Book) ViewIn(views *order.Views, o *order.Order, now time.Time, staleAfter time.Duration) *pb.Order {
+	view := views.Of(o, b.Account.GetName())
 	view.Stale, view.Stream = o.Stale(now, staleAfter, b.StreamLive()), b.Account.GetStream().GetState()
 	return view
 }
@@ -150,7 +156,9 @@ func (b *Book) Apply(e *pb.Event) error {
 
 	if entry.ChangedSeq != seq {
 		entry.ChangedSeq, entry.changeIndex = seq, len(b.changes.Orders)
-		b.changes.Orders = append(b.changes.Orders, Change{Entry: entry})
+		b.changes.Orders = slices.Grow(b.changes.Orders, 1)[:entry.changeIndex+1]
+		slot := &b.changes.Orders[entry.changeIndex] // Its list is an earlier record's, and is used again.
+		slot.Entry, slot.Events = entry, slot.Events[:0]
 	}
 	change := &b.changes.Orders[entry.changeIndex]
 	change.Events = append(change.Events, e)

@@ -53,10 +53,10 @@ func (l *Ledger) Holds(ctx context.Context, position *pb.Position) (bool, error)
 type Handler func(record *pb.Record, at *pb.Position) error
 
 // Follow passes every record after from to handle, checking the chain, until
-// ctx ends, the connection breaks or handle fails.
+// ctx ends, the connection breaks or handle fails. Followers share a record, so none may change it.
 func (l *Ledger) Follow(ctx context.Context, from *pb.Position, handle Handler) error {
 	return l.conn.Consume(ctx, l.Stream, "", from.GetSeq(), func(message bus.Message) error {
-		record, at, err := Open(message.Data, from)
+		record, at, err := decodeShared(message.Data).after(from)
 		if err != nil {
 			return fmt.Errorf("account %s: %w", l.account, err)
 		}

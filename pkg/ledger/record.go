@@ -25,14 +25,20 @@ var (
 func Seal(record *pb.Record, previous *pb.Position) ([]byte, *pb.Position, error) {
 	record.FormatVersion, record.Seq, record.PreviousHash = FormatVersion, previous.GetSeq()+1, previous.GetHash()
 	raw, err := record.MarshalVT()
-	return raw, after(previous, raw), err
+	return raw, after(previous, hash(raw)), err
 }
 
 // Open decodes the record that follows previous, and returns its position.
 func Open(raw []byte, previous *pb.Position) (*pb.Record, *pb.Position, error) {
-	record, seq := &pb.Record{}, previous.GetSeq()+1
+	d := &decoding{hash: sha256.Sum256(raw)}
+	return d.decode(raw).after(previous)
+}
+
+// after returns the record and its position, if it is the one that follows previous.
+func (d *decoding) after(previous *pb.Position) (*pb.Record, *pb.Position, error) {
+	record, decodeErr, seq := &d.record, d.err, previous.GetSeq()+1
 	var err error
-	switch decodeErr := record.UnmarshalVT(raw); {
+	switch {
 	case record.GetFormatVersion() > FormatVersion:
 		err = fmt.Errorf("%w: record %d has format %d, and this one reads up to %d", ErrNewerFormat, seq, record.GetFormatVersion(), FormatVersion)
 	case decodeErr != nil:
@@ -42,13 +48,13 @@ func Open(raw []byte, previous *pb.Position) (*pb.Record, *pb.Position, error) {
 	case !bytes.Equal(record.GetPreviousHash(), previous.GetHash()):
 		err = fmt.Errorf("%w: record %d is not the one that record %d was written after", ErrBroken, seq-1, seq)
 	default:
-		return record, after(previous, raw), nil
+		return record, after(previous, bytes.Clone(d.hash[:])), nil
 	}
 	return nil, nil, retry.Fatal(err)
 }
 
-func after(previous *pb.Position, raw []byte) *pb.Position {
-	return &pb.Position{Incarnation: previous.GetIncarnation(), Seq: previous.GetSeq() + 1, Hash: hash(raw)}
+func after(previous *pb.Position, hash []byte) *pb.Position {
+	return &pb.Position{Incarnation: previous.GetIncarnation(), Seq: previous.GetSeq() + 1, Hash: hash}
 }
 
 func hash(raw []byte) []byte {

@@ -132,6 +132,7 @@ func (o Options) config(door *doorman) (*server.Options, error) {
 	config.Host, config.Port = o.IP.String(), cmp.Or(o.Port, server.RANDOM_PORT)
 	config.JetStream, config.StoreDir, config.SyncAlways = true, o.Dir, true
 	config.NoSigs = true
+	config.NoSublistCache = true // Nearly every subject names an order, and so is new.
 	config.CustomClientAuthentication = door
 	config.TLSConfig, config.MaxSubs = o.TLS, maxSubscriptions
 	return config, nil

@@ -85,7 +85,7 @@ func (o *Order) Apply(e *pb.Event) {
 
 func (o *Order) begin(intent *pb.Intent, at time.Time) {
 	o.Intent, o.Qty, o.Price, o.CreatedAt = intent, dec.Of(intent.GetQty()), intent.GetPrice(), at
-	o.Legs = []Leg{{Qty: o.Qty, Price: o.Price}}
+	o.Legs = append(o.Legs[:0], Leg{Qty: o.Qty, Price: o.Price})
 }
 
 func (o *Order) applyToAmend(e *pb.Event, at time.Time) {

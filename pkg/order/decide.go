@@ -3,6 +3,7 @@ package order
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -32,9 +33,11 @@ type Input interface{ decide(d *decision) *pb.Refusal }
 // events and no refusal means "already so". It leaves o untouched, and o must
 // keep its history.
 func Decide(o *Order, in Input, env Env) ([]*pb.Event, *pb.Refusal) {
-	d := decision{Order: *o, before: o.past, env: env}
-	d.past, d.Legs, d.RestLeads = nil, slices.Clone(o.Legs), slices.Clone(o.RestLeads)
-	if refusal := in.decide(&d); refusal != nil {
+	d := decisions.Get().(*decision)
+	defer decisions.Put(d)
+	*d = decision{Order: *o, before: o.past, env: env, legs: append(d.legs[:0], o.Legs...)}
+	d.past, d.Legs, d.RestLeads = nil, d.legs, slices.Clone(o.RestLeads)
+	if refusal := in.decide(d); refusal != nil {
 		return nil, refusal
 	}
 	if d.Exists() {
@@ -50,7 +53,11 @@ type decision struct {
 	env    Env
 	stamp  *timestamppb.Timestamp
 	events []*pb.Event
+	// legs is the memory for Legs, kept from one decision to the next.
+	legs []Leg
 }
+
+var decisions = sync.Pool{New: func() any { return new(decision) }}
 
 // note emits an event that leaves the status alone.
 func (d *decision) note(e *pb.Event) {

@@ -3,8 +3,6 @@ package order
 import (
 	"slices"
 
-	"google.golang.org/protobuf/types/known/wrapperspb"
-
 	"github.com/truefill/truefill/pkg/dec"
 	"github.com/truefill/truefill/pkg/ids"
 	"github.com/truefill/truefill/pkg/pb"
@@ -15,48 +13,54 @@ const recentLegs = 3
 
 // View is the order as callers see it. Later events do not alter it. Its stale
 // mark is the caller's to set, since that depends on the account and the time.
-func (o *Order) View(account string) *pb.Order {
-	intent := o.Intent
-	view := &pb.Order{
+func (o *Order) View(account string) *pb.Order { return new(Views).Of(o, account) }
+
+// Of is Order.View, for a view that lasts until Reset.
+func (v *Views) Of(o *Order, account string) *pb.Order {
+	intent, view := o.Intent, v.orders.next()
+	*view = pb.Order{
 		OrderId: o.ID, Account: account, Strategy: intent.GetStrategy(), Key: intent.GetKey(),
 		Symbol: intent.GetSymbol(), Side: intent.GetSide(), Type: intent.GetType(),
 		TimeInForce: intent.GetTimeInForce(), PostOnly: intent.GetPostOnly(),
-		Qty: o.Qty.String(), Price: nullable(o.Price), QuoteQty: nullable(intent.GetQuoteQty()),
-		Trigger: intent.GetTrigger(), TriggerPrice: nullable(intent.GetTriggerPrice()), SelfTrade: intent.GetSelfTrade(),
+		Qty: v.amount(o.Qty), Price: v.nullable(o.Price), QuoteQty: v.nullable(intent.GetQuoteQty()),
+		Trigger: intent.GetTrigger(), TriggerPrice: v.nullable(intent.GetTriggerPrice()), SelfTrade: intent.GetSelfTrade(),
 		Amend: o.Amend, Recovered: o.Recovered,
 
-		Status: o.Status, ExecutedQty: o.Executed().String(), RemainingQty: o.Remaining().String(),
+		Status: o.Status, ExecutedQty: v.amount(o.Executed()), RemainingQty: v.amount(o.Remaining()),
 		FillsComplete: o.FillsComplete(), Overfilled: o.Overfilled(),
 		InDoubt: o.Doubt() != "", DoubtReason: o.Doubt(),
-		DisputedSince: pb.At(o.DisputedSince()), LastVerifiedAt: pb.At(o.LastVerifiedAt),
+		DisputedSince: v.time(o.DisputedSince()), LastVerifiedAt: v.time(o.LastVerifiedAt),
 		External: o.External, EndReason: o.EndReason, Anomalies: o.Anomalies, VenueOrderId: o.LiveLeg().VenueOrderID,
 
 		Version: o.Version, TraceId: pb.TraceID(intent.GetTraceparent()),
-		CreatedAt: pb.At(o.CreatedAt), UpdatedAt: pb.At(o.UpdatedAt), SendBy: intent.GetSendBy(),
-		DecidedAt: intent.GetDecidedAt(), DecisionPrice: nullable(intent.GetDecisionPrice()),
+		CreatedAt: v.time(o.CreatedAt), UpdatedAt: v.time(o.UpdatedAt), SendBy: intent.GetSendBy(),
+		DecidedAt: intent.GetDecidedAt(), DecisionPrice: v.nullable(intent.GetDecisionPrice()),
 		ArrivalQuote: intent.GetArrivalQuote(), ParentId: intent.GetParentId(), Tags: intent.GetTags(),
 		Traceparent: intent.GetTraceparent(),
 
 		CancelRequested: o.CancelRequested, RestLeads: slices.Clone(o.RestLeads),
 	}
 	if price, known := o.AvgPrice(); known {
-		view.AvgPrice = wrapperspb.String(price.String())
+		view.AvgPrice = v.nullable(v.amount(price))
 	}
-	for _, fee := range o.Fees {
-		view.Fees = append(view.Fees, &pb.Fee{Asset: fee.Asset, Amount: fee.Amount.String()})
+	view.Fees, view.Legs = v.feeLists.take(len(o.Fees)), v.legLists.take(min(len(o.Legs), recentLegs))[:0]
+	for i, fee := range o.Fees {
+		view.Fees[i] = v.fees.next()
+		view.Fees[i].Asset, view.Fees[i].Amount = fee.Asset, v.amount(fee.Amount)
 	}
 	for i := range o.Legs {
 		leg := &o.Legs[i]
 		if i < len(o.Legs)-recentLegs && leg.Executed().IsZero() && !leg.Disputed() {
 			continue
 		}
-		shown := &pb.Leg{
-			Qty: leg.Qty.String(), Price: leg.Price, DisputedSince: pb.At(leg.DisputedSince),
+		shown := v.legs.next()
+		*shown = pb.Leg{
+			Qty: v.amount(leg.Qty), Price: leg.Price, DisputedSince: v.time(leg.DisputedSince),
 			Number: uint32(i), VenueOrderId: leg.VenueOrderID, VenueStatus: leg.VenueStatus,
-			CumQty: leg.CumQty.String(), CumQuote: leg.CumQuote.String(),
-			TradedQty: leg.TradedQty.String(), TradedQuote: leg.TradedQuote.String(),
-			FactVenueTime: pb.At(leg.FactVenueTime), FactRecordedAt: pb.At(leg.FactRecordedAt),
-			Place: leg.Place.view(), Cancel: leg.Cancel.view(), Resize: leg.Resize.view(),
+			CumQty: v.amount(leg.CumQty), CumQuote: v.amount(leg.CumQuote),
+			TradedQty: v.amount(leg.TradedQty), TradedQuote: v.amount(leg.TradedQuote),
+			FactVenueTime: v.time(leg.FactVenueTime), FactRecordedAt: v.time(leg.FactRecordedAt),
+			Place: v.call(&leg.Place), Cancel: v.call(&leg.Cancel), Resize: v.call(&leg.Resize),
 		}
 		if !o.External {
 			shown.ClientOrderId = ids.Client(o.ID, uint32(i))
@@ -66,21 +70,16 @@ func (o *Order) View(account string) *pb.Order {
 	return view
 }
 
-func nullable(amount string) *wrapperspb.StringValue {
-	if amount == "" {
-		return nil
-	}
-	return wrapperspb.String(amount)
-}
-
-func (c *Call) view() *pb.Call {
+func (v *Views) call(c *Call) *pb.Call {
 	if c.Attempt == 0 {
 		return nil
 	}
-	return &pb.Call{
-		Attempt: c.Attempt, State: c.State, StartedAt: pb.At(c.StartedAt), Deadline: pb.At(c.Deadline),
-		RetryAt: pb.At(c.RetryAt), Failure: c.Failure, Doubt: c.Doubt,
+	view := v.calls.next()
+	*view = pb.Call{
+		Attempt: c.Attempt, State: c.State, StartedAt: v.time(c.StartedAt), Deadline: v.time(c.Deadline),
+		RetryAt: v.time(c.RetryAt), Failure: c.Failure, Doubt: c.Doubt,
 	}
+	return view
 }
 
 // FromView restores a summary: an order that later events can be applied to.

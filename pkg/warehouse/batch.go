@@ -8,6 +8,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
@@ -29,6 +30,7 @@ type tables struct {
 	changed     []changedOrder
 	changedAt   map[string]int
 	lastEventAt *timestamppb.Timestamp
+	views       order.Views
 }
 
 type changedOrder struct {
@@ -79,12 +81,19 @@ func (w *Warehouse) newBatch(p partition) *Batch {
 	return &Batch{warehouse: w, partition: p, lives: map[string]*life{}}
 }
 
-// Add takes the updates of one whole ledger record, and keeps their messages until Commit. Records come in ledger order.
-func (b *Batch) Add(updates []*pb.Update) {
+func (b *Batch) begun() *tables {
 	if b.tables == nil {
 		b.tables = b.warehouse.emptyTables()
 	}
-	t, at := b.tables, place{account: b.account}
+	return b.tables
+}
+
+// Views has room for the orders of the next Add, which last until they are stored.
+func (b *Batch) Views() *order.Views { return &b.begun().views }
+
+// Add takes the updates of one whole ledger record, and keeps their orders and events until Commit. Records come in ledger order.
+func (b *Batch) Add(updates []*pb.Update) {
+	t, at := b.begun(), place{account: b.account}
 	for _, update := range updates {
 		at.seq = update.LedgerSeq
 		for i, event := range update.Events {
@@ -157,10 +166,8 @@ func (b *Batch) Commit(ctx context.Context, through *pb.Position) error {
 
 // take empties the batch. Add may go on while store writes what was taken.
 func (b *Batch) take() *tables {
-	t := b.tables
-	if b.tables = nil; t == nil {
-		return b.warehouse.emptyTables()
-	}
+	t := b.begun()
+	b.tables = nil
 	return t
 }
 
@@ -225,6 +232,7 @@ func (w *Warehouse) release(t *tables) {
 	for _, table := range t.all() {
 		table.reset()
 	}
+	t.views.Reset()
 	clear(t.changed)
 	clear(t.changedAt)
 	t.changed, t.lastEventAt = t.changed[:0], nil

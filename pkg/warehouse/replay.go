@@ -65,7 +65,8 @@ func (w *Warehouse) replay(ctx context.Context, p partition, records Records, af
 				return err
 			}
 			events += len(record.GetEvents())
-			if batch.Add(updatesOf(changes, p.account, at)); batch.Rows() < replayBatchRows {
+			// No table keeps the stale mark.
+			if batch.Add(b.Updates(changes, batch.Views(), 0)); batch.Rows() < replayBatchRows {
 				return nil
 			}
 			return pass()
@@ -76,13 +77,4 @@ func (w *Warehouse) replay(ctx context.Context, p partition, records Records, af
 		return pass()
 	})
 	return group.Wait()
-}
-
-// updatesOf makes the updates that the projector would, less the marks that no table keeps.
-func updatesOf(changes book.Changes, account string, at *pb.Position) []*pb.Update {
-	updates := make([]*pb.Update, 0, len(changes.Orders)+1)
-	for _, change := range changes.Orders {
-		updates = append(updates, &pb.Update{LedgerSeq: at.GetSeq(), Events: change.Events, Order: change.View(account)})
-	}
-	return append(updates, &pb.Update{LedgerSeq: at.GetSeq(), Events: changes.Account})
 }

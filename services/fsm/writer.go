@@ -189,6 +189,7 @@ func (w *writer) commit(ctx context.Context) error {
 	for _, reply := range effects.Replies {
 		w.conn.Reply(reply.To, reply.JSON, reply.Answer)
 	}
+	w.desk.Replied()
 	for _, halt := range w.obeyed {
 		_ = w.Halts.Remove(halt) // One that stays is known by its name, and changes nothing.
 	}

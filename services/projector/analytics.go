@@ -12,7 +12,10 @@ import (
 const (
 	// commitGap spaces inserts, which cost about the same however small. With
 	// the insert itself it keeps an order's way to SQL under a second.
-	commitGap     = 250 * time.Millisecond
+	commitGap = 250 * time.Millisecond
+	// After an insert of busyRows, the cores are worth more than a quarter of a second.
+	busyCommitGap = 600 * time.Millisecond
+	busyRows      = 2000
 	commitTimeout = time.Minute
 	maxBatchRows  = 100_000
 	recordQueue   = 64
@@ -66,18 +69,23 @@ func (w *worker) analytics(ctx context.Context) error {
 func (p *projection) writeBatches(ctx context.Context, batch *warehouse.Batch, records <-chan placedRecord, from uint64) error {
 	var due <-chan time.Time
 	var committedAt time.Time
+	gap := commitGap
 	for {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case record := <-records:
-			updates, err := p.apply(record.Record, record.at, from)
+			changes, err := p.book.ApplyRecord(record.Record, record.at)
 			if err != nil {
 				return err
 			}
+			if record.at.GetSeq() < from {
+				continue
+			}
+			updates := p.book.Updates(changes, batch.Views(), p.settings.StaleAfter())
 			p.toClickHouse.add(updates)
 			if batch.Add(updates); due == nil && len(updates) > 0 {
-				due = time.After(time.Until(committedAt.Add(commitGap)))
+				due = time.After(time.Until(committedAt.Add(gap)))
 			}
 			if batch.Rows() < maxBatchRows {
 				continue
@@ -85,6 +93,9 @@ func (p *projection) writeBatches(ctx context.Context, batch *warehouse.Batch, r
 		case <-due:
 		}
 
+		if gap = commitGap; batch.Rows() > busyRows {
+			gap = busyCommitGap
+		}
 		started := time.Now()
 		committing, cancel := context.WithTimeout(ctx, commitTimeout)
 		err := batch.Commit(committing, p.book.Position)

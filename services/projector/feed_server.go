@@ -10,6 +10,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/ledger"
+	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/pbjson"
 )
@@ -35,6 +36,7 @@ type feedServer struct {
 
 	// mu guards the book, and all below.
 	mu       sync.Mutex
+	views    order.Views
 	tail     tail
 	activity *activity
 	pulse    pulse
@@ -122,7 +124,8 @@ func (s *feedServer) apply(record *pb.Record, at *pb.Position, from uint64) ([]i
 		s.tail = tail{base: after(at)}
 		return nil, nil
 	}
-	updates := s.updates(changes, at)
+	defer s.views.Reset()
+	updates := s.book.Updates(changes, &s.views, s.settings.StaleAfter())
 	if at.GetSeq() > from { // ORDERS has some or all of that one.
 		s.toFeed.add(updates)
 	}

@@ -28,32 +28,6 @@ func (w *worker) resume(ctx context.Context, name string, l *ledger.Ledger, notA
 	return &projection{worker: w, book: b, path: path, takenAt: time.Now()}, err
 }
 
-// apply folds in a record, and returns its updates unless it is before the record from.
-func (p *projection) apply(record *pb.Record, at *pb.Position, from uint64) ([]*pb.Update, error) {
-	changes, err := p.book.ApplyRecord(record, at)
-	if err != nil || at.GetSeq() < from {
-		return nil, err
-	}
-	return p.updates(changes, at), nil
-}
-
-// updates has one for each order that a record changed, and then one for its account events.
-func (p *projection) updates(changes book.Changes, at *pb.Position) []*pb.Update {
-	updates := make([]*pb.Update, 0, len(changes.Orders)+1)
-	add := func(events []*pb.Event, order *pb.Order) {
-		updates = append(updates, &pb.Update{
-			LedgerIncarnation: at.GetIncarnation(), LedgerSeq: at.GetSeq(), Index: uint32(len(updates)), Events: events, Order: order,
-		})
-	}
-	for _, change := range changes.Orders {
-		add(change.Events, p.book.View(change.Order, change.UpdatedAt, p.settings.StaleAfter()))
-	}
-	if len(changes.Account) > 0 {
-		add(changes.Account, nil)
-	}
-	return updates
-}
-
 // stored says that everything applied so far has reached its store, and reports whether a snapshot was due.
 func (p *projection) stored() bool {
 	if time.Since(p.takenAt) < snapshotInterval {

@@ -50,6 +50,8 @@ type Desk struct {
 	replies []Reply
 	views   []pendingView
 	sends   []*venue.Request
+	// replyViews holds the orders in the replies that Commit has released.
+	replyViews order.Views
 
 	// placing holds the place requests that may still be withdrawn, by order ID.
 	placing map[string]*venue.Request
@@ -151,13 +153,16 @@ func (d *Desk) Commit(at *pb.Position) Effects {
 		}
 	}
 	for _, pending := range d.views {
-		*pending.into = d.view(pending.entry.Order)
+		*pending.into = d.book.ViewIn(&d.replyViews, pending.entry.Order, d.env.Now, d.settings.StaleAfter())
 	}
 	effects := Effects{Sends: d.sends, Replies: d.replies}
 	clear(d.views)
 	d.views, d.replies, d.sends = d.views[:0], nil, nil
 	return effects
 }
+
+// Replied says that every released reply has been sent, so that its memory can be used again.
+func (d *Desk) Replied() { d.replyViews.Reset() }
 
 func (d *Desk) reply(envelope *pb.Envelope, answer bus.Answer) {
 	if envelope.GetReplyTo() != "" {

@@ -16,7 +16,7 @@ const maxParkedBytes = 4096
 // InboxPosition is how far the desk has read, or nil if it never has.
 func (d *Desk) InboxPosition() *pb.Position { return d.inbox }
 
-// Inbox handles the message at a position of the inbox.
+// Inbox handles the message at a position of the inbox. It keeps data, which must not change.
 func (d *Desk) Inbox(at *pb.Position, subject string, data []byte) {
 	if (d.inbox != nil && at.GetIncarnation() != d.inbox.GetIncarnation()) || at.GetSeq() != d.inbox.GetSeq()+1 {
 		d.distrustStream("inbox messages may have been lost")
@@ -28,7 +28,7 @@ func (d *Desk) Inbox(at *pb.Position, subject string, data []byte) {
 	}
 
 	envelope := &pb.Envelope{}
-	if err := envelope.UnmarshalVT(data); err != nil {
+	if err := pb.Adopt(data, envelope); err != nil {
 		d.park(subject, "not an envelope: "+err.Error(), data)
 		return
 	}
@@ -44,7 +44,7 @@ func (d *Desk) handle(envelope *pb.Envelope) {
 	case *pb.Envelope_Place:
 		d.reply(envelope, d.place(requestOf(envelope), body.Place))
 	case *pb.Envelope_PlaceBatch:
-		d.reply(envelope, each(envelope, body.PlaceBatch.GetIntents(), d.place))
+		d.reply(envelope, each(envelope, body.PlaceBatch.GetIntents(), d.placeItem))
 	case *pb.Envelope_Amend:
 		d.reply(envelope, d.amend(requestOf(envelope), body.Amend))
 	case *pb.Envelope_Cancel:

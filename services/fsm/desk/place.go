@@ -40,10 +40,15 @@ func each[T any](envelope *pb.Envelope, items []T, answer func(request, T) *pb.O
 	return reply
 }
 
-func (d *Desk) place(r request, intent *pb.Intent) *pb.OrderReply {
-	if refusal := order.CheckText(intent); refusal != nil { // Ingest lets one through only within a batch.
+// placeItem refuses an intent that is unfit to be recorded, without failing the rest of its batch.
+func (d *Desk) placeItem(r request, intent *pb.Intent) *pb.OrderReply {
+	if refusal := order.CheckText(intent); refusal != nil {
 		return &pb.OrderReply{Error: refusal}
 	}
+	return d.place(r, intent)
+}
+
+func (d *Desk) place(r request, intent *pb.Intent) *pb.OrderReply {
 	if refusal := d.earlierRefusal(r); refusal != nil {
 		return &pb.OrderReply{Error: refusal}
 	}

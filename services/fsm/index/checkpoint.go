@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -46,6 +47,8 @@ func (x *Index) Sync(b *book.Book) error {
 
 // Close keeps every finished checkpoint, and closes the index.
 func (x *Index) Close() error {
+	x.closing.Store(true)
+	x.sieving.Wait()
 	err := x.wait()
 	flushed, flushErr := x.db.AsyncFlush()
 	if flushErr == nil {
@@ -100,7 +103,9 @@ func (x *Index) write(orders []frozen, changed *generation, snapshot *pb.Snapsho
 		key = binary.BigEndian.AppendUint64(append(key[:0], historyKind...), o.rank)
 		batch.setMessage(key, binary.BigEndian.AppendUint64(value[:0], o.changedSeq), &pb.History{Events: o.history})
 	}
+	slices.SortFunc(orders, func(a, b frozen) int { return strings.Compare(a.orderID, b.orderID) }) // Keys in order are cheaper to insert.
 	for _, o := range orders {
+		x.sieve.add(o.orderID)
 		value = binary.BigEndian.AppendUint64(value[:0], o.rank)
 		batch.set(append(append(key[:0], orderKind...), o.orderID...), value)
 		switch was := x.unsettled[o.orderID]; {

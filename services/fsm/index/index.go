@@ -13,6 +13,8 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -45,6 +47,10 @@ type Index struct {
 	checkpointSeq uint64
 	// unsettled mirrors the keys of unsettledKind. The checkpoint in progress owns it.
 	unsettled map[string]bool
+
+	sieve   *sieve
+	sieving sync.WaitGroup
+	closing atomic.Bool
 }
 
 type generation struct {
@@ -83,7 +89,9 @@ func Open(dir string, log *slog.Logger) (*Index, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the index in %s: %w", dir, err)
 	}
-	return &Index{db: db, recent: newGeneration(0), earlier: newGeneration(0), unsettled: map[string]bool{}}, nil
+	x := &Index{db: db, recent: newGeneration(0), earlier: newGeneration(0), unsettled: map[string]bool{}, sieve: newSieve()}
+	x.sieving.Go(x.fillSieve)
+	return x, nil
 }
 
 // ErrDamaged means that the index should be deleted and rebuilt.
@@ -151,6 +159,9 @@ func (x *Index) Entry(orderID string) (*book.Entry, error) {
 		if entry := g.entries[orderID]; entry != nil {
 			return entry, nil
 		}
+	}
+	if x.sieve.lacks(orderID) {
+		return nil, nil
 	}
 	var key []byte
 	found, err := x.read([]byte(orderKind+orderID), func(rank []byte) error {
