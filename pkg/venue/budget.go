@@ -145,7 +145,7 @@ func (b *Budget) Take(priority Priority, weight int) (Ticket, error) {
 		return Ticket{}, &BudgetError{Until: b.pausedUntil, Paused: true}
 	}
 	b.turn(now)
-	if b.limit > 0 {
+	if b.limit > 0 && weight > 0 {
 		room := b.limit*sharePercent[max(priority, b.floor)]/100 - b.used
 		if weight > room {
 			return Ticket{}, &BudgetError{Until: b.windowEnd()}

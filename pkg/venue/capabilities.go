@@ -14,6 +14,11 @@ type Capabilities struct {
 	Perpetuals bool
 	// Amend means that any price and quantity can be changed in place.
 	Amend bool
+	// Triggers are stop and take-profit orders, and QuoteSized are spot market orders for an amount of the quote asset.
+	// No symbol has them unless the venue does.
+	Triggers, QuoteSized bool
+	// Batch is the most requests that share a message. It is 0 where each has its own.
+	Batch int
 	// KeepsUnfilled is how long the venue's records keep an order that ended with nothing executed. 0 is for good.
 	KeepsUnfilled time.Duration
 	// MinCancelAfter and MaxCancelAfter bound the countdown of CancelAfter. They are 0 where there is none.

@@ -80,6 +80,37 @@ func (o *Outbox) Next(cancelsOnly bool) *Request {
 	return shift(&o.places)
 }
 
+// Return puts requests that Next gave out, and that did not leave, back at the front. Each must have been passed to Finish.
+func (o *Outbox) Return(requests ...*Request) {
+	var cancels, places []*Request
+	for _, r := range requests {
+		if r.Action != pb.Place {
+			cancels = append(cancels, r)
+		} else {
+			places = append(places, r)
+		}
+	}
+	o.mu.Lock()
+	o.cancels, o.places = append(cancels, o.cancels...), append(places, o.places...)
+	o.mu.Unlock()
+	o.Wake()
+}
+
+// NextIf is Next for a request that is to share a message with one of this action. It takes only one that joins.
+func (o *Outbox) NextIf(action pb.Action, joins func(*Request) bool) *Request {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch {
+	case action != pb.Place && len(o.cancels) > 0 && o.cancels[0].Action == action && joins(o.cancels[0]):
+		return shift(&o.cancels)
+	case action == pb.Place && len(o.places) > 0 && o.roomToPlace() && joins(o.places[0]):
+		o.alone = false
+		o.placing++
+		return shift(&o.places)
+	}
+	return nil
+}
+
 func shift(queue *[]*Request) *Request {
 	r := (*queue)[0]
 	(*queue)[0] = nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/scan"
 )
 
 // Balances reads the account's non-zero balances. An asset whose amounts cannot
@@ -17,7 +18,7 @@ func (c *Client) Balances(ctx context.Context) (venue.Balances, error) {
 		return venue.Balances{}, err
 	}
 	balances, err := readBalances(body, func(problem error) {
-		c.log.Warn("a Binance balance cannot be read", "error", problem)
+		c.Log.Warn("a Binance balance cannot be read", "error", problem)
 	})
 	if err != nil {
 		return venue.Balances{}, fmt.Errorf("the venue's account cannot be read: %w", err)
@@ -27,15 +28,15 @@ func (c *Client) Balances(ctx context.Context) (venue.Balances, error) {
 
 func readBalances(body []byte, unreadable func(error)) (venue.Balances, error) {
 	var balances venue.Balances
-	var s scanner
-	s.reset(body)
+	var s scan.Scanner
+	s.Reset(body)
 	listed := false
-	for open := s.open('{'); open && s.more(); {
-		switch string(s.name()) {
+	for open := s.Open('{'); open && s.More(); {
+		switch string(s.Name()) {
 		case "updateTime":
-			balances.UpdatedAt = s.value().time()
+			balances.UpdatedAt = s.Value().Time()
 		case "balances":
-			for listed = s.open('['); listed && s.more(); {
+			for listed = s.Open('['); listed && s.More(); {
 				balance, err := scanBalance(&s)
 				if err != nil {
 					unreadable(err)
@@ -45,19 +46,19 @@ func readBalances(body []byte, unreadable func(error)) (venue.Balances, error) {
 				}
 			}
 		default:
-			s.value()
+			s.Value()
 		}
 	}
-	if err := s.finish(); err != nil || listed {
+	if err := s.Finish(); err != nil || listed {
 		return balances, err
 	}
 	return balances, errors.New("it has no list of balances")
 }
 
-func scanBalance(s *scanner) (*pb.Balance, error) {
-	var asset, free, locked value
-	for open := s.open('{'); open && s.more(); {
-		switch name, v := s.name(), s.value(); string(name) {
+func scanBalance(s *scan.Scanner) (*pb.Balance, error) {
+	var asset, free, locked scan.Value
+	for open := s.Open('{'); open && s.More(); {
+		switch name, v := s.Name(), s.Value(); string(name) {
 		case "asset":
 			asset = v
 		case "free":
@@ -66,14 +67,14 @@ func scanBalance(s *scanner) (*pb.Balance, error) {
 			locked = v
 		}
 	}
-	var c converter
+	var c scan.Converter
 	balance := &pb.Balance{
-		Asset:  c.label("asset", asset),
-		Free:   c.amount("free balance", free).String(),
-		Locked: c.amount("locked balance", locked).String(),
+		Asset:  c.Label("asset", asset),
+		Free:   c.Amount("free balance", free).String(),
+		Locked: c.Amount("locked balance", locked).String(),
 	}
-	if c.err != nil {
+	if c.Err != nil {
 		balance.Free, balance.Locked = "", ""
 	}
-	return balance, c.err
+	return balance, c.Err
 }

@@ -6,29 +6,24 @@ import (
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/sim"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
 )
 
-// BenchmarkPlaceAndReply covers a filled order's whole path but for the socket.
+// BenchmarkPlaceAndReply covers a filled order's encoding and decoding.
 func BenchmarkPlaceAndReply(b *testing.B) {
-	t := offline(b).newTrader()
-	t.deliver = func(a venue.Answer) {
-		if a.Outcome != venue.Done {
-			b.Fatal(a.Refusal)
-		}
-	}
-	r := t.buy("0.3", "60000")
-	r.ClientOrderID = ourID
-	reply := []byte(`{"id":2,"status":200,"result":` + filledOrder + `}`)
-	l := &link{calls: map[int64]call{}}
-	var f frame
+	t := offline(b).newTrading()
+	batch := []*venue.Request{t.buy("0.3", "60000")}
+	batch[0].ClientOrderID = ourID
+	message, replies := []byte(`{"id":2,"status":200,"result":`+filledOrder+`}`), t.NewReplies()
+	var reply kit.Reply
 	b.ReportAllocs()
 	for b.Loop() {
-		t.Send(r)
-		ticket, _ := t.admit(t.outbox.Next(false), r.SignedAt, r.SignedAt)
-		l.calls[2] = call{request: r, ticket: ticket}
-		t.framer.order(2, r, t.symbols.theirs(r.Terms.GetSymbol()), false)
-		t.receive(l, &f, reply)
+		t.Frame(2, batch, false)
+		_, _ = replies.Scan(message)
+		reply.Answers = reply.Answers[:0]
+		replies.Answer(batch, &reply)
 	}
+	equal(b, reply.Answers[0].Outcome, venue.Done)
 }
 
 // BenchmarkFilledOrders goes over a real socket, and so includes the simulator's work.
@@ -37,7 +32,7 @@ func BenchmarkFilledOrders(b *testing.B) {
 	check(b, err)
 	b.Cleanup(func() { _ = server.Close() })
 	credentials := server.Credentials()
-	c, err := New(Config{RESTURL: server.URL(), WSURL: server.WebSocketURL(), APIKey: credentials.APIKey, Secret: credentials.APISecret})
+	c, err := New(venue.Config{RESTURL: server.URL(), WSURL: server.WebSocketURL(), APIKey: credentials.APIKey, Secret: credentials.APISecret})
 	check(b, err)
 	d := trade(b, c).connected()
 	const inFlight = 512
@@ -59,12 +54,12 @@ func (c *counter) Reports(reports []*pb.Report) { c.reports += len(reports) }
 
 func BenchmarkStreamFill(b *testing.B) {
 	var to counter
-	r := eventReader{stream: &stream{Client: offline(b), to: &to}}
+	r, out := eventReader{Client: offline(b)}, kit.NewEvents(&to)
 	message, ctx := []byte(fillEvent), b.Context()
 	b.ReportAllocs()
 	for b.Loop() {
-		_ = r.receive(ctx, message)
-		r.flush()
+		_ = r.receive(ctx, message, out)
+		out.Flush()
 	}
 	equal(b, to.reports, b.N)
 }

@@ -12,6 +12,8 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+
+	"github.com/truefill/truefill/pkg/venue"
 )
 
 func armoured(label string, der []byte) string {
@@ -56,10 +58,10 @@ func TestSecretsAsPeopleSaveThem(t *testing.T) {
 
 func TestEndpoints(t *testing.T) {
 	for _, c := range []struct{ environment, rest, ws, want string }{
-		{"", "", "", "choose a Binance environment"},
+		{"", "", "", "choose an environment of Binance"},
 		{"", "https://example.invalid", "", "both a REST and"},
-		{"live", "", "", `"live" is not a Binance environment`},
-		{Demo, "https://example.invalid", "", "not both"},
+		{"live", "", "", `"live" is not an environment of Binance`},
+		{venue.Demo, "https://example.invalid", "", "both a REST and"},
 		{"Testnet", "", "", "{https://testnet.binance.vision wss://ws-api.testnet.binance.vision/ws-api/v3 wss://stream.testnet.binance.vision/ws}"},
 		{"", "http://127.0.0.1:7/api/v3/", "ws://localhost:7", "{http://127.0.0.1:7 ws://localhost:7/ws-api/v3 ws://localhost:7/ws}"},
 		{"", "https://example.invalid", "wss://example.invalid/ws-api/v3", "{https://example.invalid wss://example.invalid/ws-api/v3 wss://example.invalid/ws}"},
@@ -67,7 +69,7 @@ func TestEndpoints(t *testing.T) {
 		{"", "https://me:pw@example.invalid", "wss://example.invalid", "no user or query"},
 		{"", "https://example.invalid", "https://example.invalid", "must look like wss://"},
 	} {
-		hosts, err := Config{Environment: c.environment, RESTURL: c.rest, WSURL: c.ws}.endpoints()
+		hosts, err := endpoints(venue.Config{Environment: c.environment, RESTURL: c.rest, WSURL: c.ws})
 		if err != nil {
 			contains(t, err, c.want)
 		} else {
@@ -77,7 +79,7 @@ func TestEndpoints(t *testing.T) {
 }
 
 func TestConfigHidesItsSecrets(t *testing.T) {
-	config := Config{APIKey: "hush", Secret: "hush"}
+	config := venue.Config{APIKey: "hush", Passphrase: "hush", Secret: "hush"}
 	var log bytes.Buffer
 	slog.New(slog.NewJSONHandler(&log, nil)).Info("", "config", config)
 	equal(t, strings.Contains(fmt.Sprintf("%v %+v %s", config, &config, &log), "hush"), false)

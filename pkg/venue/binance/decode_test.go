@@ -10,6 +10,7 @@ import (
 	"github.com/truefill/truefill/pkg/dec"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
 )
 
 const (
@@ -81,7 +82,7 @@ func TestOneBadRowSpoilsOnlyItself(t *testing.T) {
 	info, err := readExchangeInfo([]byte(`{"symbols":[7,{"symbol":"AB","baseAsset":"A","quoteAsset":"B","status":"TRADING"},
 		{"symbol":"CB","baseAsset":"C","quoteAsset":"B","status":"TRADING","filters":[{"filterType":"LOT_SIZE","stepSize":"x"}]}]}`))
 	check(t, err)
-	equal(t, fmt.Sprint(info.skipped, info.instruments["A-B"].Trading, info.instruments["C-B"].Trading), "1 true false")
+	equal(t, fmt.Sprint(info.skipped, info.listings[0].Instrument.Trading, info.listings[1].Instrument.Trading), "1 true false")
 }
 
 func TestABrokenListIsNotAShortOne(t *testing.T) {
@@ -138,9 +139,9 @@ func FuzzFrame(f *testing.F) {
 	f.Add(`{"id":2,"status":418,"error":{"code":-1003,"msg":"x","data":{"retryAfter":5}},"rateLimits":[{"rateLimitType":"ORDERS","interval":"DAY","intervalNum":1,"limit":5,"count":1}]}`)
 	f.Fuzz(func(t *testing.T, message string) {
 		var l listener
-		r := eventReader{stream: &stream{Client: offline(t), to: &l}}
-		_ = r.receive(t.Context(), []byte(message))
-		r.flush()
+		r, out := eventReader{Client: offline(t)}, kit.NewEvents(&l)
+		_ = r.receive(t.Context(), []byte(message), out)
+		out.Flush()
 		checkUnreadable(t, l.unreadable)
 		request := &venue.Request{ClientOrderID: ourID, Terms: &pb.Intent{Symbol: "BTC-USDT"}}
 		for _, answer := range []venue.Answer{r.frame.order.answer(request), r.refuse(request, &r.frame.failure)} {
@@ -185,7 +186,8 @@ func FuzzBody(f *testing.F) {
 			checkReport(t, report)
 		}
 		info, _ := readExchangeInfo(body)
-		for _, instrument := range info.instruments {
+		for _, l := range info.listings {
+			instrument := l.Instrument
 			_, err := proto.Marshal(instrument.View())
 			check(t, err)
 			_ = instrument.Check(&pb.Intent{Type: pb.OrderType_LIMIT, Qty: "1.5", Price: "2", TriggerPrice: "3"})

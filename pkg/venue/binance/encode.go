@@ -6,10 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/scan"
 )
 
 const (
@@ -72,8 +71,7 @@ func (f *framer) member(name string) {
 
 func (f *framer) text(name, value string) {
 	f.member(name)
-	// Invalid UTF-8, the only error, is replaced, and the venue then refuses the request.
-	f.json, _ = jsontext.AppendQuote(f.json, value)
+	f.json = scan.AppendString(f.json, value)
 	f.json, f.payload = append(f.json, ','), append(f.payload, value...)
 }
 
@@ -244,23 +242,6 @@ func orderType(terms *pb.Intent) string {
 		}
 	}
 	return ""
-}
-
-// unsendable refuses a request that would reach the venue as something other than was meant.
-func unsendable(r *venue.Request) *pb.Refusal {
-	switch {
-	case recvWindow(r) < 1:
-		return pb.Refuse(pb.CodeInvalidTerms, "the request's deadline is not after its signing time")
-	case r.Terms.GetSymbol() == "":
-		return pb.Refuse(pb.CodeInvalidTerms, "the request names no symbol")
-	case r.Action == pb.Cancel:
-		return nil
-	case r.ClientOrderID == "":
-		return pb.Refuse(pb.CodeInvalidTerms, "the order has no client id")
-	case r.Action == pb.Place && orderType(r.Terms) == "":
-		return pb.Refuse(pb.CodeInvalidTerms, "Binance has no order with this type, time in force, post-only flag, trigger and sizing")
-	}
-	return nil
 }
 
 // placedUnder undoes the renaming by one of our own cancels.

@@ -1,8 +1,6 @@
 package binance
 
 import (
-	"errors"
-	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -10,6 +8,8 @@ import (
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
 )
 
 // Binance's error codes.
@@ -28,11 +28,7 @@ const (
 
 const (
 	shortestBan = 2 * time.Minute
-	longestBan  = 72 * time.Hour
 	orderWindow = 10 * time.Second
-	// skewWait leaves time to measure the clock before the next attempt is signed.
-	skewWait        = 250 * time.Millisecond
-	unavailableWait = time.Second
 )
 
 // failure is a reply other than success.
@@ -47,39 +43,36 @@ type failure struct {
 	retryAt, serverTime time.Time
 }
 
-func (f *failure) scan(s *scanner) {
-	for open := s.open('{'); open && s.more(); {
-		switch string(s.name()) {
+func (f *failure) scan(s *scan.Scanner) {
+	for open := s.Open('{'); open && s.More(); {
+		switch string(s.Name()) {
 		case "code":
-			f.code, _ = s.value().integer()
+			f.code, _ = s.Value().Integer()
 		case "msg":
-			f.message = s.value().text(venue.MaxMessage)
+			f.message = s.Value().Text(venue.MaxMessage)
 		case "data":
-			for open := s.open('{'); open && s.more(); {
-				switch name, v := s.name(), s.value(); string(name) {
+			for open := s.Open('{'); open && s.More(); {
+				switch name, v := s.Name(), s.Value(); string(name) {
 				case "retryAfter":
-					f.retryAt = v.time()
+					f.retryAt = v.Time()
 				case "serverTime":
-					f.serverTime = v.time()
+					f.serverTime = v.Time()
 				}
 			}
 		default:
-			s.value()
+			s.Value()
 		}
 	}
 }
 
 func httpFailure(status int, header http.Header, body []byte) failure {
 	var f failure
-	var s scanner
-	s.reset(body)
-	if f.scan(&s); s.finish() != nil || f.code == 0 {
+	var s scan.Scanner
+	s.Reset(body)
+	if f.scan(&s); s.Finish() != nil || f.code == 0 {
 		f = failure{}
 	}
-	f.status = status
-	if seconds := headerFigure(header, "Retry-After"); seconds >= 0 {
-		f.wait = time.Duration(min(max(seconds, 1), int(longestBan/time.Second))) * time.Second
-	}
+	f.status, f.wait = status, kit.RetryAfter(header)
 	return f
 }
 
@@ -92,29 +85,33 @@ func (f *failure) refused() bool {
 	return f.status >= 400 && f.status < 500 && f.status != http.StatusRequestTimeout
 }
 
-// classify says what the failure proves about its own request. Whatever is not listed proves nothing.
-func (f *failure) classify(action pb.Action) (outcome venue.Outcome, code string, retryable bool) {
+// class says what the failure proves about its own request. Whatever is not listed proves nothing.
+func (f *failure) class(action pb.Action) kit.Class {
 	switch c := f.code; {
 	case !f.refused():
 	case f.limited():
 		if c == 0 || c == codeTooMuchWeight || c == codeTooManyOrders {
-			return venue.Failed, pb.CodeRateLimited, true
+			return kit.Throttled
 		}
 	case c == codeTimestamp:
-		return venue.Failed, pb.CodeClockSkew, true
+		return kit.Skew
 	case c == -1002, c == -1022, c == -2014, c == -2015:
-		return venue.Failed, pb.CodeVenueCredentials, false
+		return kit.Credentials
 	case c == 0 && f.status == http.StatusForbidden:
-		return venue.Failed, pb.CodeVenueUnavailable, true
+		return kit.Unavailable
 	case c == codeNotCanceled && action == pb.Cancel:
-		return venue.Failed, pb.CodeNotOpen, true
+		return kit.NotOpen
 	case action == pb.Resize && (c == codeNotAmended || c == codeNotCanceled || c == codeNoSuchOrder || c == codeIDsDisagree):
-		return venue.Failed, f.whyNotResized(), false
+		return f.whyNotResized()
 	case f.duplicate():
+	case c == codeBadSymbol:
+		return kit.UnknownSymbol
+	case action == pb.Place && (c == codeNoSuchOrder || c == codeArchived):
+		return kit.NotFound
 	case c == codeOrderRejected, c == -1010, c == -1013, c == -1014, c == -1020, c <= -1100 && c >= -1199:
-		return venue.Failed, pb.CodeVenueRejected, false
+		return kit.Rejected
 	}
-	return venue.Unknown, pb.CodeVenueUnavailable, false
+	return kit.Undecided
 }
 
 // duplicate means that an order with this client id is open. Only the text tells it from a rejection.
@@ -122,55 +119,32 @@ func (f *failure) duplicate() bool { return f.says("duplicate order") }
 
 func (f *failure) says(words string) bool { return strings.Contains(strings.ToLower(f.message), words) }
 
-func (f *failure) whyNotResized() string {
+func (f *failure) whyNotResized() kit.Class {
 	switch {
 	case f.says("would change no state"):
-		return pb.CodeAlreadySo
+		return kit.AlreadySo
 	case f.says("unknown order"), f.code == codeNoSuchOrder:
-		return pb.CodeNotOpen
+		return kit.NotOpen
 	}
-	return pb.CodeVenueRejected
+	return kit.Rejected
 }
 
-func (f *failure) refusal(action pb.Action) (venue.Outcome, *pb.Refusal) {
-	outcome, code, retryable := f.classify(action)
-	r := &pb.Refusal{Code: code, By: pb.ByVenue, Retryable: retryable, VenueMessage: f.message}
-	if f.code == 0 {
-		r.Message = fmt.Sprintf("Binance answered with HTTP status %d", f.status)
-	} else {
-		r.VenueCode = strconv.FormatInt(f.code, 10)
-		r.Message = fmt.Sprintf("Binance answered %d: %s", f.code, f.message)
+// classify adds to a failure's class what it asks of later calls. A query is classed as a place is.
+func (c *Client) classify(f *failure, action pb.Action) *kit.Failure {
+	classed := &kit.Failure{Class: f.class(action), Status: f.status, Message: f.message}
+	if f.code != 0 {
+		classed.Code = strconv.FormatInt(f.code, 10)
 	}
-	return outcome, r
-}
-
-// heed does what a failure asks of all later calls, and returns when to try again, if it says.
-func (c *Client) heed(f *failure) time.Time {
-	now := time.Now()
 	switch {
 	case f.status == http.StatusTooManyRequests && f.code == codeTooManyOrders:
 		venueNow := c.Now()
-		until := now.Add(c.wait(f, venueNow.Truncate(orderWindow).Add(orderWindow).Sub(venueNow)))
-		c.outbox.HoldPlaces(until)
-		return until
+		classed.Holds, classed.Wait = kit.HoldsPlaces, c.wait(f, venueNow.Truncate(orderWindow).Add(orderWindow).Sub(venueNow))
+	case f.status == http.StatusTooManyRequests:
+		classed.Holds, classed.Wait = kit.HoldsAddress, c.wait(f, time.Until(c.Budget.WindowEnd()))
 	case f.limited():
-		otherwise := shortestBan
-		if f.status == http.StatusTooManyRequests {
-			otherwise = c.budget.WindowEnd().Sub(now)
-		}
-		until := now.Add(c.wait(f, otherwise))
-		if c.budget.PausedUntil().IsZero() {
-			c.log.Warn("Binance has rate-limited this address", "status", f.status, "until", until)
-		}
-		c.budget.Pause(until)
-		return until
-	case f.code == codeTimestamp:
-		signal(c.skewed)
-		return now.Add(skewWait)
-	case f.status == http.StatusForbidden && f.code == 0:
-		return now.Add(unavailableWait)
+		classed.Holds, classed.Wait = kit.HoldsAddress, c.wait(f, shortestBan)
 	}
-	return time.Time{}
+	return classed
 }
 
 func (c *Client) wait(f *failure, otherwise time.Duration) time.Duration {
@@ -185,36 +159,19 @@ func (c *Client) wait(f *failure, otherwise time.Duration) time.Duration {
 		from = c.Now()
 	}
 	// The floor covers the rounding of both times.
-	return min(max(f.retryAt.Sub(from), 0)+10*time.Millisecond, longestBan)
+	return max(f.retryAt.Sub(from), 0) + 10*time.Millisecond
 }
 
-// refuse heeds a failed request, and answers it.
 func (c *Client) refuse(r *venue.Request, f *failure) venue.Answer {
-	outcome, refusal := f.refusal(r.Action)
-	return venue.Answer{Request: r, Outcome: outcome, Refusal: refusal, RetryAt: c.heed(f)}
+	return c.Refuse(r, c.classify(f, r.Action))
 }
 
-// failed heeds the failure of any other call, and makes it an error.
-func (c *Client) failed(f *failure) error {
-	until := c.heed(f)
-	_, refusal := f.refusal(pb.Place)
-	switch {
-	case f.limited():
-		return &venue.BudgetError{Until: until, Paused: true}
-	case f.refused() && f.code == codeBadSymbol:
-		return venue.ErrUnknownSymbol
-	case f.refused() && (f.code == codeNoSuchOrder || f.code == codeArchived):
-		return venue.ErrNotFound
+func (c *Client) failed(f *failure) error { return c.Fail(c.classify(f, pb.Place)) }
+
+func (c *Client) judge(r *kit.Response) *kit.Failure {
+	if r.Status == http.StatusOK {
+		return nil
 	}
-	return refusal
-}
-
-func isSkew(err error) bool {
-	var refusal *pb.Refusal
-	return errors.As(err, &refusal) && refusal.GetCode() == pb.CodeClockSkew
-}
-
-func unknown(r *venue.Request, format string, args ...any) venue.Answer {
-	refusal := pb.Refuse(pb.CodeVenueUnavailable, "%s", venue.Text(fmt.Sprintf(format, args...), venue.MaxMessage))
-	return venue.Answer{Request: r, Outcome: venue.Unknown, Refusal: refusal}
+	f := httpFailure(r.Status, r.Header, r.Body)
+	return c.classify(&f, pb.Place)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
 )
 
 func errorBody(code int, message string) string {
@@ -58,16 +59,16 @@ func TestHowLongALimitHolds(t *testing.T) {
 	}{
 		{429, -1003, "700", 700 * time.Second, 700 * time.Second, true},
 		{418, -1003, "", shortestBan, shortestBan, true},
-		{418, -1003, "99999999999999", longestBan, longestBan, true},
+		{418, -1003, "99999999999999", kit.LongestBan, kit.LongestBan, true},
 		{418, -1015, "700", 700 * time.Second, 700 * time.Second, true},
 		{429, -1015, "700", 700 * time.Second, 700 * time.Second, false},
 		{429, -1015, "", 0, orderWindow, false},
 	} {
 		client, before := offline(t), time.Now()
 		f := httpFailure(c.status, http.Header{"Retry-After": {c.retryAfter}}, []byte(errorBody(c.code, "")))
-		until := client.heed(&f)
-		if until.Before(before.Add(c.least)) || until.After(time.Now().Add(c.most)) || client.budget.PausedUntil().IsZero() == c.pauses {
-			t.Errorf("%+v: wait %s, paused until %v", c, until.Sub(before), client.budget.PausedUntil())
+		until := client.Heed(client.classify(&f, pb.Place))
+		if until.Before(before.Add(c.least)) || until.After(time.Now().Add(c.most)) || client.Budget.PausedUntil().IsZero() == c.pauses {
+			t.Errorf("%+v: wait %s, paused until %v", c, until.Sub(before), client.Budget.PausedUntil())
 		}
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,102 +13,46 @@ import (
 	"github.com/truefill/truefill/pkg/dec"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
 )
 
-// maxSymbols is far above the few thousand that Binance has ever listed.
-const maxSymbols = 100_000
-
-// symbols maps Binance's BTCUSDT back to BTC-USDT. It forgets nothing, since a
-// delisted symbol still has orders and trades.
-type symbols struct {
-	mu     sync.RWMutex
-	ours   map[string]string
-	listed bool
-}
+// listing maps Binance's BTCUSDT to BTC-USDT.
+type listing = kit.Listing[struct{}]
 
 // theirs returns Binance's name for a symbol, and remembers the way back.
-func (s *symbols) theirs(symbol string) string {
+func (c *Client) theirs(symbol string) string {
+	if l := c.symbols.BySymbol(symbol); l != nil && l.Instrument.Trading {
+		return l.Name
+	}
 	name := strings.ReplaceAll(symbol, "-", "")
-	s.mu.RLock()
-	_, known := s.ours[name]
-	s.mu.RUnlock()
-	if !known && name != symbol && symbol == venue.Text(symbol, venue.MaxName) {
-		s.mu.Lock()
-		if _, known := s.ours[name]; !known {
-			s.add(name, symbol)
-		}
-		s.mu.Unlock()
+	if name != symbol && symbol == venue.Text(symbol, venue.MaxName) && c.symbols.ByName("", []byte(name)) == nil {
+		c.symbols.Remember(listing{Name: name, Instrument: venue.Instrument{Symbol: symbol}})
 	}
 	return name
 }
 
-func (s *symbols) add(name, symbol string) {
-	if s.ours == nil {
-		s.ours = map[string]string{}
+func ourName(l *listing) string {
+	if l == nil {
+		return ""
 	}
-	if len(s.ours) < maxSymbols {
-		s.ours[name] = symbol
-	}
+	return l.Instrument.Symbol
 }
 
-func (s *symbols) find(name []byte) string {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.ours[string(name)]
-}
+// ours returns our name for a row's symbol, or "".
+func (c *Client) ours(name scan.Value) string { return ourName(c.symbols.ByName("", name.Bytes())) }
 
-func (s *symbols) everListed() bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.listed
+// ourSymbol is ours for a symbol that may be newly listed.
+func (c *Client) ourSymbol(ctx context.Context, priority venue.Priority, name scan.Value) string {
+	return ourName(c.symbols.Find(ctx, priority, "", name.Bytes()))
 }
 
 // Instruments reads the current trading rules by symbol, and measures the clock.
 func (c *Client) Instruments(ctx context.Context) (map[string]venue.Instrument, error) {
-	// No order is taken without the rules, so they rank with new orders.
-	if err := c.measure(ctx, venue.Place, time.Now()); err != nil {
-		return nil, err
-	}
-	return c.list(ctx, venue.Place)
+	return c.symbols.Instruments(ctx)
 }
 
-// needSymbols reads the venue's symbols if that has never been done.
-func (c *Client) needSymbols(ctx context.Context, priority venue.Priority) error {
-	if c.symbols.everListed() {
-		return nil
-	}
-	// The clock comes first: its short timeout finds a silent venue sooner.
-	if err := c.freshenClock(ctx, priority); err != nil {
-		return err
-	}
-	if err := c.listing.take(ctx); err != nil {
-		return err
-	}
-	defer c.listing.release()
-	if c.symbols.everListed() {
-		return nil
-	}
-	_, err := c.list(ctx, priority)
-	return err
-}
-
-// ourSymbol returns our name for a row's symbol, which may be newly listed, or "".
-func (c *Client) ourSymbol(ctx context.Context, priority venue.Priority, v value) string {
-	name := v.bytes()
-	if symbol := c.symbols.find(name); symbol != "" || len(name) == 0 || c.listing.take(ctx) != nil {
-		return symbol
-	}
-	defer c.listing.release()
-	if c.symbols.find(name) == "" && time.Since(c.relistedAt) >= c.timing.relist {
-		if _, err := c.list(ctx, priority); err != nil {
-			c.log.Warn("cannot look up a new Binance symbol", "symbol", v.text(venue.MaxName), "error", err)
-		}
-		c.relistedAt = time.Now()
-	}
-	return c.symbols.find(name)
-}
-
-func (c *Client) list(ctx context.Context, priority venue.Priority) (map[string]venue.Instrument, error) {
+func (c *Client) list(ctx context.Context, priority venue.Priority) ([]listing, error) {
 	body, err := c.get(ctx, priority, getExchangeInfo, nil)
 	if err != nil {
 		return nil, err
@@ -120,24 +62,17 @@ func (c *Client) list(ctx context.Context, priority venue.Priority) (map[string]
 		return nil, fmt.Errorf("the venue's exchangeInfo cannot be read: %w", err)
 	}
 	if info.skipped > 0 {
-		c.log.Warn("some Binance symbols cannot be read", "count", info.skipped)
+		c.Log.Warn("some Binance symbols cannot be read", "count", info.skipped)
 	}
-	c.budget.SetLimit(info.limits.weightLimit, info.limits.weightWindow)
-	c.outbox.Observe(info.limits.orders)
-	c.symbols.mu.Lock()
-	defer c.symbols.mu.Unlock()
-	c.symbols.listed = true
-	for name, symbol := range info.names {
-		c.symbols.add(name, symbol)
-	}
-	return info.instruments, nil
+	c.Budget.SetLimit(info.limits.WeightLimit, info.limits.WeightWindow)
+	c.Outbox.Observe(info.limits.Orders)
+	return info.listings, nil
 }
 
 type exchangeInfo struct {
-	instruments map[string]venue.Instrument
-	names       map[string]string
-	limits      limits
-	skipped     int
+	listings []listing
+	limits   kit.Figures
+	skipped  int
 }
 
 type symbolRow struct {
@@ -155,29 +90,29 @@ type symbolRow struct {
 }
 
 func readExchangeInfo(body []byte) (exchangeInfo, error) {
-	info := exchangeInfo{instruments: map[string]venue.Instrument{}, names: map[string]string{}}
-	var s scanner
-	s.reset(body)
+	var info exchangeInfo
+	var s scan.Scanner
+	s.Reset(body)
 	listed := false
-	for open := s.open('{'); open && s.more(); {
-		switch string(s.name()) {
+	for open := s.Open('{'); open && s.More(); {
+		switch string(s.Name()) {
 		case "rateLimits":
-			info.limits.scan(&s)
+			scanFigures(&s, &info.limits)
 		case "symbols":
-			for listed = s.open('['); listed && s.more(); {
-				info.add(s.value())
+			for listed = s.Open('['); listed && s.More(); {
+				info.add(s.Value())
 			}
 		default:
-			s.value()
+			s.Value()
 		}
 	}
-	if err := s.finish(); err != nil || listed {
+	if err := s.Finish(); err != nil || listed {
 		return info, err
 	}
 	return info, errors.New("it has no list of symbols")
 }
 
-func (info *exchangeInfo) add(raw value) {
+func (info *exchangeInfo) add(raw scan.Value) {
 	var row symbolRow
 	err := json.Unmarshal(raw, &row)
 	symbol := row.Base + "-" + row.Quote
@@ -185,7 +120,6 @@ func (info *exchangeInfo) add(raw value) {
 		info.skipped++
 		return
 	}
-	info.names[row.Symbol] = symbol
 	i := venue.Instrument{Symbol: symbol, Base: row.Base, Quote: row.Quote, Status: venue.Text(row.Status, venue.MaxName)}
 	row.readAbilities(&i)
 	switch err := readFilters(&i, row.Filters); {
@@ -199,9 +133,7 @@ func (info *exchangeInfo) add(raw value) {
 	default:
 		i.Trading = row.Status == "TRADING"
 	}
-	if !info.instruments[symbol].Trading {
-		info.instruments[symbol] = i
-	}
+	info.listings = append(info.listings, listing{Name: row.Symbol, Instrument: i})
 }
 
 func (row *symbolRow) readAbilities(i *venue.Instrument) {
@@ -217,15 +149,15 @@ func (row *symbolRow) readAbilities(i *venue.Instrument) {
 }
 
 func readFilters(i *venue.Instrument, filters []map[string]jsontext.Value) error {
-	var c converter
+	var c scan.Converter
 	for _, filter := range filters {
 		bound := func(name string) dec.D {
 			if filter[name] == nil {
 				return dec.D{}
 			}
-			return c.amount(name, value(filter[name]))
+			return c.Amount(name, scan.Value(filter[name]))
 		}
-		switch string(value(filter["filterType"]).bytes()) {
+		switch string(scan.Value(filter["filterType"]).Bytes()) {
 		case "PRICE_FILTER":
 			i.Price = venue.Range{Min: bound("minPrice"), Max: bound("maxPrice"), Step: bound("tickSize")}
 		case "LOT_SIZE":
@@ -238,5 +170,5 @@ func readFilters(i *venue.Instrument, filters []map[string]jsontext.Value) error
 			i.Notional.Min = dec.Max(i.Notional.Min, bound("minNotional"))
 		}
 	}
-	return c.err
+	return c.Err
 }

@@ -17,7 +17,7 @@ func TestAProcessThatStartsInABusyMinuteLearnsTheLimit(t *testing.T) {
 		}
 		restarted := m.login(m.server.Credentials().APIKey, m.server.Credentials().APISecret)
 		_, err := restarted.Order(t.Context(), venue.Poll, venue.OrderRef{Symbol: "BTC-USDT", VenueOrderID: "1"})
-		if _, limit := restarted.budget.Usage(); !errors.Is(err, venue.ErrNotFound) || limit <= 10*assumedWeight {
+		if _, limit := restarted.Budget.Usage(); !errors.Is(err, venue.ErrNotFound) || limit <= 10*assumedWeight {
 			t.Errorf("with %d spent by others, a lookup gave %v, and the limit is %d", spent, err, limit)
 		}
 	}

@@ -11,21 +11,14 @@ import (
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
 )
 
 const (
 	pageSize = 1000
-	// maxPages bounds one listing. Past it the listing fails, rather than come back short.
-	maxPages = 500
 	// windowMillis is the longest span of time that one query may cover.
 	windowMillis = 24 * 60 * 60 * 1000
-	// clockMargin is how far past our reading of the venue's clock a query must reach to cover the present.
-	clockMargin = time.Minute
-)
-
-var (
-	errTooLong = fmt.Errorf("the listing is longer than %d pages", maxPages)
-	errStuck   = errors.New("a full page holds no row to continue from")
 )
 
 // listedOrder is one row of a listing. Even an unreadable row may have an id and a time to page by.
@@ -36,14 +29,14 @@ type listedOrder struct {
 	unreadable    *pb.Unreadable
 }
 
-func readOrders(body []byte, symbolOf func(value) string) ([]listedOrder, error) {
-	var s scanner
+func readOrders(body []byte, symbolOf func(scan.Value) string) ([]listedOrder, error) {
+	var s scan.Scanner
 	var row orderRow
 	var rows []listedOrder
-	err := s.rows(body, func(raw func() []byte) {
+	err := s.Rows(body, func(raw func() []byte) {
 		row.scan(&s)
 		listed := listedOrder{id: -1, changedAt: max(row.time().UnixMilli(), 0)}
-		if id, ok := row.id.id(); ok {
+		if id, ok := row.id.ID(); ok {
 			listed.id = id
 		}
 		var err error
@@ -70,9 +63,9 @@ func collect(rows []listedOrder) (orders venue.Orders) {
 }
 
 // only names the symbol that a query asked for, and no other.
-func only(symbol, theirs string) func(value) string {
-	return func(v value) string {
-		if v.is(theirs) {
+func only(symbol, theirs string) func(scan.Value) string {
+	return func(v scan.Value) string {
+		if v.Is(theirs) {
 			return symbol
 		}
 		return ""
@@ -89,14 +82,14 @@ func parseID(what, text string) (int64, error) {
 
 // OpenOrders is the complete list for the account.
 func (c *Client) OpenOrders(ctx context.Context) (venue.Orders, error) {
-	if err := c.needSymbols(ctx, venue.Poll); err != nil {
+	if err := c.symbols.Need(ctx, venue.Poll); err != nil {
 		return venue.Orders{}, err
 	}
 	body, err := c.get(ctx, venue.Poll, getOpenOrders, nil)
 	if err != nil {
 		return venue.Orders{}, err
 	}
-	rows, err := readOrders(body, func(v value) string { return c.ourSymbol(ctx, venue.Poll, v) })
+	rows, err := readOrders(body, func(v scan.Value) string { return c.ourSymbol(ctx, venue.Poll, v) })
 	return collect(rows), err
 }
 
@@ -118,7 +111,7 @@ func (c *Client) Order(ctx context.Context, priority venue.Priority, ref venue.O
 }
 
 func (c *Client) lookUp(ctx context.Context, priority venue.Priority, symbol, by, id string) (*pb.Report, error) {
-	theirs := c.symbols.theirs(symbol)
+	theirs := c.theirs(symbol)
 	var query form
 	query.text("symbol", theirs)
 	query.text(by, id)
@@ -129,12 +122,12 @@ func (c *Client) lookUp(ctx context.Context, priority venue.Priority, symbol, by
 	return readOrder(body, only(symbol, theirs))
 }
 
-func readOrder(body []byte, symbolOf func(value) string) (*pb.Report, error) {
-	var s scanner
+func readOrder(body []byte, symbolOf func(scan.Value) string) (*pb.Report, error) {
+	var s scan.Scanner
 	var row orderRow
-	s.reset(body)
+	s.Reset(body)
 	row.scan(&s)
-	if err := s.finish(); err != nil {
+	if err := s.Finish(); err != nil {
 		return nil, fmt.Errorf("the venue's reply cannot be read: %w", err)
 	}
 	report, err := row.report(pb.Source_REST, symbolOf(row.symbol))
@@ -154,10 +147,10 @@ type history struct {
 }
 
 func (h *history) page(ctx context.Context, query form) ([]listedOrder, error) {
-	if h.pages++; h.pages > maxPages {
-		return nil, errTooLong
+	if h.pages++; h.pages > kit.MaxPages {
+		return nil, kit.ErrTooLong
 	}
-	theirs := h.symbols.theirs(h.symbol)
+	theirs := h.theirs(h.symbol)
 	query.text("symbol", theirs)
 	query.number("limit", pageSize)
 	body, err := h.get(ctx, venue.Doubt, getAllOrders, query)
@@ -196,7 +189,7 @@ func (h *history) byID(ctx context.Context, from, since int64) error {
 			return nil
 		}
 		if next == from {
-			return errStuck
+			return kit.ErrStuck
 		}
 		from = next
 	}
@@ -253,18 +246,13 @@ func splitTime(times []int64) int64 {
 
 // OrdersSince lists every order on symbol that changed at or after since.
 func (c *Client) OrdersSince(ctx context.Context, symbol string, since time.Time) (venue.Orders, error) {
-	if err := c.freshenClock(ctx, venue.Doubt); err != nil {
+	if err := c.FreshenClock(ctx, venue.Doubt); err != nil {
 		return venue.Orders{}, err
 	}
-	if (c.Now().UnixMilli()-since.UnixMilli())/windowMillis >= maxPages {
-		return venue.Orders{}, errTooLong
-	}
 	h := history{Client: c, symbol: symbol, index: map[int64]int{}}
-	// Oldest first, so that an order that changes meanwhile moves into a span yet to be read.
-	for start := since.UnixMilli(); start <= c.Now().Add(clockMargin).UnixMilli(); start += windowMillis {
-		if err := h.byTime(ctx, start, start+windowMillis-1); err != nil {
-			return venue.Orders{}, err
-		}
+	read := func(start, end int64) error { return h.byTime(ctx, start, end) }
+	if err := kit.Windows(since, c.Now().Add(kit.ClockMargin), windowMillis*time.Millisecond, read); err != nil {
+		return venue.Orders{}, err
 	}
 	return collect(h.rows), nil
 }

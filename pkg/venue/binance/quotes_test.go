@@ -25,7 +25,7 @@ type watchedBoard struct {
 }
 
 func (m *market) board(quiet time.Duration, symbols ...string) watchedBoard {
-	m.timing.quiet = quiet
+	m.Timing.Quiet = quiet
 	board := venue.NewBoard()
 	for _, symbol := range symbols {
 		board.Want(symbol)
@@ -62,7 +62,7 @@ func TestQuotesFollowTheStream(t *testing.T) {
 func TestQuietQuotesAreConfirmedOrWithdrawn(t *testing.T) {
 	t.Parallel()
 	m := newMarket(t, sim.Options{})
-	m.timing.read = 500 * time.Millisecond
+	m.Timing.Read = 500 * time.Millisecond
 	m.fault(sim.Fault{Name: "mute-quotes"})
 	board := m.board(50*time.Millisecond, "BTC-USDT", "ETH-USDT")
 	board.await("BTC-USDT", "60000 60000")

@@ -7,49 +7,51 @@ import (
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
 )
 
 // orderRow gathers an order from a reply, a query or an execution report.
 type orderRow struct {
-	symbol, id, clientID, origClientID  value
-	side, kind, timeInForce, qty, price value
-	quoteQty, stopPrice, trailingDelta  value
-	status, cumQty, cumQuote            value
-	expiryReason, rejectReason          value
-	changedAt, otherTime, createdAt     value
+	symbol, id, clientID, origClientID  scan.Value
+	side, kind, timeInForce, qty, price scan.Value
+	quoteQty, stopPrice, trailingDelta  scan.Value
+	status, cumQty, cumQuote            scan.Value
+	expiryReason, rejectReason          scan.Value
+	changedAt, otherTime, createdAt     scan.Value
 	fills                               []tradeRow
 	badFills                            bool
 	// Only an event has these.
-	event, execution value
+	event, execution scan.Value
 	fill             tradeRow
 }
 
 // tradeRow gathers a trade from a reply's fills, a query or an execution report.
-type tradeRow struct{ id, orderID, qty, price, fee, feeAsset, maker, buyer, time value }
+type tradeRow struct{ id, orderID, qty, price, fee, feeAsset, maker, buyer, time scan.Value }
 
 func (o *orderRow) reset() { *o = orderRow{fills: o.fills[:0]} }
 
-func (o *orderRow) scan(s *scanner) {
+func (o *orderRow) scan(s *scan.Scanner) {
 	o.reset()
 	o.scanMembers(s, false)
 }
 
-func (o *orderRow) scanMembers(s *scanner, nested bool) {
-	for open := s.open('{'); open && s.more(); {
-		name := s.name()
+func (o *orderRow) scanMembers(s *scan.Scanner, nested bool) {
+	for open := s.Open('{'); open && s.More(); {
+		name := s.Name()
 		// The reply to an amend has the order one level down, and other names for its amounts.
 		if string(name) == "amendedOrder" && !nested {
 			o.scanMembers(s, true)
 			continue
 		}
 		if string(name) == "fills" {
-			o.badFills = !s.open('[')
-			for !o.badFills && s.more() {
+			o.badFills = !s.Open('[')
+			for !o.badFills && s.More() {
 				o.fills = append(o.fills, scanTrade(s))
 			}
 			continue
 		}
-		v := s.value()
+		v := s.Value()
 		switch string(name) {
 		case "symbol":
 			o.symbol = v
@@ -91,11 +93,11 @@ func (o *orderRow) scanMembers(s *scanner, nested bool) {
 	}
 }
 
-func (o *orderRow) scanEvent(s *scanner) {
+func (o *orderRow) scanEvent(s *scan.Scanner) {
 	o.reset()
-	for open := s.open('{'); open && s.more(); {
-		name := s.name()
-		v := s.value()
+	for open := s.Open('{'); open && s.More(); {
+		name := s.Name()
+		v := s.Value()
 		switch string(name) {
 		case "e":
 			o.event = v
@@ -155,15 +157,15 @@ func (o *orderRow) scanEvent(s *scanner) {
 			o.fill.maker = v
 		}
 	}
-	if o.execution.is("TRADE") {
+	if o.execution.Is("TRADE") {
 		o.fills = append(o.fills, o.fill)
 	}
 }
 
-func scanTrade(s *scanner) (t tradeRow) {
-	for open := s.open('{'); open && s.more(); {
-		name := s.name()
-		v := s.value()
+func scanTrade(s *scan.Scanner) (t tradeRow) {
+	for open := s.Open('{'); open && s.More(); {
+		name := s.Name()
+		v := s.Value()
 		switch string(name) {
 		case "id", "tradeId":
 			t.id = v
@@ -188,49 +190,49 @@ func scanTrade(s *scanner) (t tradeRow) {
 	return t
 }
 
-func (t *tradeRow) trade(c *converter, at time.Time) *pb.Trade {
+func (t *tradeRow) trade(c *scan.Converter, at time.Time) *pb.Trade {
 	if at.IsZero() {
-		c.fail("trade's time", t.time, "is not a time")
+		c.Fail("trade's time", t.time, "is not a time")
 	}
 	return &pb.Trade{
-		TradeId:   c.id("trade id", t.id),
-		Qty:       c.positive("trade's quantity", t.qty).String(),
-		Price:     c.positive("trade's price", t.price).String(),
-		Fee:       c.decimal("fee", t.fee).String(),
-		FeeAsset:  c.label("fee asset", t.feeAsset),
-		Maker:     t.maker.is("true"),
+		TradeId:   c.ID("trade id", t.id),
+		Qty:       c.Positive("trade's quantity", t.qty).String(),
+		Price:     c.Positive("trade's price", t.price).String(),
+		Fee:       c.Decimal("fee", t.fee).String(),
+		FeeAsset:  c.Label("fee asset", t.feeAsset),
+		Maker:     t.maker.Is("true"),
 		VenueTime: pb.At(at),
 	}
 }
 
 func (o *orderRow) time() time.Time {
-	if at := o.changedAt.time(); !at.IsZero() {
+	if at := o.changedAt.Time(); !at.IsZero() {
 		return at
 	}
-	return o.otherTime.time()
+	return o.otherTime.Time()
 }
 
 // report converts the row. symbol is our name for its symbol, or empty if we have none.
 func (o *orderRow) report(source pb.Source, symbol string) (*pb.Report, error) {
-	var c converter
+	var c scan.Converter
 	if symbol == "" {
-		c.fail("symbol", o.symbol, "is not one that the venue lists")
+		c.Fail("symbol", o.symbol, "is not one that the venue lists")
 	}
 	at := o.time()
-	r := &pb.Report{Source: source, Symbol: symbol, VenueTime: pb.At(at), VenueCreatedAt: pb.At(o.createdAt.time())}
+	r := &pb.Report{Source: source, Symbol: symbol, VenueTime: pb.At(at), VenueCreatedAt: pb.At(o.createdAt.Time())}
 	o.readStatus(&c, r)
 	// An order that was rejected may never have had an id.
-	if id, _ := o.id.integer(); id > 0 || r.Status != pb.Status_REJECTED {
-		r.VenueOrderId = c.id("order id", o.id)
+	if id, _ := o.id.Integer(); id > 0 || r.Status != pb.Status_REJECTED {
+		r.VenueOrderId = c.ID("order id", o.id)
 	}
 	clientID := o.origClientID
-	if len(clientID.bytes()) == 0 {
+	if len(clientID.Bytes()) == 0 {
 		clientID = o.clientID
 	}
-	r.ClientOrderId = placedUnder(c.label("client order id", clientID))
-	r.CumQty = c.amount("executed quantity", o.cumQty).String()
-	if len(o.cumQuote.bytes()) > 0 {
-		if quote := c.decimal("executed quote amount", o.cumQuote); !quote.IsNeg() {
+	r.ClientOrderId = placedUnder(c.Label("client order id", clientID))
+	r.CumQty = c.Amount("executed quantity", o.cumQty).String()
+	if len(o.cumQuote.Bytes()) > 0 {
+		if quote := c.Decimal("executed quote amount", o.cumQuote); !quote.IsNeg() {
 			r.CumQuote = quote.String()
 		}
 	}
@@ -244,14 +246,14 @@ func (o *orderRow) report(source pb.Source, symbol string) (*pb.Report, error) {
 			r.Trades[i] = o.fills[i].trade(&c, at)
 		}
 	}
-	if c.err != nil {
-		return nil, c.err
+	if c.Err != nil {
+		return nil, c.Err
 	}
 	return r, nil
 }
 
-func (o *orderRow) readStatus(c *converter, r *pb.Report) {
-	switch string(o.status.bytes()) {
+func (o *orderRow) readStatus(c *scan.Converter, r *pb.Report) {
+	switch string(o.status.Bytes()) {
 	case "NEW", "PENDING_NEW":
 		r.Status = pb.Status_WORKING
 	case "PARTIALLY_FILLED":
@@ -267,42 +269,42 @@ func (o *orderRow) readStatus(c *converter, r *pb.Report) {
 	case "EXPIRED_IN_MATCH":
 		r.Status, r.Reason = pb.Status_EXPIRED, "EXPIRED_IN_MATCH"
 	case "":
-		c.fail("status", o.status, "")
+		c.Fail("status", o.status, "")
 	default:
-		r.RawStatus = o.status.text(venue.MaxName)
+		r.RawStatus = o.status.Text(venue.MaxName)
 	}
-	for _, reason := range [...]value{o.rejectReason, o.expiryReason} {
-		if !reason.is("") && !reason.is("NONE") {
-			r.Reason = reason.text(venue.MaxMessage)
+	for _, reason := range [...]scan.Value{o.rejectReason, o.expiryReason} {
+		if !reason.Is("") && !reason.Is("NONE") {
+			r.Reason = reason.Text(venue.MaxMessage)
 		}
 	}
 }
 
-func (o *orderRow) readTerms(c *converter, r *pb.Report) {
-	switch string(o.side.bytes()) {
+func (o *orderRow) readTerms(c *scan.Converter, r *pb.Report) {
+	switch string(o.side.Bytes()) {
 	case "BUY":
 		r.Side = pb.Side_BUY
 	case "SELL":
 		r.Side = pb.Side_SELL
 	default:
-		c.fail("side", o.side, "is neither BUY nor SELL")
+		c.Fail("side", o.side, "is neither BUY nor SELL")
 	}
-	r.Qty = c.amount("quantity", o.qty).String()
-	if price := c.amount("price", o.price); price.IsPos() {
+	r.Qty = c.Amount("quantity", o.qty).String()
+	if price := c.Amount("price", o.price); price.IsPos() {
 		r.Price = price.String()
 	}
-	r.QuoteQty = c.optional("quote quantity", o.quoteQty)
-	kind := kindNamed(o.kind.bytes())
+	r.QuoteQty = c.Optional("quote quantity", o.quoteQty)
+	kind := kindNamed(o.kind.Bytes())
 	if kind.trigger != pb.Trigger_TRIGGER_UNSPECIFIED {
 		// A trailing stop has no fixed trigger, and so is of a type that we do not place.
-		if r.TriggerPrice = c.optional("stop price", o.stopPrice); r.TriggerPrice == "" || !o.trailingDelta.is("") {
+		if r.TriggerPrice = c.Optional("stop price", o.stopPrice); r.TriggerPrice == "" || !o.trailingDelta.Is("") {
 			kind, r.TriggerPrice = orderKind{}, ""
 		}
 	}
 	if r.Type, r.PostOnly, r.Trigger = kind.pricing, kind.postOnly, kind.trigger; r.Type == pb.OrderType_MARKET {
 		return // Binance reports GTC for it.
 	}
-	switch string(o.timeInForce.bytes()) {
+	switch string(o.timeInForce.Bytes()) {
 	case "GTC":
 		r.TimeInForce = pb.TimeInForce_GTC
 	case "IOC":
@@ -321,7 +323,7 @@ func (o *orderRow) answer(r *venue.Request) venue.Answer {
 		err = fmt.Errorf("it is about another order, %q", report.ClientOrderId)
 	}
 	if err != nil {
-		return unknown(r, "the venue's reply cannot be read: %v", err)
+		return kit.Unknown(r, "the venue's reply cannot be read: %v", err)
 	}
 	return venue.Answer{Request: r, Outcome: venue.Done, Report: report}
 }

@@ -3,20 +3,20 @@ package binance
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
 )
 
 const (
-	// maxBody is several times the largest reply, exchangeInfo.
-	maxBody = 128 << 20
 	// Calls other than orders are signed this far in the past, since Binance
 	// allows only 1 s for a clock that is fast.
 	signEarly    = time.Second
@@ -50,99 +50,43 @@ var (
 
 func (e endpoint) String() string { return cmp.Or(e.root, restPath) + e.path }
 
-type response struct {
-	status int
-	header http.Header
-	body   []byte
-	limits limits
-}
-
-// roundTrip bypasses http.Client, which follows redirects and puts the signed URL in its errors.
-func (c *Client) roundTrip(request *http.Request) (response, error) {
-	r := response{limits: limits{weightUsed: venue.Uncounted}}
-	reply, err := c.transport.RoundTrip(request)
-	if err != nil {
-		return r, err
-	}
-	defer func() { _ = reply.Body.Close() }()
-	r.status, r.header = reply.StatusCode, reply.Header
-	r.limits.readHeader(reply.Header)
-	r.body, err = io.ReadAll(io.LimitReader(reply.Body, maxBody+1))
-	if len(r.body) > maxBody {
-		err = fmt.Errorf("the reply is larger than %d MiB", maxBody>>20)
-	}
-	if f := httpFailure(r.status, r.header, nil); err != nil && f.limited() {
-		c.heed(&f)
-	}
-	return r, err
-}
-
 // get makes a query, and returns the body of a successful reply.
 func (c *Client) get(ctx context.Context, priority venue.Priority, e endpoint, query form) ([]byte, error) {
-	var body []byte
-	call := func() (err error) {
-		body, err = c.getOnce(ctx, priority, e, query)
-		return err
-	}
 	// The limit is learnt first, or a process that starts in a busy minute could spend its guess without ever learning it.
-	var err error
-	if assumed := c.budget.Assumed(); assumed && e.signed {
-		err = c.needSymbols(ctx, priority)
+	if assumed := c.Budget.Assumed(); assumed && e.signed {
+		if err := c.symbols.Need(ctx, priority); err != nil {
+			return nil, fmt.Errorf("GET %s: %w", e, err)
+		}
 	} else if assumed {
 		priority = venue.Cancel
 	}
-	if err == nil && e.signed {
-		err = c.withClock(ctx, priority, call)
-	} else if err == nil {
-		err = call()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("GET %s: %w", e, err)
-	}
-	return body, nil
+	return c.Do(ctx, kit.Call{
+		Name: "GET " + e.String(), Cost: kit.Cost{Priority: priority, Weight: e.weight}, Signed: e.signed, Large: e.large,
+		Build: func(ctx context.Context) (*http.Request, error) { return c.request(ctx, e, slices.Clone(query)) },
+	})
 }
 
-func (c *Client) getOnce(ctx context.Context, priority venue.Priority, e endpoint, query form) ([]byte, error) {
-	timeout := c.timing.read
-	if e.large {
-		timeout *= 4
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no reply in %s: %w", timeout, context.DeadlineExceeded))
-	defer cancel()
+func (c *Client) request(ctx context.Context, e endpoint, query form) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.hosts.RESTURL+e.String(), nil)
 	if err != nil {
 		return nil, err
 	}
 	if e.signed {
-		query = slices.Clone(query)
 		c.stamp(&query)
 		query.sign(c.key)
 		request.Header.Set("X-Mbx-Apikey", c.key.apiKey)
 	}
 	request.URL.RawQuery = string(query)
-	ticket, err := c.budget.Take(priority, e.weight)
-	if err != nil {
-		return nil, err
-	}
-	r, err := c.roundTrip(request)
-	c.settle(ticket, spentIfReached(ticket, err), &r.limits)
-	if err != nil {
-		return nil, err
-	}
-	if r.status != http.StatusOK {
-		f := httpFailure(r.status, r.header, r.body)
-		return nil, c.failed(&f)
-	}
-	return r.body, nil
+	return request, nil
 }
 
-// spentIfReached keeps the calls that could not connect during an outage from using up the budget.
-func spentIfReached(ticket venue.Ticket, err error) int {
-	var op *net.OpError
-	if errors.As(err, &op) && op.Op == "dial" {
-		return 0
+func (c *Client) readClock(ctx context.Context, priority venue.Priority) (time.Time, error) {
+	body, err := c.get(ctx, priority, getTime, nil)
+	var reply struct {
+		ServerTime jsontext.Value `json:"serverTime"`
 	}
-	return ticket.Weight
+	_ = json.Unmarshal(body, &reply) // The time is then zero.
+	return scan.Value(reply.ServerTime).Time(), err
 }
 
 // stamp dates a signed call other than an order.

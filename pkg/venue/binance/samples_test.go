@@ -15,6 +15,8 @@ import (
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
 )
 
 // sample returns the value at path in one of Binance's published examples.
@@ -121,12 +123,12 @@ func TestSampleInstruments(t *testing.T) {
 	body := string(sample(t, "rest-responses.json", "exchangeInfo"))
 	withFilters := strings.Replace(body, `"filters": []`, `"filters":`+string(sample(t, "filters.json")), 1)
 	for body, want := range map[string]string{
-		body:        "{ETH-BTC ETH BTC true TRADING {0 0 0} {0 0 0} {0 0 0} {0 0 0} false true true []}",
-		withFilters: "{ETH-BTC ETH BTC true TRADING {0.000001 100000 0.000001} {0.001 100000 0.001} {0.001 100000 0.001} {10 10000 0} false true true []}",
+		body:        "{ETH-BTC ETH BTC true TRADING {0 0 0} {0 0 0} {0 0 0} {0 0 0} 0 false true true []}",
+		withFilters: "{ETH-BTC ETH BTC true TRADING {0.000001 100000 0.000001} {0.001 100000 0.001} {0.001 100000 0.001} {10 10000 0} 0 false true true []}",
 	} {
 		info, err := readExchangeInfo([]byte(body))
 		check(t, err)
-		equal(t, fmt.Sprint(info.instruments[info.names["ETHBTC"]]), want)
+		equal(t, fmt.Sprint(info.listings[0].Instrument), want)
 	}
 }
 
@@ -134,10 +136,10 @@ func TestSampleAmendAndQuotes(t *testing.T) {
 	r := &venue.Request{Action: pb.Resize, ClientOrderID: "5xrgbMyg6z36NzBn2pbT8H", Terms: &pb.Intent{Symbol: "BTC-USDT"}}
 	equal(t, verdict(readAnswer(r, sample(t, "rest-responses.json", "amend"))), "REPLY BTC-USDT 33 5xrgbMyg6z36NzBn2pbT8H WORKING 0/0 SELL LIMIT GTC 5@6 1741926410255")
 	for transport, want := range map[string]string{"rest": "LTCBTC 4 4.000002", "streams": "BNBUSDT 25.3519 25.3652"} {
-		var s scanner
-		s.reset(sample(t, "market-data.json", transport, "bookTicker"))
+		var s scan.Scanner
+		s.Reset(sample(t, "market-data.json", transport, "bookTicker"))
 		row := scanTicker(&s)
-		equal(t, row.symbol.text(venue.MaxName)+" "+showQuote(row.quote(time.Now())), want)
+		equal(t, row.symbol.Text(venue.MaxName)+" "+showQuote(kit.NewQuote(row.bid, row.ask, time.Now())), want)
 	}
 }
 
@@ -149,7 +151,7 @@ func TestSampleFrames(t *testing.T) {
 
 	read("placeAccepted")
 	equal(t, verdict(f.order.answer(r)), "REPLY BTC-USDT 12510053279 a097fe6304b20a7e4fc436 WORKING 0/0 BUY LIMIT GTC 10@0.1 1655716096505")
-	equal(t, fmt.Sprint(f.limits.weightUsed, f.limits.weightLimit, f.limits.weightWindow, f.limits.orders), "321 6000 1m0s [{10s 50 12} {24h0m0s 160000 4043}]")
+	equal(t, fmt.Sprint(f.limits.WeightUsed, f.limits.WeightLimit, f.limits.WeightWindow, f.limits.Orders), "321 6000 1m0s [{10s 50 12} {24h0m0s 160000 4043}]")
 
 	read("placeRejected")
 	answer := c.refuse(r, &f.failure)
@@ -164,7 +166,7 @@ func TestSampleFrames(t *testing.T) {
 	before := time.Now()
 	answer = c.refuse(r, &f.failure)
 	equal(t, verdict(answer), "failed RATE_LIMITED retryable")
-	equal(t, c.budget.PausedUntil(), answer.RetryAt)
+	equal(t, c.Budget.PausedUntil(), answer.RetryAt)
 	const ban = (1659146400000 - 1659142907531) * time.Millisecond
 	if answer.RetryAt.Before(before.Add(ban)) || answer.RetryAt.After(time.Now().Add(ban+time.Second)) {
 		t.Errorf("paused for %s, not %s", time.Until(answer.RetryAt), ban)
@@ -182,7 +184,7 @@ func TestSampleEvents(t *testing.T) {
 	want := map[string]string{
 		"executionReportNew":    "STREAM ETH-BTC 4293153 mUvoqJxFIILMdfAW5iGSOW WORKING 0/0 BUY LIMIT GTC 1@0.1026441 1499405658657",
 		"eventStreamTerminated": errTerminated.Error(),
-		"serverShutdown":        errShutdown.Error(),
+		"serverShutdown":        kit.ErrReplace.Error(),
 	}
 	equal(t, len(events), 7)
 	for name, event := range events {

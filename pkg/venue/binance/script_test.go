@@ -13,6 +13,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gorilla/websocket"
+
+	"github.com/truefill/truefill/pkg/venue"
 )
 
 const mockExchangeInfo = `{"symbols":[{"symbol":"BTCUSDT","baseAsset":"BTC","quoteAsset":"USDT","status":"TRADING",` +
@@ -75,9 +77,9 @@ func newScript(t *testing.T) *script {
 		sockets.Wait()
 	})
 	var err error
-	s.client, err = New(Config{RESTURL: server.URL, WSURL: "ws" + server.URL[len("http"):], APIKey: "thekey", Secret: "thesecret"})
+	s.client, err = New(venue.Config{RESTURL: server.URL, WSURL: "ws" + server.URL[len("http"):], APIKey: "thekey", Secret: "thesecret"})
 	check(t, err)
-	s.client.budget.SetLimit(1<<30, time.Minute)
+	s.client.Budget.SetLimit(1<<30, time.Minute)
 	return s
 }
 

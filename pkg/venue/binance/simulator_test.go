@@ -29,9 +29,9 @@ func newMarket(t *testing.T, options sim.Options) *market {
 }
 
 func (m *market) login(apiKey, secret string) *Client {
-	c, err := New(Config{RESTURL: m.server.URL(), WSURL: m.server.WebSocketURL(), APIKey: apiKey, Secret: secret})
+	c, err := New(venue.Config{RESTURL: m.server.URL(), WSURL: m.server.WebSocketURL(), APIKey: apiKey, Secret: secret})
 	check(m.t, err)
-	m.t.Cleanup(c.transport.CloseIdleConnections)
+	m.t.Cleanup(c.Transport.CloseIdleConnections)
 	return c
 }
 
@@ -165,7 +165,7 @@ func TestFaultsOnAPlace(t *testing.T) {
 			eachTransport(t, sim.Options{}, func(t *testing.T, m *market, transport string) {
 				reader := m.login(m.server.Credentials().ReadOnlyAPIKey, m.server.Credentials().ReadOnlySecret)
 				if c.want == "unknown" {
-					m.timing.reply, m.timing.read = 200*time.Millisecond, 2*time.Second
+					m.Timing.Reply, m.Timing.Read = 200*time.Millisecond, 2*time.Second
 				}
 				d := m.desk(transport)
 				m.fault(sim.Fault{Name: c.fault})
@@ -319,7 +319,7 @@ func TestFaultsThatEndTheStream(t *testing.T) {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
 			m := newMarket(t, sim.Options{})
-			m.timing.socket.Ping, m.timing.socket.Silence = 50*time.Millisecond, 2*time.Second
+			m.Timing.Socket.Ping, m.Timing.Socket.Silence = 50*time.Millisecond, 2*time.Second
 			l := subscribed(t, m.Client)
 			m.fault(sim.Fault{Name: fault})
 			contains(t, next(t, l.ended), want)

@@ -25,7 +25,7 @@ func TestStreamIsReplacedWithoutAGap(t *testing.T) {
 			t.Parallel()
 			s := newScript(t)
 			if cause == "age" {
-				s.client.timing.socket.Life = 200 * time.Millisecond
+				s.client.Timing.Socket.Life = 200 * time.Millisecond
 			}
 			l, old := scriptedStream(t, s)
 			if cause == "shutdown" {
@@ -67,7 +67,7 @@ func TestStreamEndsWhenEventsMayBeLost(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
 			s := newScript(t)
-			s.client.timing.socket.Ping, s.client.timing.socket.Silence = 20*time.Millisecond, 2*time.Second
+			s.client.Timing.Socket.Ping, s.client.Timing.Socket.Silence = 20*time.Millisecond, 2*time.Second
 			l, p := scriptedStream(t, s)
 			p.say(fillEvent)
 			provoke(s, p)
@@ -79,7 +79,7 @@ func TestStreamEndsWhenEventsMayBeLost(t *testing.T) {
 
 func TestStreamLearnsNewSymbolsAtABoundedRate(t *testing.T) {
 	s := newScript(t)
-	s.client.timing.relist = time.Hour
+	s.client.Timing.Relist = time.Hour
 	l, p := scriptedStream(t, s)
 	s.exchangeInfo.Store(strings.ReplaceAll(mockExchangeInfo, "BTC", "NEW"))
 	for _, symbol := range []string{"NEWUSDT", "ODDUSDT", "ODDUSDT", "BTCUSDT"} {

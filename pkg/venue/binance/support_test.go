@@ -3,6 +3,7 @@ package binance
 import (
 	"context"
 	"fmt"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -113,11 +115,11 @@ func verdict(a venue.Answer) string {
 
 // offline returns a client that knows a few symbols, for tests that make no call.
 func offline(t testing.TB) *Client {
-	c, err := New(Config{RESTURL: "http://127.0.0.1:0", WSURL: "ws://127.0.0.1:0", APIKey: strings.Repeat("k", 64), Secret: strings.Repeat("s", 64)})
+	c, err := New(venue.Config{RESTURL: "http://127.0.0.1:0", WSURL: "ws://127.0.0.1:0", APIKey: strings.Repeat("k", 64), Secret: strings.Repeat("s", 64)})
 	check(t, err)
-	c.relistedAt = time.Now().Add(time.Hour)
+	c.Timing.Relist = math.MaxInt64
 	for _, symbol := range []string{"BTC-USDT", "ETH-BTC", "LTC-BNB"} {
-		c.symbols.theirs(symbol)
+		c.theirs(symbol)
 	}
 	return c
 }
@@ -161,13 +163,13 @@ func (l *listener) await(t *testing.T, text string) {
 // receive shows what a stream makes of messages that arrive together.
 func receive(t testing.TB, messages ...string) string {
 	var l listener
-	r := eventReader{stream: &stream{Client: offline(t), to: &l}}
+	r, out := eventReader{Client: offline(t)}, kit.NewEvents(&l)
 	for _, message := range messages {
-		if err := r.receive(t.Context(), []byte(message)); err != nil {
+		if err := r.receive(t.Context(), []byte(message), out); err != nil {
 			return err.Error()
 		}
 	}
-	r.flush()
+	out.Flush()
 	return l.String()
 }
 
@@ -198,19 +200,18 @@ func subscribed(t *testing.T, c *Client) *listener {
 type desk struct {
 	*Client
 	t       testing.TB
-	trader  *trader
 	answers chan venue.Answer
 }
 
 func trade(t testing.TB, c *Client) *desk {
-	d := &desk{Client: c, t: t, trader: c.newTrader(), answers: make(chan venue.Answer, venue.MaxInFlight)}
-	background(t, func(ctx context.Context) { d.trader.run(ctx, func(a venue.Answer) { d.answers <- a }) })
+	d := &desk{Client: c, t: t, answers: make(chan venue.Answer, venue.MaxInFlight)}
+	background(t, func(ctx context.Context) { d.Trade(ctx, func(a venue.Answer) { d.answers <- a }) })
 	return d
 }
 
 func (d *desk) connected() *desk {
 	d.t.Helper()
-	eventually(d.t, "the order connection came up", func() bool { return d.trader.usableLink() != nil })
+	eventually(d.t, "the order connection came up", d.Connected)
 	return d
 }
 

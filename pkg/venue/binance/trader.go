@@ -2,186 +2,121 @@ package binance
 
 import (
 	"context"
-	"errors"
-	"sync"
-	"sync/atomic"
-	"time"
+	"net/http"
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
 	"github.com/truefill/truefill/pkg/venue/socket"
 )
 
-const (
-	// maxBatch bounds how many requests wait for one write, and how old their last check is by then.
-	maxBatch = 64
-	// sweepEvery is how often waiting and unanswered requests are checked against their times.
-	sweepEvery = 100 * time.Millisecond
-)
-
-// trader is one run of Trade.
-type trader struct {
+// trading is Binance's way to send orders: one to a message.
+type trading struct {
 	*Client
-	deliver func(venue.Answer)
-	running sync.WaitGroup
-	link    atomic.Pointer[link]
-	// onREST counts the requests that are out over REST.
-	onREST atomic.Int32
 	framer framer
 }
 
-// Send queues requests and returns without blocking.
-func (c *Client) Send(requests ...*venue.Request) { c.outbox.Add(requests...) }
-
-// Trade sends what Send queues until ctx ends. From then on nothing is sent or
-// answered. One Trade may run at a time.
+// Trade sends what Send queues until ctx ends.
 func (c *Client) Trade(ctx context.Context, answer func(venue.Answer)) {
-	c.newTrader().run(ctx, answer)
+	c.Core.Trade(ctx, c.newTrading(), answer)
 }
 
-func (c *Client) newTrader() *trader {
-	return &trader{Client: c, framer: framer{signer: signer{key: c.key}}}
+func (c *Client) newTrading() *trading {
+	return &trading{Client: c, framer: framer{signer: signer{key: c.key}}}
 }
 
-func (t *trader) run(ctx context.Context, answer func(venue.Answer)) {
-	t.deliver = func(a venue.Answer) {
-		if ctx.Err() == nil {
-			answer(a)
-		}
+func (t *trading) Connect(ctx context.Context) (*socket.Socket, error) {
+	if t.key.private != nil {
+		return t.connect(ctx, "session.logon")
 	}
-	defer t.transport.CloseIdleConnections()
-	defer t.running.Wait()
-	defer t.outbox.Clear()
-	t.running.Go(func() { t.keepClock(ctx) })
-	t.running.Go(func() { t.keepLink(ctx) })
-
-	sweep := time.NewTicker(sweepEvery)
-	defer sweep.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-t.outbox.Ready():
-		case <-sweep.C:
-			for _, a := range t.outbox.Sweep(time.Now(), t.Now()) {
-				t.deliver(a)
-			}
-		}
-		if l := t.usableLink(); l != nil {
-			t.sendBatch(ctx, l)
-		} else {
-			t.sendOverREST(ctx)
-		}
-	}
+	return t.connect(ctx, "")
 }
 
-func (t *trader) usableLink() *link {
-	if l := t.link.Load(); l != nil && l.usable() {
-		return l
+func (*trading) Check(r *venue.Request) *pb.Refusal {
+	switch {
+	case r.Action != pb.Place:
+	case r.Terms.GetReduceOnly():
+		return pb.Refuse(pb.CodeUnsupported, "Binance Spot has no reduce-only orders")
+	case orderType(r.Terms) == "":
+		return pb.Refuse(pb.CodeInvalidTerms, "Binance has no order with this type, time in force, post-only flag, trigger and sizing")
 	}
 	return nil
 }
 
-// keepLink keeps a connection up, and opens the next before it retires an ageing one.
-func (t *trader) keepLink(ctx context.Context) {
-	method := ""
-	if t.key.private != nil {
-		method = "session.logon"
-	}
-	var backoff socket.Backoff
-	for warned := false; backoff.Wait(ctx); {
-		s, err := t.connect(ctx, method)
-		if err != nil {
-			if !warned && ctx.Err() == nil {
-				t.log.Warn("cannot open the order connection; orders go over REST while there is none", "error", err)
-			}
-			warned = true
-			continue
-		}
-		warned = false
-		l := &link{socket: s, lastID: openingID, calls: map[int64]call{}}
-		t.running.Go(func() { t.read(ctx, l) })
-		t.running.Go(func() { t.expire(l) })
-		if old := t.link.Swap(l); old != nil {
-			old.retire()
-		}
-		t.outbox.Wake()
-		select {
-		case <-s.Due():
-		case <-s.Life().Done():
-			t.log.Debug("the order connection ended", "reason", s.Err())
-		}
+func (*trading) Joins([]*venue.Request, *venue.Request) bool { return false }
+
+func (*trading) Cost(r *venue.Request, _ kit.Route) kit.Cost {
+	return kit.Cost{Priority: tradeCalls[r.Action].priority, Weight: tradeCalls[r.Action].weight}
+}
+
+func (t *trading) Frame(id int64, batch []*venue.Request, first bool) []byte {
+	return t.framer.order(id, batch[0], t.theirs(batch[0].Terms.GetSymbol()), first)
+}
+
+func (t *trading) Post(batch []*venue.Request) kit.Post {
+	r := batch[0]
+	return kit.Post{
+		Method: tradeCalls[r.Action].verb, URL: t.hosts.RESTURL + restPath + tradeCalls[r.Action].path,
+		Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}, "X-Mbx-Apikey": {t.key.apiKey}},
+		Body:   orderForm(t.key, r, t.theirs(r.Terms.GetSymbol())),
 	}
 }
 
-func (t *trader) sendBatch(ctx context.Context, l *link) {
-	defer l.socket.Flush()
-	now, venueNow := time.Now(), t.Now()
-	wantLimits := true
-	for range maxBatch {
-		r := t.outbox.Next(false)
-		if r == nil || ctx.Err() != nil {
-			t.drop(r)
-			return
-		}
-		ticket, ok := t.admit(r, now, venueNow)
-		if !ok {
-			continue
-		}
-		id, ok := l.add(call{request: r, ticket: ticket, sentAt: now})
-		if !ok {
-			// The connection has just ended, and nothing of this request was written.
-			t.startREST(ctx, r, ticket)
-			break
-		}
-		l.socket.Queue(t.framer.order(id, r, t.symbols.theirs(r.Terms.GetSymbol()), wantLimits))
-		wantLimits = false
+func (t *trading) Posted(batch []*venue.Request, response *kit.Response, reply *kit.Reply) {
+	if response.Status == http.StatusOK {
+		give(reply, readAnswer(batch[0], response.Body))
+		return
 	}
-	t.outbox.Wake()
+	f := httpFailure(response.Status, response.Header, response.Body)
+	give(reply, t.refuse(batch[0], &f))
 }
 
-func (t *trader) drop(r *venue.Request) {
-	if r != nil {
-		t.outbox.Finish(r, false, nil)
+func give(reply *kit.Reply, answer venue.Answer) {
+	reply.Answers = append(reply.Answers, answer)
+	// Binance charges no weight for a place or cancel that succeeds.
+	reply.Free = answer.Outcome == venue.Done && answer.Request.Action != pb.Resize
+}
+
+func readAnswer(r *venue.Request, body []byte) venue.Answer {
+	var s scan.Scanner
+	var row orderRow
+	s.Reset(body)
+	row.scan(&s)
+	if err := s.Finish(); err != nil {
+		return kit.Unknown(r, "the venue's reply cannot be read: %v", err)
+	}
+	return row.answer(r)
+}
+
+func (t *trading) NewReplies() kit.Replies { return &replies{Client: t.Client} }
+
+type replies struct {
+	*Client
+	frame frame
+}
+
+func (r *replies) Scan(message []byte) (int64, error) {
+	err := r.frame.scan(message)
+	return r.frame.id, err
+}
+
+func (r *replies) Answer(batch []*venue.Request, reply *kit.Reply) {
+	// The buffers change hands, so that neither is written while the other side holds it.
+	reply.Figures, r.frame.limits = r.frame.limits, reply.Figures
+	if r.frame.ok() {
+		give(reply, r.frame.order.answer(batch[0]))
+	} else {
+		give(reply, r.refuse(batch[0], &r.frame.failure))
 	}
 }
 
-// admit takes a request's weight from the budget, or answers the request.
-func (t *trader) admit(r *venue.Request, now, venueNow time.Time) (venue.Ticket, bool) {
-	answer, stopped := t.outbox.Check(r, now, venueNow)
-	if !stopped {
-		answer = venue.Answer{Request: r, Outcome: venue.Failed, Refusal: unsendable(r)}
+func (r *replies) Notice() (retire bool) {
+	f := &r.frame
+	if f.isEvent || f.ok() {
+		return f.announces("serverShutdown")
 	}
-	if answer.Refusal == nil {
-		ticket, err := t.budget.Take(tradeCalls[r.Action].priority, tradeCalls[r.Action].weight)
-		if err == nil {
-			return ticket, true
-		}
-		answer = overBudget(r, err)
-	}
-	t.drop(r)
-	t.deliver(answer)
-	return venue.Ticket{}, false
-}
-
-func overBudget(r *venue.Request, err error) venue.Answer {
-	answer := venue.Answer{Request: r, Outcome: venue.Failed, Refusal: pb.Refuse(pb.CodeRateLimited, "%v", err).ForNow()}
-	if budget := new(venue.BudgetError); errors.As(err, &budget) {
-		answer.RetryAt = budget.Until
-	}
-	return answer
-}
-
-// finish accounts for a request that left, and answers it. l holds its reply's figures, if any.
-func (t *trader) finish(answer venue.Answer, ticket venue.Ticket, l *limits) {
-	spent := ticket.Weight
-	if answer.Outcome == venue.Done && answer.Request.Action != pb.Resize {
-		spent = 0 // Binance charges no weight for a place or cancel that succeeds.
-	}
-	if l == nil {
-		l = &limits{weightUsed: venue.Uncounted}
-	}
-	t.settle(ticket, spent, l)
-	t.outbox.Finish(answer.Request, true, l.orders)
-	t.deliver(answer)
+	r.Heed(r.classify(&f.failure, pb.Place))
+	// A failure that belongs to no call is about the session, such as its key being revoked.
+	return f.id == 0
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
 )
 
 func TestOrderParameters(t *testing.T) {
@@ -41,7 +42,7 @@ func TestOrderParameters(t *testing.T) {
 		equal(t, unsigned, want)
 
 		// A frame's payload is its own parameters, sorted.
-		f := c.newTrader().framer
+		f := c.newTrading().framer
 		sent := decode[request](t, f.order(2, r, "BTCUSDT", false))
 		delete(sent.Params, "signature")
 		var pairs []string
@@ -78,7 +79,7 @@ func TestBrokenSocketDoubtsOnlyWhatWasWritten(t *testing.T) {
 	s.answer("POST /api/v3/order", func(r *http.Request) string {
 		return strings.Replace(filledOrder, ourID, r.FormValue("newClientOrderId"), 1)
 	})
-	s.client.outbox.Observe([]venue.OrderCount{{Window: time.Second, Limit: 2}})
+	s.client.Outbox.Observe([]venue.OrderCount{{Window: time.Second, Limit: 2}})
 	d := trade(t, s.client).connected()
 	p := next(t, s.peers)
 	s.refuseSockets.Store(true)
@@ -95,7 +96,7 @@ func TestBrokenSocketDoubtsOnlyWhatWasWritten(t *testing.T) {
 
 func TestSilentSocketIsFoundByPings(t *testing.T) {
 	s := newScript(t)
-	s.client.timing.socket.Ping, s.client.timing.socket.Silence, s.client.timing.reply = 20*time.Millisecond, time.Second, time.Hour
+	s.client.Timing.Socket.Ping, s.client.Timing.Socket.Silence, s.client.Timing.Reply = 20*time.Millisecond, time.Second, time.Hour
 	d := trade(t, s.client).connected()
 	next(t, s.peers).mute.Store(true)
 	contains(t, d.do(d.buy("1", "1")).Refusal, "not even an answer to a ping")
@@ -103,7 +104,7 @@ func TestSilentSocketIsFoundByPings(t *testing.T) {
 
 func TestLateReplyIsNotASecondAnswer(t *testing.T) {
 	s := newScript(t)
-	s.client.timing.reply = 500 * time.Millisecond
+	s.client.Timing.Reply = 500 * time.Millisecond
 	d := trade(t, s.client).connected()
 	p := next(t, s.peers)
 	equal(t, verdict(d.do(d.buy("1", "1"))), "unknown")
@@ -169,8 +170,8 @@ func TestRESTChecksAgainOnceConnected(t *testing.T) {
 		}
 	})
 	r := s.client.buy("1", "1")
-	dial := s.client.transport.DialContext
-	s.client.transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+	dial := s.client.Transport.DialContext
+	s.client.Transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		r.Withdrawn.Store(true)
 		return dial(ctx, network, address)
 	}
@@ -187,12 +188,12 @@ func TestRESTKeepsSlotsForCancels(t *testing.T) {
 	})
 	s.answer("DELETE /api/v3/order", func(*http.Request) string { return filledOrder })
 	d := trade(t, s.client)
-	for range 2 * restSlots {
+	for range 2 * kit.RESTSlots {
 		d.Send(d.buy("1", "1"))
 	}
-	eventually(t, "places took their slots", func() bool { return places.Load() >= restPlaceSlots })
+	eventually(t, "places took their slots", func() bool { return places.Load() >= kit.RESTPlaceSlots })
 	cancel := d.cancel(d.buy("1", "1"), "77")
 	cancel.ClientOrderID = ourID
 	equal(t, d.do(cancel).Outcome, venue.Done)
-	equal(t, places.Load(), restPlaceSlots)
+	equal(t, places.Load(), kit.RESTPlaceSlots)
 }

@@ -1,6 +1,7 @@
 package binance
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -9,15 +10,14 @@ import (
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
 )
 
 // A cursor holds the next trade id to read or, until a first trade has been seen, the time to read from.
 const (
 	idCursor   = "id:"
 	timeCursor = "time:"
-	// settled is how old a span must be before we believe that it had no trades.
-	// It is far beyond any reported lag of Binance's records.
-	settled = 6 * time.Hour
 )
 
 var sideOfBuyer = map[string]pb.Side{"true": pb.Side_BUY, "false": pb.Side_SELL}
@@ -32,19 +32,19 @@ type listedTrade struct {
 
 // readTrades reads a page that began at the trade id from. Its Next is empty if no row had an id.
 func readTrades(body []byte, from int64) (venue.Trades, error) {
-	var s scanner
+	var s scan.Scanner
 	var rows []listedTrade
 	last := int64(-1)
-	err := s.rows(body, func(raw func() []byte) {
-		var c converter
+	err := s.Rows(body, func(raw func() []byte) {
+		var c scan.Converter
 		t := scanTrade(&s)
-		listed := listedTrade{id: -1, row: venue.TradeRow{VenueOrderID: c.id("order id", t.orderID), Trade: t.trade(&c, t.time.time())}}
+		listed := listedTrade{id: -1, row: venue.TradeRow{VenueOrderID: c.ID("order id", t.orderID), Trade: t.trade(&c, t.time.Time())}}
 		listed.row.Side = sideOfBuyer[string(t.buyer)]
-		if id, ok := t.id.id(); ok {
+		if id, ok := t.id.ID(); ok {
 			listed.id, last = id, max(last, id)
 		}
-		if c.err != nil {
-			listed.unreadable = venue.NewUnreadable(pb.Source_REST, c.err, raw())
+		if c.Err != nil {
+			listed.unreadable = venue.NewUnreadable(pb.Source_REST, c.Err, raw())
 		}
 		rows = append(rows, listed)
 	})
@@ -56,7 +56,7 @@ func readTrades(body []byte, from int64) (venue.Trades, error) {
 	page, next := venue.Trades{More: len(rows) >= pageSize}, last+1
 	if page.More {
 		if next = last; next <= from {
-			return venue.Trades{}, errStuck
+			return venue.Trades{}, kit.ErrStuck
 		}
 	}
 	if last >= 0 {
@@ -82,7 +82,7 @@ func readTrades(body []byte, from int64) (venue.Trades, error) {
 }
 
 func (c *Client) tradesPage(ctx context.Context, e endpoint, symbol string, query form, from int64) (venue.Trades, error) {
-	query.text("symbol", c.symbols.theirs(symbol))
+	query.text("symbol", c.theirs(symbol))
 	query.number("limit", pageSize)
 	body, err := c.get(ctx, venue.Poll, e, query)
 	if err != nil {
@@ -99,7 +99,7 @@ func (c *Client) OrderTrades(ctx context.Context, symbol, venueOrderID string) (
 	}
 	var all venue.Trades
 	var from int64
-	for range maxPages {
+	for range kit.MaxPages {
 		var query form
 		query.number("orderId", orderID)
 		query.number("fromId", from) // Without it Binance gives the newest page.
@@ -119,7 +119,7 @@ func (c *Client) OrderTrades(ctx context.Context, symbol, venueOrderID string) (
 			return venue.Trades{}, err
 		}
 	}
-	return venue.Trades{}, errTooLong
+	return venue.Trades{}, kit.ErrTooLong
 }
 
 // Trades reads the page of a symbol's trades that follows cursor. An empty
@@ -134,7 +134,7 @@ func (c *Client) Trades(ctx context.Context, symbol, cursor string, since time.T
 	kind, number, _ := strings.Cut(cursor, ":")
 	from, err := parseID("trade cursor", number)
 	switch {
-	case err == nil && kind+":" == timeCursor && from < lastMilli:
+	case err == nil && kind+":" == timeCursor && from < scan.LastMilli:
 		return c.tradesFromTime(ctx, symbol, from)
 	case err != nil || kind+":" != idCursor:
 		return venue.Trades{}, fmt.Errorf("%q is not a Binance trade cursor", cursor)
@@ -157,16 +157,8 @@ func (c *Client) tradesFromTime(ctx context.Context, symbol string, start int64)
 	if err != nil {
 		return venue.Trades{}, err
 	}
-	now := c.Now()
-	over := end < now.Add(clockMargin).UnixMilli()
-	page.More = page.More || over
-	if page.Next != "" {
-		return page, nil
-	}
-	// The span stays put while it covers the present. Then it moves on, but only over time that has settled.
-	if over {
-		start = min(end+1, now.Add(-settled).UnixMilli())
-	}
-	page.Next = timeCursor + strconv.FormatInt(start, 10)
+	next, more := c.PastEmpty(start, end)
+	page.More = page.More || more
+	page.Next = cmp.Or(page.Next, timeCursor+strconv.FormatInt(next, 10))
 	return page, nil
 }

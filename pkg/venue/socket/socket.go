@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -29,6 +30,15 @@ type Timing struct {
 	Silence time.Duration
 	// Life is the age at which the socket is due for replacement.
 	Life time.Duration
+	// Heartbeat, if set, takes the place of the protocol's pings.
+	Heartbeat *Heartbeat
+}
+
+// Heartbeat is a venue's own ping, sent as a message. Next passes none of its pongs on.
+type Heartbeat struct {
+	Ping []byte
+	// IsPong is asked about every message, so it should look at the length first.
+	IsPong func(message []byte) bool
 }
 
 // Socket is one connection. One goroutine may read it and one may write.
@@ -41,6 +51,13 @@ type Socket struct {
 	echoed  chan struct{}
 	due     chan struct{}
 	markDue func()
+
+	// writing keeps a heartbeat apart from the writer's messages, and guards pings.
+	writing sync.Mutex
+	pings   int64
+	// A heartbeat carries no payload, so the probe's pong is known by its number.
+	pongs  int64
+	probed atomic.Int64
 }
 
 // RefusedError is a handshake that the server answered with something other than an upgrade.
@@ -99,7 +116,16 @@ func (s *Socket) watch() {
 
 // ping leaves failure to the reader, which may still have messages to take.
 func (s *Socket) ping(payload string) {
-	_ = s.conn.WriteControl(websocket.PingMessage, []byte(payload), time.Now().Add(s.timing.Silence))
+	if s.timing.Heartbeat == nil {
+		_ = s.conn.WriteControl(websocket.PingMessage, []byte(payload), time.Now().Add(s.timing.Silence))
+		return
+	}
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if s.pings++; payload == probe {
+		s.probed.Store(s.pings)
+	}
+	_ = s.conn.WriteMessage(websocket.TextMessage, s.timing.Heartbeat.Ping)
 }
 
 func (s *Socket) pong(payload string) error {
@@ -137,6 +163,12 @@ func (s *Socket) OnDrained(f func()) { s.drained = f }
 // Next reads a message, which is valid until the next call. An error closes the socket.
 func (s *Socket) Next() ([]byte, error) {
 	message, err := s.conn.Next()
+	for err == nil && s.timing.Heartbeat != nil && s.timing.Heartbeat.IsPong(message) {
+		if s.pongs++; s.pongs == s.probed.Load() {
+			_ = s.pong(probe)
+		}
+		message, err = s.conn.Next()
+	}
 	if err == nil {
 		return message, nil
 	}
@@ -148,7 +180,11 @@ func (s *Socket) Next() ([]byte, error) {
 }
 
 // Queue adds a message to the next Flush. A failure closes the socket.
-func (s *Socket) Queue(message []byte) { s.closeIfFailed(s.conn.Queue(message)) }
+func (s *Socket) Queue(message []byte) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.closeIfFailed(s.conn.Queue(message))
+}
 
 // Flush writes what is queued. A failure closes the socket.
 func (s *Socket) Flush() { s.closeIfFailed(s.conn.Flush()) }

@@ -1,12 +1,9 @@
-package binance
+package kit
 
 import (
 	"context"
 	"errors"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/truefill/truefill/pkg/venue"
 )
@@ -26,15 +23,15 @@ func (t turn) take(ctx context.Context) error {
 func (t turn) release() { <-t }
 
 // Now is the venue's clock, as last measured.
-func (c *Client) Now() time.Time { return c.clock.Now() }
+func (c *Core) Now() time.Time { return c.clock.Now() }
 
 // measure reads the venue's clock, unless that has been done after the given time.
-func (c *Client) measure(ctx context.Context, priority venue.Priority, after time.Time) error {
+func (c *Core) measure(ctx context.Context, priority venue.Priority, after time.Time) error {
 	if c.clock.MeasuredAt().After(after) {
 		return nil
 	}
 	// One timeout covers the wait too, or callers would queue up behind a silent venue.
-	ctx, cancel := context.WithTimeout(ctx, c.timing.read)
+	ctx, cancel := context.WithTimeout(ctx, c.Timing.Read)
 	defer cancel()
 	if err := c.measuring.take(ctx); err != nil {
 		return err
@@ -44,28 +41,26 @@ func (c *Client) measure(ctx context.Context, priority venue.Priority, after tim
 		return nil
 	}
 	sent := time.Now()
-	body, err := c.get(ctx, priority, getTime, nil)
+	theirs, err := c.spec.ReadClock(ctx, priority)
 	received := time.Now()
 	if err != nil {
 		return err
 	}
-	var reply struct {
-		ServerTime jsontext.Value `json:"serverTime"`
-	}
-	if json.Unmarshal(body, &reply) != nil || value(reply.ServerTime).time().IsZero() {
+	if theirs.IsZero() {
 		return errors.New("the venue's time cannot be read")
 	}
-	c.budget.SetOffset(c.clock.Observe(sent, received, value(reply.ServerTime).time()))
+	c.Budget.SetOffset(c.clock.Observe(sent, received, theirs))
 	return nil
 }
 
-func (c *Client) freshenClock(ctx context.Context, priority venue.Priority) error {
-	return c.measure(ctx, priority, time.Now().Add(-c.timing.clock))
+// FreshenClock measures the venue's clock if the last measurement is old.
+func (c *Core) FreshenClock(ctx context.Context, priority venue.Priority) error {
+	return c.measure(ctx, priority, time.Now().Add(-c.Timing.Clock))
 }
 
 // withClock makes a signed call that is safe to repeat, and repeats it once if our clock was wrong.
-func (c *Client) withClock(ctx context.Context, priority venue.Priority, call func() error) error {
-	if err := c.freshenClock(ctx, priority); err != nil {
+func (c *Core) withClock(ctx context.Context, priority venue.Priority, call func() error) error {
+	if err := c.FreshenClock(ctx, priority); err != nil {
 		return err
 	}
 	if err := call(); !isSkew(err) {
@@ -78,8 +73,8 @@ func (c *Client) withClock(ctx context.Context, priority venue.Priority, call fu
 }
 
 // keepClock measures the clock when it is old, and at once when the venue says that it is wrong.
-func (c *Client) keepClock(ctx context.Context) {
-	tick := time.NewTicker(c.timing.clock / 12)
+func (c *Core) keepClock(ctx context.Context) {
+	tick := time.NewTicker(c.Timing.Clock / 12)
 	defer tick.Stop()
 	for {
 		var err error
@@ -87,7 +82,7 @@ func (c *Client) keepClock(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
-			err = c.freshenClock(ctx, venue.Doubt)
+			err = c.FreshenClock(ctx, venue.Doubt)
 		case <-c.skewed:
 			// Cancels cannot be signed without it.
 			err = c.measure(ctx, venue.Cancel, time.Now())
@@ -98,7 +93,7 @@ func (c *Client) keepClock(ctx context.Context) {
 			}
 		}
 		if err != nil {
-			c.log.Debug("cannot measure Binance's clock", "error", err)
+			c.Log.Debug("cannot measure the venue's clock", "error", err)
 		}
 	}
 }

@@ -1,18 +1,14 @@
-package binance
+package kit
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/truefill/truefill/pkg/venue"
 	"github.com/truefill/truefill/pkg/venue/socket"
 )
-
-var errRetired = errors.New("the connection was replaced")
 
 // link is an order connection, with the requests that await replies on it.
 // Whoever takes a call out of it gives that call's one answer.
@@ -20,15 +16,8 @@ type link struct {
 	socket *socket.Socket
 
 	mu      sync.Mutex
-	lastID  int64
 	calls   map[int64]call
 	retired bool
-}
-
-type call struct {
-	request *venue.Request
-	ticket  venue.Ticket
-	sentAt  time.Time
 }
 
 func (l *link) usable() bool {
@@ -45,15 +34,14 @@ func (l *link) retire() {
 	l.socket.MarkDue()
 }
 
-func (l *link) add(c call) (id int64, ok bool) {
+func (l *link) add(id int64, c call) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.retired || l.socket.Life().Err() != nil {
-		return 0, false
+		return false
 	}
-	l.lastID++
-	l.calls[l.lastID] = c
-	return l.lastID, true
+	l.calls[id] = c
+	return true
 }
 
 func (l *link) take(id int64) (call, bool) {
@@ -82,42 +70,32 @@ func (l *link) takeIf(match func(call) bool) (taken []call, spent bool) {
 // read answers a link's calls from its replies and, when it ends, all that are left.
 func (t *trader) read(ctx context.Context, l *link) {
 	defer l.socket.CloseWith(ctx)()
-	var f frame
+	replies := t.dialect.NewReplies()
+	var reply Reply
 	for {
 		message, err := l.socket.Next()
 		if err != nil {
 			break
 		}
-		t.receive(l, &f, message)
-	}
-	left, _ := l.takeIf(func(call) bool { return true })
-	for _, c := range left {
-		t.finish(unknown(c.request, "no reply came: %v", l.socket.Err()), c.ticket, nil)
-	}
-	t.outbox.Wake()
-}
-
-func (t *trader) receive(l *link, f *frame, message []byte) {
-	err := f.scan(message)
-	c, awaited := l.take(f.id)
-	switch {
-	case err != nil && awaited:
-		t.finish(unknown(c.request, "the venue's reply cannot be read: %v", err), c.ticket, nil)
-	case awaited && f.ok():
-		t.finish(f.order.answer(c.request), c.ticket, &f.limits)
-	case awaited:
-		t.finish(t.refuse(c.request, &f.failure), c.ticket, &f.limits)
-	case err != nil:
-		t.log.Debug("a message on the order connection cannot be read", "error", err)
-	case f.announces("serverShutdown"):
-		l.retire()
-	case !f.isEvent && !f.ok():
-		t.heed(&f.failure)
-		// A failure that belongs to no call is about the session, such as its key being revoked.
-		if f.id == 0 {
+		id, err := replies.Scan(message)
+		switch c, awaited := l.take(id); {
+		case awaited && err != nil:
+			t.doubt(c, "the venue's reply cannot be read: %v", err)
+		case awaited:
+			reply.reset()
+			replies.Answer(c.batch, &reply)
+			t.finish(c, &reply)
+		case err != nil:
+			t.Log.Debug("a message on the order connection cannot be read", "error", err)
+		case replies.Notice():
 			l.retire()
 		}
 	}
+	left, _ := l.takeIf(func(call) bool { return true })
+	for _, c := range left {
+		t.doubt(c, "no reply came: %v", l.socket.Err())
+	}
+	t.Outbox.Wake()
 }
 
 // expire gives up on calls that have waited too long, and closes the link when it has no use left.
@@ -129,9 +107,9 @@ func (t *trader) expire(l *link) {
 		case <-l.socket.Life().Done():
 			return
 		case now := <-tick.C:
-			late, spent := l.takeIf(func(c call) bool { return now.Sub(c.sentAt) > t.timing.reply })
+			late, spent := l.takeIf(func(c call) bool { return now.Sub(c.sentAt) > t.Timing.Reply })
 			for _, c := range late {
-				t.finish(unknown(c.request, "no reply came in %s", t.timing.reply), c.ticket, nil)
+				t.doubt(c, "no reply came in %s", t.Timing.Reply)
 			}
 			if spent {
 				l.socket.Close(errRetired)

@@ -1,0 +1,93 @@
+package venue
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// The environments that venues have. There is no default.
+const (
+	Production = "production"
+	Testnet    = "testnet"
+	Demo       = "demo"
+)
+
+// Adapter declares one exchange: where it is, what it can do, and how to open an account at it.
+type Adapter struct {
+	// Name is the word in a configuration file, and Title the one in a sentence.
+	Name, Title string
+	// Hosts are the addresses of each environment.
+	Hosts map[string]Endpoints
+	// Passphrase means that a key has a third part.
+	Passphrase bool
+	Can        Capabilities
+	// New checks the configuration and returns a client. It does no I/O.
+	New func(Config) (Venue, error)
+}
+
+// Endpoints are the base addresses of one environment. An adapter adds its paths.
+type Endpoints struct{ RESTURL, WSURL, MarketURL string }
+
+// Config describes one account.
+type Config struct {
+	// Environment is Production, Testnet or Demo. It may be left out where URLs are given.
+	Environment string
+	// RESTURL and WSURL replace the environment's addresses. They must use TLS unless they are on loopback.
+	// Market streams are then read from WSURL's host too, and never from one of the venue's own.
+	RESTURL, WSURL             string
+	APIKey, Secret, Passphrase string
+	// Simulated lifts the limits that are counted here and that the venue never states.
+	Simulated bool
+	// Budget is shared by all who call the venue from this process. By default the client has its own.
+	Budget *Budget
+	// Logger is by default silent.
+	Logger *slog.Logger
+}
+
+// String keeps the secrets out of errors.
+func (Config) String() string { return "venue configuration (hidden)" }
+
+// LogValue keeps the secrets out of logs.
+func (c Config) LogValue() slog.Value { return slog.StringValue(c.String()) }
+
+// Environments lists the names of Hosts, sorted.
+func (a Adapter) Environments() []string { return slices.Sorted(maps.Keys(a.Hosts)) }
+
+// Endpoints returns the addresses that a configuration stands for, without a final slash.
+func (a Adapter) Endpoints(c Config) (Endpoints, error) {
+	environments := strings.Join(a.Environments(), ", ")
+	hosts, known := a.Hosts[strings.ToLower(strings.TrimSpace(c.Environment))]
+	switch {
+	case c.RESTURL != "" && c.WSURL != "":
+		rest, restErr := baseURL("REST", c.RESTURL, "http")
+		ws, wsErr := baseURL("WebSocket", c.WSURL, "ws")
+		return Endpoints{RESTURL: rest, WSURL: ws, MarketURL: ws}, errors.Join(restErr, wsErr)
+	case c.Environment == "" || c.RESTURL+c.WSURL != "":
+		return Endpoints{}, fmt.Errorf("choose an environment of %s (%s), or give both a REST and a WebSocket URL", a.Title, environments)
+	case !known:
+		return Endpoints{}, fmt.Errorf("%q is not an environment of %s, which has %s", c.Environment, a.Title, environments)
+	}
+	return hosts, nil
+}
+
+// baseURL never quotes the URL, which might hold a password.
+func baseURL(name, text, plainScheme string) (string, error) {
+	u, err := url.Parse(strings.TrimSpace(text))
+	if err != nil || u.Hostname() == "" || u.User != nil || strings.ContainsAny(text, "?#") ||
+		(u.Scheme != plainScheme && u.Scheme != plainScheme+"s") {
+		return "", fmt.Errorf("the %s URL must look like %ss://HOST, with no user or query", name, plainScheme)
+	}
+	if u.Scheme == plainScheme && !Loopback(u.Hostname()) {
+		return "", fmt.Errorf("the %s URL would send the API key unencrypted: use %ss://", name, plainScheme)
+	}
+	return strings.TrimRight(u.String(), "/"), nil
+}
+
+// Loopback reports whether a host is this machine.
+func Loopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

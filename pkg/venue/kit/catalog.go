@@ -1,0 +1,183 @@
+package kit
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// maxListings is far above the few thousand symbols that any venue has ever listed.
+const maxListings = 100_000
+
+// Listing is one of a venue's symbols. It is not changed once it is in a catalog.
+type Listing[T any] struct {
+	// Name is the venue's own, and Scope tells apart the markets in which it means different things.
+	Scope, Name string
+	// Instrument is in our units.
+	Instrument venue.Instrument
+	Units      Units
+	// Extra is whatever else the adapter needs.
+	Extra T
+}
+
+// Catalog maps a venue's names to our symbols and back. It forgets nothing,
+// since a delisted symbol still has orders and trades.
+type Catalog[T any] struct {
+	core *Core
+	can  venue.Capabilities
+	read func(context.Context, venue.Priority) ([]Listing[T], error)
+
+	listing turn
+	// These two are guarded by listing.
+	relistedAt time.Time
+	relistErr  error
+
+	mu       sync.RWMutex
+	listed   bool
+	bySymbol map[string]*Listing[T]
+	byName   map[string]map[string]*Listing[T]
+}
+
+// NewCatalog returns an empty catalog, which read fills. No instrument in it claims what the venue's adapter cannot do.
+func NewCatalog[T any](core *Core, can venue.Capabilities, read func(context.Context, venue.Priority) ([]Listing[T], error)) *Catalog[T] {
+	return &Catalog[T]{
+		core: core, can: can, read: read, listing: make(turn, 1),
+		bySymbol: map[string]*Listing[T]{}, byName: map[string]map[string]*Listing[T]{},
+	}
+}
+
+// Instruments reads the current trading rules by symbol, and measures the clock.
+func (c *Catalog[T]) Instruments(ctx context.Context) (map[string]venue.Instrument, error) {
+	// No order is taken without the rules, so they rank with new orders.
+	if err := c.core.measure(ctx, venue.Place, time.Now()); err != nil {
+		return nil, err
+	}
+	return c.list(ctx, venue.Place)
+}
+
+// Need reads the venue's symbols if that has never been done.
+func (c *Catalog[T]) Need(ctx context.Context, priority venue.Priority) error {
+	if c.everListed() {
+		return nil
+	}
+	// The clock comes first: its short timeout finds a silent venue sooner.
+	if err := c.core.FreshenClock(ctx, priority); err != nil {
+		return err
+	}
+	if err := c.listing.take(ctx); err != nil {
+		return err
+	}
+	defer c.listing.release()
+	if c.everListed() {
+		return nil
+	}
+	_, err := c.list(ctx, priority)
+	return err
+}
+
+func (c *Catalog[T]) everListed() bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.listed
+}
+
+// BySymbol finds a listing by our name, or returns nil.
+func (c *Catalog[T]) BySymbol(symbol string) *Listing[T] {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.bySymbol[symbol]
+}
+
+// ByName finds a listing by the venue's name, or returns nil.
+func (c *Catalog[T]) ByName(scope string, name []byte) *Listing[T] {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.byName[scope][string(name)]
+}
+
+// Find is ByName for a symbol that may be newly listed. It may wait on the venue.
+func (c *Catalog[T]) Find(ctx context.Context, priority venue.Priority, scope string, name []byte) *Listing[T] {
+	if l := c.ByName(scope, name); l != nil || len(name) == 0 {
+		return l
+	}
+	l, _ := c.relist(ctx, priority, func() *Listing[T] { return c.ByName(scope, name) }) // The row is then reported as unreadable.
+	return l
+}
+
+// FindSymbol is BySymbol for a symbol that may be newly listed. It fails with venue.ErrUnknownSymbol only if the venue's list lacks it.
+func (c *Catalog[T]) FindSymbol(ctx context.Context, priority venue.Priority, symbol string) (*Listing[T], error) {
+	if err := c.Need(ctx, priority); err != nil {
+		return nil, err
+	}
+	if l := c.BySymbol(symbol); l != nil {
+		return l, nil
+	}
+	if l, err := c.relist(ctx, priority, func() *Listing[T] { return c.BySymbol(symbol) }); l != nil || err != nil {
+		return l, err
+	}
+	return nil, venue.ErrUnknownSymbol
+}
+
+// relist reads the symbols again, at a bounded rate, unless look finds its own meanwhile.
+func (c *Catalog[T]) relist(ctx context.Context, priority venue.Priority, look func() *Listing[T]) (*Listing[T], error) {
+	if err := c.listing.take(ctx); err != nil {
+		return nil, err
+	}
+	defer c.listing.release()
+	if look() == nil && time.Since(c.relistedAt) >= c.core.Timing.Relist {
+		if _, c.relistErr = c.list(ctx, priority); c.relistErr != nil {
+			c.core.Log.Warn("cannot look up a new symbol", "error", c.relistErr)
+		}
+		c.relistedAt = time.Now()
+	}
+	if l := look(); l != nil {
+		return l, nil
+	}
+	return nil, c.relistErr
+}
+
+// Remember adds a listing that the venue has not given, unless its name is taken.
+func (c *Catalog[T]) Remember(l Listing[T]) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byName[l.Scope][l.Name] == nil {
+		c.add(&l)
+	}
+}
+
+func (c *Catalog[T]) add(l *Listing[T]) {
+	if c.byName[l.Scope] == nil {
+		c.byName[l.Scope] = map[string]*Listing[T]{}
+	}
+	if names := c.byName[l.Scope]; names[l.Name] != nil || len(names) < maxListings {
+		names[l.Name], c.bySymbol[l.Instrument.Symbol] = l, l
+	}
+}
+
+func (c *Catalog[T]) list(ctx context.Context, priority venue.Priority) (map[string]venue.Instrument, error) {
+	listings, err := c.read(ctx, priority)
+	if err != nil {
+		return nil, err
+	}
+	instruments := make(map[string]venue.Instrument, len(listings))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.listed = true
+	for _, l := range listings {
+		i := &l.Instrument
+		i.Triggers, i.QuoteSized = i.Triggers && c.can.Triggers, i.QuoteSized && c.can.QuoteSized
+		if !i.ContractSize.IsPos() {
+			i.ContractSize = l.Units.Contract
+		}
+		// Of two names for one symbol, orders go to the one that is trading.
+		trading := c.bySymbol[i.Symbol]
+		if c.add(&l); instruments[i.Symbol].Trading {
+			c.bySymbol[i.Symbol] = trading
+		} else {
+			instruments[i.Symbol] = *i
+		}
+	}
+	return instruments, nil
+}

@@ -1,0 +1,168 @@
+package kit
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// Class is what a venue's error proves about its own request.
+type Class int
+
+// The classes. All but Undecided prove that the venue did not act.
+const (
+	// Undecided proves nothing. It is the class of every error that an adapter does not list, and of a duplicate id.
+	Undecided Class = iota
+	Rejected
+	Credentials
+	// Skew is a refused timestamp or deadline. The clock is measured again.
+	Skew
+	Throttled
+	Unavailable
+	// NotOpen answers a cancel or a resize of an order that has ended, or that the venue has not seen.
+	NotOpen
+	// AlreadySo answers a resize to the quantity that the order has.
+	AlreadySo
+	// NotFound and UnknownSymbol make a query fail with venue.ErrNotFound and venue.ErrUnknownSymbol.
+	NotFound
+	UnknownSymbol
+)
+
+var classes = [...]struct {
+	code      string
+	retryable bool
+}{
+	Undecided: {code: pb.CodeVenueUnavailable}, Rejected: {code: pb.CodeVenueRejected}, Credentials: {code: pb.CodeVenueCredentials},
+	Skew: {pb.CodeClockSkew, true}, Throttled: {pb.CodeRateLimited, true}, Unavailable: {pb.CodeVenueUnavailable, true},
+	NotOpen: {code: pb.CodeNotOpen}, AlreadySo: {code: pb.CodeAlreadySo},
+	NotFound: {code: pb.CodeNotOpen}, UnknownSymbol: {code: pb.CodeVenueRejected},
+}
+
+// Holds says which later calls a failure stops.
+type Holds int
+
+// What a failure can stop.
+const (
+	HoldsNothing Holds = iota
+	// HoldsPlaces stops the account's new orders.
+	HoldsPlaces
+	// HoldsAddress stops every call from this address, in every process.
+	HoldsAddress
+)
+
+const (
+	// LongestBan bounds what a venue can tell us to wait.
+	LongestBan = 72 * time.Hour
+	// skewWait leaves time to measure the clock before the next attempt is signed.
+	skewWait = 250 * time.Millisecond
+	// defaultWait follows a refusal for load that gives no time.
+	defaultWait = time.Second
+)
+
+// Failure is a reply other than success, classified.
+type Failure struct {
+	Class Class
+	// Status is the HTTP status, where there was one.
+	Status int
+	// Code and Message are empty for a body that is not the venue's own. Such
+	// a body is never quoted, since an edge server may echo the signed URL.
+	Code, Message string
+	// Wait is how long the venue asks us to stay away, if it says.
+	Wait  time.Duration
+	Holds Holds
+}
+
+// RetryAfter reads the header of that name, which is zero if it is absent.
+func RetryAfter(header http.Header) time.Duration {
+	seconds, err := strconv.ParseUint(header.Get("Retry-After"), 10, 64)
+	if err != nil {
+		return 0
+	}
+	return time.Duration(min(max(seconds, 1), uint64(LongestBan/time.Second))) * time.Second
+}
+
+// Heed does what a failure asks of all later calls, and returns when to try again, if it says.
+func (c *Core) Heed(f *Failure) time.Time {
+	wait := min(f.Wait, LongestBan)
+	switch {
+	case f.Class == Skew:
+		signal(c.skewed)
+		wait = skewWait
+	case wait > 0:
+	case f.Class == Throttled, f.Class == Unavailable, f.Holds != HoldsNothing:
+		wait = defaultWait
+	default:
+		return time.Time{}
+	}
+	until := time.Now().Add(wait)
+	switch f.Holds {
+	case HoldsPlaces:
+		c.Outbox.HoldPlaces(until)
+	case HoldsAddress:
+		if c.Budget.PausedUntil().IsZero() {
+			c.Log.Warn(c.spec.Title+" has rate-limited this address", "status", f.Status, "until", until)
+		}
+		c.Budget.Pause(until)
+	case HoldsNothing:
+	}
+	return until
+}
+
+func (c *Core) refusal(f *Failure) *pb.Refusal {
+	r := &pb.Refusal{
+		Code: classes[f.Class].code, By: pb.ByVenue, Retryable: classes[f.Class].retryable,
+		VenueCode: venue.Text(f.Code, venue.MaxName), VenueMessage: venue.Text(f.Message, venue.MaxMessage),
+	}
+	if f.Code == "" {
+		r.Message = fmt.Sprintf("%s answered with HTTP status %d", c.spec.Title, f.Status)
+	} else {
+		r.Message = fmt.Sprintf("%s answered %s: %s", c.spec.Title, r.VenueCode, r.VenueMessage)
+	}
+	return r
+}
+
+// Refuse heeds a failed request, and answers it.
+func (c *Core) Refuse(r *venue.Request, f *Failure) venue.Answer {
+	answer := venue.Answer{Request: r, Outcome: venue.Failed, Refusal: c.refusal(f), RetryAt: c.Heed(f)}
+	switch notOpen := answer.Refusal.GetCode() == pb.CodeNotOpen; {
+	case f.Class == Undecided, notOpen && r.Action == pb.Place:
+		answer.Outcome, answer.Refusal.Code = venue.Unknown, pb.CodeVenueUnavailable
+	case notOpen && r.Action == pb.Cancel:
+		answer.Refusal.Retryable = true // The cancel may have overtaken its order.
+	}
+	return answer
+}
+
+// Fail heeds the failure of any other call, and makes it an error.
+func (c *Core) Fail(f *Failure) error {
+	switch until := c.Heed(f); {
+	case f.Class == Throttled, f.Holds != HoldsNothing:
+		return &venue.BudgetError{Until: until, Paused: true}
+	case f.Class == UnknownSymbol:
+		return venue.ErrUnknownSymbol
+	case f.Class == NotFound:
+		return venue.ErrNotFound
+	}
+	return c.refusal(f)
+}
+
+func isSkew(err error) bool {
+	refusal, _ := errors.AsType[*pb.Refusal](err)
+	return refusal.GetCode() == pb.CodeClockSkew
+}
+
+// Unknown answers a request whose fate cannot be told.
+func Unknown(r *venue.Request, format string, args ...any) venue.Answer {
+	refusal := pb.Refuse(pb.CodeVenueUnavailable, "%s", venue.Text(fmt.Sprintf(format, args...), venue.MaxMessage))
+	return venue.Answer{Request: r, Outcome: venue.Unknown, Refusal: refusal}
+}
+
+// Ack answers a request that the venue accepted without saying what became of the order.
+func Ack(r *venue.Request, venueOrderID string) venue.Answer {
+	return venue.Answer{Request: r, Outcome: venue.Accepted, VenueOrderID: venueOrderID}
+}

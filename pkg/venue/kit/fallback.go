@@ -1,0 +1,146 @@
+package kit
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// At most RESTSlots messages are out over REST, and places leave some to cancels.
+const (
+	RESTSlots      = 32
+	RESTPlaceSlots = 24
+)
+
+var errNotSent = errors.New("the request was stopped at the wire")
+
+// sendOverREST starts as many requests as there are slots for.
+func (t *trader) sendOverREST(ctx context.Context) {
+	for ctx.Err() == nil {
+		if t.usableLink() != nil {
+			t.Outbox.Wake()
+			return
+		}
+		out := t.onREST.Load()
+		if out >= RESTSlots {
+			return
+		}
+		r := t.Outbox.Next(out >= RESTPlaceSlots)
+		if r == nil {
+			return
+		}
+		if c := t.gather(r, true, time.Now(), t.Now()); len(c.batch) > 0 {
+			t.startREST(ctx, c)
+		}
+	}
+}
+
+func (t *trader) startREST(ctx context.Context, c call) {
+	t.onREST.Add(1)
+	t.running.Go(func() {
+		t.post(ctx, c)
+		t.onREST.Add(-1)
+		t.Outbox.Wake()
+	})
+}
+
+func (t *trader) post(ctx context.Context, c call) {
+	// The time to connect comes on top of the time to reply.
+	ctx, cancel := context.WithTimeout(ctx, t.Timing.Reply+t.Timing.Read/2)
+	defer cancel()
+	post := t.dialect.Post(c.batch)
+	body := &guardedBody{content: bytes.NewReader(post.Body), check: func() []venue.Answer { return t.stopped(c.batch) }}
+	var response Response
+	request, err := http.NewRequestWithContext(ctx, post.Method, post.URL, body)
+	if err == nil {
+		request.ContentLength, request.Header = int64(len(post.Body)), post.Header
+		response, err = t.roundTrip(request)
+	}
+	switch sent, stopped := body.seal(); {
+	case err == nil && stopped == nil:
+		reply := Reply{Figures: response.Figures}
+		t.dialect.Posted(c.batch, &response, &reply)
+		t.finish(c, &reply)
+	case sent:
+		t.doubt(c, "no reply came: %v", err)
+	case stopped != nil:
+		t.unsent(c, stopped)
+	default:
+		for _, r := range c.batch {
+			refusal := pb.Refuse(pb.CodeVenueUnavailable, "cannot reach %s: %s", t.spec.Title, venue.Text(err.Error(), venue.MaxMessage))
+			stopped = append(stopped, venue.Answer{Request: r, Outcome: venue.Failed, Refusal: refusal.ForNow(), RetryAt: time.Now().Add(defaultWait)})
+		}
+		t.unsent(c, stopped)
+	}
+}
+
+// stopped answers the requests of a batch that must not leave after all.
+func (t *trader) stopped(batch []*venue.Request) (answers []venue.Answer) {
+	until := t.Budget.PausedUntil()
+	for _, r := range batch {
+		if !until.IsZero() {
+			answers = append(answers, overBudget(r, &venue.BudgetError{Until: until, Paused: true}))
+		} else if answer, stopped := t.Outbox.Check(r, time.Now(), t.Now()); stopped {
+			answers = append(answers, answer)
+		}
+	}
+	return answers
+}
+
+// unsent ends a message that never left. Its requests that have no answer rejoin the queue.
+func (t *trader) unsent(c call, answers []venue.Answer) {
+	t.Budget.Settle(c.ticket, 0, venue.Uncounted)
+	var again []*venue.Request
+	for _, r := range c.batch {
+		t.drop(r)
+		if len(answers) > 0 && answers[0].Request == r {
+			t.deliver(answers[0])
+			answers = answers[1:]
+		} else {
+			again = append(again, r)
+		}
+	}
+	if len(again) > 0 {
+		t.Outbox.Return(again...)
+	}
+}
+
+// guardedBody carries every parameter of an order. net/http cannot rewind it,
+// and so cannot send it twice. Its first read comes once there is a connection,
+// which is the moment for the last check; if that read never came, nothing left.
+type guardedBody struct {
+	content io.Reader
+	check   func() (stopped []venue.Answer)
+
+	mu           sync.Mutex
+	sent, sealed bool
+	stopped      []venue.Answer
+}
+
+func (b *guardedBody) Read(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.sealed {
+		b.stopped = b.check()
+		b.sent, b.sealed = b.stopped == nil, true
+	}
+	if !b.sent {
+		return 0, errNotSent
+	}
+	return b.content.Read(p)
+}
+
+// seal reports whether any of the body may have left, and if not, makes sure that none will.
+func (b *guardedBody) seal() (sent bool, stopped []venue.Answer) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.sealed = true
+	return b.sent, b.stopped
+}

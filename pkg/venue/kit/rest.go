@@ -1,0 +1,116 @@
+package kit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// maxBody is several times the largest reply of any venue, its list of symbols.
+const maxBody = 128 << 20
+
+// Call is a REST call that is safe to repeat.
+type Call struct {
+	// Name stands for the call in errors, which never hold its URL.
+	Name string
+	Cost Cost
+	// Signed calls wait for a fresh clock, and are repeated once if the venue finds it wrong.
+	Signed bool
+	// Large replies get longer to arrive.
+	Large bool
+	// Build makes and signs the request, just before it leaves.
+	Build func(ctx context.Context) (*http.Request, error)
+}
+
+// Response is a venue's reply over HTTP.
+type Response struct {
+	Status  int
+	Header  http.Header
+	Body    []byte
+	Figures Figures
+}
+
+// Do makes a call, and returns the body of a successful reply.
+func (c *Core) Do(ctx context.Context, call Call) (body []byte, err error) {
+	once := func() (err error) {
+		body, err = c.doOnce(ctx, call)
+		return err
+	}
+	if call.Signed {
+		err = c.withClock(ctx, call.Cost.Priority, once)
+	} else {
+		err = once()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", call.Name, err)
+	}
+	return body, nil
+}
+
+func (c *Core) doOnce(ctx context.Context, call Call) ([]byte, error) {
+	ticket, err := c.spend(ctx, call.Cost)
+	if err != nil {
+		return nil, err
+	}
+	timeout := c.Timing.Read
+	if call.Large {
+		timeout *= 4
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no reply in %s: %w", timeout, context.DeadlineExceeded))
+	defer cancel()
+	request, err := call.Build(ctx)
+	if err != nil {
+		c.Budget.Settle(ticket, 0, venue.Uncounted)
+		return nil, err
+	}
+	r, err := c.roundTrip(request)
+	c.settle(ticket, spentIfReached(ticket, err), &r.Figures)
+	if err != nil {
+		return nil, err
+	}
+	if f := c.spec.Judge(&r); f != nil {
+		if f.Class == Throttled && f.Holds == HoldsNothing && call.Cost.Limit != nil {
+			call.Cost.Limit.Hold(call.Cost.Key, c.Heed(f))
+		}
+		return nil, c.Fail(f)
+	}
+	return r.Body, nil
+}
+
+// roundTrip bypasses http.Client, which follows redirects and puts the signed URL in its errors.
+func (c *Core) roundTrip(request *http.Request) (Response, error) {
+	r := Response{Figures: NoFigures()}
+	reply, err := c.Transport.RoundTrip(request)
+	if err != nil {
+		return r, err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	r.Status, r.Header = reply.StatusCode, reply.Header
+	if c.spec.Figures != nil {
+		r.Figures = c.spec.Figures(reply.Header)
+	}
+	r.Body, err = io.ReadAll(io.LimitReader(reply.Body, maxBody+1))
+	if len(r.Body) > maxBody {
+		err = fmt.Errorf("the reply is larger than %d MiB", maxBody>>20)
+	}
+	if err != nil {
+		// A ban holds even if its body never came.
+		if f := c.spec.Judge(&Response{Status: r.Status, Header: r.Header}); f != nil && f.Holds != HoldsNothing {
+			c.Heed(f)
+		}
+	}
+	return r, err
+}
+
+// spentIfReached keeps the calls that could not connect during an outage from using up the budget.
+func spentIfReached(ticket venue.Ticket, err error) int {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return 0
+	}
+	return ticket.Weight
+}
