@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -18,18 +17,17 @@ import (
 	"github.com/truefill/truefill/pkg/account"
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/tracing"
+	"github.com/truefill/truefill/pkg/venue"
 )
 
 const (
 	loopback             = "127.0.0.1"
-	production           = "production"
+	production           = venue.Production
 	maxAccounts          = 500
 	minReconcileInterval = 100 * time.Millisecond
 )
 
 var (
-	venues       = []string{"binance"}
-	environments = []string{production, "testnet", "demo", Sim}
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	secretShape  = regexp.MustCompile(`^[A-Za-z0-9+=]{32,}$|^-----BEGIN|^MC4CAQAw`)
 )
@@ -42,7 +40,7 @@ func (c *Config) settle(dir string) error {
 	if len(c.Accounts) == 0 || len(c.Accounts) > maxAccounts {
 		return fmt.Errorf("accounts must list 1 to %d accounts; leave the key out for one simulated account", maxAccounts)
 	}
-	names, simTrader := map[string]bool{}, ""
+	names, simTraders := map[string]bool{}, map[string]string{}
 	for i := range c.Accounts {
 		a := &c.Accounts[i]
 		if err := bus.CheckName(a.Name); err != nil {
@@ -57,11 +55,11 @@ func (c *Config) settle(dir string) error {
 			return fmt.Errorf("account %s: %w", a.Name, err)
 		}
 		if a.UsesInstanceSim() && !a.WatchOnly {
-			if simTrader != "" {
-				return fmt.Errorf("accounts %s and %s would both trade a simulator's one account: "+
-					"run another `truefill sim serve` and give its address as rest_url", simTrader, a.Name)
+			if other := simTraders[a.Venue]; other != "" {
+				return fmt.Errorf("accounts %s and %s would both trade a simulator's one account at %s: "+
+					"run another `truefill sim serve` and give its address as rest_url", other, a.Name, a.Venue)
 			}
-			simTrader = a.Name
+			simTraders[a.Venue] = a.Name
 		}
 	}
 	return cmp.Or(
@@ -119,8 +117,9 @@ func (a *Account) fillDefaults() {
 func (a *Account) settle(dir string) error {
 	a.fillDefaults()
 	if err := cmp.Or(
-		settleChoice("venue", &a.Venue, venues),
-		settleChoice("environment", &a.Environment, environments),
+		a.settleVenue(),
+		within("api_passphrase", settleSecret(&a.APIPassphrase, dir)),
+		within("read_only_api_passphrase", settleSecret(&a.ReadOnlyAPIPassphrase, dir)),
 		within("api_key", settleSecret(&a.APIKey, dir)),
 		within("api_secret", settleSecret(&a.APISecret, dir)),
 		within("read_only_api_key", settleSecret(&a.ReadOnlyAPIKey, dir)),
@@ -148,7 +147,7 @@ func (a *Account) settle(dir string) error {
 	case a.ReconcileInterval < Duration(minReconcileInterval):
 		return fmt.Errorf("reconcile_interval must be at least %s", minReconcileInterval)
 	}
-	return nil
+	return a.checkAgainstVenue()
 }
 
 func (n *NATS) settle(dir string) error {
@@ -229,7 +228,7 @@ func settleSecret(s *access.Secret, dir string) error {
 	case s.Env != "" && s.File != "":
 		return errors.New("give env or file, not both")
 	case s.Env != "" && (!variableName.MatchString(s.Env) || looksSecret(s.Env)):
-		return errors.New("env must be the name of a variable, such as BINANCE_API_KEY, without $ and not its value")
+		return errors.New("env must be the name of a variable, such as VENUE_API_KEY, without $ and not its value")
 	case looksSecret(s.File):
 		return errors.New("file must be the path of a file, and not what it holds")
 	}
@@ -266,5 +265,5 @@ func settleURL(text *string, schemes ...string) error {
 
 func onLoopback(text string) bool {
 	u, err := url.Parse(text)
-	return text == "" || err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
+	return text == "" || err == nil && venue.Loopback(u.Hostname())
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/access"
 	"github.com/truefill/truefill/pkg/account"
+	"github.com/truefill/truefill/pkg/venue/all"
 )
 
 // Env is the variable that names the configuration file.
@@ -53,9 +54,12 @@ type Account struct {
 
 	APIKey    access.Secret `yaml:"api_key" json:"api_key,omitzero"`
 	APISecret access.Secret `yaml:"api_secret" json:"api_secret,omitzero"`
+	// APIPassphrase is the third part of a key, at a venue that has one.
+	APIPassphrase access.Secret `yaml:"api_passphrase" json:"api_passphrase,omitzero"`
 	// When set, these are the only key that ingest and the reconciler load.
-	ReadOnlyAPIKey    access.Secret `yaml:"read_only_api_key" json:"read_only_api_key,omitzero"`
-	ReadOnlyAPISecret access.Secret `yaml:"read_only_api_secret" json:"read_only_api_secret,omitzero"`
+	ReadOnlyAPIKey        access.Secret `yaml:"read_only_api_key" json:"read_only_api_key,omitzero"`
+	ReadOnlyAPISecret     access.Secret `yaml:"read_only_api_secret" json:"read_only_api_secret,omitzero"`
+	ReadOnlyAPIPassphrase access.Secret `yaml:"read_only_api_passphrase" json:"read_only_api_passphrase,omitzero"`
 
 	RESTURL string `yaml:"rest_url" json:"rest_url,omitempty"`
 	WSURL   string `yaml:"ws_url" json:"ws_url,omitempty"`
@@ -63,6 +67,8 @@ type Account struct {
 	SendWithin        Duration `yaml:"send_within" json:"send_within"`
 	ReconcileInterval Duration `yaml:"reconcile_interval" json:"reconcile_interval"`
 	LagAllowance      Duration `yaml:"lag_allowance" json:"lag_allowance"`
+	// CancelAfter turns on the venue's dead man's switch.
+	CancelAfter Duration `yaml:"cancel_after" json:"cancel_after,omitzero"`
 
 	// Limits bound the whole account. On top of them a strategy has its entry in StrategyLimits, or else OtherStrategyLimits.
 	Limits              Limits            `yaml:"limits" json:"limits"`
@@ -117,9 +123,9 @@ func (p Ports) ByName() map[string]int {
 	}
 }
 
-// Default is the configuration with no file: one simulated Binance account, and everything embedded.
+// Default is the configuration with no file: one simulated account at the first venue, and everything embedded.
 func Default() Config {
-	simulated := Account{Name: Sim, Venue: "binance", Environment: Sim}
+	simulated := Account{Name: Sim, Venue: all.Default(), Environment: Sim}
 	simulated.fillDefaults()
 	return Config{
 		Accounts: []Account{simulated},
@@ -145,6 +151,7 @@ func (a Account) Settings() account.Settings {
 		SendWithin:        time.Duration(a.SendWithin),
 		ReconcileInterval: time.Duration(a.ReconcileInterval),
 		LagAllowance:      time.Duration(a.LagAllowance),
+		CancelAfter:       time.Duration(a.CancelAfter),
 		Limits:            a.Limits.settings(),
 		StrategyLimits:    mapValues(a.StrategyLimits, Limits.settings),
 		EachStrategy:      a.OtherStrategyLimits.settings(),
@@ -154,10 +161,22 @@ func (a Account) Settings() account.Settings {
 // Key names the API key for a part that only reads, or for one that trades.
 // A watch-only account never trades. A simulated account may name no key.
 func (a Account) Key(trades bool) (key, secret access.Secret) {
-	if !a.ReadOnlyAPIKey.IsZero() && (!trades || a.WatchOnly) {
+	if a.readsOnly(trades) {
 		return a.ReadOnlyAPIKey, a.ReadOnlyAPISecret
 	}
 	return a.APIKey, a.APISecret
+}
+
+// Passphrase names the third part of the same key.
+func (a Account) Passphrase(trades bool) access.Secret {
+	if a.readsOnly(trades) {
+		return a.ReadOnlyAPIPassphrase
+	}
+	return a.APIPassphrase
+}
+
+func (a Account) readsOnly(trades bool) bool {
+	return !a.ReadOnlyAPIKey.IsZero() && (!trades || a.WatchOnly)
 }
 
 // UsesInstanceSim reports whether the account is at the data folder's simulator, or the one of --sim-url.

@@ -12,7 +12,7 @@ import (
 	"github.com/truefill/truefill/pkg/venue"
 )
 
-// maxDrift is what Binance allows a clock that is fast.
+// maxDrift is the least that a venue allows a clock that is fast.
 const maxDrift = time.Second
 
 func (e *exam) venue(ctx context.Context, account config.Account) []Finding {
@@ -30,6 +30,9 @@ func (e *exam) venue(ctx context.Context, account config.Account) []Finding {
 	}
 	findings := []Finding{fine("venue", "%s (%s) answers", account.Venue, account.Environment), judgeClock(time.Until(v.Now()))}
 	findings = append(findings, checkKey(ctx, "key", account, v, !account.WatchOnly))
+	if account.Adapter().Can.Perpetuals {
+		findings = append(findings, checkMode(ctx, v))
+	}
 	if !account.ReadOnlyAPIKey.IsZero() && !account.WatchOnly {
 		if v, err = open(false); err != nil {
 			return append(findings, unchecked("read-only key", err.Error()))
@@ -70,6 +73,18 @@ func unreachable(check string, account config.Account, err error) Finding {
 	return problem(check, err, "check the network, the account's URLs and the venue's announcements of maintenance")
 }
 
+func checkMode(ctx context.Context, v venue.Venue) Finding {
+	const check = "account mode"
+	err := v.CheckAccount(ctx)
+	switch refusal, _ := errors.AsType[*pb.Refusal](err); {
+	case refusal.GetCode() == pb.CodeAccountMode:
+		return problem(check, refusal.GetMessage(), "change it at the venue: Truefill places no order until then")
+	case err != nil:
+		return unchecked(check, err.Error())
+	}
+	return fine(check, "it is one that Truefill supports")
+}
+
 func judgeClock(venueAhead time.Duration) Finding {
 	direction := "behind"
 	if venueAhead < 0 {
@@ -95,7 +110,7 @@ func checkKey(ctx context.Context, check string, account config.Account, v venue
 	case is(rights.CanWithdraw, true):
 		return problem(check, "it can withdraw funds", "turn withdrawals off for it at the venue: Truefill never needs them")
 	case mustTrade && is(rights.CanTrade, false):
-		return problem(check, "it cannot trade", "allow spot trading for it at the venue, or set watch_only")
+		return problem(check, "it cannot trade", "allow trading for it at the venue, or set watch_only")
 	case check != "key" && is(rights.CanTrade, true):
 		return problem(check, "it can trade", "turn trading off for it at the venue, so that only the fsm holds a key that can")
 	case rights.CanTrade == nil || rights.CanWithdraw == nil:

@@ -19,14 +19,15 @@ const accountsFile = "accounts.json"
 
 // remembered is what it takes to reach an account's venue. It names the secrets, and holds none.
 type remembered struct {
-	Name        string        `json:"name"`
-	Venue       string        `json:"venue"`
-	Environment string        `json:"environment"`
-	WatchOnly   bool          `json:"watch_only"`
-	APIKey      access.Secret `json:"api_key,omitzero"`
-	APISecret   access.Secret `json:"api_secret,omitzero"`
-	RESTURL     string        `json:"rest_url,omitempty"`
-	WSURL       string        `json:"ws_url,omitempty"`
+	Name          string        `json:"name"`
+	Venue         string        `json:"venue"`
+	Environment   string        `json:"environment"`
+	WatchOnly     bool          `json:"watch_only"`
+	APIKey        access.Secret `json:"api_key,omitzero"`
+	APISecret     access.Secret `json:"api_secret,omitzero"`
+	APIPassphrase access.Secret `json:"api_passphrase,omitzero"`
+	RESTURL       string        `json:"rest_url,omitempty"`
+	WSURL         string        `json:"ws_url,omitempty"`
 }
 
 // RememberedAccounts returns the accounts that an fsm has run from the folder, with no
@@ -45,7 +46,7 @@ func RememberedAccounts(dir datadir.Dir) ([]config.Account, error) {
 		err = errors.Join(err, bus.CheckName(r.Name))
 		accounts[i] = config.Account{
 			Name: r.Name, Venue: r.Venue, Environment: r.Environment, WatchOnly: r.WatchOnly,
-			APIKey: r.APIKey, APISecret: r.APISecret, RESTURL: r.RESTURL, WSURL: r.WSURL,
+			APIKey: r.APIKey, APISecret: r.APISecret, APIPassphrase: r.APIPassphrase, RESTURL: r.RESTURL, WSURL: r.WSURL,
 		}
 	}
 	if err != nil {
@@ -63,7 +64,7 @@ func rememberAccounts(dir datadir.Dir, accounts []config.Account) error {
 	})
 	var rows []remembered
 	for _, a := range slices.Concat(accounts, former) {
-		rows = append(rows, remembered{a.Name, a.Venue, a.Environment, a.WatchOnly, a.APIKey, a.APISecret, a.RESTURL, a.WSURL})
+		rows = append(rows, remembered{a.Name, a.Venue, a.Environment, a.WatchOnly, a.APIKey, a.APISecret, a.APIPassphrase, a.RESTURL, a.WSURL})
 	}
 	data, err := json.MarshalIndent(rows, "", "  ")
 	if old, _ := os.ReadFile(dir.Path(accountsFile)); err != nil || bytes.Equal(old, data) {

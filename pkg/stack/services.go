@@ -18,7 +18,6 @@ import (
 	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/sim"
 	"github.com/truefill/truefill/pkg/venue"
-	"github.com/truefill/truefill/pkg/venue/binance"
 	"github.com/truefill/truefill/services/fsm"
 	"github.com/truefill/truefill/services/ingest"
 	"github.com/truefill/truefill/services/projector"
@@ -41,13 +40,13 @@ type service struct {
 	log  *slog.Logger
 	conn *bus.Conn
 	// configured has an entry for each account, except for the projector, which loads no key.
-	configured []binance.Config
+	configured []login
 }
 
 // wiring is what a service is connected to, beside NATS. It changes when a
 // simulator or embedded ClickHouse appears, or comes back on another port.
 type wiring struct {
-	venues     []binance.Config
+	venues     []login
 	clickHouse string
 }
 

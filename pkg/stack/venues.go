@@ -5,34 +5,64 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"strings"
 
 	"github.com/truefill/truefill/pkg/config"
 	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/sim"
 	"github.com/truefill/truefill/pkg/venue"
-	"github.com/truefill/truefill/pkg/venue/binance"
+	"github.com/truefill/truefill/pkg/venue/all"
+	"github.com/truefill/truefill/pkg/venue/simulated"
 )
 
+// login is how one part reaches one account. Two are equal if nothing has changed.
+type login struct {
+	venue.Config
+	venueName string
+}
+
 // configuredVenue reads the one key that a part needs, and checks it. A simulator fills in what it leaves out.
-func configuredVenue(a config.Account, trades bool) (c binance.Config, err error) {
-	c = binance.Config{RESTURL: a.RESTURL, WSURL: a.WSURL}
-	if a.Environment != config.Sim && a.RESTURL == "" {
-		c.Environment = a.Environment
-	}
+func configuredVenue(a config.Account, trades bool) (l login, err error) {
+	l = login{venueName: a.Venue, Config: venue.Config{RESTURL: a.RESTURL, WSURL: a.WSURL, Simulated: a.Environment == config.Sim}}
 	key, secret := a.Key(trades)
-	if c.APIKey, err = key.Read(); err != nil {
-		return c, fmt.Errorf("account %s: its API key: %w", a.Name, err)
+	if l.APIKey, err = key.Read(); err != nil {
+		return l, fmt.Errorf("account %s: its API key: %w", a.Name, err)
 	}
-	if c.Secret, err = secret.Read(); err != nil {
-		return c, fmt.Errorf("account %s: its API secret: %w", a.Name, err)
+	if l.Secret, err = secret.Read(); err != nil {
+		return l, fmt.Errorf("account %s: its API secret: %w", a.Name, err)
 	}
-	if a.Environment != config.Sim {
-		if _, err := binance.New(c); err != nil {
-			return c, fmt.Errorf("account %s: %w", a.Name, err)
+	if l.Passphrase, err = a.Passphrase(trades).Read(); err != nil {
+		return l, fmt.Errorf("account %s: its API passphrase: %w", a.Name, err)
+	}
+	if !l.Simulated {
+		l.Environment = a.Environment
+		if _, err := l.open(nil, nil); err != nil {
+			return l, fmt.Errorf("account %s: %w", a.Name, err)
 		}
 	}
-	return c, nil
+	return l, nil
+}
+
+// open returns a client that draws on the budget of its venue and host. Without budgets it has its own.
+func (l login) open(budgets func(host string) (*venue.Budget, error), log *slog.Logger) (venue.Venue, error) {
+	adapter, err := all.Named(l.venueName)
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := adapter.Endpoints(l.Config)
+	if err != nil {
+		return nil, err
+	}
+	if budgets != nil {
+		// One simulator speaks for several venues, each with its own limits.
+		_, host, _ := strings.Cut(hosts.RESTURL, "://")
+		host, _, _ = strings.Cut(host, "/")
+		if l.Budget, err = budgets(adapter.Name + "@" + host); err != nil {
+			return nil, err
+		}
+	}
+	l.Logger = log
+	return adapter.New(l.Config)
 }
 
 // CheckSecrets reads every secret that the configuration names, and connects to nothing.
@@ -49,36 +79,28 @@ func CheckSecrets(c config.Config) error {
 	return cmp.Or(checkNATS(c.NATS), writerErr, analystErr)
 }
 
-// simulatedVenue completes c with the simulator's present address and credentials.
-func (p *process) simulatedVenue(a config.Account, c binance.Config, trades bool) (binance.Config, error) {
-	return withSimulator(p.Dir, p.SimURL, a, c, trades)
+// simulatedVenue completes l with the simulator's present address and credentials.
+func (p *process) simulatedVenue(a config.Account, l login, trades bool) (login, error) {
+	return withSimulator(p.Dir, p.SimURL, a, l, trades)
 }
 
-func withSimulator(dir datadir.Dir, simURL string, a config.Account, c binance.Config, trades bool) (binance.Config, error) {
-	if c.APIKey == "" || c.RESTURL == "" {
-		address, credentials, err := findSim(dir, cmp.Or(a.RESTURL, simURL))
-		if err != nil {
-			return c, err
-		}
-		c.RESTURL = address
-		switch {
-		case c.APIKey != "":
-		case trades && !a.WatchOnly:
-			c.APIKey, c.Secret = credentials.Ed25519APIKey, credentials.Ed25519PEM
-		default:
-			c.APIKey, c.Secret = credentials.ReadOnlyAPIKey, credentials.ReadOnlySecret
-		}
-	}
-	c.WSURL = cmp.Or(c.WSURL, "ws"+strings.TrimPrefix(c.RESTURL, "http"))
-	return c, nil
-}
-
-func venueHost(c binance.Config) (string, error) {
-	address, err := url.Parse(cmp.Or(c.RESTURL, binance.Hosts()[c.Environment].RESTURL))
+func withSimulator(dir datadir.Dir, simURL string, a config.Account, l login, trades bool) (login, error) {
+	adapter, err := all.Named(a.Venue)
 	if err != nil {
-		return "", err
+		return l, err
 	}
-	return address.Host, nil
+	var credentials sim.Credentials
+	if l.APIKey == "" || l.RESTURL == "" {
+		if l.RESTURL, credentials, err = findSim(dir, cmp.Or(a.RESTURL, simURL)); err != nil {
+			return l, err
+		}
+	}
+	own := simulated.Config(adapter, l.RESTURL, credentials, trades && !a.WatchOnly)
+	if l.APIKey == "" {
+		l.APIKey, l.Secret, l.Passphrase = own.APIKey, own.Secret, own.Passphrase
+	}
+	l.WSURL = cmp.Or(l.WSURL, own.WSURL)
+	return l, nil
 }
 
 // VenueOptions say how a command reaches an account's venue. All but Dir are optional.
@@ -95,37 +117,24 @@ type VenueOptions struct {
 
 // OpenVenue returns an account's venue to a command. It needs no NATS and no service, and connects to nothing yet.
 func OpenVenue(a config.Account, options VenueOptions) (venue.Venue, error) {
-	c, err := configuredVenue(a, options.Trades)
-	if err == nil && a.Environment == config.Sim {
-		c, err = withSimulator(options.Dir, options.SimURL, a, c, options.Trades)
+	l, err := configuredVenue(a, options.Trades)
+	if err == nil && l.Simulated {
+		l, err = withSimulator(options.Dir, options.SimURL, a, l, options.Trades)
 	}
 	if err != nil {
 		return nil, err
 	}
-	host, err := venueHost(c)
-	if err == nil && options.Budget != nil {
-		c.Budget, err = options.Budget(host)
-	}
-	if err != nil {
-		return nil, err
-	}
-	c.Logger = options.Logger
-	return binance.New(c)
+	return l.open(options.Budget, options.Logger)
 }
 
 // openVenue returns a client, and what it draws on: this process's one budget for the venue's host.
-func (s *services) openVenue(ctx context.Context, c binance.Config, log *slog.Logger) (venue.Venue, *venue.Budget, error) {
+func (s *services) openVenue(ctx context.Context, l login, log *slog.Logger) (client venue.Venue, budget *venue.Budget, err error) {
 	s.remember(log)
-	host, err := venueHost(c)
-	if err != nil {
-		return nil, nil, err
-	}
-	if c.Budget, err = s.budget(ctx, host, log); err != nil {
-		return nil, nil, err
-	}
-	c.Logger = log
-	client, err := binance.New(c)
-	return client, c.Budget, err
+	client, err = l.open(func(host string) (_ *venue.Budget, err error) {
+		budget, err = s.budget(ctx, host, log)
+		return budget, err
+	}, log)
+	return client, budget, err
 }
 
 // remember lets `truefill panic` find the accounts, before the fsm can place an order on any.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net"
 	"net/url"
 	"slices"
@@ -26,7 +25,9 @@ type Adapter struct {
 	Hosts map[string]Endpoints
 	// Passphrase means that a key has a third part.
 	Passphrase bool
-	Can        Capabilities
+	// Ed25519 means that the secret may be such a private key.
+	Ed25519 bool
+	Can     Capabilities
 	// New checks the configuration and returns a client. It does no I/O.
 	New func(Config) (Venue, error)
 }
@@ -56,8 +57,10 @@ func (Config) String() string { return "venue configuration (hidden)" }
 // LogValue keeps the secrets out of logs.
 func (c Config) LogValue() slog.Value { return slog.StringValue(c.String()) }
 
-// Environments lists the names of Hosts, sorted.
-func (a Adapter) Environments() []string { return slices.Sorted(maps.Keys(a.Hosts)) }
+// Environments lists the names of Hosts.
+func (a Adapter) Environments() []string {
+	return slices.DeleteFunc([]string{Production, Testnet, Demo}, func(name string) bool { return a.Hosts[name] == Endpoints{} })
+}
 
 // Endpoints returns the addresses that a configuration stands for, without a final slash.
 func (a Adapter) Endpoints(c Config) (Endpoints, error) {

@@ -22,7 +22,7 @@ var capabilities = venue.Capabilities{Triggers: true, QuoteSized: true}
 // Adapter declares Binance Spot.
 func Adapter() venue.Adapter {
 	return venue.Adapter{
-		Name: "binance", Title: "Binance", Can: capabilities,
+		Name: "binance", Title: "Binance", Ed25519: true, Can: capabilities,
 		Hosts: map[string]venue.Endpoints{
 			venue.Production: {RESTURL: "https://api.binance.com", WSURL: "wss://ws-api.binance.com:443", MarketURL: "wss://stream.binance.com:9443"},
 			venue.Testnet: {

@@ -333,7 +333,7 @@ func TestShutdownUnderLoadLosesNothing(t *testing.T) {
 	m := newMarket(t, sim.Options{})
 	l := subscribed(t, m.Client)
 	d := m.desk("socket")
-	first := d.trader.link.Load()
+	first := d.Connections()
 	m.fault(sim.Fault{Name: "server-shutdown", Delay: patience})
 	sent := 0
 	eventually(t, "both connections were replaced", func() bool {
@@ -344,7 +344,7 @@ func TestShutdownUnderLoadLosesNothing(t *testing.T) {
 			contains(t, verdict(next(t, d.answers)), " FILLED ")
 			sent++
 		}
-		return sent > 1000 && first.socket.Err() != nil && m.stats().Subscribers == 1
+		return sent > 1000 && d.Connections() > first && m.stats().Subscribers == 1
 	})
 	eventually(t, "every fill was streamed", func() bool {
 		l.mu.Lock()

@@ -69,6 +69,7 @@ type Core struct {
 	// link is the order connection, and lastID numbers the messages on all of them.
 	link   atomic.Pointer[link]
 	lastID atomic.Int64
+	links  atomic.Int64
 }
 
 // New returns the core of a client. It does no I/O.

@@ -89,6 +89,9 @@ func (c *Core) Trade(ctx context.Context, dialect Trading, answer func(venue.Ans
 // Connected reports whether orders now go over the socket.
 func (c *Core) Connected() bool { return c.usableLink() != nil }
 
+// Connections counts the order connections that have been opened.
+func (c *Core) Connections() int64 { return c.links.Load() }
+
 // Retire has the order connection replaced, as when the venue says that its server is draining.
 func (c *Core) Retire() {
 	if l := c.link.Load(); l != nil {
@@ -111,6 +114,7 @@ func (t *trader) use(ctx context.Context, s *socket.Socket) {
 	if old := t.link.Swap(l); old != nil {
 		old.retire()
 	}
+	t.links.Add(1)
 	t.Outbox.Wake()
 	select {
 	case <-s.Due():
