@@ -1,5 +1,5 @@
 // Package incidents_test retells failures reported against other order systems,
-// and tries Truefill's promises, on the real services, NATS, the Binance adapter
+// and tries Truefill's promises, on the real services, NATS, a venue's adapter
 // and the simulator, all in one process.
 package incidents_test
 
@@ -26,7 +26,7 @@ import (
 	"github.com/truefill/truefill/pkg/tracing"
 	"github.com/truefill/truefill/pkg/tracing/tracingtest"
 	"github.com/truefill/truefill/pkg/venue"
-	"github.com/truefill/truefill/pkg/venue/binance"
+	"github.com/truefill/truefill/pkg/venue/simulated"
 	"github.com/truefill/truefill/services/fsm"
 	"github.com/truefill/truefill/services/ingest"
 	"github.com/truefill/truefill/services/projector"
@@ -60,6 +60,7 @@ type rig struct {
 	t        *testing.T
 	ctx      context.Context
 	settings account.Settings
+	adapter  venue.Adapter
 	options  sim.Options
 	// intercept, if set, sees each REST call on its way to the venue, and may answer it instead.
 	intercept func(w http.ResponseWriter, r *http.Request, venue http.Handler)
@@ -104,11 +105,12 @@ func startAlone(t *testing.T, options ...option) *rig {
 func prepare(t *testing.T, options ...option) *rig {
 	t.Helper()
 	r := &rig{t: t, ctx: tracing.With(t.Context(), tracingtest.Check(t)), settings: account.Defaults(accountName), dir: t.TempDir(), running: map[service]func(){}}
+	r.adapter = venueOf(t)
 	r.settings.ReconcileInterval, r.settings.LagAllowance = 500*time.Millisecond, 3*time.Second
 	for _, apply := range options {
 		apply(r)
 	}
-	r.settings.Venue, r.settings.Environment = "binance", "sim"
+	r.settings.Venue, r.settings.Environment = r.adapter.Name, "sim"
 	r.nats = natsdtest.Start(t)
 	r.conn = r.nats.Connect()
 	r.client = must(truefill.Connect(r.ctx, truefill.Options{
@@ -167,17 +169,12 @@ func (r *rig) serve(ctx context.Context, name service, conn *bus.Conn) error {
 	if name == theProjector {
 		return projector.Run(ctx, conn, []account.Settings{r.settings}, "", dir, log)
 	}
-	keys := r.server.Credentials()
-	config := binance.Config{
-		RESTURL: r.restURL, WSURL: r.server.WebSocketURL(), APIKey: keys.ReadOnlyAPIKey, Secret: keys.ReadOnlySecret, Budget: venue.NewBudget(),
-	}
-	if name == theFSM && !r.settings.WatchOnly {
-		config.APIKey, config.Secret = keys.Ed25519APIKey, keys.Ed25519PEM
-	}
+	config := simulated.Config(r.adapter, r.server.URL(), r.server.Credentials(), name == theFSM && !r.settings.WatchOnly)
+	config.RESTURL, config.Budget, config.Simulated = r.restURL, venue.NewBudget(), !r.options.RealLimits
 	if err := conn.SharePauses(ctx, "simulator", config.Budget); err != nil {
 		return err
 	}
-	adapter, err := binance.New(config)
+	adapter, err := r.adapter.New(config)
 	switch {
 	case err != nil:
 		return err
