@@ -22,6 +22,7 @@ type Book struct {
 	orders   map[string]*Entry
 	archive  Archive
 	changes  Changes
+	spare    []*Entry
 	holdings holdings
 }
 
@@ -34,8 +35,8 @@ type Entry struct {
 	ChangedSeq uint64
 
 	changeIndex int
-	// owner and share are what the holdings count for this order, and recount says that they are out of date.
-	owner   owner
+	// share is what the holding counts for this order, and recount says that it is out of date.
+	holding *holding
 	share   figures
 	recount bool
 }
@@ -60,7 +61,7 @@ type Archive interface {
 }
 
 // New returns an empty book. With an archive its orders keep their histories,
-// and can be decided on. With nil they are summaries.
+// and can be decided on. With nil they are summaries, and a settled one lasts only until the next event.
 func New(account string, start *pb.Position, archive Archive) *Book {
 	return &Book{Account: &pb.Account{Name: account}, Position: start, orders: map[string]*Entry{}, archive: archive, holdings: newHoldings()}
 }
@@ -78,7 +79,7 @@ func (b *Book) Len() int { return len(b.orders) }
 // The holdings already count it as it stands.
 func (b *Book) Hold(entry *Entry) {
 	if b.orders[entry.ID] = entry; entry.Exists() {
-		entry.owner, entry.share = shareOf(entry.Order)
+		entry.holding, entry.share = b.holdings.of(ownerOf(entry.Order)), shareOf(entry.Order)
 	}
 }
 
@@ -139,10 +140,7 @@ func (b *Book) Apply(e *pb.Event) error {
 	seq := b.Position.GetSeq() + 1
 	entry := b.orders[e.GetOrderId()]
 	if entry == nil && e.GetVersion() == 1 {
-		entry = &Entry{Order: order.NewSummary(e.GetOrderId())}
-		if b.archive != nil {
-			entry.Order, entry.Rank = order.New(e.GetOrderId()), seq<<rankBits|uint64(len(b.changes.Orders))
-		}
+		entry = b.newEntry(e.GetOrderId(), seq)
 		b.Hold(entry)
 	}
 	if entry == nil || entry.Version+1 != e.GetVersion() {
@@ -165,6 +163,23 @@ func (b *Book) Apply(e *pb.Event) error {
 	return nil
 }
 
+// maxSpare bounds the settled summaries whose memory waits to be used again.
+const maxSpare = 2048
+
+func (b *Book) newEntry(orderID string, seq uint64) *Entry {
+	if b.archive != nil {
+		return &Entry{Order: order.New(orderID), Rank: seq<<rankBits | uint64(len(b.changes.Orders))}
+	}
+	if len(b.spare) == 0 {
+		return &Entry{Order: order.NewSummary(orderID)}
+	}
+	entry := b.spare[len(b.spare)-1]
+	b.spare = b.spare[:len(b.spare)-1]
+	*entry.Order = order.Order{ID: orderID, Legs: entry.Legs[:0]}
+	*entry = Entry{Order: entry.Order}
+	return entry
+}
+
 // EndRecord closes the record at a position, and drops the orders that it left
 // settled. The changes are valid until the next event.
 func (b *Book) EndRecord(at, inbox *pb.Position) Changes {
@@ -172,7 +187,9 @@ func (b *Book) EndRecord(at, inbox *pb.Position) Changes {
 	changes := b.changes
 	for _, change := range changes.Orders {
 		if change.Settled() {
-			delete(b.orders, change.ID)
+			if delete(b.orders, change.ID); b.archive == nil && len(b.spare) < maxSpare {
+				b.spare = append(b.spare, change.Entry)
+			}
 		}
 	}
 	b.Position, b.Inbox, b.changes = at, inbox, Changes{Orders: changes.Orders[:0]}

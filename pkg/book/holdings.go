@@ -26,27 +26,41 @@ type figures struct {
 
 type owner struct{ strategy, symbol string }
 
+func ownerOf(o *order.Order) owner { return owner{o.Intent.GetStrategy(), o.Intent.GetSymbol()} }
+
+// holding is one owner's sum, and the wider sums that it is a part of.
+type holding struct {
+	figures
+	owner        owner
+	total        *Exposure
+	strategyOpen *int
+}
+
 // holdings sums the orders by strategy and symbol. An order's share is brought
 // up to date only when a sum is needed, or its record ends.
 type holdings struct {
-	byOwner map[owner]*figures
+	byOwner map[owner]*holding
 	// bySymbol is over every strategy, and openBy over every symbol.
 	bySymbol map[string]*Exposure
-	openBy   map[string]int
+	openBy   map[string]*int
 	open     int
 	changed  []*Entry
 }
 
 func newHoldings() holdings {
-	return holdings{byOwner: map[owner]*figures{}, bySymbol: map[string]*Exposure{}, openBy: map[string]int{}}
+	return holdings{byOwner: map[owner]*holding{}, bySymbol: map[string]*Exposure{}, openBy: map[string]*int{}}
 }
 
-func shareOf(o *order.Order) (owner, figures) {
+func shareOf(o *order.Order) figures {
 	share := figures{fees: o.Fees}
 	for i := range o.Legs {
 		leg := &o.Legs[i]
-		share.Qty, share.cash = share.Qty.Add(leg.Executed()), share.cash.Sub(leg.TradedQuote)
-		share.unpriced = share.unpriced.Add(leg.Executed().Sub(leg.TradedQty))
+		addTo(&share.Qty, &leg.TradedQty, 1)
+		addTo(&share.cash, &leg.TradedQuote, -1)
+		if !leg.FillsComplete() {
+			unpriced := leg.CumQty.Sub(leg.TradedQty)
+			share.Qty, share.unpriced = share.Qty.Add(unpriced), share.unpriced.Add(unpriced)
+		}
 	}
 	if share.WorkingBuy = o.AtRisk(); o.Intent.GetSide() == pb.Side_SELL {
 		share.Qty, share.cash, share.WorkingBuy, share.WorkingSell = share.Qty.Neg(), share.cash.Neg(), dec.D{}, share.WorkingBuy
@@ -63,43 +77,62 @@ func shareOf(o *order.Order) (owner, figures) {
 			share.cash = share.cash.Sub(fee.Amount)
 		}
 	}
-	return owner{o.Intent.GetStrategy(), o.Intent.GetSymbol()}, share
+	return share
 }
 
 func (h *holdings) update() {
 	for _, entry := range h.changed {
-		if entry.owner.symbol != "" {
-			h.add(entry.owner, &entry.share, -1, dec.D.Sub)
+		if entry.holding != nil {
+			h.add(entry.holding, &entry.share, -1)
 		}
-		entry.owner, entry.share = shareOf(entry.Order)
-		entry.recount = false
-		h.add(entry.owner, &entry.share, 1, dec.D.Add)
+		if of := ownerOf(entry.Order); entry.holding == nil || entry.holding.owner != of {
+			entry.holding = h.of(of)
+		}
+		entry.share, entry.recount = shareOf(entry.Order), false
+		h.add(entry.holding, &entry.share, 1)
 	}
 	clear(h.changed)
 	h.changed = h.changed[:0]
 }
 
-func (h *holdings) add(to owner, share *figures, sign int, op func(dec.D, dec.D) dec.D) {
-	sum, total := h.byOwner[to], h.bySymbol[to.symbol]
+func (h *holdings) of(o owner) *holding {
+	sum := h.byOwner[o]
 	if sum == nil {
-		sum, total = &figures{}, cmp.Or(total, &Exposure{})
-		h.byOwner[to], h.bySymbol[to.symbol] = sum, total
+		sum = &holding{owner: o, total: cmp.Or(h.bySymbol[o.symbol], &Exposure{}), strategyOpen: cmp.Or(h.openBy[o.strategy], new(int))}
+		h.byOwner[o], h.bySymbol[o.symbol], h.openBy[o.strategy] = sum, sum.total, sum.strategyOpen
 	}
+	return sum
+}
+
+func (h *holdings) add(sum *holding, share *figures, sign int) {
 	open := sign * share.OpenOrders
-	for _, e := range [...]*Exposure{&sum.Exposure, total} {
-		*e = Exposure{op(e.Qty, share.Qty), op(e.WorkingBuy, share.WorkingBuy), op(e.WorkingSell, share.WorkingSell), e.OpenOrders + open}
+	for _, e := range [...]*Exposure{&sum.Exposure, sum.total} {
+		addTo(&e.Qty, &share.Qty, sign)
+		addTo(&e.WorkingBuy, &share.WorkingBuy, sign)
+		addTo(&e.WorkingSell, &share.WorkingSell, sign)
+		e.OpenOrders += open
 	}
-	if open != 0 {
-		h.openBy[to.strategy] += open
-		h.open += open
-	}
-	sum.cash, sum.unpriced = op(sum.cash, share.cash), op(sum.unpriced, share.unpriced)
+	*sum.strategyOpen += open
+	h.open += open
+	addTo(&sum.cash, &share.cash, sign)
+	addTo(&sum.unpriced, &share.unpriced, sign)
 	for _, fee := range share.fees {
 		i := slices.IndexFunc(sum.fees, func(f order.Fee) bool { return f.Asset == fee.Asset })
 		if i < 0 {
 			i, sum.fees = len(sum.fees), append(sum.fees, order.Fee{Asset: fee.Asset})
 		}
-		sum.fees[i].Amount = op(sum.fees[i].Amount, fee.Amount)
+		addTo(&sum.fees[i].Amount, &fee.Amount, sign)
+	}
+}
+
+// addTo skips a zero, which most of a share's figures are.
+func addTo(sum, amount *dec.D, sign int) {
+	switch {
+	case amount.IsZero():
+	case sign < 0:
+		*sum = sum.Sub(*amount)
+	default:
+		*sum = sum.Add(*amount)
 	}
 }
 
@@ -109,7 +142,10 @@ func (b *Book) Exposure(strategy, symbol string) (exposure Exposure, openOrders 
 	if sum := b.holdings.byOwner[owner{strategy, symbol}]; sum != nil {
 		exposure = sum.Exposure
 	}
-	return exposure, b.holdings.openBy[strategy]
+	if open := b.holdings.openBy[strategy]; open != nil {
+		openOrders = *open
+	}
+	return exposure, openOrders
 }
 
 // AccountExposure is Exposure for the whole account, with its external orders.
@@ -155,6 +191,6 @@ func (h *holdings) restore(list []*pb.Holding) {
 		for asset, amount := range holding.GetFees() {
 			sum.fees = append(sum.fees, order.Fee{Asset: asset, Amount: dec.Of(amount)})
 		}
-		h.add(owner{holding.GetStrategy(), holding.GetSymbol()}, &sum, 1, dec.D.Add)
+		h.add(h.of(owner{holding.GetStrategy(), holding.GetSymbol()}), &sum, 1)
 	}
 }

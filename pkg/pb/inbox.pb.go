@@ -382,7 +382,7 @@ func (*Envelope_Heartbeat) isEnvelope_Body() {}
 
 func (*Envelope_Marker) isEnvelope_Body() {}
 
-// Reports are about one order, oldest first.
+// Reports are oldest first. They are about one order, or are a burst on the account's subject.
 type Reports struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Reports       []*Report              `protobuf:"bytes,1,rep,name=reports,proto3" json:"reports,omitempty"`

@@ -122,7 +122,7 @@ type State struct {
 func AsOf(ctx context.Context, source ledger.Source, filter Filter, staleAfter time.Duration) (State, error) {
 	b, named := book.New(source.Account, source.Start(), nil), filter.names(source)
 	var state State
-	found, owners := map[string]*book.Entry{}, claims{source: source}
+	found, owners := map[string]*order.Order{}, claims{source: source}
 	err := source.Walk(ctx, b.Position, func(record *pb.Record, at *pb.Position) error {
 		recordedAt := state.RecordedAt
 		if events := record.GetEvents(); len(events) > 0 {
@@ -136,15 +136,17 @@ func AsOf(ctx context.Context, source ledger.Source, filter Filter, staleAfter t
 		for _, change := range changes.Orders {
 			intent := owners.intent(ctx, change.Order, at)
 			if named(change.ID, intent.GetStrategy(), intent.GetKey()) && (filter.Order != "" || !change.Status.Final()) {
-				found[change.ID] = change.Entry
+				if found[change.ID] = change.Order; change.Settled() { // The book will use its memory again.
+					found[change.ID] = order.FromView(change.View(source.Account))
+				}
 			} else {
 				delete(found, change.ID)
 			}
 		}
 		return err
 	})
-	for _, entry := range found {
-		state.Orders = append(state.Orders, b.View(entry.Order, cmp.Or(filter.Until, state.RecordedAt), staleAfter))
+	for _, o := range found {
+		state.Orders = append(state.Orders, b.View(o, cmp.Or(filter.Until, state.RecordedAt), staleAfter))
 	}
 	slices.SortFunc(state.Orders, func(a, b *pb.Order) int {
 		return cmp.Or(pb.Time(a.GetCreatedAt()).Compare(pb.Time(b.GetCreatedAt())), cmp.Compare(a.GetOrderId(), b.GetOrderId()))

@@ -17,7 +17,7 @@ func (w *writer) readInbox(ctx context.Context, inbox bus.Stream, read *pb.Posit
 		backlogRead()
 	}
 	return w.conn.Consume(ctx, inbox, "", after, func(message bus.Message) error {
-		if (message.Seq <= inbox.LastSeq || len(w.inbox) >= overtakeFrom) && bus.IsStop(message.Subject) {
+		if (message.Seq <= inbox.LastSeq || len(w.inbox) >= overtakeFrom || w.queuedBytes.Load() >= overtakeFromBytes) && bus.IsStop(message.Subject) {
 			if len(w.stops) == stopQueue { // The oldest waits its turn: hours of heartbeats must not crowd out a halt.
 				w.nextStop()
 			}
@@ -26,6 +26,7 @@ func (w *writer) readInbox(ctx context.Context, inbox bus.Stream, read *pb.Posit
 		if message.Seq >= inbox.LastSeq || len(w.inbox) == cap(w.inbox) {
 			backlogRead()
 		}
+		w.queuedBytes.Add(int64(len(message.Data)))
 		select {
 		case w.inbox <- message:
 			return nil
@@ -54,6 +55,7 @@ func (w *writer) takeQueuedStops(ctx context.Context) error {
 }
 
 func (w *writer) take(message bus.Message) {
+	w.queuedBytes.Add(-int64(len(message.Data)))
 	w.desk.Inbox(w.position(message), message.Subject, message.Data)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -25,8 +26,8 @@ const (
 	inboxQueue = 1 << 15
 	queryQueue = 4096
 	stopQueue  = 4096
-	// A stop with fewer messages than this before it shares their record anyway.
-	overtakeFrom = 64
+	// A stop with less than this before it shares their record anyway. One message may be a whole batch.
+	overtakeFrom, overtakeFromBytes = 64, 16 << 10
 )
 
 // writer is the group-commit loop: take whatever is waiting, decide, append, act.
@@ -40,6 +41,7 @@ type writer struct {
 
 	incarnation  string
 	inbox, stops chan bus.Message
+	queuedBytes  atomic.Int64
 	queries      chan *nats.Msg
 	gaugings     chan gauging
 

@@ -17,6 +17,8 @@ const (
 	beatInterval = time.Second
 	// maxReportsTogether bounds the reports in one inbox message.
 	maxReportsTogether = 64
+	// burstFrom reports that arrive together are a burst.
+	burstFrom = 8
 )
 
 // stream forwards the venue's user stream, and tells the fsm whether it is unbroken.
@@ -115,7 +117,8 @@ func (s *stream) Subscribed() {
 	s.update(func() { s.session, s.problem = randomHex(8), "" })
 }
 
-// Reports implements venue.StreamHandler. Neighbouring reports on one order share a message.
+// Reports implements venue.StreamHandler. Neighbouring reports on one order share a message. So does
+// a burst, as the account's: a message for each order would cost more than deciding on it.
 func (s *stream) Reports(reports []*pb.Report) {
 	for _, report := range reports {
 		for _, trade := range report.GetTrades() {
@@ -126,9 +129,14 @@ func (s *stream) Reports(reports []*pb.Report) {
 	if prefix == nil {
 		return // There is no inbox yet. The session that first reaches one starts with a snapshot.
 	}
+	for len(reports) >= burstFrom {
+		together := min(len(reports), maxReportsTogether)
+		s.forward(bus.Any, &pb.Envelope{Body: &pb.Envelope_Reports{Reports: &pb.Reports{Reports: reports[:together]}}})
+		reports = reports[together:]
+	}
 	for len(reports) > 0 {
 		first, together := reports[0], 1
-		for together < min(len(reports), maxReportsTogether) &&
+		for together < len(reports) &&
 			reports[together].GetVenueOrderId() == first.GetVenueOrderId() && reports[together].GetSymbol() == first.GetSymbol() {
 			together++
 		}

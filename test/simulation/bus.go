@@ -63,7 +63,11 @@ func (l *ledgerModel) store(raw []byte, expected uint64) *pb.Position {
 	changes, err := l.summary.ApplyRecord(record, at)
 	l.must(err)
 	for _, change := range changes.Orders {
-		l.summaries[change.ID] = change.Order
+		if l.summaries[change.ID] = change.Order; change.Settled() { // The book will use its memory again.
+			kept := *change.Order
+			kept.Legs = slices.Clone(kept.Legs)
+			l.summaries[change.ID] = &kept
+		}
 	}
 	l.reconciler.follow(at.GetSeq())
 	for _, e := range changes.Account {
