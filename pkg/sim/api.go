@@ -2,13 +2,13 @@ package sim
 
 import "time"
 
-// In the control API, amounts are plain decimal strings, symbols are BASE-QUOTE,
+// In the control API, amounts are plain decimal strings, symbols are BASE-QUOTE or BASE-QUOTE-PERP,
 // and times are microseconds since the Unix epoch. Names may be given in any letter case.
 
 // Order is the venue's own record of an order that it accepted.
 type Order struct {
 	ClientOrderID string  `json:"client_order_id"` // The id that it was placed under.
-	VenueOrderID  string  `json:"venue_order_id"`  // Unique within the symbol only.
+	VenueOrderID  string  `json:"venue_order_id"`  // As the venue shows it. On Binance, unique within the symbol only.
 	Symbol        string  `json:"symbol"`
 	Side          string  `json:"side"`      // BUY or SELL.
 	Type          string  `json:"type"`      // LIMIT, POST_ONLY or MARKET.
@@ -19,6 +19,8 @@ type Order struct {
 	Trigger       string  `json:"trigger"`   // STOP_LOSS, TAKE_PROFIT or empty.
 	TriggerPrice  string  `json:"trigger_price"`
 	Held          bool    `json:"held"` // It is open, and waits for its trigger.
+	ReduceOnly    bool    `json:"reduce_only"`
+	Origin        string  `json:"origin"` // LIQUIDATION, AUTO_DELEVERAGING or, for the account's own, empty.
 	ExecutedQty   string  `json:"executed_qty"`
 	ReceivedAt    int64   `json:"received_at"` // When the request was read off the wire, on the machine's clock.
 	CreatedAt     int64   `json:"created_at"`  // This and the next are on the venue's clock.
@@ -28,13 +30,14 @@ type Order struct {
 
 // Trade is one execution of an order.
 type Trade struct {
-	TradeID  string `json:"trade_id"` // Unique within the symbol only.
-	Qty      string `json:"qty"`
-	Price    string `json:"price"`
-	Fee      string `json:"fee"`
-	FeeAsset string `json:"fee_asset"`
-	Maker    bool   `json:"maker"`
-	At       int64  `json:"at"`
+	TradeID     string `json:"trade_id"` // As the venue shows it, and unique within the symbol.
+	Qty         string `json:"qty"`
+	Price       string `json:"price"`
+	Fee         string `json:"fee"`                    // Negative for a rebate.
+	RealizedPnL string `json:"realized_pnl,omitempty"` // On a perpetual, before fees.
+	FeeAsset    string `json:"fee_asset"`
+	Maker       bool   `json:"maker"`
+	At          int64  `json:"at"`
 }
 
 // Balance is the account's holding of one asset.
@@ -44,13 +47,51 @@ type Balance struct {
 	Locked string `json:"locked"`
 }
 
+// Position is the account's position in a perpetual.
+type Position struct {
+	Symbol        string `json:"symbol"`
+	Qty           string `json:"qty"` // In the base asset, and negative when short.
+	EntryPrice    string `json:"entry_price"`
+	MarkPrice     string `json:"mark_price"`
+	UnrealizedPnL string `json:"unrealized_pnl"`
+	RealizedPnL   string `json:"realized_pnl"` // Over all its trades, before fees and funding.
+	Margin        string `json:"margin"`
+	UpdatedAt     int64  `json:"updated_at"`
+}
+
+// Cash is a payment of funding.
+type Cash struct {
+	ID       string `json:"id"` // As the venue shows it.
+	Symbol   string `json:"symbol"`
+	Asset    string `json:"asset"`
+	Amount   string `json:"amount"` // Received, or paid if negative.
+	Rate     string `json:"rate"`
+	Position string `json:"position"`
+	Price    string `json:"price"`
+	At       int64  `json:"at"`
+}
+
+// Tally sums up a venue's whole record.
+type Tally struct {
+	Orders   int64            `json:"orders"`
+	Statuses map[string]int64 `json:"statuses"` // How many orders have each.
+	Trades   int64            `json:"trades"`
+	// Repeats is the orders that were placed under a client id that an earlier order had.
+	Repeats int64 `json:"repeats"`
+	// Unbalanced is the orders whose executed quantity is not the sum of their trades.
+	Unbalanced int64 `json:"unbalanced"`
+	// Bought and Sold are base quantities, by symbol.
+	Bought map[string]string `json:"bought"`
+	Sold   map[string]string `json:"sold"`
+}
+
 // Stats are the simulator's counters. Orders covers its whole record; the rest start at 0 with the process.
 type Stats struct {
 	Requests    int64    `json:"requests"`     // Venue calls over REST and WebSocket, answered or not.
 	TradeCalls  int64    `json:"trade_calls"`  // Those that were orders, amends or cancels.
 	Weight      int64    `json:"weight"`       // The request weight charged, over all minutes.
-	RateLimited int64    `json:"rate_limited"` // Answers with status 429.
-	Banned      int64    `json:"banned"`       // Answers with status 418.
+	RateLimited int64    `json:"rate_limited"` // Answers that said to slow down.
+	Banned      int64    `json:"banned"`       // Answers that said that the address is banned.
 	Subscribers int      `json:"subscribers"`  // User streams that are subscribed now.
 	Orders      int      `json:"orders"`
 	OpenOrders  int      `json:"open_orders"`
@@ -80,7 +121,22 @@ type PlaceRequest struct {
 	Side          string `json:"side"`
 	Qty           string `json:"qty"`
 	Price         string `json:"price,omitempty"`           // Without one, a market order.
-	ClientOrderID string `json:"client_order_id,omitempty"` // By default, made up and starting with web_.
+	ClientOrderID string `json:"client_order_id,omitempty"` // By default, made up and starting with web.
+	ReduceOnly    bool   `json:"reduce_only,omitempty"`
+}
+
+// FundRequest pays funding on a position.
+type FundRequest struct {
+	Symbol string `json:"symbol"`
+	Rate   string `json:"rate,omitempty"` // By default 0.0001. Longs pay a positive one, and shorts a negative one.
+}
+
+// LiquidateRequest has the exchange cancel a perpetual's orders and close its position.
+type LiquidateRequest struct {
+	Symbol string `json:"symbol"`
+	ADL    bool   `json:"adl,omitempty"`   // By auto-deleveraging, not by liquidation.
+	Qty    string `json:"qty,omitempty"`   // By default, all of it.
+	Price  string `json:"price,omitempty"` // By default, the market's.
 }
 
 // ExpireRequest has the exchange end a resting order.
@@ -112,6 +168,9 @@ type FaultInfo struct {
 	Parameters  []string `json:"parameters"` // The fields of Fault that it takes, by their JSON names.
 }
 
+// UnknownVenue is the Code of an Error about a venue that the simulator does not serve.
+const UnknownVenue = "UNKNOWN_VENUE"
+
 // Error is the control API's refusal of a request.
 type Error struct {
 	Code    string `json:"code"` // Such as UNKNOWN_ORDER, UNKNOWN_FAULT or INVALID.
@@ -127,5 +186,8 @@ type priceRequest struct {
 
 const (
 	controlPath = "/sim/"
+	venueHeader = "Truefill-Venue"
+	gobType     = "application/x-gob"
 	ordersPage  = 2000
+	tallyPage   = 50_000
 )

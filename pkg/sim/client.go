@@ -3,6 +3,7 @@ package sim
 import (
 	"bytes"
 	"context"
+	"encoding/gob"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ const clientTimeout = time.Minute
 // fault. A refusal is an *Error; a simulator that is down gives ErrNotRunning.
 type Client struct {
 	url, token string
+	venue      string
 	http       *http.Client
 }
 
@@ -41,6 +43,43 @@ func Connect(url string) (*Client, error) {
 		return nil, err
 	}
 	return NewClient(url, credentials.ControlToken)
+}
+
+// On returns a client of one of the simulator's venues. Without it, a client drives the only one, or else Binance.
+func (c *Client) On(venue string) *Client {
+	other := *c
+	other.venue = venue
+	return &other
+}
+
+// Venues names the venues that the simulator serves.
+func (c *Client) Venues(ctx context.Context) ([]string, error) {
+	return call[[]string](ctx, c.On(""), "venues", nil)
+}
+
+// Fund pays funding on a position.
+func (c *Client) Fund(ctx context.Context, r FundRequest) (Cash, error) {
+	return call[Cash](ctx, c, "fund", r)
+}
+
+// Liquidate closes a position, and returns the order that the venue made to do so.
+func (c *Client) Liquidate(ctx context.Context, r LiquidateRequest) (Order, error) {
+	return call[Order](ctx, c, "liquidate", r)
+}
+
+// Positions returns the true position in every perpetual that has ever traded.
+func (c *Client) Positions(ctx context.Context) ([]Position, error) {
+	return call[[]Position](ctx, c, "positions", nil)
+}
+
+// Cash returns every payment of funding, oldest first.
+func (c *Client) Cash(ctx context.Context) ([]Cash, error) {
+	return call[[]Cash](ctx, c, "cash", nil)
+}
+
+// Tally sums up the whole record inside the simulator, which is far quicker than EachOrder. It is exact while nothing trades.
+func (c *Client) Tally(ctx context.Context) (Tally, error) {
+	return call[Tally](ctx, c, "tally", nil)
 }
 
 // Fill trades part of a resting order, and returns the order.
@@ -83,11 +122,14 @@ func (c *Client) MovePrice(ctx context.Context, symbol, price string) error {
 // holding one page in memory. It stops at visit's first error.
 func (c *Client) EachOrder(ctx context.Context, visit func(Order) error) error {
 	for from := 0; ; from += ordersPage {
-		page, err := call[[]Order](ctx, c, "orders?from="+strconv.Itoa(from), nil)
+		page, err := call[orderPage](ctx, c, "orders?from="+strconv.Itoa(from), nil)
 		if err != nil {
 			return err
 		}
 		for _, order := range page {
+			if order.Trades == nil {
+				order.Trades = []Trade{} // Gob does not tell the two apart, and JSON does.
+			}
 			if err := visit(order); err != nil {
 				return err
 			}
@@ -144,6 +186,8 @@ func call[Reply any](ctx context.Context, c *Client, path string, request any) (
 		return reply, err
 	}
 	req.Header.Set("Authorization", "Bearer "+c.token)
+	req.Header.Set(venueHeader, c.venue)
+	req.Header.Set("Accept", gobType)
 	// A kept connection may be to a simulator that has since been killed, and a post cannot be repeated.
 	req.Close = true
 	resp, err := c.http.Do(req)
@@ -154,6 +198,9 @@ func call[Reply any](ctx context.Context, c *Client, path string, request any) (
 		return reply, fmt.Errorf("call the simulator: %w", err)
 	}
 	defer func() { _ = resp.Body.Close() }()
+	if resp.Header.Get("Content-Type") == gobType {
+		return reply, gob.NewDecoder(resp.Body).Decode(&reply)
+	}
 	if resp.StatusCode == http.StatusOK {
 		return reply, json.NewDecoder(resp.Body).Decode(&reply)
 	}

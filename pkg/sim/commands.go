@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/truefill/truefill/pkg/sim/exchange"
@@ -32,32 +31,35 @@ func optionalMarket(x *exchange.Exchange, symbol string) (m *exchange.Market, er
 	return m, err
 }
 
-func find(x *exchange.Exchange, r Ref) (exchange.Order, error) {
+func (s *site) find(x *exchange.Exchange, r Ref) (exchange.Order, error) {
 	m, err := optionalMarket(x, r.Symbol)
 	if err != nil {
 		return exchange.Order{}, err
 	}
+	if s.OrderSeq != nil {
+		return x.FindBySeq(r.Order, s.OrderSeq(strings.TrimSpace(r.Order)), m)
+	}
 	return x.Find(r.Order, m)
 }
 
-func fill(x *exchange.Exchange, r FillRequest) (exchange.Order, error) {
+func (s *site) fill(x *exchange.Exchange, r FillRequest) (exchange.Order, error) {
 	qty, badQty := positive("qty", r.Qty)
 	price, badPrice := positive("price", r.Price)
-	o, notFound := find(x, r.Ref)
+	o, notFound := s.find(x, r.Ref)
 	if err := cmp.Or(badQty, badPrice, notFound); err != nil {
 		return o, err
 	}
 	return x.Fill(o.Market, o.ID, exchange.Fill{Qty: qty, Price: price, Overfill: r.Overfill})
 }
 
-func place(x *exchange.Exchange, r PlaceRequest) (exchange.Order, error) {
+func (s *site) place(x *exchange.Exchange, r PlaceRequest) (exchange.Order, error) {
 	m, badSymbol := x.Market(r.Symbol)
 	qty, badQty := positive("qty", r.Qty)
 	price, badPrice := positive("price", r.Price)
 	if err := cmp.Or(badSymbol, badQty, badPrice); err != nil {
 		return exchange.Order{}, err
 	}
-	terms := exchange.Terms{Qty: qty, Price: price}
+	terms := exchange.Terms{Qty: qty, Price: price, ReduceOnly: r.ReduceOnly}
 	switch strings.ToLower(strings.TrimSpace(r.Side)) {
 	case "buy":
 	case "sell":
@@ -68,19 +70,65 @@ func place(x *exchange.Exchange, r PlaceRequest) (exchange.Order, error) {
 	if price == 0 {
 		terms.Type = exchange.MarketOrder
 	}
-	return x.Place(m, exchange.NewOrder{Terms: terms, ClientID: cmp.Or(r.ClientOrderID, "web_"+x.NewClientID())})
+	return x.Place(m, exchange.NewOrder{Terms: terms, ClientID: cmp.Or(r.ClientOrderID, s.webID(x))})
 }
 
-func cancel(x *exchange.Exchange, r Ref) (exchange.Order, error) {
-	o, err := find(x, r)
+// webID is a client id such as the exchange's website gives. Not every venue allows an underscore.
+func (s *site) webID(x *exchange.Exchange) string {
+	if s.Habits.KeepsNames {
+		return "web" + x.NewClientID()
+	}
+	return "web_" + x.NewClientID()
+}
+
+// perpetual finds a market for a command about positions.
+func (s *site) perpetual(x *exchange.Exchange, symbol string) (*exchange.Market, error) {
+	if s.CashID == nil {
+		return nil, fmt.Errorf("the simulator's %s has no perpetuals", s.Name)
+	}
+	return x.Market(symbol)
+}
+
+func (s *site) liquidate(x *exchange.Exchange, r LiquidateRequest) (exchange.Order, error) {
+	m, badSymbol := s.perpetual(x, r.Symbol)
+	qty, badQty := positive("qty", r.Qty)
+	price, badPrice := positive("price", r.Price)
+	if err := cmp.Or(badSymbol, badQty, badPrice); err != nil {
+		return exchange.Order{}, err
+	}
+	return x.Liquidate(m, exchange.Closeout{Deleverage: r.ADL, Qty: qty, Price: price})
+}
+
+func (s *site) fund(x *exchange.Exchange, r FundRequest) (any, error) {
+	m, badSymbol := s.perpetual(x, r.Symbol)
+	size, negative := strings.CutPrefix(cmp.Or(strings.TrimSpace(r.Rate), exchange.DefaultFundingRate.String()), "-")
+	rate, badRate := exchange.ParseAmount(size)
+	if badRate != nil {
+		badRate = fmt.Errorf("rate: %w", badRate)
+	}
+	if err := cmp.Or(badSymbol, badRate); err != nil {
+		return nil, err
+	}
+	if negative {
+		rate = -rate
+	}
+	cash, err := x.Fund(m, rate)
+	if err != nil {
+		return nil, err
+	}
+	return s.cashOf(m, cash), nil
+}
+
+func (s *site) cancel(x *exchange.Exchange, r Ref) (exchange.Order, error) {
+	o, err := s.find(x, r)
 	if err != nil {
 		return o, err
 	}
-	return x.Cancel(o.Market, o.ID, "web_"+x.NewClientID())
+	return x.Cancel(o.Market, o.ID, s.webID(x))
 }
 
-func expire(x *exchange.Exchange, r ExpireRequest) (exchange.Order, error) {
-	o, err := find(x, r.Ref)
+func (s *site) expire(x *exchange.Exchange, r ExpireRequest) (exchange.Order, error) {
+	o, err := s.find(x, r.Ref)
 	if err != nil {
 		return o, err
 	}
@@ -91,20 +139,20 @@ func expire(x *exchange.Exchange, r ExpireRequest) (exchange.Order, error) {
 	return x.Expire(o.Market, o.ID, why)
 }
 
-func bust(x *exchange.Exchange, r BustRequest) (exchange.Order, error) {
-	o, err := find(x, r.Ref)
+func (s *site) bust(x *exchange.Exchange, r BustRequest) (exchange.Order, error) {
+	o, err := s.find(x, r.Ref)
 	if err != nil {
 		return o, err
 	}
 	for _, t := range slices.Backward(o.Market.AppendTrades(nil, o.ID, exchange.Latest)) {
-		if r.TradeID == "" || r.TradeID == strconv.FormatInt(t.ID, 10) {
+		if r.TradeID == "" || r.TradeID == s.TradeID(&t) {
 			return x.Bust(o.Market, t.ID)
 		}
 	}
 	return o, &exchange.Refusal{Code: exchange.UnknownTrade, Message: strings.TrimSpace("order " + o.ClientID + " has no trade " + r.TradeID)}
 }
 
-func movePrice(x *exchange.Exchange, r priceRequest) (any, error) {
+func (s *site) movePrice(x *exchange.Exchange, r priceRequest) (any, error) {
 	m, badSymbol := x.Market(r.Symbol)
 	price, badPrice := positive("price", r.Price)
 	if err := cmp.Or(badSymbol, badPrice); err != nil {
@@ -113,7 +161,7 @@ func movePrice(x *exchange.Exchange, r priceRequest) (any, error) {
 	return struct{}{}, x.MovePrice(m, price)
 }
 
-func inject(x *exchange.Exchange, f Fault) (any, error) {
+func (s *site) inject(x *exchange.Exchange, f Fault) (any, error) {
 	kind, badName := exchange.FaultNamed(f.Name)
 	m, badSymbol := optionalMarket(x, f.Symbol)
 	qty, badQty := positive("qty", f.Qty)

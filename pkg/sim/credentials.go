@@ -28,7 +28,7 @@ const (
 	lockPatience    = 2 * time.Second
 )
 
-// Credentials open the simulator's one account, and its control API.
+// Credentials open the simulator's one account on each venue, and its control API.
 type Credentials struct {
 	APIKey         string `json:"api_key"` // HMAC; may trade.
 	APISecret      string `json:"api_secret"`
@@ -36,6 +36,7 @@ type Credentials struct {
 	Ed25519PEM     string `json:"ed25519_pem"`       // The private key, as PKCS#8.
 	ReadOnlyAPIKey string `json:"read_only_api_key"` // HMAC; may not trade.
 	ReadOnlySecret string `json:"read_only_secret"`
+	Passphrase     string `json:"passphrase"` // Of both HMAC keys, on a venue that has one.
 	ControlToken   string `json:"control_token"`
 }
 
@@ -49,7 +50,7 @@ func GenerateCredentials() Credentials {
 		APIKey: token(), APISecret: token(),
 		Ed25519APIKey: token(), Ed25519PEM: string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})),
 		ReadOnlyAPIKey: token(), ReadOnlySecret: token(),
-		ControlToken: token(),
+		Passphrase: rand.Text(), ControlToken: token(),
 	}
 }
 
@@ -58,9 +59,9 @@ func (Credentials) String() string { return "simulator credentials (hidden)" }
 
 // publicKey checks that the credentials are complete, and returns the public half of the Ed25519 key.
 func (c Credentials) publicKey() (ed25519.PublicKey, error) {
-	for _, field := range []string{c.APIKey, c.APISecret, c.Ed25519APIKey, c.ReadOnlyAPIKey, c.ReadOnlySecret, c.ControlToken} {
+	for _, field := range []string{c.APIKey, c.APISecret, c.Ed25519APIKey, c.ReadOnlyAPIKey, c.ReadOnlySecret, c.Passphrase, c.ControlToken} {
 		if field == "" {
-			return nil, errors.New("the simulator's credentials lack a key, a secret or the control token")
+			return nil, errors.New("the simulator's credentials lack a key, a secret, the passphrase or the control token")
 		}
 	}
 	if block, _ := pem.Decode([]byte(c.Ed25519PEM)); block != nil {

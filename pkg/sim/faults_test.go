@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -207,6 +208,12 @@ var faultCases = map[string]func(v *venue, s *socket, f Fault){
 		v.fault(f)
 		v.expect(v.rest(route, "").at("enableWithdrawals"), "true")
 	},
+	"maker-rebates": func(v *venue, s *socket, f Fault) {
+		v.fault(f)
+		v.fill("a", "0.5")
+		v.expect(s.sofar().at("0.N"), "USDT")
+		v.expect(v.rest("GET myTrades", "symbol=BTCUSDT").at("0.commission"), "-2.95000000")
+	},
 	"rename-canceled": func(v *venue, _ *socket, f Fault) {
 		v.fault(f)
 		v.rest("DELETE order", cancelA+"&newClientOrderId=gone")
@@ -214,9 +221,15 @@ var faultCases = map[string]func(v *venue, s *socket, f Fault){
 	},
 }
 
+// The core's tests and the other dialects' cover these.
+var notOnBinance = []string{"hedge-mode", "margin-mode", "forget-canceled", "forget-ids"}
+
 func TestEveryFault(t *testing.T) {
 	for _, info := range Faults() {
 		t.Run(info.Name, func(t *testing.T) {
+			if slices.Contains(notOnBinance, info.Name) {
+				t.Skip("Binance Spot has no such habit")
+			}
 			if faultCases[info.Name] == nil {
 				t.Fatal("this fault has no case")
 			}

@@ -1,6 +1,6 @@
 // Package sim runs a simulated exchange on loopback, and drives it.
 //
-// Start serves Binance Spot's REST and WebSocket APIs, beside a control API that
+// Start serves the REST and WebSocket APIs of each venue, beside a control API that
 // Client uses to trade resting orders, read the venue's own record and inject faults.
 package sim
 
@@ -15,17 +15,19 @@ import (
 type Options struct {
 	// Listen is a loopback HOST:PORT. Port 0, or no address, takes a free port.
 	Listen string
+	// Venue is one of Venues. By default all are served, on the one port, each with its own record and faults.
+	Venue string
 	// Dir keeps orders, trades and balances across restarts. One simulator uses it at a time.
 	Dir string
-	// Demo moves the market by a random walk.
+	// Demo moves the market by a random walk, and pays funding every minute.
 	Demo bool
 	// Seed drives the random walk, and the faults that have a probability.
 	Seed uint64
-	// RealLimits enforces Binance's request weights and order counts.
+	// RealLimits enforces each venue's rate limits.
 	RealLimits bool
 	// ExtraSymbols lists that many more symbols: X001-USDT, X002-USDT and so on.
 	ExtraSymbols int
-	// Listings are further symbols, with rules of their own.
+	// Listings are further symbols, with rules of their own. A venue without perpetuals leaves those out.
 	Listings []exchange.Symbol
 	// RESTLag makes queries trail the matching engine, also when healed.
 	RESTLag time.Duration

@@ -13,15 +13,14 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/truefill/truefill/pkg/sim/binance"
 	"github.com/truefill/truefill/pkg/sim/dialect"
 	"github.com/truefill/truefill/pkg/sim/exchange"
-	"github.com/truefill/truefill/pkg/sim/journal"
 )
 
 const (
 	tickInterval    = 50 * time.Millisecond
 	ticksPerStep    = 5 // Of the demo's random walk.
+	ticksPerFunding = int(time.Minute / tickInterval)
 	maxExtraSymbols = 5000
 	maxHeaderSize   = 64 << 10
 )
@@ -30,8 +29,7 @@ const (
 type Server struct {
 	url         string
 	credentials Credentials
-	venue       *binance.Server
-	journal     *journal.Journal // Nil with no Dir.
+	sites       sites
 	logger      *slog.Logger
 	close       func() error
 }
@@ -47,7 +45,7 @@ func Start(options Options) (*Server, error) {
 	}
 	listener, err := listen(cmp.Or(options.Listen, "127.0.0.1:0"))
 	if err != nil {
-		return nil, errors.Join(err, s.closeJournal())
+		return nil, errors.Join(err, s.sites.closeJournals())
 	}
 	s.url = "http://" + listener.Addr().String()
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
@@ -56,8 +54,8 @@ func Start(options Options) (*Server, error) {
 		s.logger.Warn("other processes cannot find this simulator's credentials by its URL", "error", err)
 		withdraw = func() {}
 	}
-	if s.journal != nil {
-		listener = journaledListener{listener, s.journal}
+	if options.Dir != "" {
+		listener = journaledListener{listener, s.sites}
 	}
 
 	web := &http.Server{
@@ -75,16 +73,16 @@ func Start(options Options) (*Server, error) {
 		if err := s.tick(ctx, options.Demo); err != nil {
 			s.logger.Error("the simulator has stopped, as it cannot keep its record", "error", err)
 			_ = web.Close()
-			s.venue.Close()
+			s.sites.hangUp()
 		}
 	})
 	s.close = sync.OnceValue(func() error {
 		withdraw()
 		stop()
 		err := web.Close()
-		s.venue.Close()
+		s.sites.hangUp()
 		running.Wait()
-		return errors.Join(err, s.closeJournal())
+		return errors.Join(err, s.sites.closeJournals())
 	})
 	return s, nil
 }
@@ -92,9 +90,9 @@ func Start(options Options) (*Server, error) {
 // URL is the REST base, such as http://127.0.0.1:PORT.
 func (s *Server) URL() string { return s.url }
 
-// WebSocketURL is the address of the WebSocket API.
+// WebSocketURL is the address of the private socket of Options.Venue, or else of Binance's.
 func (s *Server) WebSocketURL() string {
-	return "ws" + strings.TrimPrefix(s.url, "http") + "/ws-api/v3"
+	return "ws" + strings.TrimPrefix(s.url, "http") + s.sites[0].SocketPath
 }
 
 // Credentials returns the credentials that the simulator accepts.
@@ -106,8 +104,12 @@ func (s *Server) Client() *Client { return newClient(s.url, s.credentials.Contro
 // Close stops the simulator and drops its connections. It may be called again.
 func (s *Server) Close() error { return s.close() }
 
-// open settles the credentials and brings the exchange back from its journal.
-func (s *Server) open(options Options) (err error) {
+// open settles the credentials and opens each venue.
+func (s *Server) open(options Options) error {
+	served, err := dialectsNamed(options.Venue)
+	if err != nil {
+		return err
+	}
 	if s.credentials == (Credentials{}) {
 		if options.Dir == "" {
 			s.credentials = GenerateCredentials()
@@ -115,38 +117,24 @@ func (s *Server) open(options Options) (err error) {
 			return err
 		}
 	}
-	public, err := s.credentials.publicKey()
+	c := s.credentials
+	public, err := c.publicKey()
 	if err != nil {
 		return err
 	}
-	core := exchange.Config{
-		Now: time.Now, Seed: options.Seed, Symbols: append(exchange.DefaultSymbols(options.ExtraSymbols), options.Listings...),
-		RESTLag: options.RESTLag, RenameCanceled: options.RenameCanceled,
-	}
 	config := dialect.Config{RealLimits: options.RealLimits, Logger: s.logger, Keys: []dialect.Key{
-		{APIKey: s.credentials.APIKey, Secret: s.credentials.APISecret},
-		{APIKey: s.credentials.Ed25519APIKey, Public: public},
-		{APIKey: s.credentials.ReadOnlyAPIKey, Secret: s.credentials.ReadOnlySecret, ReadOnly: true},
+		{APIKey: c.APIKey, Secret: c.APISecret, Passphrase: c.Passphrase},
+		{APIKey: c.Ed25519APIKey, Public: public},
+		{APIKey: c.ReadOnlyAPIKey, Secret: c.ReadOnlySecret, Passphrase: c.Passphrase, ReadOnly: true},
 	}}
-	if options.Dir != "" {
-		core.Record = func(c exchange.Change) { s.journal.Record(c) }
-	}
-	x := exchange.Open(core)
-	if options.Dir != "" {
-		if s.journal, err = journal.Open(options.Dir, x.Restore); err != nil {
-			return err
+	for _, d := range served {
+		opened, err := openSite(d, options, config)
+		if err != nil {
+			return errors.Join(err, s.sites.closeJournals())
 		}
-		config.Commit = s.journal.Commit
+		s.sites = append(s.sites, opened)
 	}
-	s.venue = binance.NewServer(x, config)
 	return nil
-}
-
-func (s *Server) closeJournal() error {
-	if s.journal == nil {
-		return nil
-	}
-	return s.journal.Close()
 }
 
 func (s *Server) tick(ctx context.Context, demo bool) error {
@@ -158,14 +146,17 @@ func (s *Server) tick(ctx context.Context, demo bool) error {
 			return nil
 		case <-ticker.C:
 		}
-		if demo && ticks%ticksPerStep == 0 {
-			s.venue.Do((*exchange.Exchange).Walk)
-		}
-		s.venue.Tick()
-		if s.journal != nil {
-			if err := s.journal.Flush(); err != nil {
-				return err
+		for _, venue := range s.sites {
+			if demo && ticks%ticksPerStep == 0 {
+				venue.Do((*exchange.Exchange).Walk)
 			}
+			if demo && ticks%ticksPerFunding == 0 {
+				venue.Do((*exchange.Exchange).FundAll)
+			}
+			venue.Tick()
+		}
+		if err := s.sites.flush(); err != nil {
+			return err
 		}
 	}
 }
@@ -189,7 +180,7 @@ func listen(address string) (net.Listener, error) {
 // byte about a change leaves before the change is kept, whichever path sends it.
 type journaledListener struct {
 	net.Listener
-	journal *journal.Journal
+	sites sites
 }
 
 func (l journaledListener) Accept() (net.Conn, error) {
@@ -197,16 +188,16 @@ func (l journaledListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return journaledConn{conn, l.journal}, nil
+	return journaledConn{conn, l.sites}, nil
 }
 
 type journaledConn struct {
 	net.Conn
-	journal *journal.Journal
+	sites sites
 }
 
 func (c journaledConn) Write(p []byte) (int, error) {
-	if err := c.journal.Flush(); err != nil {
+	if err := c.sites.flush(); err != nil {
 		return 0, err
 	}
 	return c.Conn.Write(p)

@@ -83,7 +83,7 @@ func TestAllThatWasAnsweredSurvivesAKill(t *testing.T) {
 func TestNothingIsAnsweredThatCannotBeKept(t *testing.T) {
 	v, server := start(t, Options{Dir: t.TempDir()})
 	s := v.subscriber()
-	must(0, server.journal.Close())
+	must(0, server.sites[0].journal.Close())
 	must(0, s.WriteMessage(websocket.TextMessage, frame("order.place", v.signed(taking+"a"))))
 	v.expect(s.read().status, "0")
 	expectError(t, server.Close(), "write the simulator's journal")
@@ -129,7 +129,7 @@ func TestControlRefusals(t *testing.T) {
 func TestOrdersArePaged(t *testing.T) {
 	v, server := start(t, Options{})
 	const count = 2*ordersPage + 1
-	server.venue.Do(func(x *exchange.Exchange) {
+	server.sites[0].Do(func(x *exchange.Exchange) {
 		for n := range count {
 			must(x.Place(x.Markets()[n%3], exchange.NewOrder{ClientID: fmt.Sprint(n), Terms: exchange.Terms{Type: exchange.MarketOrder, Qty: exchange.Unit}}))
 		}

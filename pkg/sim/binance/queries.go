@@ -92,7 +92,7 @@ func (s *Server) myTrades(r *request, b out) out {
 	for _, t := range trades {
 		b = b.next().symbol(`{"symbol":`, m).int(`,"id":`, t.ID).int(`,"orderId":`, t.OrderID).
 			amount(`,"orderListId":-1,"price":`, t.Price).quantity(`,"qty":`, t.Qty, s.Flaws(m)).amount(`,"quoteQty":`, t.Quote()).
-			amount(`,"commission":`, t.Fee).word(`,"commissionAsset":`, m.FeeAsset(t.Side)).time(`,"time":`, t.At, r.unit).
+			amount(`,"commission":`, t.Fee).word(`,"commissionAsset":`, m.FeeAssetOf(&t)).time(`,"time":`, t.At, r.unit).
 			bool(`,"isBuyer":`, t.Side == exchange.Buy).bool(`,"isMaker":`, t.Maker).raw(`,"isBestMatch":true}`)
 	}
 	return b.raw("]")

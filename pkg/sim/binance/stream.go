@@ -118,7 +118,7 @@ func (b out) executionReport(e *exchange.Event, f flaws, unit timeUnit) out {
 		word(`,"x":`, execution).word(`,"X":`, statusOf(o, f)).int(`,"r":"NONE","i":`, o.ID).
 		quantity(`,"l":`, t.Qty, f).quantity(`,"z":`, o.Executed, f).amount(`,"L":`, t.Price)
 	if e.Kind == exchange.OrderTraded {
-		b = b.amount(`,"n":`, t.Fee).word(`,"N":`, o.Market.FeeAsset(o.Side)).int(`,"t":`, t.ID)
+		b = b.amount(`,"n":`, t.Fee).word(`,"N":`, o.Market.FeeAssetOf(t)).int(`,"t":`, t.ID)
 	} else {
 		b = b.raw(`,"n":"0","N":null,"t":-1`)
 	}

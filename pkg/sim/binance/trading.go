@@ -105,7 +105,7 @@ func (s *Server) placeOne(r *request, b out, order exchange.NewOrder, reply int)
 		s.trades = o.Market.AppendTrades(s.trades[:0], o.ID, exchange.Latest)
 		for _, t := range s.trades {
 			b = b.next().amount(`{"price":`, t.Price).amount(`,"qty":`, t.Qty).amount(`,"commission":`, t.Fee).
-				word(`,"commissionAsset":`, o.Market.FeeAsset(t.Side)).int(`,"tradeId":`, t.ID).raw("}")
+				word(`,"commissionAsset":`, o.Market.FeeAssetOf(&t)).int(`,"tradeId":`, t.ID).raw("}")
 		}
 		b = b.raw("]")
 	}

@@ -36,7 +36,54 @@ func (x *Exchange) Amend(m *Market, id int64, qty Amount, clientID string) (Orde
 			return Order{}, err
 		}
 	}
-	x.commit(m, Change{Kind: Amended, At: x.stamp(), ID: id, Terms: Terms{Qty: max(qty, o.Executed)}, ClientID: clientID})
+	x.commit(m, Change{Kind: Amended, At: x.stamp(), ID: id, Terms: Terms{Qty: max(qty, o.Executed), Price: o.Price}, ClientID: clientID})
+	return x.finish(m, id), nil
+}
+
+// Revision is a change to an open order's terms. What is 0 stays as it is.
+type Revision struct {
+	Qty   Amount // The new total.
+	Price Amount
+	Label string // The request's, which its event repeats.
+}
+
+// Revise changes an open order's quantity and price in place, either way and any number
+// of times. The order keeps both its ids, and trades at once if its new price allows.
+// A post-only order that would is left as it was, and the refusal is WouldTake.
+func (x *Exchange) Revise(m *Market, id int64, r Revision) (Order, error) {
+	o, err := x.openOrder(m, id)
+	if err := cmp.Or(err, checkLabel(r.Label)); err != nil {
+		return Order{}, err
+	}
+	terms := o.Terms
+	terms.Qty, terms.Price = cmp.Or(r.Qty, o.Qty), cmp.Or(r.Price, o.Price)
+	if terms, err = m.Check(terms); err != nil {
+		return Order{}, err
+	}
+	rest := terms
+	rest.Qty = max(0, terms.Qty-o.Executed)
+	var arrival plan
+	if rest.Qty > 0 && terms.Price != o.Price && !o.Held() {
+		arrival = x.match(m, rest, nil)
+	}
+	switch {
+	case terms == o.Terms:
+		err = refuse(NoChange, "order %s has that quantity and price already", o.ClientID)
+	case rest.Qty == 0 && !x.config.Habits.RevisesToFilled:
+		err = refuse(BelowExecuted, "%s of order %s has traded already", o.Executed, o.ClientID)
+	case o.Type == PostOnly && arrival.takes():
+		err = refuse(WouldTake, "a post-only order at %s would trade at once", terms.Price)
+	case o.ReduceOnly && rest.Qty > reducible(m.stake.qty, o.Side):
+		err = refuse(NothingToReduce, "the position on %s is %s, and order %s may only reduce it", m.Name, m.stake.qty, o.ClientID)
+	default:
+		err = m.checkFunds(o.Side, m.needs(rest, arrival)-m.reserved(o.Terms, o.State))
+	}
+	if err != nil {
+		return Order{}, err
+	}
+	at := x.stamp()
+	x.commit(m, Change{Kind: Amended, At: at, ID: id, Terms: Terms{Qty: o.Executed + rest.Qty, Price: terms.Price}, ClientID: o.CurrentID, Label: r.Label})
+	x.carryOut(m, id, arrival, at)
 	return x.finish(m, id), nil
 }
 
@@ -46,16 +93,17 @@ func (x *Exchange) addAmend(m *Market, o *orderRecord, c *Change) {
 		name = x.texts.add(c.ClientID)
 		m.renamed[x.texts.get(name)] = c.ID
 	}
-	o.lastAmend = uint32(m.amends.add(amendRecord{at: c.At, oldQty: o.Qty, newID: name, previous: o.lastAmend}))
-	if o.Qty = c.Qty; o.Executed >= o.Qty {
-		o.Status = Filled
+	rare := m.editRare(o)
+	rare.lastAmend = uint32(m.amends.add(amendRecord{at: c.At, oldQty: o.qty, oldPrice: o.price, newID: name, previous: rare.lastAmend}))
+	if o.qty, o.price = c.Qty, c.Price; o.executed >= o.qty {
+		o.status = Filled
 	}
 }
 
 // amendsOf yields an order's amends, newest first.
 func (m *Market) amendsOf(o *orderRecord) iter.Seq[*amendRecord] {
 	return func(yield func(*amendRecord) bool) {
-		for n := o.lastAmend; n != 0 && yield(m.amends.at(int64(n))); {
+		for n := m.rareOf(o).lastAmend; n != 0 && yield(m.amends.at(int64(n))); {
 			n = m.amends.at(int64(n)).previous
 		}
 	}
@@ -63,19 +111,19 @@ func (m *Market) amendsOf(o *orderRecord) iter.Seq[*amendRecord] {
 
 // termsOf returns an order's terms and client id as of a moment.
 func (m *Market) termsOf(o *orderRecord, asOf Time) (Terms, text) {
-	terms := o.Terms
+	terms := m.terms(o)
 	for a := range m.amendsOf(o) {
 		if a.at <= asOf {
 			return terms, a.newID
 		}
-		terms.Qty = a.oldQty
+		terms.Qty, terms.Price = a.oldQty, a.oldPrice
 	}
 	return terms, o.clientID
 }
 
 // goingBy returns the order that had a client id at a moment, or 0. An open one comes before one that has ended.
 func (x *Exchange) goingBy(m *Market, clientID string, asOf Time) (found int64) {
-	for _, id := range [...]int64{x.placedAs(m, clientID, asOf), m.renamed[clientID]} {
+	for _, id := range [...]int64{x.placedOn(m, clientID, asOf), m.renamed[clientID]} {
 		if o, ok := x.Order(m, id, asOf); ok && o.CurrentID == clientID && (found == 0 || o.Status.Open()) {
 			found = id
 		}

@@ -43,9 +43,6 @@ func (a Amount) String() string { return string(a.Append(make([]byte, 0, 24))) }
 
 // Append appends a with its sign and no trailing zeros.
 func (a Amount) Append(b []byte) []byte {
-	if a < 0 {
-		b, a = append(b, '-'), -a
-	}
 	if a%Unit == 0 {
 		return strconv.AppendInt(b, int64(a/Unit), 10)
 	}
@@ -56,8 +53,11 @@ func (a Amount) Append(b []byte) []byte {
 	return b
 }
 
-// AppendFixed appends a, which is not negative, with all eight decimal places.
+// AppendFixed appends a with all eight decimal places.
 func (a Amount) AppendFixed(b []byte) []byte {
+	if a < 0 {
+		b, a = append(b, '-'), -a
+	}
 	if a == 0 {
 		return append(b, "0.00000000"...)
 	}
@@ -70,6 +70,14 @@ func (a Amount) AppendFixed(b []byte) []byte {
 
 // Times returns a × b, rounded down, or the largest Amount if that is smaller.
 func (a Amount) Times(b Amount) Amount { return scale(a, b, Unit) }
+
+// timesSigned is Times for a factor of either sign. It rounds towards 0.
+func (a Amount) timesSigned(factor Amount) Amount {
+	if factor < 0 {
+		return -a.Times(-factor)
+	}
+	return a.Times(factor)
+}
 
 // Over returns a ÷ b, rounded down, or the largest Amount if that is smaller. Neither is negative.
 func (a Amount) Over(b Amount) Amount { return scale(a, Unit, b) }

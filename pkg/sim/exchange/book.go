@@ -19,9 +19,12 @@ type plan struct {
 func (p plan) takes() bool { return len(p.fills) > 0 || len(p.makers) > 0 || p.expiry == SelfTrade }
 
 // needs is the balance that an order with this plan must have.
-func (p plan) needs(t Terms) Amount {
+func (m *Market) needs(t Terms, p plan) Amount {
+	if m.Perpetual {
+		return m.marginFor(t)
+	}
 	if t.Type != MarketOrder || len(p.fills) == 0 {
-		return reserved(t, State{})
+		return m.reserved(t, State{})
 	}
 	var needed Amount
 	for _, fill := range p.fills {
@@ -116,7 +119,7 @@ func (x *Exchange) carryOut(m *Market, id int64, p plan, at Time) {
 	if p.expiry != NotExpired {
 		x.commit(m, Change{Kind: Ended, At: at, ID: id, Expiry: p.expiry})
 	}
-	if o := m.orders.at(id); o.Status.Open() && o.accepts(m.Price) {
+	if o := m.orders.at(id); o.status.Open() && m.terms(o).accepts(m.Price) {
 		m.mayCross = true
 	}
 }

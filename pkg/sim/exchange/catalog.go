@@ -41,6 +41,11 @@ const (
 	RenameCanceled
 	MuteQuotes
 	AllowWithdrawals
+	HedgeMode
+	MarginMode
+	ForgetCanceled
+	ForgetIDs
+	MakerRebates
 	FaultKinds // How many there are, with NoFault.
 )
 
@@ -72,8 +77,8 @@ var catalog = []FaultInfo{
 	describe(Outage, "outage", "duration", 0, "Answers nothing at all and executes no request; resting orders can still be filled"),
 	describe(ErrorBefore, "5xx-before", selective, 0, "Answers orders and cancels with 503 and does not execute them"),
 	describe(ErrorAfter, "5xx-after", selective, 0, "Executes orders and cancels, then answers 503"),
-	describe(TimeoutBefore, "timeout-before", selective, 0, "Answers orders and cancels with -1007 and does not execute them"),
-	describe(TimeoutAfter, "timeout-after", selective, 0, "Executes orders and cancels, then answers -1007"),
+	describe(TimeoutBefore, "timeout-before", selective, 0, "Answers orders and cancels with a timeout and does not execute them"),
+	describe(TimeoutAfter, "timeout-after", selective, 0, "Executes orders and cancels, then answers with a timeout"),
 	describe(RateLimit, "rate-limit", "duration probability delay", 3*time.Second, "Answers 429 with the delay as Retry-After, and bans a caller that does not wait"),
 	describe(Ban, "ban", "duration delay", 5*time.Second, "Closes sockets and answers 418 with the delay as Retry-After"),
 	describe(ClockSkew, "clock-skew", "duration delay", -1500*time.Millisecond, "Moves its clock by the delay: forwards, or back if negative"),
@@ -89,6 +94,11 @@ var catalog = []FaultInfo{
 	describe(RenameCanceled, "rename-canceled", "duration symbol", 0, "Shows cancelled orders under their cancel's client id"),
 	describe(MuteQuotes, "mute-quotes", selective, 0, "Keeps market streams open and answering, and drops their quotes"),
 	describe(AllowWithdrawals, "allow-withdrawals", "duration", 0, "Says that every API key may withdraw"),
+	describe(HedgeMode, "hedge-mode", "duration", 0, "Puts the account in hedge mode, with a long and a short position in each perpetual"),
+	describe(MarginMode, "margin-mode", "duration", 0, "Puts the account in a margin mode that Truefill does not support"),
+	describe(ForgetCanceled, "forget-canceled", "duration symbol", 0, "Drops orders that ended with no trade from its history at once"),
+	describe(ForgetIDs, "forget-ids", selective, 0, "Accepts the client id of an ended order again, where it would refuse it"),
+	describe(MakerRebates, "maker-rebates", selective, 0, "Pays makers 0.01% in place of charging them"),
 }
 
 // Catalog lists every fault.

@@ -17,20 +17,24 @@ const (
 	Repriced
 	Amended
 	Triggered
+	Funded
 )
 
 // Change is one step of an exchange's history. All that outlives a restart follows from these.
 type Change struct {
-	Kind     ChangeKind
-	Symbol   string
-	At       Time
-	ID       int64  // Busted: the trade. Accepted and Repriced: none. Otherwise the order.
-	Terms           // Accepted: all. Traded: Qty and Price. Repriced: Price. Amended: Qty.
-	ClientID string // Accepted: the order's. Ended: the cancel's. Amended: the new one.
-	Received Time   // Accepted.
-	Fee      Amount // Traded.
-	Maker    bool   // Traded.
-	Expiry   Expiry // Ended: NotExpired for a cancel.
+	Kind      ChangeKind
+	Symbol    string
+	At        Time
+	ID        int64  // Busted: the trade. Accepted, Repriced and Funded: none. Otherwise the order.
+	Terms            // Accepted: all. Traded and Amended: Qty and Price. Repriced: Price. Funded: the rate, as Qty.
+	ClientID  string // Accepted: the order's. Ended: the cancel's. Amended: the new one.
+	Label     string // Accepted: the order's. Amended: the request's.
+	Received  Time   // Accepted.
+	Fee       Amount // Traded and Funded: what the account pays.
+	FeeInBase bool   // Traded.
+	Maker     bool   // Traded.
+	Trimmed   bool   // Amended: by the venue.
+	Expiry    Expiry // Ended: NotExpired for a cancel.
 }
 
 // Restore replays a recorded change, with no events. Replay precedes all other calls.
@@ -39,14 +43,16 @@ func (x *Exchange) Restore(c Change) error {
 	if m == nil {
 		return refuse(UnknownSymbol, "it has orders on %s, which is not listed now: start with as many extra symbols as before", c.Symbol)
 	}
-	fits := c.Side <= Sell && c.Type <= MarketOrder && c.TimeInForce <= FOK && c.Expiry <= ExchangeCanceled &&
-		c.Trigger <= TakeProfit && c.SelfTrade <= ExpireBoth && len(c.ClientID) <= MaxClientIDLength && c.At >= x.stamped
+	fits := c.Side <= Sell && c.Type <= MarketOrder && c.TimeInForce <= FOK && c.Expiry <= Liquidated && c.Origin <= Deleveraging &&
+		c.Trigger <= TakeProfit && c.SelfTrade <= ExpireBoth && max(len(c.ClientID), len(c.Label)) <= MaxClientIDLength && c.At >= x.stamped
 	switch c.Kind {
 	case Accepted, Repriced:
 	case Traded, Ended, Amended, Triggered:
-		fits = fits && m.orders.has(c.ID) && m.orders.at(c.ID).Status.Open()
+		fits = fits && m.orders.has(c.ID) && m.orders.at(c.ID).status.Open()
 	case Busted:
-		fits = fits && m.trades.has(c.ID) && m.trades.at(c.ID).visible(Latest)
+		fits = fits && m.checkBust(c.ID) == nil
+	case Funded:
+		fits = fits && m.Perpetual
 	default:
 		fits = false
 	}
@@ -65,8 +71,8 @@ func (x *Exchange) commit(m *Market, c Change) int64 {
 		x.config.Record(c)
 	}
 	id := x.apply(m, &c)
-	if c.Kind != Busted && c.Kind != Repriced {
-		x.emitExecution(m, id, c.Kind)
+	if id != 0 && c.Kind != Busted {
+		x.emitExecution(m, id, &c)
 	}
 	return id
 }
@@ -79,40 +85,42 @@ func (x *Exchange) apply(m *Market, c *Change) int64 {
 		m.Price, m.mayCross = c.Price, true
 		x.moves++
 		return 0
+	case Funded:
+		x.addCash(m, c)
+		return 0
 	case Accepted:
 		id = x.addOrder(m, c)
 	case Busted:
-		id = m.trades.at(c.ID).OrderID
+		id = int64(m.trades.at(c.ID).order)
 	case Traded, Ended, Amended, Triggered:
 	}
 	o := m.orders.at(id)
-	wasOpen, wasReserved := o.Status.Open(), reserved(o.Terms, o.State)
+	wasOpen, wasReserved := o.status.Open(), Amount(0)
+	if c.Kind != Accepted {
+		wasReserved = m.reserved(m.terms(o), m.state(o))
+	}
 	switch c.Kind {
 	case Traded:
-		if o.lastTrade == 0 {
-			x.traded++
-		}
-		m.addTrade(o, c)
+		x.addTrade(m, o, c)
 	case Busted:
 		m.removeTrade(o, c)
 	case Ended:
-		o.Status, o.Expiry, o.cancelID = Expired, c.Expiry, x.texts.add(c.ClientID)
-		if c.Expiry == NotExpired {
-			o.Status = Canceled
-		}
+		x.endOrder(m, o, c)
 	case Amended:
 		x.addAmend(m, o, c)
 	case Triggered:
-		o.Triggered = c.At
-	case Accepted, Repriced:
+		m.editRare(o).triggered = c.At
+	case Accepted, Repriced, Funded:
 	}
-	m.wallet().lock(o.Side, reserved(o.Terms, o.State)-wasReserved)
-	if wasOpen && !o.Status.Open() {
-		o.ended = c.At
+	more := m.reserved(m.terms(o), m.state(o)) - wasReserved
+	if m.wallet().lock(o.side, more); m.Perpetual {
+		m.orderMargin += more
+	}
+	if wasOpen && !o.status.Open() {
 		m.closeOne()
 	}
-	if o.Updated != c.At {
-		o.Updated = c.At
+	if o.updated != c.At {
+		o.updated = c.At
 		m.updates.add(update{at: c.At, order: id})
 	}
 	// Execution ids skip values, as a venue's do, so that a gap reveals nothing.
@@ -120,46 +128,107 @@ func (x *Exchange) apply(m *Market, c *Change) int64 {
 	return id
 }
 
+func (x *Exchange) hash(clientID string) uint32 { return uint32(maphash.String(x.hashSeed, clientID)) }
+
 func (x *Exchange) addOrder(m *Market, c *Change) int64 {
-	hash := maphash.String(x.hashSeed, c.ClientID)
+	seq := uint32(x.accepted.add(key{market: m.index, id: uint32(m.orders.last + 1)}))
+	x.classes[m.class()].orders.add(seq)
 	id := m.orders.add(orderRecord{
-		Terms: c.Terms, clientID: x.texts.add(c.ClientID), received: c.Received, created: c.At, sameHash: m.byClientID[hash],
+		qty: c.Qty, price: c.Price, received: c.Received, created: c.At, clientID: x.texts.add(c.ClientID), seq: seq,
+		side: c.Side, pricing: c.Type, timeInForce: c.TimeInForce, selfTrade: c.SelfTrade, trigger: c.Trigger,
+		reduceOnly: c.ReduceOnly, origin: c.Origin, flags: c.Flags,
 	})
-	m.byClientID[hash] = uint32(id)
+	o := m.orders.at(id)
+	if c.ClientID != "" {
+		hash := x.hash(c.ClientID)
+		o.sameHash, x.byClientID[hash] = x.byClientID[hash], seq
+	}
+	if rare := (rareRecord{quoteQty: c.QuoteQty, triggerPrice: c.TriggerPrice, label: x.addLabel(c.Label)}); rare != (rareRecord{}) {
+		*m.editRare(o) = rare
+	}
+	if c.ReduceOnly {
+		m.reducing = append(m.reducing, id)
+	}
 	m.resting = append(m.resting, id)
 	m.open++
-	m.wallet().lock(c.Side, reserved(c.Terms, State{}))
-	x.accepted.add(orderKey{market: m.index, order: uint32(id)})
 	return id
 }
 
-func (m *Market) addTrade(o *orderRecord, c *Change) {
-	t := Trade{ID: m.trades.last + 1, OrderID: c.ID, Qty: c.Qty, Price: c.Price, Fee: c.Fee, At: c.At, Side: o.Side, Maker: c.Maker}
-	o.lastTrade = uint32(m.trades.add(tradeRecord{Trade: t, previous: o.lastTrade}))
-	o.Executed += t.Qty
-	o.ExecutedQuote += t.Quote()
-	o.Status = PartiallyFilled
-	if o.Executed >= o.Qty {
-		o.Status = Filled
+// addLabel keeps one copy for a run of orders with the same label.
+func (x *Exchange) addLabel(label string) text {
+	if label == "" {
+		return 0
+	}
+	if x.texts.get(x.lastLabel) != label {
+		x.lastLabel = x.texts.add(label)
+	}
+	return x.lastLabel
+}
+
+func (x *Exchange) endOrder(m *Market, o *orderRecord, c *Change) {
+	o.status, o.expiry = Expired, c.Expiry
+	if c.Expiry == NotExpired || c.Expiry > ExchangeCanceled || (c.Expiry >= SelfTrade && x.config.Habits.NeverExpires) {
+		o.status = Canceled
+	}
+	if c.ClientID != "" {
+		m.editRare(o).cancelID = x.texts.add(c.ClientID)
+	}
+}
+
+// addEntry gives a trade or a payment its Seq.
+func (x *Exchange) addEntry(m *Market, id uint32) uint32 {
+	seq := uint32(x.entries.add(key{market: m.index, id: id}))
+	x.classes[m.class()].entries.add(seq)
+	m.entries.add(seq)
+	return seq
+}
+
+func (x *Exchange) addTrade(m *Market, o *orderRecord, c *Change) {
+	if o.lastTrade == 0 {
+		x.traded++
+	}
+	id := m.trades.add(tradeRecord{
+		qty: c.Qty, price: c.Price, fee: c.Fee, at: c.At, order: uint32(c.ID), seq: x.addEntry(m, uint32(m.trades.last+1)),
+		previous: o.lastTrade, side: o.side, maker: c.Maker, feeInBase: c.FeeInBase,
+	})
+	if m.Perpetual {
+		m.setStake(m.stake.after(o.side, c.Qty, c.Price))
+		m.stakes.add(m.stake)
+	}
+	t := m.trade(id)
+	o.lastTrade = uint32(id)
+	o.executed += t.Qty
+	o.executedQuote += t.Quote()
+	o.status = PartiallyFilled
+	if o.executed >= o.qty {
+		o.status = Filled
 	}
 	m.wallet().settle(t, 1)
 }
 
 func (m *Market) removeTrade(o *orderRecord, c *Change) {
-	t := m.trades.at(c.ID)
-	t.busted = c.At
-	o.Executed -= t.Qty
-	o.ExecutedQuote -= t.Quote()
-	if o.Status.Open() && o.Executed == 0 {
-		o.Status = New
+	t := m.trade(c.ID)
+	m.trades.at(c.ID).busted, m.busts[c.ID] = true, c.At
+	o.executed -= t.Qty
+	o.executedQuote -= t.Quote()
+	if at, ended := m.endedBy(o, Latest); ended {
+		m.editRare(o).ended = at
+	} else if o.executed == 0 {
+		o.status = New
 	}
-	m.wallet().settle(t.Trade, -1)
+	if m.Perpetual {
+		before, _, _ := m.stakeAsOf(Latest)
+		m.setStake(before)
+	}
+	m.wallet().settle(t, -1)
 }
 
-// closeOne counts an order out, and sweeps the resting list once most of it has ended.
+// closeOne counts an order out, and sweeps the lists of open orders once most of them have ended.
 func (m *Market) closeOne() {
 	m.open--
 	if len(m.resting) > 2*m.open {
-		m.resting = slices.DeleteFunc(m.resting, func(id int64) bool { return !m.orders.at(id).Status.Open() })
+		m.resting, m.reducing = slices.DeleteFunc(m.resting, m.hasEnded), slices.DeleteFunc(m.reducing, m.hasEnded)
 	}
 }
+
+func (m *Market) hasEnded(id int64) bool { return !m.orders.at(id).status.Open() }

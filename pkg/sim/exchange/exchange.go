@@ -16,7 +16,7 @@ import (
 	"github.com/truefill/truefill/pkg/dec"
 )
 
-// FeeRate is the share of each trade's proceeds that makers and takers alike pay.
+// FeeRate is the share of each spot trade's proceeds that makers and takers alike pay by default.
 const FeeRate = Unit / 1000
 
 // MaxClientIDLength bounds a client order id.
@@ -26,6 +26,7 @@ const MaxClientIDLength = 36
 type Config struct {
 	Now            func() time.Time
 	Seed           uint64
+	Habits         Habits
 	Symbols        []Symbol         // By default, DefaultSymbols(0).
 	Balances       map[string]dec.D // Opening balances. An asset left out has ten million million.
 	RESTLag        time.Duration    // How far queries always trail the engine.
@@ -35,20 +36,26 @@ type Config struct {
 
 // Exchange is the state of a simulated venue.
 type Exchange struct {
-	config   Config
-	random   *rand.Rand
-	hashSeed maphash.Seed
-	markets  []*Market
-	byName   map[string]*Market
-	holdings []*holding
-	texts    texts
-	accepted series[orderKey]
-	traded   int64
-	moves    int64
-	stamped  Time // Of the latest change.
+	config     Config
+	random     *rand.Rand
+	hashSeed   maphash.Seed
+	markets    []*Market
+	byName     map[string]*Market
+	holdings   []*holding
+	texts      texts
+	lastLabel  text
+	accepted   series[key]                                              // Every order, by Seq.
+	entries    series[key]                                              // Every trade and payment, by Seq.
+	classes    [Perpetuals + 1]struct{ orders, entries series[uint32] } // The Seq of each, for Spot and Perpetuals.
+	payments   series[uint32]                                           // The Seq of each.
+	byClientID map[uint32]uint32                                        // From a client id's hash to the Seq of the latest such order.
+	traded     int64
+	moves      int64
+	stamped    Time // Of the latest change.
 
 	faults      [FaultKinds]activeFault
 	heldCancels []func()
+	countdowns  []countdown
 	stream      stream
 }
 
@@ -58,16 +65,20 @@ func Open(config Config) *Exchange {
 		config.Symbols = DefaultSymbols(0)
 	}
 	x := &Exchange{
-		config:   config,
-		random:   rand.New(rand.NewPCG(config.Seed, 0)),
-		hashSeed: maphash.MakeSeed(),
-		byName:   map[string]*Market{},
+		config:     config,
+		random:     rand.New(rand.NewPCG(config.Seed, 0)),
+		hashSeed:   maphash.MakeSeed(),
+		byName:     map[string]*Market{},
+		byClientID: map[uint32]uint32{},
 	}
 	for i, symbol := range config.Symbols {
 		m := &Market{
 			Symbol: symbol, Name: symbol.Base + "-" + symbol.Quote, Price: symbol.StartPrice,
 			index: uint32(i), base: x.holdingOf(symbol.Base), quote: x.holdingOf(symbol.Quote),
-			byClientID: map[uint64]uint32{}, renamed: map[string]int64{},
+			busts: map[int64]Time{}, renamed: map[string]int64{},
+		}
+		if m.Perpetual {
+			m.spot, m.Name = x.byName[m.Name], m.Name+"-PERP"
 		}
 		x.markets = append(x.markets, m)
 		x.byName[m.Name] = m
@@ -78,7 +89,7 @@ func Open(config Config) *Exchange {
 // Markets returns every market, listed or not.
 func (x *Exchange) Markets() []*Market { return x.markets }
 
-// Market finds a market, listed or not, by its BASE-QUOTE name in any letter case.
+// Market finds a market, listed or not, by its name in any letter case.
 func (x *Exchange) Market(name string) (*Market, error) {
 	if m := x.byName[strings.ToUpper(strings.TrimSpace(name))]; m != nil {
 		return m, nil

@@ -119,9 +119,10 @@ func (x *Exchange) Heal() {
 	x.End(HoldCancels)
 }
 
-// Tick ends the faults whose duration is over, and reports whether there were any.
+// Tick fires the countdowns that are due, ends the faults whose duration is over, and reports whether there were any.
 func (x *Exchange) Tick() (ended bool) {
 	now := x.trueNow()
+	x.fireCountdowns(now)
 	for kind := range FaultKinds {
 		if x.Active(kind) && now >= x.faults[kind].until {
 			x.End(kind)

@@ -5,37 +5,57 @@ import "cmp"
 // NewOrder is a request to place an order.
 type NewOrder struct {
 	Terms
-	ClientID string // Made up if empty.
+	ClientID string // Made up if empty, unless the venue keeps names.
+	Label    string // The dialect's own, under the rules of a client id.
 	Received Time   // When the request was read; by default now.
 }
 
 // Place accepts an order and trades what it can at once, unless it has a trigger to wait for.
+// A reduce-only order for more than the position is accepted, and then trimmed.
 func (x *Exchange) Place(m *Market, request NewOrder) (Order, error) {
 	if !x.Listed(m) {
 		return Order{}, refuse(UnknownSymbol, "%s is delisted", m.Name)
 	}
-	terms, err := m.Check(request.Terms)
+	asked, err := m.Check(request.Terms)
 	if err != nil {
 		return Order{}, err
 	}
-	if request.ClientID == "" {
-		request.ClientID = x.NewClientID()
+	terms := asked
+	if terms.ReduceOnly {
+		if terms.Qty = min(terms.Qty, reducible(m.stake.qty, terms.Side)); terms.Qty == 0 {
+			return Order{}, refuse(NothingToReduce, "the position on %s is %s, which a %s does not reduce", m.Name, m.stake.qty, terms.Side)
+		}
 	}
+	request.ClientID = x.named(request.ClientID)
 	var book [thinLevels]level
 	var arrival plan
 	if terms.Trigger == NoTrigger {
 		arrival = x.match(m, terms, book[:0])
 	}
-	if err := x.admit(m, terms, request.ClientID, arrival); err != nil {
+	if terms.Type == PostOnly && arrival.takes() && x.config.Habits.CancelsPostOnly {
+		arrival = plan{expiry: WouldHaveTaken}
+	}
+	if err := cmp.Or(checkLabel(request.Label), x.admit(m, terms, request.ClientID, arrival)); err != nil {
 		return Order{}, err
 	}
 	if request.Received == 0 {
 		request.Received = x.trueNow()
 	}
 	at := x.stamp()
-	id := x.commit(m, Change{Kind: Accepted, At: at, Terms: terms, ClientID: request.ClientID, Received: request.Received})
+	id := x.commit(m, Change{Kind: Accepted, At: at, Terms: asked, ClientID: request.ClientID, Label: request.Label, Received: request.Received})
+	if terms.Qty < asked.Qty {
+		x.trim(m, id, terms.Qty)
+	}
 	x.carryOut(m, id, arrival, at)
 	return x.finish(m, id), nil
+}
+
+// named makes up a client id for a request that has none, if that is the venue's habit.
+func (x *Exchange) named(clientID string) string {
+	if clientID == "" && !x.config.Habits.KeepsNames {
+		return x.NewClientID()
+	}
+	return clientID
 }
 
 // admit makes the checks that depend on the account and the book.
@@ -51,19 +71,38 @@ func (x *Exchange) admit(m *Market, t Terms, clientID string, arrival plan) erro
 	case t.Trigger != NoTrigger && t.triggersAt(m.Price):
 		return refuse(WouldTrigger, "a %s %s at %s would trigger at once, with the market at %s", t.Trigger, t.Side, t.TriggerPrice, m.Price)
 	}
-	return m.checkFunds(t.Side, arrival.needs(t))
+	return m.checkFunds(t.Side, m.needs(t, arrival))
 }
 
 func (m *Market) checkFunds(side Side, needed Amount) error {
-	if funds := m.wallet().spends(side); funds.Free.LessThan(needed.Dec()) {
+	switch funds := m.wallet().spends(side); {
+	case needed <= 0:
+	case funds.Free.LessThan(needed.Dec()):
 		return refuse(NoBalance, "the order needs %s %s, and %s is free", needed, funds.Asset, funds.Free)
+	case m.Perpetual && m.stake.margin()+m.orderMargin+needed > m.MaxNotional/Leverage:
+		return refuse(PositionLimit, "the position and the open orders on %s are worth at most %s %s", m.Name, m.MaxNotional, m.Quote)
 	}
 	return nil
 }
 
 func (x *Exchange) checkUnused(m *Market, clientID string) error {
-	if id := x.goingBy(m, clientID, Latest); id != 0 && m.orders.at(id).Status.Open() {
-		return refuse(DuplicateClientID, "an open order on %s has the client id %q", m.Name, clientID)
+	rule := x.config.Habits.ClientIDs
+	if rule == FreeInMarket {
+		if id := x.goingBy(m, clientID, Latest); id != 0 && !m.hasEnded(id) {
+			return refuse(DuplicateClientID, "an open order on %s has the client id %q", m.Name, clientID)
+		}
+		return nil
+	}
+	other, id := x.placedAs(nil, clientID, Latest)
+	if id != 0 && (!other.hasEnded(id) || (rule == NeverFree && !x.Strikes(ForgetIDs, m))) {
+		return refuse(DuplicateClientID, "an order on %s has the client id %q", other.Name, clientID)
+	}
+	return nil
+}
+
+func checkLabel(label string) error {
+	if !ValidClientID(label) {
+		return refuse(Invalid, "a label is at most %d letters, digits, hyphens and underscores", MaxClientIDLength)
 	}
 	return nil
 }
@@ -85,20 +124,44 @@ func ValidClientID(id string) bool {
 	return len(id) <= MaxClientIDLength
 }
 
+// rebateRate is what makers are paid under the maker-rebates fault.
+const rebateRate = Unit / 10_000
+
 func (x *Exchange) trade(m *Market, id int64, fill level, maker bool, at Time) {
-	received := fill.qty
-	if m.orders.at(id).Side == Sell {
-		received = fill.qty.Times(fill.price)
+	o, rate := m.orders.at(id), m.TakerFee
+	switch {
+	case o.origin == Deleveraging:
+		rate = 0
+	case maker && x.Strikes(MakerRebates, m):
+		rate = -rebateRate
+	case maker:
+		rate = m.MakerFee
 	}
-	x.commit(m, Change{
-		Kind: Traded, At: at, ID: id, Terms: Terms{Qty: fill.qty, Price: fill.price}, Fee: received.Times(FeeRate), Maker: maker,
-	})
+	c := Change{Kind: Traded, At: at, ID: id, Terms: Terms{Qty: fill.qty, Price: fill.price}, Maker: maker}
+	c.FeeInBase = !m.Perpetual && !x.config.Habits.FeesInQuote && (o.side == Buy) == (rate >= 0)
+	charged := fill.qty
+	if !c.FeeInBase {
+		charged = fill.qty.Times(fill.price)
+	}
+	c.Fee = charged.timesSigned(rate)
+	x.commit(m, c)
 }
 
-// finish ends a call that changed an order: the balance event comes after the order's own.
+// finish ends a call that changed an order, and returns the order.
 func (x *Exchange) finish(m *Market, id int64) Order {
-	x.emitBalances(m)
+	x.conclude(m)
 	return x.view(m, id, Latest)
+}
+
+// conclude follows the events of a call's orders with those of the position and the balances.
+func (x *Exchange) conclude(m *Market) {
+	if m.Perpetual {
+		x.fitReducers(m)
+		if m.trades.last > 0 && m.trades.at(m.trades.last).at == x.stamped {
+			x.emit(PositionChanged, m).Position = m.Position(Latest)
+		}
+	}
+	x.emit(BalancesChanged, m).Balances = [2]Balance{m.base.Balance, m.quote.Balance}
 }
 
 func (x *Exchange) openOrder(m *Market, id int64) (Order, error) {
@@ -112,15 +175,15 @@ func (x *Exchange) openOrder(m *Market, id int64) (Order, error) {
 	return o, nil
 }
 
-// Cancel cancels an open order and renames it to cancelID, which is made up if empty.
+// Cancel cancels an open order and renames it to cancelID, which is made up if empty, unless the venue keeps names.
 func (x *Exchange) Cancel(m *Market, id int64, cancelID string) (Order, error) {
 	if err := checkClientID(cancelID); err != nil {
 		return Order{}, err
 	}
-	if cancelID == "" {
-		cancelID = x.NewClientID()
+	if x.config.Habits.KeepsNames {
+		cancelID = ""
 	}
-	return x.end(m, Change{ID: id, ClientID: cancelID})
+	return x.end(m, Change{ID: id, ClientID: x.named(cancelID)})
 }
 
 // Expire ends an open order on the venue's own initiative.
@@ -173,8 +236,22 @@ func (x *Exchange) Fill(m *Market, id int64, f Fill) (Order, error) {
 
 // Bust undoes a trade without any event. An order that has ended stays so.
 func (x *Exchange) Bust(m *Market, tradeID int64) (Order, error) {
-	if !m.trades.has(tradeID) || !m.trades.at(tradeID).visible(Latest) {
-		return Order{}, refuse(UnknownTrade, "%s has no trade %d", m.Name, tradeID)
+	if err := m.checkBust(tradeID); err != nil {
+		return Order{}, err
 	}
-	return x.view(m, x.commit(m, Change{Kind: Busted, At: x.stamp(), ID: tradeID}), Latest), nil
+	id := x.commit(m, Change{Kind: Busted, At: x.stamp(), ID: tradeID})
+	x.fitReducers(m)
+	return x.view(m, id, Latest), nil
+}
+
+func (m *Market) checkBust(tradeID int64) error {
+	if !m.trades.has(tradeID) || !m.visible(tradeID, Latest) {
+		return refuse(UnknownTrade, "%s has no trade %d", m.Name, tradeID)
+	}
+	if m.Perpetual {
+		if _, latest, _ := m.stakeAsOf(Latest); latest != tradeID {
+			return refuse(Invalid, "only the latest trade on %s can be busted, as the profit of later ones rests on it", m.Name)
+		}
+	}
+	return nil
 }

@@ -19,6 +19,26 @@ const (
 
 func (s Side) String() string { return [...]string{"BUY", "SELL"}[s] }
 
+// signed returns what trading qty on this side adds to a position.
+func (s Side) signed(qty Amount) Amount {
+	if s == Sell {
+		return -qty
+	}
+	return qty
+}
+
+// Origin is who made an order.
+type Origin uint8
+
+// The origins.
+const (
+	ByAccount Origin = iota
+	Liquidation
+	Deleveraging
+)
+
+func (o Origin) String() string { return [...]string{"", "LIQUIDATION", "AUTO_DELEVERAGING"}[o] }
+
 // Type is how an order is priced.
 type Type uint8
 
@@ -62,7 +82,7 @@ func (s Status) String() string {
 // Open reports whether the order can still trade.
 func (s Status) Open() bool { return s <= PartiallyFilled }
 
-// Expiry is why an order expired.
+// Expiry is why the venue ended an order that the account did not cancel.
 type Expiry uint8
 
 // The reasons for expiry.
@@ -73,6 +93,11 @@ const (
 	NoLiquidity
 	SelfTrade
 	ExchangeCanceled
+	// Those that follow leave an order Canceled, not Expired.
+	WouldHaveTaken // A post-only order.
+	NothingLeftToReduce
+	CountdownEnded
+	Liquidated // Its market's position was about to be.
 )
 
 // Trigger is the kind of price move that a held order waits for.
@@ -105,6 +130,9 @@ type Terms struct {
 	TimeInForce  TimeInForce
 	SelfTrade    Prevention
 	Trigger      Trigger
+	ReduceOnly   bool
+	Origin       Origin
+	Flags        uint8 // The dialect's own, which are only kept.
 	Qty          Amount
 	Price        Amount // 0 for a market order.
 	QuoteQty     Amount // A market order may give this, to spend or receive, in place of Qty.
@@ -138,6 +166,8 @@ type State struct {
 type Order struct {
 	Market    *Market
 	ID        int64  // Counts from 1 in each market.
+	Seq       int64  // Counts from 1 in the account.
+	Label     string // The dialect's own, such as a tag.
 	ClientID  string // The id that it was placed under.
 	CurrentID string // The client id that it goes by: ClientID, unless an amend renamed it.
 	CancelID  string // The client id that its cancel gave it.
@@ -155,14 +185,18 @@ func (o Order) Held() bool { return o.Trigger != NoTrigger && o.Triggered == 0 }
 
 // Trade is one execution of an order.
 type Trade struct {
-	ID      int64 // Counts from 1 in each market.
-	OrderID int64
-	Qty     Amount
-	Price   Amount
-	Fee     Amount // Out of the asset received.
-	At      Time
-	Side    Side
-	Maker   bool
+	ID        int64 // Counts from 1 in each market.
+	Seq       int64 // Counts from 1 in the account, with payments of funding.
+	OrderID   int64
+	Qty       Amount
+	Price     Amount
+	Fee       Amount // Paid, or a rebate if negative.
+	Closed    Amount // On a perpetual, how much of Qty reduced the position.
+	Realized  Amount // The profit on that, before fees.
+	At        Time
+	Side      Side
+	Maker     bool
+	FeeInBase bool // Otherwise the fee is in the quote asset.
 }
 
 // Quote is the trade's value in the quote asset.

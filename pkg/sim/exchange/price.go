@@ -11,11 +11,15 @@ func (x *Exchange) MovePrice(m *Market, price Amount) error {
 }
 
 // Walk moves every market one random step of up to 0.03%, drawn back towards
-// where it began. A resting order that it crosses often fills only in part.
+// where it began or, for a perpetual, towards spot. A resting order that it crosses often fills only in part.
 func (x *Exchange) Walk() {
 	for _, m := range x.markets {
 		reach := max(m.Tick, m.Price*3/10_000)
-		step := Amount(x.random.Int64N(int64(2*reach+1))) - reach + (m.StartPrice-m.Price)/200
+		pull := (m.StartPrice - m.Price) / 200
+		if m.spot != nil {
+			pull = (m.spot.Price - m.Price) / 5
+		}
+		step := Amount(x.random.Int64N(int64(2*reach+1))) - reach + pull
 		x.move(m, min(max(m.Tick, (m.Price+step+m.Tick/2).floorTo(m.Tick)), m.MaxPrice), func(o Order) Amount {
 			part := (o.Qty / 4 * Amount(1+x.random.IntN(5))).floorTo(m.Lot)
 			return min(max(m.Lot, part), o.Remaining())
@@ -27,14 +31,15 @@ func (x *Exchange) move(m *Market, price Amount, share func(Order) Amount) {
 	x.commit(m, Change{Kind: Repriced, At: x.stamp(), Terms: Terms{Price: price}})
 	open := x.OpenOrders(m, Latest)
 	for _, o := range open {
-		if !o.Held() && o.accepts(price) {
-			x.trade(m, o.ID, level{share(o), o.Price}, true, x.stamp())
-			x.emitBalances(m)
+		// An earlier fill may have trimmed or ended a reduce-only order, so each is read afresh.
+		if !o.Held() && o.accepts(price) && !m.hasEnded(o.ID) {
+			x.trade(m, o.ID, level{share(x.view(m, o.ID, Latest)), o.Price}, true, x.stamp())
+			x.conclude(m)
 		}
 	}
 	for _, o := range open {
-		if o.Held() && o.triggersAt(price) {
-			x.release(m, o)
+		if o.Held() && o.triggersAt(price) && !m.hasEnded(o.ID) {
+			x.release(m, x.view(m, o.ID, Latest))
 		}
 	}
 }
@@ -43,10 +48,10 @@ func (x *Exchange) move(m *Market, price Amount, share func(Order) Amount) {
 func (x *Exchange) release(m *Market, o Order) {
 	arrival, at := x.match(m, o.Terms, nil), x.stamp()
 	_, outOfRule := m.Check(o.Terms)
-	if outOfRule != nil || m.checkFunds(o.Side, arrival.needs(o.Terms)-reserved(o.Terms, o.State)) != nil {
+	if outOfRule != nil || m.checkFunds(o.Side, m.needs(o.Terms, arrival)-m.reserved(o.Terms, o.State)) != nil {
 		arrival = plan{expiry: ExchangeCanceled}
 	}
 	x.commit(m, Change{Kind: Triggered, At: at, ID: o.ID})
 	x.carryOut(m, o.ID, arrival, at)
-	x.emitBalances(m)
+	x.conclude(m)
 }

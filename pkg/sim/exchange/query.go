@@ -2,7 +2,6 @@ package exchange
 
 import (
 	"cmp"
-	"hash/maphash"
 	"iter"
 	"slices"
 )
@@ -38,65 +37,81 @@ func (x *Exchange) OrderByClientID(m *Market, clientID string, asOf Time) (Order
 
 // ShownClientID is the client id that queries show for an order.
 func (x *Exchange) ShownClientID(o Order) string {
-	if o.Status == Canceled && (x.config.RenameCanceled || x.faults[RenameCanceled].covers(o.Market)) {
+	if o.Status == Canceled && o.CancelID != "" && (x.config.RenameCanceled || x.faults[RenameCanceled].covers(o.Market)) {
 		return o.CancelID
 	}
 	return o.CurrentID
 }
 
-func (x *Exchange) placedAs(m *Market, clientID string, asOf Time) int64 {
-	for id := int64(m.byClientID[maphash.String(x.hashSeed, clientID)]); id != 0; {
+// placedAs returns the latest order that was placed under a client id, in one market or, if only is nil, any. Its id is 0 if none was.
+func (x *Exchange) placedAs(only *Market, clientID string, asOf Time) (*Market, int64) {
+	for seq := x.byClientID[x.hash(clientID)]; seq != 0; {
+		m, id := x.locate(int64(seq))
 		o := m.orders.at(id)
-		if o.created <= asOf && x.texts.get(o.clientID) == clientID {
-			return id
+		if (only == nil || only == m) && o.created <= asOf && x.texts.get(o.clientID) == clientID {
+			return m, id
 		}
-		id = int64(o.sameHash)
+		seq = o.sameHash
 	}
-	return 0
+	return nil, 0
+}
+
+func (x *Exchange) placedOn(m *Market, clientID string, asOf Time) int64 {
+	_, id := x.placedAs(m, clientID, asOf)
+	return id
+}
+
+// locate returns the market and the id of the order with a Seq.
+func (x *Exchange) locate(seq int64) (*Market, int64) {
+	k := x.accepted.at(seq)
+	return x.markets[k.market], int64(k.id)
 }
 
 func (x *Exchange) view(m *Market, id int64, asOf Time) Order {
 	o := m.orders.at(id)
 	terms, currentID := m.termsOf(o, asOf)
+	rare := m.rareOf(o)
 	return Order{
-		Market: m, ID: id, ClientID: x.texts.get(o.clientID), CurrentID: x.texts.get(currentID), CancelID: x.texts.get(o.cancelID),
+		Market: m, ID: id, Seq: int64(o.seq), Label: x.texts.get(rare.label),
+		ClientID: x.texts.get(o.clientID), CurrentID: x.texts.get(currentID), CancelID: x.texts.get(rare.cancelID),
 		Received: o.received, Created: o.created, Terms: terms, State: m.stateOf(o, asOf),
 	}
 }
 
 // stateOf works an order's past out from its trades, so no old versions are kept.
 func (m *Market) stateOf(o *orderRecord, asOf Time) State {
-	if o.Updated <= asOf {
-		return o.State
+	if o.updated <= asOf {
+		return m.state(o)
 	}
 	s := State{Updated: o.created}
-	if o.Triggered != 0 && o.Triggered <= asOf {
-		s.Triggered, s.Updated = o.Triggered, o.Triggered
+	if at := m.rareOf(o).triggered; at != 0 && at <= asOf {
+		s.Triggered, s.Updated = at, at
 	}
 	for a := range m.amendsOf(o) {
 		if a.at <= asOf {
 			s.Updated = max(s.Updated, a.at)
+			break
 		}
 	}
-	for t := range m.tradesOf(o) {
-		if t.visible(asOf) {
+	for id := range m.tradesOf(o) {
+		if t := m.trade(id); m.visible(id, asOf) {
 			s.Status, s.Executed, s.ExecutedQuote = PartiallyFilled, s.Executed+t.Qty, s.ExecutedQuote+t.Quote()
 			s.Updated = max(s.Updated, t.At)
 		} else if t.At <= asOf {
-			s.Updated = max(s.Updated, t.busted)
+			s.Updated = max(s.Updated, m.busts[id])
 		}
 	}
-	if !o.Status.Open() && o.ended <= asOf {
-		s.Status, s.Expiry, s.Updated = o.Status, o.Expiry, max(s.Updated, o.ended)
+	if at, ended := m.endedBy(o, asOf); ended {
+		s.Status, s.Expiry, s.Updated = o.status, o.expiry, max(s.Updated, at)
 	}
 	return s
 }
 
-// tradesOf yields an order's trades, newest first, the busted among them.
-func (m *Market) tradesOf(o *orderRecord) iter.Seq[*tradeRecord] {
-	return func(yield func(*tradeRecord) bool) {
-		for id := o.lastTrade; id != 0 && yield(m.trades.at(int64(id))); {
-			id = m.trades.at(int64(id)).previous
+// tradesOf yields the ids of an order's trades, newest first, the busted among them.
+func (m *Market) tradesOf(o *orderRecord) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for id := int64(o.lastTrade); id != 0 && yield(id); {
+			id = int64(m.trades.at(id).previous)
 		}
 	}
 }
@@ -105,7 +120,7 @@ func (m *Market) tradesOf(o *orderRecord) iter.Seq[*tradeRecord] {
 func (m *Market) changedAfter(moment Time) iter.Seq[int64] {
 	return func(yield func(int64) bool) {
 		for n := m.updates.last; n > 0 && m.updates.at(n).at > moment; n-- {
-			if u := m.updates.at(n); u.at == m.orders.at(u.order).Updated && !yield(u.order) {
+			if u := m.updates.at(n); u.at == m.orders.at(u.order).updated && !yield(u.order) {
 				return
 			}
 		}
@@ -118,9 +133,9 @@ func (m *Market) AppendTrades(trades []Trade, orderID int64, asOf Time) []Trade 
 		return trades
 	}
 	start := len(trades)
-	for t := range m.tradesOf(m.orders.at(orderID)) {
-		if t.visible(asOf) {
-			trades = append(trades, t.Trade)
+	for id := range m.tradesOf(m.orders.at(orderID)) {
+		if m.visible(id, asOf) {
+			trades = append(trades, m.trade(id))
 		}
 	}
 	slices.Reverse(trades[start:])
@@ -130,18 +145,28 @@ func (m *Market) AppendTrades(trades []Trade, orderID int64, asOf Time) []Trade 
 // OpenOrders returns the orders that were open at a moment, by id.
 func (x *Exchange) OpenOrders(m *Market, asOf Time) []Order {
 	var orders []Order
-	for _, id := range m.resting {
-		if o := m.orders.at(id); o.Status.Open() && o.created <= asOf {
-			orders = append(orders, x.view(m, id, asOf))
-		}
-	}
-	for id := range m.changedAfter(asOf) {
-		if o := m.orders.at(id); o.created <= asOf && o.ended > asOf {
-			orders = append(orders, x.view(m, id, asOf))
-		}
+	for id := range m.openAt(asOf) {
+		orders = append(orders, x.view(m, id, asOf))
 	}
 	slices.SortFunc(orders, byID)
 	return orders
+}
+
+// openAt yields the orders that were open at a moment.
+func (m *Market) openAt(asOf Time) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for _, id := range m.resting {
+			if o := m.orders.at(id); o.status.Open() && o.created <= asOf && !yield(id) {
+				return
+			}
+		}
+		for id := range m.changedAfter(asOf) {
+			o := m.orders.at(id)
+			if _, ended := m.endedBy(o, asOf); o.created <= asOf && !o.status.Open() && !ended && !yield(id) {
+				return
+			}
+		}
+	}
 }
 
 func byID(a, b Order) int { return cmp.Compare(a.ID, b.ID) }
@@ -201,8 +226,7 @@ func (m *Market) Trades(orderID int64, p Page, asOf Time) []Trade {
 		})
 	}
 	return collect(p, first, last, func(id int64) (Trade, bool) {
-		t := m.trades.at(id)
-		return t.Trade, t.visible(asOf)
+		return m.trade(id), m.visible(id, asOf)
 	})
 }
 
@@ -227,8 +251,7 @@ func (m *Market) Executions() int64 { return m.executions }
 func (x *Exchange) Accepted(skip int) iter.Seq[Order] {
 	return func(yield func(Order) bool) {
 		for n := int64(max(0, skip)); n < x.accepted.last; n++ {
-			key := x.accepted.at(n + 1)
-			if !yield(x.view(x.markets[key.market], int64(key.order), Latest)) {
+			if m, id := x.locate(n + 1); !yield(x.view(m, id, Latest)) {
 				return
 			}
 		}

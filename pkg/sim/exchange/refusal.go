@@ -26,6 +26,10 @@ const (
 	WouldTrigger      Code = "WOULD_TRIGGER"
 	QtyIncrease       Code = "QTY_INCREASE"
 	NoChange          Code = "NO_CHANGE"
+	BelowExecuted     Code = "BELOW_EXECUTED"
+	NothingToReduce   Code = "NOTHING_TO_REDUCE"
+	PositionLimit     Code = "POSITION_LIMIT"
+	NoPosition        Code = "NO_POSITION"
 	TooManyAmends     Code = "TOO_MANY_AMENDS"
 )
 

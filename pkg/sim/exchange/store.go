@@ -1,6 +1,10 @@
 package exchange
 
-import "strings"
+import (
+	"cmp"
+	"sort"
+	"strings"
+)
 
 // History is stored without pointers, so that the garbage collector never walks
 // it, and in chunks, so that growing it never copies it.
@@ -28,66 +32,144 @@ func (s *series[T]) has(n int64) bool { return n >= 1 && n <= s.last }
 
 // countUpTo returns how many items are no later than moment. Items are in time order.
 func (s *series[T]) countUpTo(moment Time, timeOf func(*T) Time) int64 {
-	low, high := int64(0), s.last
-	for low < high {
-		if middle := (low + high + 1) / 2; timeOf(s.at(middle)) <= moment {
-			low = middle
-		} else {
-			high = middle - 1
-		}
-	}
-	return low
+	return countWhile(s.last, func(n int64) bool { return timeOf(s.at(n)) <= moment })
+}
+
+// countWhile returns how many of 1 to last hold, given that those which do come first.
+func countWhile(last int64, holds func(n int64) bool) int64 {
+	return int64(sort.Search(int(last), func(i int) bool { return !holds(int64(i) + 1) }))
 }
 
 const textChunkSize = 1 << 15
 
-// text locates a client id in a texts.
-type text struct {
-	chunk      uint32
-	start, end uint16
-}
+// text locates a string of up to 255 bytes in a texts, where its length precedes it. 0 is the empty one.
+type text uint32
 
 type texts struct{ chunks []*strings.Builder }
 
 func (t *texts) add(s string) text {
-	if len(t.chunks) == 0 || t.chunks[len(t.chunks)-1].Len()+len(s) > textChunkSize {
+	if s == "" {
+		return 0
+	}
+	if len(t.chunks) == 0 || t.chunks[len(t.chunks)-1].Len()+1+len(s) >= textChunkSize {
 		t.chunks = append(t.chunks, new(strings.Builder))
 		t.chunks[len(t.chunks)-1].Grow(textChunkSize)
 	}
 	chunk := t.chunks[len(t.chunks)-1]
+	chunk.WriteByte(byte(len(s)))
 	start := chunk.Len()
 	chunk.WriteString(s)
-	return text{chunk: uint32(len(t.chunks) - 1), start: uint16(start), end: uint16(chunk.Len())}
+	return text((len(t.chunks)-1)*textChunkSize + start)
 }
 
-func (t *texts) get(ref text) string { return t.chunks[ref.chunk].String()[ref.start:ref.end] }
+func (t *texts) get(ref text) string {
+	if ref == 0 {
+		return ""
+	}
+	chunk, start := t.chunks[ref/textChunkSize].String(), int(ref%textChunkSize)
+	return chunk[start:][:chunk[start-1]]
+}
 
+// orderRecord is what every order needs. Each byte here is 5 MB over 5 million orders.
 type orderRecord struct {
-	Terms
-	State
-	clientID, cancelID       text
-	received, created, ended Time
-	lastTrade, lastAmend     uint32
-	sameHash                 uint32 // The previous order whose client id hashes as this one's does.
+	qty, price, executed, executedQuote Amount
+	received, created, updated          Time
+	clientID                            text
+	seq, lastTrade, rare                uint32
+	sameHash                            uint32 // The Seq of the previous order whose client id hashes as this one's does.
+
+	side        Side
+	pricing     Type
+	timeInForce TimeInForce
+	selfTrade   Prevention
+	trigger     Trigger
+	reduceOnly  bool
+	origin      Origin
+	flags       uint8
+	status      Status
+	expiry      Expiry
+}
+
+// rareRecord is what only some orders need.
+type rareRecord struct {
+	quoteQty, triggerPrice Amount
+	triggered              Time
+	ended                  Time // Only if a bust has updated the order since.
+	cancelID, label        text
+	lastAmend              uint32
+}
+
+func (m *Market) rareOf(o *orderRecord) rareRecord {
+	if o.rare == 0 {
+		return rareRecord{}
+	}
+	return *m.rare.at(int64(o.rare))
+}
+
+func (m *Market) editRare(o *orderRecord) *rareRecord {
+	if o.rare == 0 {
+		o.rare = uint32(m.rare.add(rareRecord{}))
+	}
+	return m.rare.at(int64(o.rare))
+}
+
+func (m *Market) terms(o *orderRecord) Terms {
+	rare := m.rareOf(o)
+	return Terms{
+		Side: o.side, Type: o.pricing, TimeInForce: o.timeInForce, SelfTrade: o.selfTrade, Trigger: o.trigger,
+		ReduceOnly: o.reduceOnly, Origin: o.origin, Flags: o.flags,
+		Qty: o.qty, Price: o.price, QuoteQty: rare.quoteQty, TriggerPrice: rare.triggerPrice,
+	}
+}
+
+func (m *Market) state(o *orderRecord) State {
+	return State{
+		Status: o.status, Expiry: o.expiry, Executed: o.executed, ExecutedQuote: o.executedQuote,
+		Updated: o.updated, Triggered: m.rareOf(o).triggered,
+	}
+}
+
+// endedBy reports whether an order had ended at a moment, and when it did.
+func (m *Market) endedBy(o *orderRecord, moment Time) (Time, bool) {
+	at := cmp.Or(m.rareOf(o).ended, o.updated)
+	return at, !o.status.Open() && at <= moment
 }
 
 // amendRecord keeps what an amend replaced, for queries about the past.
 type amendRecord struct {
-	at       Time
-	oldQty   Amount
-	newID    text
-	previous uint32 // The same order's amend before this one.
+	at               Time
+	oldQty, oldPrice Amount
+	newID            text
+	previous         uint32 // The same order's amend before this one.
 }
 
 type tradeRecord struct {
-	Trade
-	busted   Time
-	previous uint32 // The same order's trade before this one.
+	qty, price, fee          Amount
+	at                       Time
+	order, seq               uint32
+	previous                 uint32 // The same order's trade before this one.
+	side                     Side
+	maker, feeInBase, busted bool
 }
 
-// visible reports whether the trade was in the history at a moment.
-func (t *tradeRecord) visible(asOf Time) bool {
-	return t.At <= asOf && (t.busted == 0 || t.busted > asOf)
+// trade returns a trade, busted or not.
+func (m *Market) trade(id int64) Trade {
+	r := m.trades.at(id)
+	t := Trade{
+		ID: id, Seq: int64(r.seq), OrderID: int64(r.order), Qty: r.qty, Price: r.price, Fee: r.fee, At: r.at,
+		Side: r.side, Maker: r.maker, FeeInBase: r.feeInBase,
+	}
+	if m.Perpetual {
+		after := m.stakes.at(id)
+		t.Closed, t.Realized = min(t.Qty, reducible(after.qty-t.Side.signed(t.Qty), t.Side)), after.realized
+	}
+	return t
+}
+
+// visible reports whether a trade was in the history at a moment.
+func (m *Market) visible(id int64, asOf Time) bool {
+	t := m.trades.at(id)
+	return t.at <= asOf && (!t.busted || m.busts[id] > asOf)
 }
 
 // update notes that one call changed an order.
@@ -96,8 +178,11 @@ type update struct {
 	order int64
 }
 
-type orderKey struct{ market, order uint32 }
+// key finds an order or a trade by its market and its id there, or a payment by cashBit and its number there.
+type key struct{ market, id uint32 }
+
+const cashBit = 1 << 31
 
 func createdAt(o *orderRecord) Time { return o.created }
-func tradedAt(t *tradeRecord) Time  { return t.At }
+func tradedAt(t *tradeRecord) Time  { return t.at }
 func updatedAt(u *update) Time      { return u.at }

@@ -12,17 +12,27 @@ const (
 	OrderEnded      = EventKind(Ended) // Cancelled or expired.
 	OrderAmended    = EventKind(Amended)
 	OrderTriggered  = EventKind(Triggered)
-	BalancesChanged = OrderTriggered + 1
+	CashPaid        = EventKind(Funded)
+	BalancesChanged = CashPaid + 1
+	PositionChanged = CashPaid + 2
+	RevisionFailed  = CashPaid + 3 // Only from ReportFailedRevision.
 )
+
+// AboutOrder reports whether an event of this kind has a whole Order.
+func (k EventKind) AboutOrder() bool { return k < CashPaid || k == RevisionFailed }
 
 // Event is one message of the account's stream.
 type Event struct {
 	Kind        EventKind
 	At          Time
-	Order       Order      // After the event. For BalancesChanged, only its Market is set.
+	Order       Order      // After the event. Unless it is AboutOrder, only its Market is set.
 	ExecutionID int64      // Rises within a market, with gaps.
 	Trade       Trade      // OrderTraded.
 	PreviousID  string     // OrderAmended: the client id before it.
+	Label       string     // OrderAmended and RevisionFailed: the request's.
+	Trimmed     bool       // OrderAmended: the venue cut a reduce-only order down.
+	Position    Position   // PositionChanged.
+	Cash        Cash       // CashPaid.
 	Balances    [2]Balance // BalancesChanged: the base asset and the quote asset.
 }
 
@@ -33,21 +43,29 @@ type stream struct {
 	releaseAt      Time
 }
 
-func (x *Exchange) emitExecution(m *Market, id int64, kind ChangeKind) {
-	e := Event{Kind: EventKind(kind), At: x.stamped, Order: x.view(m, id, Latest), ExecutionID: m.executions}
-	if kind == Traded {
-		e.Trade = m.trades.at(m.trades.last).Trade
-	}
-	if kind == Amended {
-		e.PreviousID = x.view(m, id, x.stamped-1).CurrentID
-	}
-	x.stream.pending = append(x.stream.pending, e)
+// emit adds an event, for the caller to fill in before it adds another.
+func (x *Exchange) emit(kind EventKind, m *Market) *Event {
+	x.stream.pending = append(x.stream.pending, Event{})
+	e := &x.stream.pending[len(x.stream.pending)-1]
+	e.Kind, e.At, e.Order.Market = kind, x.stamped, m
+	return e
 }
 
-func (x *Exchange) emitBalances(m *Market) {
-	x.stream.pending = append(x.stream.pending, Event{
-		Kind: BalancesChanged, At: x.stamped, Order: Order{Market: m}, Balances: [2]Balance{m.base.Balance, m.quote.Balance},
-	})
+func (x *Exchange) emitExecution(m *Market, id int64, c *Change) {
+	e := x.emit(EventKind(c.Kind), m)
+	e.Order, e.ExecutionID = x.view(m, id, Latest), m.executions
+	if c.Kind == Traded {
+		e.Trade = m.trade(m.trades.last)
+	}
+	if c.Kind == Amended {
+		e.PreviousID, e.Label, e.Trimmed = x.view(m, id, x.stamped-1).CurrentID, c.Label, c.Trimmed
+	}
+}
+
+// ReportFailedRevision is for a venue that acknowledges an amend, and says on the stream that it failed. The order exists.
+func (x *Exchange) ReportFailedRevision(m *Market, id int64, label string) {
+	e := x.emit(RevisionFailed, m)
+	e.At, e.Order, e.Label = x.stamp(), x.view(m, id, Latest), label
 }
 
 // Events returns what the stream delivers now, once the faults have had their
@@ -57,6 +75,9 @@ func (x *Exchange) Events() []Event {
 	s.ready = s.ready[:0]
 	if !x.Active(ReorderEvents) {
 		s.release()
+	}
+	if len(s.ready) == 0 && !x.Active(MuteStream) && !x.Active(ReorderEvents) && !x.Active(DuplicateEvents) {
+		s.ready, s.pending = s.pending, s.ready // Events are large, so they are not copied.
 	}
 	for i := range s.pending {
 		x.route(&s.pending[i])
@@ -82,7 +103,7 @@ func (x *Exchange) route(e *Event) {
 		if len(s.held) == 0 {
 			s.releaseAt = x.trueNow() + micros(x.faults[ReorderEvents].Delay)
 		}
-		if e.Kind != BalancesChanged {
+		if e.Kind.AboutOrder() {
 			s.heldReports++
 		}
 	}

@@ -7,15 +7,19 @@ import (
 
 // Symbol is an instrument and its rules. The least price is one tick, and the least quantity one lot.
 type Symbol struct {
-	Base, Quote   string
-	StartPrice    Amount
-	Tick, Lot     Amount
-	MaxPrice      Amount
-	MaxQty        Amount
-	MinNotional   Amount
-	MaxNotional   Amount
-	Band          Amount // A limit price lies between the market's divided and multiplied by this.
-	MaxOpenOrders int    // 0 for no cap.
+	Base, Quote        string
+	StartPrice         Amount
+	Tick, Lot          Amount
+	MaxPrice           Amount
+	MaxQty             Amount
+	MinNotional        Amount
+	MaxNotional        Amount
+	Band               Amount // A limit price lies between the market's divided and multiplied by this.
+	MaxOpenOrders      int    // 0 for no cap.
+	MakerFee, TakerFee Amount // Shares of a trade. A negative one is a rebate.
+	// Perpetual makes it a linear swap that is settled in Quote. Its quantities are in Base all the same.
+	Perpetual    bool
+	ContractSize Amount // Of a perpetual, in Base, for a dialect that counts contracts.
 }
 
 // NewSymbol returns BASE-USDT with wide rules.
@@ -23,7 +27,22 @@ func NewSymbol(base string, price, tick, lot Amount) Symbol {
 	return Symbol{
 		Base: base, Quote: "USDT", StartPrice: price, Tick: tick, Lot: lot,
 		MaxPrice: 1e6 * Unit, MaxQty: 9e6 * Unit, MinNotional: Unit, MaxNotional: 9e9 * Unit, Band: 1000 * Unit,
+		MakerFee: FeeRate, TakerFee: FeeRate,
 	}
+}
+
+// NewPerpetual returns BASE-USDT-PERP with wide rules.
+func NewPerpetual(base string, price, tick, lot, contractSize Amount) Symbol {
+	s := NewSymbol(base, price, tick, lot)
+	s.Perpetual, s.ContractSize, s.MakerFee, s.TakerFee = true, contractSize, Unit/5000, Unit/2000
+	return s
+}
+
+// SymbolsWithPerpetuals returns DefaultSymbols, then BTC-USDT-PERP and ETH-USDT-PERP.
+func SymbolsWithPerpetuals(extra int) []Symbol {
+	return append(DefaultSymbols(extra),
+		NewPerpetual("BTC", 60000*Unit, Unit/10, Unit/1000, Unit/100),
+		NewPerpetual("ETH", 3000*Unit, Unit/100, Unit/100, Unit/10))
 }
 
 // DefaultSymbols returns BTC-USDT, ETH-USDT, SOL-USDT, and extra more named X001-USDT and so on.
@@ -43,7 +62,7 @@ func DefaultSymbols(extra int) []Symbol {
 // Market is a symbol with its price and its history. Callers only read it.
 type Market struct {
 	Symbol
-	Name  string // BASE-QUOTE.
+	Name  string // BASE-QUOTE, or BASE-QUOTE-PERP.
 	Price Amount // Both the bid and the ask.
 
 	index       uint32
@@ -52,15 +71,33 @@ type Market struct {
 	trades      series[tradeRecord]
 	amends      series[amendRecord]
 	updates     series[update]
-	byClientID  map[uint64]uint32 // From a client id's hash to the latest such order.
-	renamed     map[string]int64  // From a client id to the latest order that an amend gave it.
-	resting     []int64           // Ascending. It holds every open order, and some that have ended.
+	rare        series[rareRecord]
+	entries     series[uint32]   // The Seq of each trade and payment.
+	busts       map[int64]Time   // When each busted trade was.
+	renamed     map[string]int64 // From a client id to the latest order that an amend gave it.
+	resting     []int64          // Ascending. It holds every open order, and some that have ended.
 	open        int
 	executions  int64
 	mayCross    bool // A resting order may lie at or through the price, where an arriving one would meet it.
+
+	// These are for a perpetual.
+	spot        *Market       // The market that its price follows, if any.
+	stakes      series[stake] // The position after each trade.
+	stake       stake         // The position now.
+	cash        series[Cash]
+	reducing    []int64 // It holds every open reduce-only order, and some that have ended.
+	orderMargin Amount
 }
 
-// FeeAsset is the asset that a side receives, and so pays its fee in.
+// FeeAssetOf is the asset of a trade's fee.
+func (m *Market) FeeAssetOf(t *Trade) string {
+	if t.FeeInBase {
+		return m.Base
+	}
+	return m.Quote
+}
+
+// FeeAsset is the asset that a side receives on spot, and so by default pays its fee in.
 func (m *Market) FeeAsset(side Side) string {
 	if side == Buy {
 		return m.Base
@@ -98,6 +135,9 @@ func (m *Market) Check(t Terms) (Terms, error) {
 	if t.Type != Limit {
 		t.TimeInForce = GTC
 	}
+	if t.ReduceOnly && !m.Perpetual {
+		return t, refuse(Invalid, "%s is no perpetual, so an order on it cannot be reduce-only", m.Name)
+	}
 	if err := m.checkTrigger(t); err != nil {
 		return t, err
 	}
@@ -116,7 +156,7 @@ func (m *Market) Check(t Terms) (Terms, error) {
 		return t, refuse(OutsideBand, "price %s is more than a factor of %s from the market's %s", price, m.Band, m.Price)
 	}
 	// A sell below the market trades at the market, so that is the value to bound.
-	if t.Qty.Times(price) < m.MinNotional || t.Qty.Times(max(price, m.Price)) > m.MaxNotional {
+	if (t.Qty.Times(price) < m.MinNotional && !t.ReduceOnly) || t.Qty.Times(max(price, m.Price)) > m.MaxNotional {
 		return t, refuse(BadNotional, "an order on %s is worth from %s to %s %s", m.Name, m.MinNotional, m.MaxNotional, m.Quote)
 	}
 	return t, nil

@@ -7,10 +7,21 @@ import (
 	"github.com/truefill/truefill/pkg/sim/exchange"
 )
 
-// A change is stored as its small fields, a byte each; its numbers, as varints; and its two texts, after their lengths.
-const smallFields = 8
+// A change is stored as its small fields, a byte each; its flags, in one byte; its
+// numbers, as varints; and its texts, after their lengths.
 
 var errMalformed = errors.New("a frame does not hold whole changes")
+
+func smalls(c *exchange.Change) [9]*uint8 {
+	return [...]*uint8{
+		(*uint8)(&c.Kind), (*uint8)(&c.Side), (*uint8)(&c.Type), (*uint8)(&c.TimeInForce), (*uint8)(&c.SelfTrade),
+		(*uint8)(&c.Expiry), (*uint8)(&c.Trigger), (*uint8)(&c.Origin), &c.Flags,
+	}
+}
+
+func flags(c *exchange.Change) [4]*bool {
+	return [...]*bool{&c.Maker, &c.FeeInBase, &c.ReduceOnly, &c.Trimmed}
+}
 
 func numbers(c *exchange.Change) [8]*int64 {
 	return [...]*int64{
@@ -19,35 +30,41 @@ func numbers(c *exchange.Change) [8]*int64 {
 	}
 }
 
+func texts(c *exchange.Change) [3]*string { return [...]*string{&c.Symbol, &c.ClientID, &c.Label} }
+
 func encode(b []byte, c *exchange.Change) []byte {
-	var maker byte
-	if c.Maker {
-		maker = 1
+	for _, small := range smalls(c) {
+		b = append(b, *small)
 	}
-	b = append(b, byte(c.Kind), byte(c.Side), byte(c.Type), byte(c.TimeInForce), byte(c.SelfTrade), byte(c.Expiry), maker, byte(c.Trigger))
+	var bits byte
+	for i, flag := range flags(c) {
+		if *flag {
+			bits |= 1 << i
+		}
+	}
+	b = append(b, bits)
 	for _, number := range numbers(c) {
 		b = binary.AppendUvarint(b, uint64(*number))
 	}
-	for _, text := range [...]string{c.Symbol, c.ClientID} {
-		b = append(binary.AppendUvarint(b, uint64(len(text))), text...)
+	for _, text := range texts(c) {
+		b = append(binary.AppendUvarint(b, uint64(len(*text))), *text...)
 	}
 	return b
 }
 
 func decode(b []byte, visit func(exchange.Change) error) error {
 	for len(b) > 0 {
-		if len(b) < smallFields {
+		var c exchange.Change
+		if len(b) <= len(smalls(&c)) {
 			return errMalformed
 		}
-		c := exchange.Change{
-			Kind: exchange.ChangeKind(b[0]),
-			Terms: exchange.Terms{
-				Side: exchange.Side(b[1]), Type: exchange.Type(b[2]), TimeInForce: exchange.TimeInForce(b[3]),
-				SelfTrade: exchange.Prevention(b[4]), Trigger: exchange.Trigger(b[7]),
-			},
-			Expiry: exchange.Expiry(b[5]), Maker: b[6] == 1,
+		for _, small := range smalls(&c) {
+			*small, b = b[0], b[1:]
 		}
-		b = b[smallFields:]
+		for i, flag := range flags(&c) {
+			*flag = b[0]&(1<<i) != 0
+		}
+		b = b[1:]
 		for _, number := range numbers(&c) {
 			value, size := binary.Uvarint(b)
 			if size <= 0 {
@@ -55,7 +72,7 @@ func decode(b []byte, visit func(exchange.Change) error) error {
 			}
 			*number, b = int64(value), b[size:]
 		}
-		for _, text := range [...]*string{&c.Symbol, &c.ClientID} {
+		for _, text := range texts(&c) {
 			length, size := binary.Uvarint(b)
 			if size <= 0 || length > uint64(len(b)-size) {
 				return errMalformed

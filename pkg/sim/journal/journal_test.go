@@ -13,9 +13,10 @@ import (
 var sample = []exchange.Change{
 	{Kind: exchange.Accepted, Symbol: "BTC-USDT", At: 1 << 50, ClientID: "a", Received: 7, Terms: exchange.Terms{
 		Side: exchange.Sell, Type: exchange.MarketOrder, TimeInForce: exchange.IOC, SelfTrade: 3, Qty: 4, Price: 5, QuoteQty: 6,
+		ReduceOnly: true, Origin: exchange.Liquidation, Flags: 200,
 	}},
-	{Kind: exchange.Traded, Symbol: "BTC-USDT", At: 9, ID: 1, Fee: 2, Maker: true},
-	{Kind: exchange.Ended, Symbol: "ETH-USDT", At: 10, ID: 1, Expiry: exchange.SelfTrade},
+	{Kind: exchange.Traded, Symbol: "BTC-USDT", At: 9, ID: 1, Fee: -2, Maker: true, FeeInBase: true, Trimmed: true, Label: "tag"},
+	{Kind: exchange.Ended, Symbol: "ETH-USDT", At: 10, ID: 1, Expiry: exchange.SelfTrade, Label: "not-zero"},
 }
 
 func check(t *testing.T, err error) {

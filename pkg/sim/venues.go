@@ -1,0 +1,125 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/truefill/truefill/pkg/sim/binance"
+	"github.com/truefill/truefill/pkg/sim/dialect"
+	"github.com/truefill/truefill/pkg/sim/exchange"
+	"github.com/truefill/truefill/pkg/sim/journal"
+)
+
+// dialects is every venue that the simulator speaks. The first is the default.
+var dialects = []dialect.Dialect{
+	binance.Dialect,
+}
+
+// Venues names the venues that the simulator speaks.
+func Venues() (names []string) {
+	for _, d := range dialects {
+		names = append(names, d.Name)
+	}
+	return names
+}
+
+// dialectsNamed returns one dialect or, for no name, all.
+func dialectsNamed(name string) ([]dialect.Dialect, error) {
+	if name == "" {
+		return dialects, nil
+	}
+	i := slices.Index(Venues(), strings.ToLower(strings.TrimSpace(name)))
+	if i < 0 {
+		return nil, fmt.Errorf("the simulator has no venue %q; it speaks %s", name, strings.Join(Venues(), ", "))
+	}
+	return dialects[i : i+1], nil
+}
+
+// site is one venue of a simulator, with an exchange, faults and a journal of its own.
+type site struct {
+	dialect.Dialect
+	dialect.Server
+	journal *journal.Journal // Nil with no Dir.
+}
+
+// openSite brings a venue's exchange back from its journal.
+func openSite(d dialect.Dialect, options Options, config dialect.Config) (s *site, err error) {
+	s = &site{Dialect: d}
+	core := exchange.Config{
+		Now: time.Now, Seed: options.Seed, Habits: d.Habits, Symbols: d.Symbols(options.ExtraSymbols),
+		RESTLag: options.RESTLag, RenameCanceled: options.RenameCanceled,
+	}
+	for _, symbol := range options.Listings {
+		if !symbol.Perpetual || d.CashID != nil {
+			core.Symbols = append(core.Symbols, symbol)
+		}
+	}
+	if options.Dir != "" {
+		core.Record = func(c exchange.Change) { s.journal.Record(c) }
+	}
+	x := exchange.Open(core)
+	if options.Dir != "" {
+		if s.journal, err = journal.Open(filepath.Join(options.Dir, d.Name), x.Restore); err != nil {
+			return nil, err
+		}
+		config.Commit = s.journal.Commit
+	}
+	s.Server = d.Serve(x, config)
+	return s, nil
+}
+
+// sites is the venues that a simulator serves.
+type sites []*site
+
+// at returns the venue that serves a URL path: the one with the longest prefix of it, or else the first.
+func (all sites) at(path string) *site {
+	found, longest := all[0], 0
+	for _, s := range all {
+		for _, prefix := range s.Paths {
+			if len(prefix) > longest && strings.HasPrefix(path, prefix) {
+				found, longest = s, len(prefix)
+			}
+		}
+	}
+	return found
+}
+
+// named returns a venue or, for no name, the first.
+func (all sites) named(name string) (*site, error) {
+	for _, s := range all {
+		if name == "" || strings.EqualFold(s.Name, name) {
+			return s, nil
+		}
+	}
+	return nil, &exchange.Refusal{Code: UnknownVenue, Message: fmt.Sprintf("this simulator serves %s, and not %q", strings.Join(all.names(), ", "), name)}
+}
+
+func (all sites) names() (names []string) {
+	for _, s := range all {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
+func (all sites) eachJournal(do func(*journal.Journal) error) (err error) {
+	for _, s := range all {
+		if s.journal != nil {
+			err = errors.Join(err, do(s.journal))
+		}
+	}
+	return err
+}
+
+func (all sites) flush() error { return all.eachJournal((*journal.Journal).Flush) }
+
+func (all sites) closeJournals() error { return all.eachJournal((*journal.Journal).Close) }
+
+func (all sites) hangUp() {
+	for _, s := range all {
+		s.Close()
+	}
+}
