@@ -1,0 +1,197 @@
+package bybit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/scan"
+)
+
+const (
+	positionsPath = "/v5/position/list"
+	// modeSymbol stands for the account's position mode, which Bybit shows only symbol by symbol.
+	modeSymbol = "BTC" + perpetualEnding
+)
+
+func (c *Client) noteActivity(at time.Time) {
+	for seen := c.activity.Load(); at.UnixMilli() > seen && !c.activity.CompareAndSwap(seen, at.UnixMilli()); {
+		seen = c.activity.Load()
+	}
+}
+
+// Balances reads the unified wallet. It carries no time, so the account's newest activity is read first.
+func (c *Client) Balances(ctx context.Context) (balances venue.Balances, err error) {
+	var r row
+	for _, category := range categories {
+		for _, path := range [...]string{executionsPath, historyPath} {
+			if _, err := c.page(ctx, ask(path, venue.Poll).whole(category).with("limit", "1"), func(s *scan.Scanner, _ func() []byte) {
+				r.scan(s)
+				c.noteActivity(r.execTime.Time())
+				c.noteActivity(r.updatedTime.Time())
+			}); err != nil {
+				return balances, err
+			}
+		}
+	}
+	if millis := c.activity.Load(); millis > 0 {
+		balances.UpdatedAt = time.UnixMilli(millis)
+	}
+	body, err := c.get(ctx, ask("/v5/account/wallet-balance", venue.Poll).with("accountType", "UNIFIED"))
+	if err != nil {
+		return venue.Balances{}, err
+	}
+	if balances.Assets, err = readWallet(body); err != nil {
+		return venue.Balances{}, fmt.Errorf("the venue's balances cannot be read: %w", err)
+	}
+	return balances, nil
+}
+
+func readWallet(body []byte) (assets []*pb.Balance, err error) {
+	var coins scan.Value
+	if _, err := readPage(body, func(s *scan.Scanner, _ func() []byte) {
+		var kind, list scan.Value
+		if pick(s, fields{"accountType": &kind, "coin": &list}); kind.Is("UNIFIED") {
+			coins = list
+		}
+	}); err != nil {
+		return nil, err
+	}
+	if coins == nil {
+		return nil, errors.New("the reply has no unified wallet")
+	}
+	var s scan.Scanner
+	err = s.Rows(coins, func(func() []byte) {
+		if balance := readBalance(&s); balance.Asset != "" && (balance.Free != "0" || balance.Locked != "0") {
+			assets = append(assets, balance)
+		}
+	})
+	return assets, err
+}
+
+// readBalance leaves empty the amounts that it cannot read, which is not to say that they are zero.
+func readBalance(s *scan.Scanner) *pb.Balance {
+	var coin, wallet, borrowed, onSpot, orderMargin, positionMargin scan.Value
+	pick(s, fields{
+		"coin": &coin, "walletBalance": &wallet, "spotBorrow": &borrowed, "locked": &onSpot, "totalOrderIM": &orderMargin, "totalPositionIM": &positionMargin,
+	})
+	var c scan.Converter
+	part := func(v scan.Value) dec.D { return dec.Of(c.Optional("balance", v)) }
+	balance := &pb.Balance{Asset: c.Label("asset", coin)}
+	total, locked := c.Decimal("balance", wallet).Sub(part(borrowed)), part(onSpot).Add(part(orderMargin)).Add(part(positionMargin))
+	if c.Err == nil {
+		balance.Free, balance.Locked = total.Sub(locked).String(), locked.String()
+	}
+	return balance
+}
+
+type positionRow struct {
+	row
+	index, size, entryPrice scan.Value
+}
+
+func scanPosition(s *scan.Scanner) (p positionRow) {
+	pick(s, fields{"symbol": &p.symbol, "side": &p.side, "updatedTime": &p.updatedTime, "positionIdx": &p.index, "size": &p.size, "avgPrice": &p.entryPrice})
+	return p
+}
+
+// hedged reports one of the two sides that a symbol has in hedge mode.
+func (p *positionRow) hedged() bool { return p.index.Is("1") || p.index.Is("2") }
+
+func (p *positionRow) position(in *venue.Instrument) (*pb.VenuePosition, error) {
+	var c scan.Converter
+	if p.hedged() {
+		c.Fail("position's index", p.index, "is a side of a symbol in hedge mode")
+	}
+	if in == nil {
+		c.Fail("symbol", p.symbol, "is not one that the venue lists")
+		return nil, c.Err
+	}
+	qty := units.Base(&c, c.Amount("position's size", p.size))
+	position := &pb.VenuePosition{Symbol: in.Symbol, VenueTime: pb.At(p.updatedTime.Time())}
+	if qty.IsPos() {
+		if position.EntryPrice = c.Optional("entry price", p.entryPrice); p.readSide(&c) == pb.Side_SELL {
+			qty = qty.Neg()
+		}
+	}
+	position.Qty = qty.String()
+	return position, c.Err
+}
+
+func openPositions() query { return ask(positionsPath, venue.Poll).whole(linear).with("limit", "200") }
+
+// Positions lists the open positions in USDT perpetuals.
+func (c *Client) Positions(ctx context.Context) (positions venue.Positions, err error) {
+	if err := c.catalog.Need(ctx, venue.Poll); err != nil {
+		return positions, err
+	}
+	name := c.listed(ctx, venue.Poll, linear)
+	if err := c.list(ctx, openPositions(), func(s *scan.Scanner, raw func() []byte) {
+		p := scanPosition(s)
+		if p.outOfScope(linear) {
+			return
+		}
+		if position, err := p.position(name(p.symbol)); err != nil {
+			positions.Unreadable = append(positions.Unreadable, venue.NewUnreadable(pb.Source_REST, err, raw()))
+		} else {
+			positions.Rows = append(positions.Rows, position)
+		}
+	}); err != nil {
+		return venue.Positions{}, err
+	}
+	return positions, nil
+}
+
+// CheckAccount refuses an account that is not unified, or that is in hedge mode.
+func (c *Client) CheckAccount(ctx context.Context) error {
+	var status scan.Value
+	if err := c.object(ctx, ask("/v5/account/info", venue.Place), fields{"unifiedMarginStatus": &status}); err != nil {
+		return err
+	}
+	switch kind, ok := status.Integer(); {
+	case !ok:
+		return errors.New("the venue did not say what kind of account this is")
+	case kind != 5 && kind != 6:
+		return pb.Refuse(pb.CodeAccountMode, "the Bybit account is of kind %d, and not a Unified Trading Account 2.0: upgrade it on Bybit's website", kind)
+	}
+	var hedged string
+	for _, q := range [...]query{c.about(ask(positionsPath, venue.Place), modeSymbol), openPositions()} {
+		q.priority = venue.Place
+		if err := c.list(ctx, q, func(s *scan.Scanner, _ func() []byte) {
+			if p := scanPosition(s); p.hedged() && !p.outOfScope(linear) {
+				hedged = p.symbol.Text(venue.MaxName)
+			}
+		}); err != nil && !errors.Is(err, venue.ErrUnknownSymbol) {
+			return err
+		}
+	}
+	if hedged != "" {
+		return pb.Refuse(pb.CodeAccountMode, "the Bybit account has %s in hedge mode: close its positions, and switch all USDT perpetuals to one-way mode", hedged)
+	}
+	return nil
+}
+
+// KeyRights proves the API key, and asks what it may do.
+func (c *Client) KeyRights(ctx context.Context) (rights venue.KeyRights, err error) {
+	var readOnly, permissions, spotRights, contractRights, walletRights scan.Value
+	if err := c.object(ctx, ask("/v5/user/query-api", venue.Doubt), fields{"readOnly": &readOnly, "permissions": &permissions}); err != nil {
+		return rights, err
+	}
+	if flag, stated := readOnly.Integer(); stated &&
+		pickFrom(permissions, fields{"Spot": &spotRights, "ContractTrade": &contractRights, "Wallet": &walletRights}) == nil {
+		rights.CanTrade = new(flag == 0 && (lists(spotRights, "SpotTrade") || lists(contractRights, "Order")))
+		rights.CanWithdraw = new(flag == 0 && lists(walletRights, "Withdraw"))
+	}
+	return rights, nil
+}
+
+func lists(list scan.Value, word string) (found bool) {
+	var s scan.Scanner
+	s.Reset(list)
+	s.Elements(func(func() []byte) { found = s.Value().Is(word) || found })
+	return found
+}

@@ -1,0 +1,126 @@
+package bybit
+
+import (
+	"context"
+	"strings"
+
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
+)
+
+const instrumentsPath = "/v5/market/instruments-info"
+
+type listing = kit.Listing[struct{}]
+
+// Instruments reads the current trading rules by symbol, and measures the clock.
+func (c *Client) Instruments(ctx context.Context) (map[string]venue.Instrument, error) {
+	return c.catalog.Instruments(ctx)
+}
+
+func (c *Client) readListings(ctx context.Context, priority venue.Priority) (listings []listing, err error) {
+	for _, category := range categories {
+		q := ask(instrumentsPath, priority).with("category", category)
+		if category == linear {
+			q = q.with("limit", "1000")
+		}
+		if err := c.list(ctx, q, func(s *scan.Scanner, _ func() []byte) {
+			if l, ok := readListing(s, category); ok {
+				listings = append(listings, l)
+			}
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return listings, nil
+}
+
+// readListing leaves out what Truefill does not trade, and what has no name. A symbol whose rules cannot be read is listed as not trading.
+func readListing(s *scan.Scanner, category string) (l listing, ok bool) {
+	var name, base, quote, settle, kind, status, prices, lots scan.Value
+	pick(s, fields{
+		"symbol": &name, "baseCoin": &base, "quoteCoin": &quote, "settleCoin": &settle, "contractType": &kind, "status": &status,
+		"priceFilter": &prices, "lotSizeFilter": &lots,
+	})
+	var c scan.Converter
+	l = listing{Scope: category, Name: c.Label("symbol", name), Instrument: venue.Instrument{
+		Base: c.Label("base asset", base), Quote: c.Label("quote asset", quote),
+		Status: status.Text(venue.MaxName), Trading: status.Is("Trading"), Resizable: true,
+	}}
+	in := &l.Instrument
+	if l.Name == "" || in.Base == "" || in.Quote == "" || strings.Contains(in.Base+in.Quote, "-") {
+		return l, false
+	}
+	in.Symbol, in.QuoteSized = in.Base+"-"+in.Quote, category == spot
+	if category == linear {
+		if !kind.Is("LinearPerpetual") || !settle.Is(settleCoin) || in.Quote != settleCoin {
+			return l, false
+		}
+		in.Symbol, in.Triggers, in.ContractSize = in.Symbol+pb.PerpetualSuffix, true, dec.Of("1")
+	}
+	if readRules(&c, in, prices, lots); c.Err != nil {
+		in.Trading, in.Status = false, venue.Text("rules that cannot be read: "+c.Err.Error(), venue.MaxMessage)
+	}
+	return l, true
+}
+
+func readRules(c *scan.Converter, in *venue.Instrument, prices, lots scan.Value) {
+	var tick, minPrice, maxPrice, step, minQty, maxQty, maxMarketQty, minNotional scan.Value
+	sizes := fields{"basePrecision": &step, "maxLimitOrderQty": &maxQty, "maxMarketOrderQty": &maxMarketQty, "minOrderAmt": &minNotional}
+	if pb.IsPerpetual(in.Symbol) {
+		sizes = fields{"qtyStep": &step, "minOrderQty": &minQty, "maxOrderQty": &maxQty, "maxMktOrderQty": &maxMarketQty, "minNotionalValue": &minNotional}
+	}
+	// A filter that is absent leaves its step missing, which fails c.
+	_, _ = pickFrom(prices, fields{"tickSize": &tick, "minPrice": &minPrice, "maxPrice": &maxPrice}), pickFrom(lots, sizes)
+	bound := func(what string, v scan.Value) dec.D { return dec.Of(c.Optional(what, v)) }
+	in.Price = venue.Range{Min: bound("least price", minPrice), Max: bound("greatest price", maxPrice), Step: c.Positive("tick size", tick)}
+	in.Qty = venue.Range{Min: bound("least quantity", minQty), Max: bound("greatest quantity", maxQty), Step: c.Positive("lot size", step)}
+	in.MarketQty.Max, in.Notional.Min = bound("greatest market quantity", maxMarketQty), bound("least notional", minNotional)
+}
+
+// theirs is Bybit's name for a symbol, which for one that it no longer lists is its two assets joined.
+func (c *Client) theirs(symbol string) string {
+	if l := c.catalog.BySymbol(symbol); l != nil {
+		return l.Name
+	}
+	base, quote := pb.Assets(symbol)
+	return base + quote
+}
+
+// namer gives the instrument that a row's symbol stands for, or nil.
+type namer func(name scan.Value) *venue.Instrument
+
+// listed names any symbol of a category. It may wait on the venue, for one that is new.
+func (c *Client) listed(ctx context.Context, priority venue.Priority, category string) namer {
+	return func(name scan.Value) *venue.Instrument {
+		var check scan.Converter
+		if check.Label("symbol", name) == "" {
+			return nil
+		}
+		if l := c.catalog.Find(ctx, priority, category, name.Bytes()); l != nil {
+			return &l.Instrument
+		}
+		// A perpetual that is delisted, or not yet launched, can have orders, funding and a position all the same.
+		if base, ok := strings.CutSuffix(string(name.Bytes()), settleCoin); ok && category == linear && base != "" && !strings.Contains(base, "-") {
+			return &venue.Instrument{Symbol: base + perpetualEnding, Base: base, Quote: settleCoin}
+		}
+		return nil
+	}
+}
+
+// only names the symbol that a query asked for, and no other.
+func (c *Client) only(symbol string) namer {
+	in, theirs := &venue.Instrument{Symbol: symbol}, c.theirs(symbol)
+	in.Base, in.Quote = pb.Assets(symbol)
+	if l := c.catalog.BySymbol(symbol); l != nil {
+		in = &l.Instrument
+	}
+	return func(name scan.Value) *venue.Instrument {
+		if name.Is(theirs) {
+			return in
+		}
+		return nil
+	}
+}

@@ -1,0 +1,81 @@
+package bybit
+
+import (
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+)
+
+const (
+	// Bybit bans an address for more than 600 calls in any 5 s. Such a span touches six of our windows.
+	addressCalls, addressWindow = 100, time.Second
+	// An account may make 50 calls a second to each query. The rest is left to its other processes.
+	queryCalls, statedQueryCalls = 40, 50
+	// An address may send 3,000 frames a second over trade sockets.
+	frameCalls = 3000
+
+	maxSpotBatch, maxLinearBatch = 10, 20
+)
+
+// orderLimit is the allowance of one action in one category, for single requests or for batches.
+type orderLimit struct {
+	action             pb.Action
+	perpetual, batched bool
+}
+
+type limits struct {
+	// queries is keyed by path.
+	queries, frames *kit.Limit
+	orders          map[orderLimit]*kit.Limit
+}
+
+// newLimits starts from what the lowest tier may send in a second. Replies state the account's own figures.
+func newLimits(core *kit.Core) limits {
+	l := limits{queries: core.NewLimit(queryCalls, time.Second), frames: core.NewLimit(frameCalls, time.Second), orders: map[orderLimit]*kit.Limit{}}
+	for _, action := range [...]pb.Action{pb.Place, pb.Cancel, pb.Resize} {
+		for _, perpetual := range [...]bool{false, true} {
+			for _, batched := range [...]bool{false, true} {
+				calls := 20
+				if perpetual || (action == pb.Resize && !batched) {
+					calls = 10
+				}
+				l.orders[orderLimit{action, perpetual, batched}] = core.NewLimit(calls, time.Second)
+			}
+		}
+	}
+	return l
+}
+
+func (l *limits) of(r *venue.Request, batched bool) *kit.Limit {
+	return l.orders[orderLimit{r.Action, pb.IsPerpetual(r.Terms.GetSymbol()), batched}]
+}
+
+// limitQueries puts in force the limits on REST. At a simulator that waits until a reply shows that it has them.
+func (c *Client) limitQueries() {
+	c.Budget.AssumeLimit(addressCalls, addressWindow)
+	c.limits.queries.Set(queryCalls)
+}
+
+var priorities = [...]venue.Priority{pb.Place: venue.Place, pb.Cancel: venue.Cancel, pb.Resize: venue.Doubt}
+
+// Cost charges a batch by the item, as Bybit does. Only REST counts against the address's calls.
+func (t *trading) Cost(r *venue.Request, route kit.Route) kit.Cost {
+	cost := kit.Cost{Priority: priorities[r.Action], Limit: t.limits.of(r, route.Batched)}
+	if route.REST {
+		cost.Weight = 1
+	} else if !route.Batched {
+		cost.Also = t.limits.frames
+	}
+	return cost
+}
+
+// Joins keeps a batch to one category, and to its size.
+func (*trading) Joins(batch []*venue.Request, r *venue.Request) bool {
+	perpetual, room := pb.IsPerpetual(r.Terms.GetSymbol()), maxSpotBatch
+	if perpetual {
+		room = maxLinearBatch
+	}
+	return len(batch) < room && perpetual == pb.IsPerpetual(batch[0].Terms.GetSymbol())
+}

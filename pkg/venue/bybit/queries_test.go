@@ -1,0 +1,139 @@
+package bybit
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+func TestAListingIsWholeOrFails(t *testing.T) {
+	for last, whole := range map[string]bool{
+		listOf("", orderRow(`,"orderId":"2"`)):       true,
+		`{"retCode":10016,"retMsg":"Server error."}`: false,
+		`{"retCode":0,"result":{}}`:                  false,
+		`{"retCode":0,"result":{"list":[{"sym`:       false,
+		listOf("1%3A2%2C3", orderRow("")):            false, // It goes round in a circle.
+	} {
+		c := scripted(t, func(path string, q url.Values) string {
+			switch {
+			case path != realtimePath || q.Get("category") != spot:
+				return ""
+			case q.Get("cursor") == "1:2,3":
+				return last
+			}
+			return listOf("1%3A2%2C3", orderRow(""))
+		})
+		if open, err := c.OpenOrders(t.Context()); (err == nil) != whole || (whole && len(open.Reports) != 2) {
+			t.Errorf("a last page of %s gave %v and %v", last, open, err)
+		}
+	}
+}
+
+func TestOnlyEmptyAnswersMeanNotFound(t *testing.T) {
+	for history, want := range map[string]string{
+		listOf(""): "not found",
+		listOf("", orderRow(`,"orderLinkId":"other"`)): "not found",
+		listOf("", `7`, orderRow("")):                  "found",
+		listOf("", orderRow(`,"qty":"n/a"`)):           "error",
+		`{"retCode":10016}`:                            "error",
+	} {
+		c := scripted(t, func(path string, _ url.Values) string { return map[string]string{historyPath: history}[path] })
+		_, err := c.Order(t.Context(), venue.Doubt, venue.OrderRef{Symbol: "BTC-USDT", ClientOrderID: "c"})
+		got := "error"
+		if err == nil {
+			got = "found"
+		} else if errors.Is(err, venue.ErrNotFound) {
+			got = "not found"
+		}
+		if got != want {
+			t.Errorf("a history of %s gave %v, want %s", history, err, want)
+		}
+	}
+}
+
+func TestALaggingRecordDoesNotReopenAnOrder(t *testing.T) {
+	now := time.Now()
+	at := fmt.Sprintf(`,"updatedTime":"%d"`, now.UnixMilli())
+	c := scripted(t, func(path string, q url.Values) string {
+		switch {
+		case path == historyPath:
+			return listOf("", orderRow(at), orderRow(`,"orderId":"older"`))
+		case q.Get("openOnly") == "1":
+			return listOf("", orderRow(at+`,"orderStatus":"Cancelled"`))
+		}
+		return ""
+	})
+	if got := must(c.OrdersSince(t.Context(), "BTC-USDT", now)).Reports; len(got) != 1 || got[0].GetStatus() != pb.Status_CANCELED {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestFundingIsCashAndNeverATrade(t *testing.T) {
+	since := time.Now().Add(-20 * 24 * time.Hour)
+	c := scripted(t, func(path string, q url.Values) string {
+		if path != executionsPath {
+			return ""
+		}
+		start, _ := strconv.ParseInt(q.Get("startTime"), 10, 64)
+		if end, _ := strconv.ParseInt(q.Get("endTime"), 10, 64); end-start > longestSpan.Milliseconds() {
+			return `{"retCode":10001}`
+		}
+		if q.Has("cursor") {
+			return listOf("", executionRow(fmt.Sprintf(`,"execType":"Funding","execFee":"-2","execId":"got%d"`, start)))
+		}
+		return listOf("more", executionRow(""), executionRow(fmt.Sprintf(`,"execType":"Funding","execId":"paid%d"`, start)))
+	})
+	var got []string
+	for page := (venue.CashEntries{More: true}); page.More; {
+		page = must(c.CashEntries(t.Context(), page.Next, since))
+		for _, entry := range page.Rows {
+			got = append(got, entry.GetAmount()+" "+entry.GetAsset())
+		}
+	}
+	if got, want := strings.Join(got, " "), strings.TrimSpace(strings.Repeat("-0.1 USDT 2 USDT ", 3)); got != want {
+		t.Errorf("three weeks of funding came to %s, want %s", got, want)
+	}
+	if trades := must(c.OrderTrades(t.Context(), "BTC-USDT-PERP", "1")); len(trades.Rows) != 1 || len(trades.Unreadable) != 0 {
+		t.Errorf("the order's trades are %+v", trades)
+	}
+}
+
+func TestUnsupportedAccountsAreRefused(t *testing.T) {
+	for _, test := range []struct{ kind, flat, open, want string }{
+		{"5", `{"symbol":"BTCUSDT","positionIdx":0}`, `{"symbol":"ETHUSDT","positionIdx":0}`, ""},
+		{"3", "", "", "Unified Trading Account 2.0"},
+		{"6", `{"symbol":"BTCUSDT","positionIdx":1}`, "", "BTCUSDT in hedge mode"},
+		{"6", `{"symbol":"BTCUSDT","positionIdx":0}`, `{"symbol":"ETHUSDT","positionIdx":2}`, "ETHUSDT in hedge mode"},
+	} {
+		err := scripted(t, func(path string, q url.Values) string {
+			switch {
+			case path == "/v5/account/info":
+				return `{"retCode":0,"result":{"unifiedMarginStatus":` + test.kind + `}}`
+			case path != positionsPath:
+				return ""
+			case q.Has("symbol"):
+				return listOf("", test.flat)
+			}
+			return listOf("", test.open)
+		}).CheckAccount(t.Context())
+		refusal, _ := errors.AsType[*pb.Refusal](err)
+		if (err == nil) != (test.want == "") || (err != nil && (refusal.GetCode() != pb.CodeAccountMode || !strings.Contains(refusal.GetMessage(), test.want))) {
+			t.Errorf("%+v gave %v", test, err)
+		}
+	}
+}
+
+func TestBalancesAddUpToTheWallet(t *testing.T) {
+	assets := must(readWallet([]byte(listOf("", `{"accountType":"UNIFIED","coin":[
+		{"coin":"USDT","walletBalance":"100","equity":"140","locked":"10","totalOrderIM":"5","totalPositionIM":"","spotBorrow":"20"},
+		{"coin":"BTC","walletBalance":"n/a"}]}`))))
+	expect(t, assets[0], `asset:"USDT" free:"65" locked:"15"`)
+	expect(t, assets[1], `asset:"BTC"`)
+}

@@ -1,0 +1,98 @@
+package bybit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
+)
+
+// topicsPerMessage is the most that the spot socket takes.
+const topicsPerMessage = 10
+
+// Quotes keeps the board's wanted symbols current until ctx ends. Each category has a socket of its own.
+func (c *Client) Quotes(ctx context.Context, board *venue.Board) {
+	quoting := kit.Quoting{Read: c.readQuotes}
+	for _, category := range categories {
+		quoting.Feeds = append(quoting.Feeds, kit.Feed{
+			URL: c.hosts.MarketURL + "/v5/public/" + category, Carries: func(symbol string) bool { return categoryOf(symbol) == category },
+			PerMessage: topicsPerMessage, Gap: 50 * time.Millisecond, Subscribe: c.followBooks,
+			NewReader: func() func([]byte, *kit.Ticks) error {
+				return func(message []byte, ticks *kit.Ticks) error { return c.readBook(category, message, ticks) }
+			},
+		})
+	}
+	c.Core.Quotes(ctx, board, quoting)
+}
+
+// readQuotes asks for one symbol's ticker, or for all of its category's.
+func (c *Client) readQuotes(ctx context.Context, symbols []string, at time.Time) (map[string]*pb.Quote, error) {
+	if err := c.catalog.Need(ctx, venue.Place); err != nil {
+		return nil, err
+	}
+	quotes := map[string]*pb.Quote{}
+	for _, category := range categories {
+		wanted := slices.DeleteFunc(slices.Clone(symbols), func(symbol string) bool { return categoryOf(symbol) != category })
+		if len(wanted) == 0 {
+			continue
+		}
+		q, ours := ask("/v5/market/tickers", venue.Place).with("category", category), map[string]string{}
+		for _, symbol := range wanted {
+			ours[c.theirs(symbol)] = symbol
+		}
+		if len(wanted) == 1 {
+			q = q.with("symbol", c.theirs(wanted[0]))
+		}
+		if _, err := c.page(ctx, q, func(s *scan.Scanner, _ func() []byte) {
+			var name, bid, ask scan.Value
+			pick(s, fields{"symbol": &name, "bid1Price": &bid, "ask1Price": &ask})
+			if symbol := ours[string(name.Bytes())]; symbol != "" {
+				quotes[symbol] = kit.NewQuote(bid, ask, at)
+			}
+		}); err != nil && !errors.Is(err, venue.ErrUnknownSymbol) {
+			return nil, err
+		}
+	}
+	return quotes, nil
+}
+
+func (c *Client) followBooks(id int, symbols []string) []byte {
+	message := []byte(`{"op":"subscribe","req_id":"` + strconv.Itoa(id) + `","args":[`)
+	for _, symbol := range symbols {
+		message = append(scan.AppendString(message, "orderbook.1."+c.theirs(symbol)), ',')
+	}
+	return append(message[:len(message)-1], "]}"...)
+}
+
+// readBook reads a message of a public socket. At a depth of 1, every one is a whole book.
+func (c *Client) readBook(category string, message []byte, ticks *kit.Ticks) error {
+	var op, kind, book, name, bids, asks scan.Value
+	if err := pickFrom(message, fields{"op": &op, "type": &kind, "data": &book}); err != nil {
+		return fmt.Errorf("a message of the market stream cannot be read: %w", err)
+	}
+	switch {
+	case op.Is("subscribe"): // If it failed, REST goes on giving those quotes.
+		ticks.Confirmed()
+	case kind.Is("snapshot") && pickFrom(book, fields{"s": &name, "b": &bids, "a": &asks}) == nil:
+		if l := c.catalog.ByName(category, name.Bytes()); l != nil {
+			ticks.Quote(l.Instrument.Symbol, bestPrice(bids), bestPrice(asks))
+		}
+	}
+	return nil
+}
+
+// bestPrice reads a side, [[price, size], ...], which may be empty.
+func bestPrice(side scan.Value) scan.Value {
+	var s scan.Scanner
+	if s.Reset(side); s.Open('[') && s.More() && s.Open('[') && s.More() {
+		return s.Value()
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package bybit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
+)
+
+const (
+	// queryWindow is how long after its signing Bybit may still take a query.
+	queryWindow = 5 * time.Second
+	// longestSpan is the most time that one query may cover.
+	longestSpan = 7 * 24 * time.Hour
+)
+
+// query is a GET call. Its methods return changed copies.
+type query struct {
+	path, params string
+	priority     venue.Priority
+}
+
+func ask(path string, priority venue.Priority) query { return query{path: path, priority: priority} }
+
+func (q query) with(name, value string) query {
+	if q.params != "" {
+		q.params += "&"
+	}
+	q.params += name + "=" + url.QueryEscape(value)
+	return q
+}
+
+func (q query) between(start, end int64) query {
+	return q.with("startTime", strconv.FormatInt(start, 10)).with("endTime", strconv.FormatInt(end, 10))
+}
+
+// after continues from a cursor, which Bybit gives already escaped.
+func (q query) after(cursor string) query {
+	if cursor == "" {
+		return q
+	}
+	if plain, err := url.PathUnescape(cursor); err == nil {
+		cursor = plain
+	}
+	return q.with("cursor", cursor)
+}
+
+// whole asks about all of a category that Truefill trades.
+func (q query) whole(category string) query {
+	if q = q.with("category", category); category == linear {
+		return q.with("settleCoin", settleCoin)
+	}
+	return q
+}
+
+// about asks about one symbol.
+func (c *Client) about(q query, symbol string) query {
+	return q.with("category", categoryOf(symbol)).with("symbol", c.theirs(symbol))
+}
+
+// get returns the body of a successful reply.
+func (c *Client) get(ctx context.Context, q query) ([]byte, error) {
+	public := strings.HasPrefix(q.path, "/v5/market/")
+	call := kit.Call{Name: q.path, Cost: kit.Cost{Priority: q.priority, Weight: 1}, Signed: !public, Large: q.path == instrumentsPath}
+	if !public {
+		call.Cost.Limit, call.Cost.Key = c.limits.queries, q.path
+	}
+	call.Build = func(ctx context.Context) (*http.Request, error) {
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.hosts.RESTURL+q.path, nil)
+		if err != nil {
+			return nil, err
+		}
+		if request.URL.RawQuery = q.params; !public {
+			now := c.Now()
+			request.Header = c.key.header(q.params, now, now.Add(queryWindow))
+		}
+		return request, nil
+	}
+	return c.Do(ctx, call)
+}
+
+// object picks members from a reply's result.
+func (c *Client) object(ctx context.Context, q query, into fields) error {
+	body, err := c.get(ctx, q)
+	if err != nil {
+		return err
+	}
+	var result scan.Value
+	if err := errors.Join(pickFrom(body, fields{"result": &result}), pickFrom(result, into)); err != nil {
+		return fmt.Errorf("%s: the venue's reply cannot be read: %w", q.path, err)
+	}
+	return nil
+}
+
+// eachRow must consume one row from s. raw then returns its text.
+type eachRow func(s *scan.Scanner, raw func() []byte)
+
+// page reads one page of a list, and returns the cursor of the next, if any.
+func (c *Client) page(ctx context.Context, q query, read eachRow) (next string, err error) {
+	body, err := c.get(ctx, q)
+	if err != nil {
+		return "", err
+	}
+	if next, err = readPage(body, read); err != nil {
+		return "", fmt.Errorf("%s: the venue's list cannot be read: %w", q.path, err)
+	}
+	return next, nil
+}
+
+// list reads every page. A short one proves nothing: only an empty one, or one without a cursor, is the last.
+func (c *Client) list(ctx context.Context, q query, read eachRow) error {
+	return kit.Pages(func(cursor string) (string, error) { return c.page(ctx, q.after(cursor), read) })
+}
+
+func readPage(body []byte, read eachRow) (next string, err error) {
+	var s scan.Scanner
+	var cursor scan.Value
+	listed, rows := false, 0
+	s.Reset(body)
+	for open := s.Open('{'); open && s.More(); {
+		if string(s.Name()) != "result" {
+			s.Value()
+			continue
+		}
+		for open := s.Open('{'); open && s.More(); {
+			switch string(s.Name()) {
+			case "list":
+				listed = s.Elements(func(raw func() []byte) { rows++; read(&s, raw) })
+			case "nextPageCursor":
+				cursor = s.Value()
+			default:
+				s.Value()
+			}
+		}
+	}
+	switch err := s.Finish(); {
+	case err != nil:
+		return "", err
+	case !listed:
+		return "", errors.New("the reply holds no list")
+	case rows == 0:
+		return "", nil
+	}
+	return string(cursor.Bytes()), nil
+}
+
+func (c *Client) readClock(ctx context.Context, priority venue.Priority) (time.Time, error) {
+	body, err := c.get(ctx, ask("/v5/market/time", priority))
+	if err != nil {
+		return time.Time{}, err
+	}
+	var now scan.Value
+	err = pickFrom(body, fields{"time": &now})
+	return now.Time(), err
+}

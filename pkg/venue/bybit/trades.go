@@ -1,0 +1,118 @@
+package bybit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
+)
+
+const (
+	executionsPath = "/v5/execution/list"
+	executionPage  = "100"
+)
+
+// tradeReader adds a symbol's executions to trades. Funding is listed among them, whatever was asked for.
+func (c *Client) tradeReader(symbol string, trades *venue.Trades) eachRow {
+	var r row
+	name := c.only(symbol)
+	return func(s *scan.Scanner, raw func() []byte) {
+		if r.scan(s); r.isFunding() {
+			return
+		}
+		report, err := r.execution(pb.Source_REST, name(r.symbol))
+		if err != nil {
+			trades.Unreadable = append(trades.Unreadable, venue.NewUnreadable(pb.Source_REST, err, raw()))
+			return
+		}
+		c.noteActivity(r.execTime.Time())
+		trades.Rows = append(trades.Rows, venue.TradeRow{
+			VenueOrderID: report.VenueOrderId, ClientOrderID: report.ClientOrderId, Side: report.Side, Origin: report.Origin, Trade: report.Trades[0],
+		})
+	}
+}
+
+// OrderTrades lists every trade of one order, oldest first.
+func (c *Client) OrderTrades(ctx context.Context, symbol, venueOrderID string) (venue.Trades, error) {
+	if err := c.catalog.Need(ctx, venue.Poll); err != nil {
+		return venue.Trades{}, err
+	}
+	var all venue.Trades
+	q := c.about(ask(executionsPath, venue.Poll), symbol).with("orderId", venueOrderID).with("limit", executionPage)
+	if err := c.list(ctx, q, c.tradeReader(symbol, &all)); err != nil {
+		return venue.Trades{}, err
+	}
+	seen := map[string]bool{}
+	all.Rows = slices.DeleteFunc(all.Rows, func(row venue.TradeRow) bool {
+		unwanted := row.VenueOrderID != venueOrderID || seen[row.Trade.TradeId]
+		seen[row.Trade.TradeId] = seen[row.Trade.TradeId] || !unwanted
+		return unwanted
+	})
+	slices.Reverse(all.Rows)
+	return all, nil
+}
+
+// Trades reads the symbol's trades that follow cursor, oldest first. An empty cursor starts at since.
+func (c *Client) Trades(ctx context.Context, symbol, cursor string, since time.Time) (venue.Trades, error) {
+	if err := c.catalog.Need(ctx, venue.Poll); err != nil {
+		return venue.Trades{}, err
+	}
+	q := c.about(ask(executionsPath, venue.Poll), symbol).with("limit", executionPage)
+	return c.TradesByTime(cursor, since, longestSpan, func(start, end int64, cursor string) (page venue.Trades, err error) {
+		page.Next, err = c.page(ctx, q.between(start, end).after(cursor), c.tradeReader(symbol, &page))
+		return page, err
+	})
+}
+
+// CashEntries reads a page of funding. Its cursor is the start of a span, and Bybit's own cursor within that.
+func (c *Client) CashEntries(ctx context.Context, cursor string, since time.Time) (entries venue.CashEntries, err error) {
+	if err := c.catalog.Need(ctx, venue.Poll); err != nil {
+		return entries, err
+	}
+	start, within := since.UnixMilli(), ""
+	if start <= 0 {
+		start = c.Now().Add(-longestSpan).UnixMilli()
+	}
+	if cursor != "" {
+		var at string
+		at, within, _ = strings.Cut(cursor, " ")
+		if start, err = strconv.ParseInt(at, 10, 64); err != nil {
+			return entries, fmt.Errorf("%q is not a cursor of Bybit's funding", cursor)
+		}
+	}
+	end := start + longestSpan.Milliseconds() - 1
+	q := ask(executionsPath, venue.Poll).whole(linear).with("execType", "Funding").with("limit", executionPage).between(start, end)
+	next, err := c.page(ctx, q.after(within), fundingReader(c.listed(ctx, venue.Poll, linear), &entries))
+	switch {
+	case err != nil:
+		return venue.CashEntries{}, err
+	case next != "" && next == within:
+		return venue.CashEntries{}, kit.ErrStuck
+	case next != "":
+		entries.Next, entries.More = strconv.FormatInt(start, 10)+" "+next, true
+	case end < c.Now().Add(kit.ClockMargin).UnixMilli():
+		entries.Next, entries.More = strconv.FormatInt(end+1, 10), true
+	}
+	return entries, nil
+}
+
+func fundingReader(name namer, entries *venue.CashEntries) eachRow {
+	var r row
+	return func(s *scan.Scanner, raw func() []byte) {
+		if r.scan(s); r.outOfScope(linear) || r.isTrade() {
+			return
+		}
+		if entry, err := r.funding(name(r.symbol)); err != nil {
+			entries.Unreadable = append(entries.Unreadable, venue.NewUnreadable(pb.Source_REST, err, raw()))
+		} else {
+			entries.Rows = append(entries.Rows, entry)
+		}
+	}
+}
