@@ -69,15 +69,7 @@ var errAtTail = errors.New("at the tail")
 
 // CatchUp is Follow as far as the record that was last at Connect.
 func (l *Ledger) CatchUp(ctx context.Context, from *pb.Position, handle Handler) error {
-	if from.GetSeq() >= l.LastSeq {
-		return nil
-	}
-	if err := l.checkTail(ctx); err != nil {
-		return err
-	}
-	return reachedTail(l.Follow(ctx, from, func(record *pb.Record, at *pb.Position) error {
-		return l.stopAtTail(at.GetSeq(), handle(record, at))
-	}))
+	return Source{Account: l.account, Records: l.read}.Walk(ctx, from, handle)
 }
 
 // Read passes the bytes of every record to handle, unchecked, as far as the present tail.
@@ -96,9 +88,16 @@ func (l *Ledger) read(ctx context.Context, after uint64, handle func(raw []byte)
 	if err := l.checkTail(ctx); err != nil {
 		return err
 	}
-	return reachedTail(l.conn.Consume(ctx, l.Stream, "", after, func(message bus.Message) error {
-		return l.stopAtTail(message.Seq, handle(message.Data))
-	}))
+	err := l.conn.Consume(ctx, l.Stream, "", after, func(message bus.Message) error {
+		if err := handle(message.Data); err != nil || message.Seq < l.LastSeq {
+			return err
+		}
+		return errAtTail
+	})
+	if errors.Is(err, errAtTail) {
+		return nil
+	}
+	return err
 }
 
 // checkTail keeps a reader from waiting for ever for a last record that has been removed.
@@ -106,20 +105,6 @@ func (l *Ledger) checkTail(ctx context.Context) error {
 	_, err := l.JS.GetMsg(ctx, l.LastSeq)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return retry.Fatal(fmt.Errorf("account %s: %w: record %d is gone", l.account, ErrBroken, l.LastSeq))
-	}
-	return err
-}
-
-func (l *Ledger) stopAtTail(seq uint64, err error) error {
-	if err == nil && seq >= l.LastSeq {
-		return errAtTail
-	}
-	return err
-}
-
-func reachedTail(err error) error {
-	if errors.Is(err, errAtTail) {
-		return nil
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -46,12 +47,42 @@ func (s Source) Start() *pb.Position { return &pb.Position{Incarnation: s.Incarn
 // ErrStop, from a handler, ends a walk without an error.
 var ErrStop = errors.New("stop")
 
+// readAhead bounds the records that Walk has decoded before their turn.
+const readAhead = 16
+
 // Walk passes every record after from to handle, checking the chain, as far as the present tail.
+// It reads and decodes on another core.
 func (s Source) Walk(ctx context.Context, from *pb.Position, handle Handler) error {
-	return s.WalkRaw(ctx, from, func(record *pb.Record, at *pb.Position, _ []byte) error { return handle(record, at) })
+	type opened struct {
+		record *pb.Record
+		at     *pb.Position
+	}
+	reading, stop := context.WithCancel(ctx)
+	var reader sync.WaitGroup
+	defer reader.Wait()
+	defer stop()
+	var readErr error
+	ahead := make(chan opened, readAhead)
+	reader.Go(func() {
+		defer close(ahead)
+		readErr = s.WalkRaw(reading, from, func(record *pb.Record, at *pb.Position, _ []byte) error {
+			select {
+			case ahead <- opened{record, at}:
+				return nil
+			case <-reading.Done():
+				return context.Cause(reading)
+			}
+		})
+	})
+	for next := range ahead {
+		if err := handle(next.record, next.at); err != nil {
+			return s.ended(err)
+		}
+	}
+	return readErr
 }
 
-// WalkRaw is Walk that also passes each record's bytes.
+// WalkRaw is Walk on one core, which also passes each record's bytes.
 func (s Source) WalkRaw(ctx context.Context, from *pb.Position, handle func(record *pb.Record, at *pb.Position, raw []byte) error) error {
 	err := s.Records(ctx, from.GetSeq(), func(raw []byte) error {
 		record, at, err := Open(raw, from)
@@ -61,11 +92,15 @@ func (s Source) WalkRaw(ctx context.Context, from *pb.Position, handle func(reco
 		from = at
 		return handle(record, at, raw)
 	})
-	switch {
-	case err == nil, errors.Is(err, ErrStop):
-		return nil
-	case errors.Is(err, streamfile.ErrDamaged):
+	if errors.Is(err, streamfile.ErrDamaged) {
 		err = fmt.Errorf("%w: record %d cannot be read: %w", ErrBroken, from.GetSeq()+1, err)
+	}
+	return s.ended(err)
+}
+
+func (s Source) ended(err error) error {
+	if err == nil || errors.Is(err, ErrStop) {
+		return nil
 	}
 	return fmt.Errorf("account %s: %w", s.Account, err)
 }

@@ -1,7 +1,6 @@
 package order
 
 import (
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/dec"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/textpage"
 )
 
 // Views makes views in memory that it uses again. A view has some twenty parts, and most are encoded at once
@@ -22,7 +22,7 @@ type Views struct {
 	texts    slab[wrapperspb.StringValue]
 	legLists slab[*pb.Leg]
 	feeLists slab[*pb.Fee]
-	digits   strings.Builder
+	digits   textpage.Pages
 }
 
 // Reset ends the life of every view made so far. Strings taken from them stay valid.
@@ -59,15 +59,9 @@ func (v *Views) amount(d dec.D) string {
 	if d.IsZero() {
 		return "0"
 	}
-	const leastDigits, mostDigits = 64, 4096
-	var buffer [leastDigits]byte
+	var buffer [64]byte
 	text, _ := d.AppendText(buffer[:0]) // It never fails.
-	if size := v.digits.Cap(); size-v.digits.Len() < len(text) {
-		v.digits.Reset()
-		v.digits.Grow(min(max(2*size, leastDigits), mostDigits))
-	}
-	v.digits.Write(text)
-	return v.digits.String()[v.digits.Len()-len(text):]
+	return v.digits.Keep(text)
 }
 
 const (

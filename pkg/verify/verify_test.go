@@ -39,19 +39,17 @@ func (f *trading) source() ledger.Source {
 func (f *trading) step(ctx context.Context) (b *book.Book, orders []*pb.Order, err error) {
 	f.seq++
 	b = book.New("main", f.source().Start(), nil)
-	var entries []*book.Entry
+	place := map[string]int{}
 	err = f.source().Walk(ctx, b.Position, func(record *pb.Record, at *pb.Position) error {
 		changes, err := b.ApplyRecord(record, at)
 		for _, change := range changes.Orders {
 			if change.Events[0].GetVersion() == 1 {
-				entries = append(entries, change.Entry)
+				place[change.ID], orders = len(orders), append(orders, nil)
 			}
+			orders[place[change.ID]] = change.View("main")
 		}
 		return err
 	})
-	for _, entry := range entries {
-		orders = append(orders, entry.View("main"))
-	}
 	return b, orders, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/truefill/truefill/pkg/ids"
 	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/textpage"
 	"github.com/truefill/truefill/pkg/venue"
 )
 
@@ -36,8 +37,10 @@ type bookedTrade struct {
 
 // symbol is the state of one symbol's trade history.
 type symbol struct {
-	// booked holds the ledger's trades that await their audit. The lock guards it and the next field.
+	// booked holds the ledger's trades that await their audit. The lock guards it and the next two fields.
 	booked map[tradeKey]bookedTrade
+	// ids holds their keys, which would otherwise keep as many events alive.
+	ids textpage.Pages
 	// unauditedFrom is no later than the first trade that awaits its audit, or zero.
 	unauditedFrom time.Time
 
@@ -71,7 +74,7 @@ func (in *Inspector) noteTrades(e *pb.Event, entry *book.Entry, seq uint64) {
 	name := entry.Intent.GetSymbol()
 	if fact := e.GetTraded(); fact != nil {
 		s, at := in.symbol(name), pb.Time(fact.GetTrade().GetVenueTime())
-		s.booked[tradeKey{fact.GetVenueOrderId(), fact.GetTrade().GetTradeId()}] = bookedTrade{at.UnixMicro(), seq}
+		s.booked[tradeKey{s.ids.Keep([]byte(fact.GetVenueOrderId())), s.ids.Keep([]byte(fact.GetTrade().GetTradeId()))}] = bookedTrade{at.UnixMicro(), seq}
 		s.awaitAudit(at)
 		in.tally.booked.trade(entry.Intent, fact.GetTrade(), false)
 	}
