@@ -21,7 +21,7 @@ buf = cd proto && PATH="$(TOOLS):$$PATH" buf
 # $(call protoc_python,FOLDER) writes the Python client's messages under a folder.
 protoc_python = mkdir -p $(1) && "$(VENV)/bin/python" -m grpc_tools.protoc -Iproto --python_out=$(1) --pyi_out=$(1) $(PYTHON_PROTOS)
 
-.PHONY: run build engine test test-python test-console lint lint-python lint-console generate generate-python bench bench-console bench-tracing proto-tools
+.PHONY: run build engine secrets cluster-drill test test-python test-console lint lint-python lint-console generate generate-python bench bench-console bench-tracing proto-tools
 
 run: build
 	@bin/truefill engine || echo "Running without analytics. To turn them on, run 'make engine' and start again."
@@ -33,10 +33,19 @@ build:
 engine: build
 	bin/truefill engine
 
+secrets: build
+	@bin/truefill deploy init
+
+# For example: make cluster-drill ARGS="--seed 7 --json"
+cluster-drill: engine bin/tools/docker-compose
+	go build -o "$(TOOLS)/nats-server" github.com/nats-io/nats-server/v2
+	cd test && go build -o "$(TOOLS)/cluster-drill" ./cluster/drill
+	@"$(TOOLS)/cluster-drill" $(ARGS)
+
 # The end-to-end tests build the program themselves, which Go's test cache cannot see.
 # Each of their packages fills a small machine, so they take turns.
 test: export TRUEFILL_PYTHON := $(VENV)/bin/python
-test: engine $(SDK_MODULES) $(VENV_READY) bin/tools/collector bin/tools/promtool
+test: engine $(SDK_MODULES) $(VENV_READY) bin/tools/collector bin/tools/promtool bin/tools/docker-compose
 	go test ./...
 	cd test && go test -count=1 -p 1 ./...
 	$(MAKE) --no-print-directory test-python test-console
@@ -95,6 +104,9 @@ bin/tools/collector: test/collector/main.go test/collector/go.mod
 
 bin/tools/promtool:
 	deploy/get-promtool.sh "$(TOOLS)"
+
+bin/tools/docker-compose:
+	deploy/get-compose.sh "$(TOOLS)"
 
 proto-tools:
 	$(call tool,$(BUF))

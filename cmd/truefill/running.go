@@ -5,6 +5,6 @@ import "github.com/spf13/cobra"
 func (a *app) runningCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.upCommand(), a.serveCommand(), a.statusCommand(), a.consoleCommand(), a.accessCommand(), a.engineCommand(),
-		group("config", "Work with the configuration", a.configCheckCommand()),
+		a.deployCommand(), a.probeCommand(), group("config", "Work with the configuration", a.configCheckCommand()),
 	}
 }

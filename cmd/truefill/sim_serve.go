@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,9 +21,10 @@ func (a *app) simServeCommand() *cobra.Command {
 		Example: "  truefill sim serve --listen 127.0.0.1:9100",
 	}
 	var simulator sim.Options
-	var venue string
+	var venue, listenTLS string
 	flags := command.Flags()
 	flags.StringVar(&simulator.Listen, "listen", "", "a loopback `address` (default: 127.0.0.1, and as --ports says)")
+	flags.StringVar(&listenTLS, "listen-tls", "", "a second `address`, which may be beyond loopback, with the configuration's certificate")
 	flags.StringVar(&venue, "venue", "binance", "the exchange whose protocol it speaks")
 	flags.BoolVar(&simulator.Demo, "demo", false, "move the market")
 	flags.Uint64Var(&simulator.Seed, "seed", 0, "drives the market, and the faults that have a probability")
@@ -31,6 +34,15 @@ func (a *app) simServeCommand() *cobra.Command {
 	return a.processCommand(command, func(ctx context.Context, options stack.Options) error {
 		if !strings.EqualFold(venue, "binance") {
 			return usagef("--venue is %q, and the simulator speaks only binance", venue)
+		}
+		if listenTLS != "" {
+			secure, _, err := options.Config.TLS.Load()
+			if err != nil || secure == nil {
+				return cmp.Or(err, usagef("--listen-tls needs a configuration with tls: {cert_file: PATH, key_file: PATH}"))
+			}
+			if simulator.Secure, err = tls.Listen("tcp", listenTLS, secure); err != nil {
+				return err
+			}
 		}
 		options.Sim = simulator
 		options.Started = func(context.Context) { a.announce(datadir.Sim, options) }

@@ -123,10 +123,6 @@ func (g Grant) Subjects() (publish, subscribe []string) {
 
 // NATSUser is the grant as an entry of the `users` list in a NATS server's configuration.
 func (g Grant) NATSUser() string {
-	list := func(subjects []string) string {
-		return "[\n      \"" + strings.Join(subjects, "\"\n      \"") + "\"\n    ]"
-	}
 	publish, subscribe := g.Subjects()
-	return fmt.Sprintf("{\n  user: %q\n  password: %q\n  permissions: {\n    publish: %s\n    subscribe: %s\n  }\n}\n",
-		g.Name, g.Hash, list(publish), list(subscribe))
+	return Rights{publish, subscribe}.NATSUser(g.Name, g.Hash)
 }

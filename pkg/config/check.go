@@ -28,6 +28,7 @@ const (
 )
 
 var (
+	simContainer = regexp.MustCompile(`^(https|wss)://sim:\d+(/|$)`)
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	secretShape  = regexp.MustCompile(`^[A-Za-z0-9+=]{32,}$|^-----BEGIN|^MC4CAQAw`)
 )
@@ -142,8 +143,9 @@ func (a *Account) settle(dir string) error {
 	case (a.RESTURL == "") != (a.WSURL == "") && (!simulated || a.RESTURL == ""):
 		// Otherwise half of the calls would still reach the real exchange.
 		return errors.New("give both rest_url and ws_url")
-	case simulated && (!onLoopback(a.RESTURL) || !onLoopback(a.WSURL)):
-		return errors.New("a simulator is on loopback, so with environment sim the URLs must look like http://127.0.0.1:PORT")
+	case simulated && (!maybeSimulator(a.RESTURL) || !maybeSimulator(a.WSURL)):
+		return errors.New("a simulator is on loopback, so with environment sim the URLs must look like http://127.0.0.1:PORT " +
+			"or, for one in another container, https://sim:PORT")
 	case a.ReconcileInterval < Duration(minReconcileInterval):
 		return fmt.Errorf("reconcile_interval must be at least %s", minReconcileInterval)
 	}
@@ -261,6 +263,11 @@ func settleURL(text *string, schemes ...string) error {
 	}
 	*text = u.String()
 	return nil
+}
+
+// maybeSimulator also admits the host `sim` over TLS, for which no public authority issues a certificate.
+func maybeSimulator(text string) bool {
+	return onLoopback(text) || simContainer.MatchString(text)
 }
 
 func onLoopback(text string) bool {

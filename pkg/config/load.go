@@ -47,6 +47,9 @@ func parse(text string) (Config, error) {
 	if root == nil { // More likely a failed export than a wish for the simulator.
 		return c, errors.New("the file holds no settings: for the defaults, name no file")
 	}
+	if err := expand(root); err != nil {
+		return c, err
+	}
 	// Decoding goes first because it refuses aliases that loop or multiply. Its
 	// complaints about types quote values, so checkShape's take their place.
 	err = root.Decode(&c)

@@ -35,16 +35,28 @@ var analystSettings = []string{
 const serveForever = "SYSTEM START LISTEN HTTP; SYSTEM START LISTEN TCP; " +
 	"SELECT sum(sleepEachRow(1)) FROM system.numbers SETTINGS max_block_size = 1"
 
-func (o Options) writeConfig() error {
+// ServerUsers is a file for the users.d of a ClickHouse server, with the embedded one's writer and analyst, and no default user.
+func ServerUsers(writerPassword, analystPassword string) (string, error) {
+	users, err := Options{WriterPassword: writerPassword, AnalystPassword: analystPassword}.users(false)
+	return string(users), err
+}
+
+func (o Options) users(embedded bool) ([]byte, error) {
 	var users bytes.Buffer
 	err := usersTemplate.Execute(&users, map[string]any{
+		"Embedded":        embedded,
 		"Database":        Database,
 		"WriterHash":      fmt.Sprintf("%x", sha256.Sum256([]byte(o.WriterPassword))),
 		"AnalystHash":     fmt.Sprintf("%x", sha256.Sum256([]byte(o.AnalystPassword))),
 		"AnalystSettings": analystSettings,
 	})
+	return users.Bytes(), err
+}
+
+func (o Options) writeConfig() error {
+	users, err := o.users(true)
 	return errors.Join(err,
-		os.WriteFile(filepath.Join(o.Dir, "users.xml"), users.Bytes(), 0o600),
+		os.WriteFile(filepath.Join(o.Dir, "users.xml"), users, 0o600),
 		os.WriteFile(filepath.Join(o.Dir, "config.xml"), serverConfig, 0o600))
 }
 

@@ -28,6 +28,9 @@
     </analyst>
   </profiles>
   <users>
+{{- if not .Embedded}}
+    <default remove="remove"/>
+{{- else}}
     <!-- The engine itself logs in as default, and cannot give a password. -->
     <default>
       <password/>
@@ -37,8 +40,10 @@
         <query>GRANT SELECT ON system.numbers</query>
       </grants>
     </default>
+{{- end}}
     <writer>
       <password_sha256_hex>{{.WriterHash}}</password_sha256_hex>
+      <networks><ip>::/0</ip></networks>
       <profile>writer</profile>
       <grants>
         <query>GRANT SHOW, SELECT, INSERT, ALTER, CREATE DATABASE, CREATE TABLE, CREATE VIEW, DROP, TRUNCATE, OPTIMIZE, SYSTEM MERGES ON {{.Database}}*.*</query>
@@ -48,6 +53,7 @@
     </writer>
     <analyst>
       <password_sha256_hex>{{.AnalystHash}}</password_sha256_hex>
+      <networks><ip>::/0</ip></networks>
       <profile>analyst</profile>
       <default_database>{{.Database}}</default_database>
       <grants>

@@ -6,6 +6,7 @@ package sim
 
 import (
 	"log/slog"
+	"net"
 	"time"
 
 	"github.com/truefill/truefill/pkg/sim/exchange"
@@ -17,6 +18,8 @@ type Options struct {
 	Listen string
 	// Venue is one of Venues. By default all are served, on the one port, each with its own record and faults.
 	Venue string
+	// Secure, if set, is served too. It must be a TLS listener, and may be beyond loopback, for other containers.
+	Secure net.Listener
 	// Dir keeps orders, trades and balances across restarts. One simulator uses it at a time.
 	Dir string
 	// Demo moves the market by a random walk, and pays funding every minute.

@@ -54,9 +54,6 @@ func Start(options Options) (*Server, error) {
 		s.logger.Warn("other processes cannot find this simulator's credentials by its URL", "error", err)
 		withdraw = func() {}
 	}
-	if options.Dir != "" {
-		listener = journaledListener{listener, s.sites}
-	}
 
 	web := &http.Server{
 		Handler: s.handler(), ReadHeaderTimeout: time.Minute, MaxHeaderBytes: maxHeaderSize,
@@ -64,11 +61,18 @@ func Start(options Options) (*Server, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() {
+	serve := func(listener net.Listener) {
+		if options.Dir != "" {
+			listener = journaledListener{listener, s.sites}
+		}
 		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			s.logger.Error("the simulator has stopped listening", "error", err)
 		}
-	})
+	}
+	running.Go(func() { serve(listener) })
+	if options.Secure != nil {
+		running.Go(func() { serve(options.Secure) })
+	}
 	running.Go(func() {
 		if err := s.tick(ctx, options.Demo); err != nil {
 			s.logger.Error("the simulator has stopped, as it cannot keep its record", "error", err)

@@ -1,0 +1,34 @@
+package drill
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/truefill/truefill/pkg/audit"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/rig"
+)
+
+// Crowd is the drill's traders, for a drill with other processes and faults.
+type Crowd struct{ traders *traders }
+
+// NewCrowd prepares this many orders. Their stories run in group.
+func NewCrowd(r *rig.Rig, group *errgroup.Group, seed uint64, orders int) Crowd {
+	return Crowd{&traders{Rig: r, seed: seed, group: group, answers: make([]audit.Answer, orders)}}
+}
+
+// Start begins count more orders, evenly over a span of time. One call runs at a time.
+func (c Crowd) Start(ctx context.Context, count int, span time.Duration) {
+	c.traders.start(ctx, count, span)
+}
+
+// Answers holds what each order's trader was told. It may be read once the group has ended.
+func (c Crowd) Answers() []audit.Answer { return c.traders.answers }
+
+// Place repeats one more intent until its answer is definite.
+func (c Crowd) Place(ctx context.Context, intent *pb.Intent) (audit.Answer, error) {
+	reply, err := insist(ctx, "placing "+intent.GetKey(), func() (*pb.OrderReply, error) { return c.traders.Client.Place(ctx, intent) })
+	return audit.Answer{Intent: intent, OrderID: reply.GetOrder().GetOrderId()}, err
+}
