@@ -146,7 +146,7 @@ func (r *run) probe(ctx context.Context) (time.Time, error) {
 			for answer.OrderID != "" && waiting.Err() == nil {
 				if order, err := r.Host.Sim.Order(waiting, sim.Ref{Order: ids.Client(answer.OrderID, 0), Symbol: intent.GetSymbol()}); err == nil {
 					select {
-					case arrivals <- time.Unix(0, order.ReceivedAt):
+					case arrivals <- time.UnixMicro(order.ReceivedAt):
 					default:
 					}
 					break

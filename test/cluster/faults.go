@@ -78,7 +78,7 @@ func (c *Cluster) owningFSM(ctx context.Context) (owners []*Container, err error
 		owners = nil
 		for _, fsm := range c.Of("fsm") {
 			port, _ := strconv.Atoi(fsm.Environment["FSM_PORT"])
-			metrics, err := c.Get(ctx, "https://"+fsm.Address(port)+"/metrics")
+			metrics, err := c.Call(ctx, http.MethodGet, "https://"+fsm.Address(port)+"/metrics", "")
 			if err != nil {
 				return err
 			}
@@ -94,8 +94,8 @@ func (c *Cluster) owningFSM(ctx context.Context) (owners []*Container, err error
 	return owners, err
 }
 
-// Get reads a page of a service, trusting only the project's authority.
-func (c *Cluster) Get(ctx context.Context, address string) (string, error) {
+// Call makes a request of a service, trusting only the project's authority.
+func (c *Cluster) Call(ctx context.Context, method, address, body string) (string, error) {
 	authority, err := os.ReadFile(c.Secrets("mounts", "services", "ca.pem"))
 	if err != nil {
 		return "", err
@@ -103,10 +103,11 @@ func (c *Cluster) Get(ctx context.Context, address string) (string, error) {
 	trusted := x509.NewCertPool()
 	trusted.AppendCertsFromPEM(authority)
 	client := http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: trusted}}}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
 	if err != nil {
 		return "", err
 	}
+	request.Header.Set("Content-Type", "application/json")
 	response, err := client.Do(request)
 	if err != nil {
 		return "", err
@@ -114,7 +115,7 @@ func (c *Cluster) Get(ctx context.Context, address string) (string, error) {
 	defer func() { _ = response.Body.Close() }()
 	page, err := io.ReadAll(response.Body)
 	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("%s answers %s: %s", address, response.Status, page)
+		return "", fmt.Errorf("%s answers %s: %s", request.URL.Redacted(), response.Status, page)
 	}
 	return string(page), err
 }
