@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -25,11 +26,18 @@ type Child struct {
 	expected atomic.Bool
 }
 
+// Command is the program, set to act on the rig's folder.
+func (r *Rig) Command(ctx context.Context, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, r.binary, args...)
+	command.Env = append(os.Environ(), datadir.Env+"="+string(r.Dir), config.Env+"="+r.config)
+	return command
+}
+
 // Start runs the program on the rig's folder, with its log going to log. If it
 // ends unasked, so does the rig's context.
 func (r *Rig) Start(log io.Writer, args ...string) (*Child, error) {
-	command := exec.Command(r.binary, append(args, "--ports", "auto")...)
-	command.Env = append(os.Environ(), datadir.Env+"="+string(r.Dir), config.Env+"="+r.config, stack.StopWithStdinEnv+"=1")
+	command := r.Command(context.Background(), append(args, "--ports", "auto")...)
+	command.Env = append(command.Env, stack.StopWithStdinEnv+"=1")
 	command.Stderr = log
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C reaches only us, and we stop them in order.
 	leash, err := command.StdinPipe()
@@ -50,6 +58,9 @@ func (r *Rig) Start(log io.Writer, args ...string) (*Child, error) {
 	}()
 	return child, nil
 }
+
+// PID is the child's process id.
+func (c *Child) PID() int { return c.process.Pid }
 
 // Pause freezes the child until Resume.
 func (c *Child) Pause() { _ = c.process.Signal(syscall.SIGSTOP) }

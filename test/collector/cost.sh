@@ -9,9 +9,9 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 measure() {
-	local endpoint=
-	[ "$1" = off ] || endpoint=http://127.0.0.1:$port
-	OTEL_EXPORTER_OTLP_ENDPOINT=$endpoint bin/truefill bench --duration "$duration" --json 2>"$work/log" >"$work/result" || { cat "$work/log" >&2; exit 1; }
+	local disabled=false
+	[ "$1" = on ] || disabled=true
+	OTEL_SDK_DISABLED=$disabled OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:$port bin/truefill bench --throughput --duration "$duration" --json 2>"$work/log" >"$work/result" || { cat "$work/log" >&2; exit 1; }
 	grep -o '"orders_per_second": *[0-9]*' "$work/result" | tr -dc '0-9\n' >>"$work/$1"
 	echo "tracing $1: $(tail -n 1 "$work/$1") orders a second" >&2
 }

@@ -1,0 +1,211 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+
+	truefill "github.com/truefill/truefill/clients/go"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
+)
+
+// A job that completes no order for this long has failed.
+const stallPatience = time.Minute
+
+// Do does a job with the Go client, as a user's strategy would.
+func (in *Instance) Do(ctx context.Context, job Job) (Report, error) {
+	ctx, stalled := context.WithCancelCause(ctx)
+	defer stalled(nil)
+	go func() {
+		for seen := in.Filled.Load(); retry.Sleep(ctx, stallPatience); seen = in.Filled.Load() {
+			if in.Filled.Load() == seen {
+				stalled(fmt.Errorf("no order was completed in %s", stallPatience))
+			}
+		}
+	}()
+	report, started := Report{Orders: job.Orders}, time.Now()
+	var err error
+	if job.Kind == Flood {
+		report.Orders, err = in.flood(ctx, job)
+	} else {
+		report.Marks = make([]Mark, job.Orders)
+		err = map[Kind]func(context.Context, Job, []Mark) error{
+			Single: in.single, Pace: in.pace, Rest: in.rest, Cancel: in.cancel, Hear: in.hear,
+		}[job.Kind](ctx, job, report.Marks)
+	}
+	if err != nil {
+		return Report{}, cmp.Or(context.Cause(ctx), err)
+	}
+	report.Seconds = time.Since(started).Seconds()
+	return report, nil
+}
+
+func (in *Instance) intent() *pb.Intent {
+	n := in.keys.Add(1)
+	intent := &pb.Intent{Key: "bench-" + strconv.FormatInt(n, 10), Symbol: Symbol, Side: pb.Side_BUY, Qty: Qty}
+	if n%2 == 0 {
+		intent.Side = pb.Side_SELL
+	}
+	return intent
+}
+
+func expect(order *pb.Order, status pb.Status) error {
+	if order.GetStatus() != status {
+		return fmt.Errorf("order %s is %s, and not %s: %s", order.GetKey(), order.GetStatus(), status, order.GetEndReason().GetMessage())
+	}
+	return nil
+}
+
+// market places one market order, and returns its venue id once it is known to be filled.
+func (in *Instance) market(ctx context.Context) (string, error) {
+	intent := in.intent()
+	for {
+		reply, err := in.Client.PlaceAndWait(ctx, intent)
+		if err == nil {
+			in.Filled.Add(1)
+			return reply.GetOrder().GetVenueOrderId(), expect(reply.GetOrder(), pb.Status_FILLED)
+		}
+		// A strategy would back off and repeat its key, and the time counts.
+		refusal, _ := errors.AsType[*pb.Refusal](err)
+		if refusal.GetCode() != pb.CodeOverloaded || !retry.Sleep(ctx, 10*time.Millisecond) {
+			return "", fmt.Errorf("order %s: %w", intent.Key, err)
+		}
+	}
+}
+
+func (in *Instance) flood(ctx context.Context, job Job) (int, error) {
+	var taken atomic.Int64
+	before, started := in.Filled.Load(), time.Now()
+	wanted := func() bool {
+		n := taken.Add(1)
+		return n == 1 || ((job.Orders == 0 || n <= int64(job.Orders)) && (job.Seconds == 0 || time.Since(started).Seconds() < job.Seconds))
+	}
+	workers, ctx := errgroup.WithContext(ctx)
+	for range job.InFlight {
+		workers.Go(func() error {
+			// With a context of its own, a worker's calls contend for no other's lock.
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			for wanted() {
+				if _, err := in.market(ctx); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	err := workers.Wait()
+	return int(in.Filled.Load() - before), err
+}
+
+func (in *Instance) single(ctx context.Context, _ Job, marks []Mark) (err error) {
+	for i := range marks {
+		marks[i].At = time.Now().UnixMicro()
+		if marks[i].VenueID, err = in.market(ctx); err != nil {
+			return err
+		}
+		retry.Sleep(ctx, Gap)
+	}
+	return nil
+}
+
+func (in *Instance) pace(ctx context.Context, job Job, marks []Mark) error {
+	orders, ctx := errgroup.WithContext(ctx)
+	started := time.Now()
+	for i := 0; i < len(marks) && ctx.Err() == nil; i++ {
+		due := started.Add(time.Duration(i) * time.Second / time.Duration(job.Rate))
+		sleepUntil(due)
+		marks[i].At = due.UnixMicro()
+		orders.Go(func() (err error) {
+			marks[i].VenueID, err = in.market(ctx)
+			return err
+		})
+	}
+	return orders.Wait()
+}
+
+// sleepUntil avoids Go's timers, which wake an idle process up to a millisecond late.
+func sleepUntil(due time.Time) {
+	for wait := time.Until(due); wait > 0; wait = time.Until(due) {
+		timeout := unix.NsecToTimeval(wait.Nanoseconds())
+		_, _ = unix.Select(0, nil, nil, nil, &timeout) // If it is interrupted, the loop goes on.
+	}
+}
+
+func refusalIn(batch *pb.BatchReply, err error) error {
+	for _, reply := range batch.GetReplies() {
+		if refusal := reply.GetError(); refusal != nil {
+			return refusal
+		}
+	}
+	return err
+}
+
+func (in *Instance) rest(ctx context.Context, _ Job, marks []Mark) error {
+	called := time.Now().UnixMicro()
+	request := &pb.PlaceBatchRequest{}
+	for range marks {
+		intent := in.intent()
+		intent.Side, intent.Price = pb.Side_BUY, RestingPrice
+		request.Intents = append(request.Intents, intent)
+	}
+	batch, err := in.Client.PlaceBatch(ctx, request)
+	if err := refusalIn(batch, err); err != nil {
+		return err
+	}
+	in.resting = nil
+	for i, reply := range batch.GetReplies() {
+		order := reply.GetOrder()
+		for order.GetStatus() == pb.Status_PENDING_NEW {
+			if i == 0 {
+				retry.Sleep(ctx, burstGap) // Asking at once would compete with the burst.
+			}
+			if order, err = in.Client.Get(ctx, truefill.Ref(order)); err != nil {
+				return err
+			}
+		}
+		if err := expect(order, pb.Status_WORKING); err != nil {
+			return err
+		}
+		in.resting, marks[i] = append(in.resting, truefill.Ref(order)), Mark{order.GetVenueOrderId(), called}
+	}
+	return nil
+}
+
+func (in *Instance) cancel(ctx context.Context, _ Job, marks []Mark) error {
+	called := time.Now().UnixMicro()
+	if err := refusalIn(in.Client.CancelBatch(ctx, &pb.CancelBatchRequest{Orders: in.resting})); err != nil {
+		return err
+	}
+	retry.Sleep(ctx, burstGap)
+	err := in.await(ctx, pb.Status_CANCELED, marks)
+	for i := range marks {
+		marks[i].At = called
+	}
+	return err
+}
+
+func (in *Instance) hear(ctx context.Context, _ Job, marks []Mark) error {
+	return in.await(ctx, pb.Status_FILLED, marks)
+}
+
+// await marks when each resting order is known to have ended.
+func (in *Instance) await(ctx context.Context, status pb.Status, marks []Mark) error {
+	waits, ctx := errgroup.WithContext(ctx)
+	for i, ref := range in.resting {
+		waits.Go(func() error {
+			order, err := in.Client.Wait(ctx, ref)
+			marks[i] = Mark{order.GetVenueOrderId(), time.Now().UnixMicro()}
+			return cmp.Or(err, expect(order, status))
+		})
+	}
+	return waits.Wait()
+}
