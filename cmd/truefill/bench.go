@@ -29,6 +29,8 @@ func (a *app) benchCommand() *cobra.Command {
 				return fmt.Errorf("--duration must be above zero, and at most %s", bench.MaxDuration)
 			case options.InFlight < 1 || options.InFlight > bench.MaxInFlight:
 				return fmt.Errorf("--in-flight must be 1 to %d", bench.MaxInFlight)
+			case options.Batch < 1 || options.Batch > bench.MaxBatch:
+				return fmt.Errorf("--batch must be 1 to %d", bench.MaxBatch)
 			case options.Rate < 1 || options.Rate > bench.MaxRate:
 				return fmt.Errorf("--rate must be 1 to %d", bench.MaxRate)
 			}
@@ -40,6 +42,7 @@ func (a *app) benchCommand() *cobra.Command {
 	flags.IntVar(&options.Orders, "orders", 0, "place `N` orders at full speed")
 	flags.DurationVar(&options.Duration, "duration", bench.DefaultDuration, "place orders at full speed for this long")
 	flags.IntVar(&options.InFlight, "in-flight", bench.DefaultInFlight, "keep `N` orders unfinished at once")
+	flags.IntVar(&options.Batch, "batch", bench.DefaultBatch, "place `N` orders in each call and follow the feed; with 1, wait for each order")
 	flags.IntVar(&options.Rate, "rate", bench.DefaultRate, "time `N` orders a second, for one second")
 	flags.BoolVar(&options.ThroughputOnly, "throughput", false, "measure only orders a second, and each process's CPU time")
 	flags.StringVar(&options.Venue, "venue", "binance", "the exchange whose protocol the simulator speaks")

@@ -13,10 +13,12 @@ import (
 const (
 	DefaultDuration = 8 * time.Second
 	DefaultInFlight = 1024
+	DefaultBatch    = 128
 	DefaultRate     = 2000
 	MaxDuration     = 10 * time.Minute
 	MaxOrders       = 10_000_000 // The check of the books holds about 200 bytes for each.
 	MaxInFlight     = 8192
+	MaxBatch        = 200
 	MaxRate         = 100_000
 )
 
@@ -26,8 +28,8 @@ type Options struct {
 	// Orders, if set, ends the load in place of Duration.
 	Orders   int
 	Duration time.Duration
-	// InFlight is how many orders are kept unfinished at once.
-	InFlight int
+	// InFlight is how many orders are kept unfinished at once, and Batch how many go in one call.
+	InFlight, Batch int
 	// Rate is how many orders a second are timed for a second, if any.
 	Rate int
 	// ThroughputOnly leaves out the latencies and the replay.
@@ -73,7 +75,7 @@ func Run(ctx context.Context, options Options) (r Result, err error) {
 		}
 
 		step("Placing orders at full speed")
-		job := Job{Orders: options.Orders, InFlight: options.InFlight}
+		job := Job{Orders: options.Orders, InFlight: options.InFlight, Batch: options.Batch}
 		if job.Orders == 0 {
 			job.Orders, job.Seconds = MaxOrders, options.Duration.Seconds()
 		}

@@ -49,11 +49,11 @@ func (v *Venue) CheckBooks(ctx context.Context, s Strategy) (int, error) {
 	if err != nil {
 		return 0, fmt.Errorf("read the books: %w", err)
 	}
-	return v.placed, compare(ctx, v.Sim, all, v.placed)
+	return v.placed, Compare(ctx, v.Sim, all, v.placed)
 }
 
-// compare uses the books up.
-func compare(ctx context.Context, venue *sim.Client, all map[string]Books, placed int) error {
+// Compare is the check of CheckBooks. It uses the books up.
+func Compare(ctx context.Context, venue *sim.Client, all map[string]Books, placed int) error {
 	var offenders []string
 	blame := func(format string, args ...any) {
 		if len(offenders) < maxOffenders {

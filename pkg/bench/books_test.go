@@ -53,7 +53,7 @@ func TestTheCheckOfTheBooksCatchesPlantedFaults(t *testing.T) {
 		books.Put(filled, State{"BUY", "FILLED", "0.00100", "60000.00"})
 		books.Put(resting, State{"BUY", "NEW", "0", ""})
 		c.plant(books)
-		err := compare(t.Context(), server.Client(), map[string]Books{"ours": books}, c.placed)
+		err := Compare(t.Context(), server.Client(), map[string]Books{"ours": books}, c.placed)
 		if (err == nil) != (c.want == "") || (err != nil && !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -64,46 +63,29 @@ func expect(order *pb.Order, status pb.Status) error {
 	return nil
 }
 
-// market places one market order, and returns its venue id once it is known to be filled.
-func (in *Instance) market(ctx context.Context) (string, error) {
-	intent := in.intent()
+// persist repeats a call while it is refused as overloaded, as a strategy would. The time counts.
+func persist(ctx context.Context, call func() error) error {
 	for {
-		reply, err := in.Client.PlaceAndWait(ctx, intent)
-		if err == nil {
-			in.Filled.Add(1)
-			return reply.GetOrder().GetVenueOrderId(), expect(reply.GetOrder(), pb.Status_FILLED)
-		}
-		// A strategy would back off and repeat its key, and the time counts.
+		err := call()
 		refusal, _ := errors.AsType[*pb.Refusal](err)
 		if refusal.GetCode() != pb.CodeOverloaded || !retry.Sleep(ctx, 10*time.Millisecond) {
-			return "", fmt.Errorf("order %s: %w", intent.Key, err)
+			return err
 		}
 	}
 }
 
-func (in *Instance) flood(ctx context.Context, job Job) (int, error) {
-	var taken atomic.Int64
-	before, started := in.Filled.Load(), time.Now()
-	wanted := func() bool {
-		n := taken.Add(1)
-		return n == 1 || ((job.Orders == 0 || n <= int64(job.Orders)) && (job.Seconds == 0 || time.Since(started).Seconds() < job.Seconds))
+// market places one market order, and returns its venue id once it is known to be filled.
+func (in *Instance) market(ctx context.Context) (string, error) {
+	intent := in.intent()
+	var reply *pb.OrderReply
+	if err := persist(ctx, func() (err error) {
+		reply, err = in.Client.PlaceAndWait(ctx, intent)
+		return err
+	}); err != nil {
+		return "", fmt.Errorf("order %s: %w", intent.Key, err)
 	}
-	workers, ctx := errgroup.WithContext(ctx)
-	for range job.InFlight {
-		workers.Go(func() error {
-			// With a context of its own, a worker's calls contend for no other's lock.
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			for wanted() {
-				if _, err := in.market(ctx); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	err := workers.Wait()
-	return int(in.Filled.Load() - before), err
+	in.Filled.Add(1)
+	return reply.GetOrder().GetVenueOrderId(), expect(reply.GetOrder(), pb.Status_FILLED)
 }
 
 func (in *Instance) single(ctx context.Context, _ Job, marks []Mark) (err error) {
@@ -140,7 +122,8 @@ func sleepUntil(due time.Time) {
 	}
 }
 
-func refusalIn(batch *pb.BatchReply, err error) error {
+// RefusalIn returns the error of a batch, or of its first refused item.
+func RefusalIn(batch *pb.BatchReply, err error) error {
 	for _, reply := range batch.GetReplies() {
 		if refusal := reply.GetError(); refusal != nil {
 			return refusal
@@ -158,7 +141,7 @@ func (in *Instance) rest(ctx context.Context, _ Job, marks []Mark) error {
 		request.Intents = append(request.Intents, intent)
 	}
 	batch, err := in.Client.PlaceBatch(ctx, request)
-	if err := refusalIn(batch, err); err != nil {
+	if err := RefusalIn(batch, err); err != nil {
 		return err
 	}
 	in.resting = nil
@@ -182,7 +165,7 @@ func (in *Instance) rest(ctx context.Context, _ Job, marks []Mark) error {
 
 func (in *Instance) cancel(ctx context.Context, _ Job, marks []Mark) error {
 	called := time.Now().UnixMicro()
-	if err := refusalIn(in.Client.CancelBatch(ctx, &pb.CancelBatchRequest{Orders: in.resting})); err != nil {
+	if err := RefusalIn(in.Client.CancelBatch(ctx, &pb.CancelBatchRequest{Orders: in.resting})); err != nil {
 		return err
 	}
 	retry.Sleep(ctx, burstGap)

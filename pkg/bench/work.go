@@ -41,6 +41,8 @@ type Job struct {
 	Seconds  float64 `json:"seconds"`
 	InFlight int     `json:"in_flight"`
 	Rate     int     `json:"rate"`
+	// Batch is how many orders of a Flood go in one call, where the system can do that.
+	Batch int `json:"batch"`
 	// ToFill tells a Rest that a Hear follows, so that a strategy listens only when it must.
 	ToFill bool `json:"to_fill"`
 }

@@ -179,6 +179,11 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+type fillsRequest struct {
+	FillRequest
+	Times int `json:"times"`
+}
+
 type priceRequest struct {
 	Symbol string `json:"symbol"`
 	Price  string `json:"price"`

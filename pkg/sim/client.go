@@ -87,6 +87,12 @@ func (c *Client) Fill(ctx context.Context, r FillRequest) (Order, error) {
 	return call[Order](ctx, c, "fill", r)
 }
 
+// FillOften makes the same trade a number of times, and returns the venue's time of the last.
+// Unlike Fill, it costs no more on an order that has many trades.
+func (c *Client) FillOften(ctx context.Context, r FillRequest, times int) (int64, error) {
+	return call[int64](ctx, c, "fills", fillsRequest{r, times})
+}
+
 // Place places an order by hand.
 func (c *Client) Place(ctx context.Context, r PlaceRequest) (Order, error) {
 	return call[Order](ctx, c, "place", r)

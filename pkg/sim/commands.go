@@ -52,6 +52,19 @@ func (s *site) fill(x *exchange.Exchange, r FillRequest) (exchange.Order, error)
 	return x.Fill(o.Market, o.ID, exchange.Fill{Qty: qty, Price: price, Overfill: r.Overfill})
 }
 
+func (s *site) fillOften(x *exchange.Exchange, r fillsRequest) (any, error) {
+	const most = 100_000
+	if r.Times < 1 || r.Times > most {
+		return nil, fmt.Errorf("times must be 1 to %d", most)
+	}
+	var o exchange.Order
+	var err error
+	for n := 0; n < r.Times && err == nil; n++ {
+		o, err = s.fill(x, r.FillRequest)
+	}
+	return int64(o.Updated), err
+}
+
 func (s *site) place(x *exchange.Exchange, r PlaceRequest) (exchange.Order, error) {
 	m, badSymbol := x.Market(r.Symbol)
 	qty, badQty := positive("qty", r.Qty)

@@ -27,6 +27,7 @@ func (s *Server) handler() http.Handler {
 	control := http.NewServeMux()
 	for route, serve := range map[string]handle{
 		"POST /sim/fill":      orderCommand((*site).fill),
+		"POST /sim/fills":     command((*site).fillOften),
 		"POST /sim/place":     orderCommand((*site).place),
 		"POST /sim/cancel":    orderCommand((*site).cancel),
 		"POST /sim/expire":    orderCommand((*site).expire),
