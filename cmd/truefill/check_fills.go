@@ -124,19 +124,25 @@ func (a *app) accountsToCheck(c config.Config, only string) ([]config.Account, e
 	return c.Accounts, nil
 }
 
-func (a *app) checkAccount(ctx context.Context, c config.Config, account config.Account, books statement.Books, options statement.Options) (statement.Report, error) {
+// openVenue returns a client that obeys any Retry-After that the services were given. Call done even after an error.
+func (a *app) openVenue(ctx context.Context, c config.Config, account config.Account, trades bool) (v venue.Venue, done func(), err error) {
 	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	how := stack.VenueOptions{Dir: a.dir, Logger: slog.New(slog.DiscardHandler)}
+	how, done := stack.VenueOptions{Dir: a.dir, Trades: trades, Logger: slog.New(slog.DiscardHandler)}, stop
 	// Without NATS the venue's own count of the weight used still applies.
 	if conn, err := a.dialBus(c); err == nil {
-		defer conn.Close()
+		done = func() { conn.Close(); stop() }
 		how.Budget = func(host string) (*venue.Budget, error) {
 			budget := venue.NewBudget()
 			return budget, conn.SharePauses(ctx, host, budget)
 		}
 	}
-	from, err := stack.OpenVenue(account, how)
+	v, err = stack.OpenVenue(account, how)
+	return v, done, err
+}
+
+func (a *app) checkAccount(ctx context.Context, c config.Config, account config.Account, books statement.Books, options statement.Options) (statement.Report, error) {
+	from, done, err := a.openVenue(ctx, c, account, false)
+	defer done()
 	if err != nil {
 		return statement.Report{}, err
 	}

@@ -30,7 +30,7 @@ const (
 )
 
 func (a *app) ledgerCommands() []*cobra.Command {
-	return []*cobra.Command{a.replayCommand(), a.verifyCommand(), a.backupCommand(), a.restoreCommand(), a.doctorCommand()}
+	return []*cobra.Command{a.replayCommand(), a.verifyCommand(), a.backupCommand(), a.restoreCommand(), a.doctorCommand(), a.checkVenueCommand()}
 }
 
 // onLedger is run for a command about the ledger.

@@ -35,12 +35,25 @@ type target struct {
 	maybeCanceled                             int
 	attempts                                  int
 	firstSentAt, sendAt, listedAt, lookedUpAt time.Time
+	// newest is its latest cancel, and acceptedAt is when the venue took one without saying what became of it.
+	newest     *venue.Request
+	acceptedAt time.Time
+	// presumed means that only an accepted cancel and a listing say that it has ended.
+	presumed bool
+}
+
+// withdraw keeps a cancel that still waits for the venue's rate limit from taking another order's turn.
+func (t *target) withdraw() {
+	if t.newest != nil {
+		t.newest.Withdrawn.Store(true)
+	}
 }
 
 // close records the report that shows the order's end.
 func (t *target) close(report *pb.Report) {
 	report.ClientOrderId = t.report.GetClientOrderId() // A cancel may have renamed it.
-	t.report, t.state = report, ended
+	t.report, t.state, t.presumed = report, ended, false
+	t.withdraw()
 	if report.GetStatus() == pb.Status_CANCELED && t.maybeCanceled > 0 {
 		t.state = canceled
 	}
@@ -61,6 +74,8 @@ func (r *run) sendCancels() {
 		if t.attempts++; t.attempts == 1 {
 			t.firstSentAt = now
 		}
+		t.withdraw()
+		t.newest = request
 		t.maybeCanceled++
 		r.inFlight[request] = t
 		requests = append(requests, request)
@@ -96,7 +111,17 @@ func (r *run) answered(a venue.Answer) {
 	switch {
 	case a.Outcome == venue.Done:
 		t.close(a.Report)
-	case t.state != open:
+	case t.state != open, a.Refusal.GetCode() == pb.CodeWithdrawn:
+	case a.Outcome == venue.Accepted:
+		t.withdraw()
+		t.acceptedAt, t.why = time.Now(), "the venue took its cancel, and has not shown that it ended"
+		t.sendAt, r.gap = t.acceptedAt.Add(resendAfter), firstGap
+		if soon := t.acceptedAt.Add(firstGap); soon.Before(r.listAt) && !r.listLimited {
+			r.listAt = soon
+		}
+		r.outwait(t.acceptedAt) // A venue may take only ten a second.
+	case a.Refusal.GetCode() == pb.CodeNotOpen && !t.acceptedAt.IsZero():
+		t.state, t.report.Status = canceled, pb.Status_STATUS_UNSPECIFIED
 	case a.Refusal.GetCode() == pb.CodeNotOpen && t.report.GetVenueOrderId() == "":
 		// It may yet arrive, and is then listed, or in the reading after the watch.
 		if key := unlistedKey(t.report); r.targets[key] == t {

@@ -55,6 +55,7 @@ type Order struct {
 
 // Result is what a run did.
 type Result struct {
+	// Canceled includes, with no status, an order whose cancel was accepted and that then ended, if no lookup showed how.
 	Canceled []Order
 	// Ended holds our orders that were listed or recorded as open, and had ended by the time of their cancel.
 	Ended []Order
@@ -87,6 +88,8 @@ type run struct {
 	gap                    time.Duration
 	giveUpAt, latestGiveUp time.Time
 	lookups                int
+	// listLimited means that the rate budget, and no gap of ours, holds the next listing back.
+	listLimited bool
 }
 
 var errNotYetListed = errors.New("time ran out before the open orders could be listed a last time")

@@ -1,6 +1,7 @@
 package killswitch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -12,7 +13,8 @@ import (
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/sim"
 	"github.com/truefill/truefill/pkg/venue"
-	"github.com/truefill/truefill/pkg/venue/binance"
+	"github.com/truefill/truefill/pkg/venue/all"
+	"github.com/truefill/truefill/pkg/venue/simulated"
 )
 
 const ours, theirs = "tfaaaa", "tfbbbb"
@@ -21,7 +23,8 @@ const ours, theirs = "tfaaaa", "tfbbbb"
 type account struct {
 	*sim.Client
 	t       *testing.T
-	config  binance.Config
+	adapter venue.Adapter
+	config  venue.Config
 	keys    sim.Credentials
 	options Options
 	// afterList runs after each listing, before the switch sees it.
@@ -29,6 +32,10 @@ type account struct {
 }
 
 func newAccount(t *testing.T, options sim.Options) *account {
+	adapter, err := all.Named(cmp.Or(options.Venue, all.Default()))
+	if err != nil {
+		t.Fatal(err)
+	}
 	server, err := sim.Start(options)
 	if err != nil {
 		t.Fatal(err)
@@ -36,10 +43,10 @@ func newAccount(t *testing.T, options sim.Options) *account {
 	t.Cleanup(func() { _ = server.Close() })
 	keys := server.Credentials()
 	a := &account{
-		Client: server.Client(), t: t, keys: keys, options: Options{Prefix: ours, Patience: time.Minute}, afterList: func(int) {},
-		config: binance.Config{RESTURL: server.URL(), WSURL: server.WebSocketURL(), APIKey: keys.APIKey, Secret: keys.APISecret},
+		Client: server.Client(), t: t, adapter: adapter, keys: keys, options: Options{Prefix: ours, Patience: time.Minute}, afterList: func(int) {},
+		config: simulated.Config(adapter, server.URL(), keys, true),
 	}
-	for _, id := range []string{clientID(ours, "a"), clientID(ours, "b"), clientID(theirs, "a"), ours + "-by-hand"} {
+	for _, id := range []string{clientID(ours, "a"), clientID(ours, "b"), clientID(theirs, "a"), ours + "byhand"} {
 		a.place(id)
 	}
 	return a
@@ -62,7 +69,7 @@ func (a *account) place(id string) {
 func (a *account) fault(f sim.Fault) { a.check(a.Fault(a.t.Context(), f)) }
 
 type watched struct {
-	*binance.Client
+	venue.Venue
 	lists int
 	after func(int)
 }
@@ -70,15 +77,15 @@ type watched struct {
 func (w *watched) OpenOrders(ctx context.Context) (venue.Orders, error) {
 	w.lists++
 	defer w.after(w.lists)
-	return w.Client.OpenOrders(ctx)
+	return w.Venue.OpenOrders(ctx)
 }
 
 // expect runs the switch, and compares its counts and how many orders the venue then truly has open.
 func (a *account) expect(want string, trulyOpen int) Result {
 	a.t.Helper()
-	client, err := binance.New(a.config)
+	client, err := a.adapter.New(a.config)
 	a.check(err)
-	r := Run(a.t.Context(), &watched{Client: client, after: a.afterList}, a.options)
+	r := Run(a.t.Context(), &watched{Venue: client, after: a.afterList}, a.options)
 	got := fmt.Sprintf("%d cancelled, %d ended, %d survived, %d others, confirmed %t",
 		len(r.Canceled), len(r.Ended), len(r.Survivors), len(r.Others), r.Unconfirmed == nil)
 	stats, err := a.Stats(a.t.Context())
@@ -106,11 +113,13 @@ func TestFaultsThatPass(t *testing.T) {
 		{Name: "maintenance", Duration: time.Second}, {Name: "garble-rows", Duration: time.Second},
 		{Name: "rate-limit", Duration: 500 * time.Millisecond, Delay: 2 * time.Second},
 	} {
-		together(t, &cases, f.Name, func(t *testing.T) {
-			a := newAccount(t, sim.Options{})
-			a.fault(f)
-			a.expect(clean, 2)
-		})
+		for _, name := range all.Names() {
+			together(t, &cases, name+"/"+f.Name, func(t *testing.T) {
+				a := newAccount(t, sim.Options{Venue: name})
+				a.fault(f)
+				a.expect(clean, 2)
+			})
+		}
 	}
 }
 
@@ -142,7 +151,7 @@ func TestTheWatchOutlastsLaggingRecords(t *testing.T) {
 	t.Parallel()
 	a := newAccount(t, sim.Options{RESTLag: time.Second})
 	a.options.Watch = 1500 * time.Millisecond
-	client, err := binance.New(a.config)
+	client, err := a.adapter.New(a.config)
 	a.check(err)
 	if r := Run(t.Context(), client, a.options); len(r.Canceled) != 2 || r.Unconfirmed != nil {
 		t.Errorf("got %+v", r)
@@ -209,11 +218,11 @@ func TestWhatCannotBeCancelledIsSaid(t *testing.T) {
 	}
 }
 
-func whys(r Result) (all string) {
+func whys(r Result) (text string) {
 	for _, o := range r.Survivors {
-		all += o.Why
+		text += o.Why
 	}
-	return all
+	return text
 }
 
 func TestManyOrdersWithinTheRealLimits(t *testing.T) {
@@ -225,5 +234,21 @@ func TestManyOrdersWithinTheRealLimits(t *testing.T) {
 	a.expect("1502 cancelled, 0 ended, 0 survived, 2 others, confirmed true", 2)
 	if stats, _ := a.Stats(t.Context()); stats.RateLimited > 0 || stats.Weight > 3000 {
 		t.Errorf("it weighed %d, and drew %d refusals", stats.Weight, stats.RateLimited)
+	}
+}
+
+func TestEachVenuesOwnLimitsSlowButDoNotStopIt(t *testing.T) {
+	t.Parallel()
+	var cases sync.WaitGroup
+	defer cases.Wait()
+	for _, name := range all.Names() {
+		together(t, &cases, name, func(t *testing.T) {
+			a := newAccount(t, sim.Options{Venue: name, RealLimits: true})
+			a.config.Simulated = false
+			for n := range 120 {
+				a.place(clientID(ours, fmt.Sprint(n)))
+			}
+			a.expect("122 cancelled, 0 ended, 0 survived, 2 others, confirmed true", 2)
+		})
 	}
 }

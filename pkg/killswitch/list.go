@@ -31,7 +31,9 @@ func (r *run) list(ctx context.Context, watchUntil time.Time) {
 	found := 0
 	if err == nil {
 		r.listedAt, found = began, r.take(listing.Reports)
-		err = r.checkUnreadable(listing.Unreadable)
+		if err = r.checkUnreadable(listing.Unreadable); err == nil {
+			r.presumeCanceled()
+		}
 	}
 	if found > 0 && !r.DryRun {
 		r.gap = firstGap
@@ -41,10 +43,11 @@ func (r *run) list(ctx context.Context, watchUntil time.Time) {
 	if began.Before(watchUntil) && r.listAt.After(watchUntil) {
 		r.listAt = watchUntil
 	}
+	r.listLimited = false
 	switch {
 	case err != nil:
 		if wait, ok := errors.AsType[*venue.BudgetError](err); ok {
-			r.listAt = wait.Until
+			r.listAt, r.listLimited = wait.Until, true
 			r.outwait(wait.Until)
 		}
 		if r.unconfirmed = fmt.Errorf("the open orders cannot be listed: %w", err); !refusesKey(err) {
@@ -79,11 +82,20 @@ func (r *run) take(reports []*pb.Report) (found int) {
 			found++
 		}
 		// A listing may lag, and so cannot reopen what the engine has said is closed.
-		if t.listedAt = r.listedAt; t.state == open {
-			t.report = report
+		if t.listedAt = r.listedAt; t.state == open || t.presumed {
+			t.report, t.state, t.presumed = report, open, false
 		}
 	}
 	return found
+}
+
+// presumeCanceled closes the orders that a listing had shown, and that one begun after their accepted cancel lacks.
+func (r *run) presumeCanceled() {
+	for _, t := range r.targets {
+		if t.state == open && !t.acceptedAt.IsZero() && t.acceptedAt.Before(r.listedAt) && !t.listedAt.IsZero() && t.listedAt.Before(r.listedAt) {
+			t.state, t.presumed, t.report.Status = canceled, true, pb.Status_STATUS_UNSPECIFIED
+		}
+	}
 }
 
 // checkUnreadable fails for a row that may be an order of ours.
@@ -101,7 +113,7 @@ func (r *run) lookUpMissing(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTurn)
 	defer cancel()
 	for key, t := range r.targets {
-		courtesy := t.state == ended && !t.report.GetStatus().Final() && r.lookups < maxCourtesyLookups
+		courtesy := (t.state == ended || t.state == canceled) && !t.report.GetStatus().Final() && r.lookups < maxCourtesyLookups
 		missing := t.state == open && t.listedAt.Before(r.listedAt) && time.Since(t.firstSentAt) > answerDue && r.lookups < maxLookups
 		if (!courtesy && !missing) || !t.lookedUpAt.Before(r.listedAt) {
 			continue

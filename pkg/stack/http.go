@@ -76,7 +76,11 @@ func (p *process) simulatorOf(account config.Account) (*sim.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sim.NewClient(address, credentials.ControlToken)
+	client, err := sim.NewClient(address, credentials.ControlToken)
+	if err != nil {
+		return nil, err
+	}
+	return client.On(account.Venue), nil
 }
 
 // connectAs logs in to NATS with a caller's credential. Only the data folder's

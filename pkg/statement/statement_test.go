@@ -48,7 +48,7 @@ func TestCheckPagesThroughTheVenueAndNamesEachDifference(t *testing.T) {
 	defer func() { _ = server.Close() }()
 	control, keys, ctx := server.Client(), server.Credentials(), t.Context()
 	budget := venue.NewBudget()
-	reader := must(binance.New(binance.Config{
+	reader := must(binance.New(venue.Config{
 		RESTURL: server.URL(), WSURL: server.WebSocketURL(), APIKey: keys.ReadOnlyAPIKey, Secret: keys.ReadOnlySecret, Budget: budget,
 	}))
 

@@ -111,6 +111,7 @@ func prepare(t *testing.T, options ...option) *rig {
 		apply(r)
 	}
 	r.settings.Venue, r.settings.Environment = r.adapter.Name, "sim"
+	r.options.Venue = r.adapter.Name
 	r.nats = natsdtest.Start(t)
 	r.conn = r.nats.Connect()
 	r.client = must(truefill.Connect(r.ctx, truefill.Options{

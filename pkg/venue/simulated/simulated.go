@@ -19,5 +19,8 @@ func Config(adapter venue.Adapter, url string, credentials sim.Credentials, trad
 	default:
 		c.APIKey, c.Secret = credentials.APIKey, credentials.APISecret
 	}
+	if adapter.Passphrase {
+		c.Passphrase = credentials.Passphrase
+	}
 	return c
 }

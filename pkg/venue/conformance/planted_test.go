@@ -1,0 +1,154 @@
+package conformance
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/all"
+	"github.com/truefill/truefill/pkg/venue/kit"
+)
+
+// spoiled is an adapter with one fault planted.
+type spoiled struct {
+	venue.Venue
+	request func(*venue.Request)
+	answer  func(*venue.Answer)
+	trades  func(*venue.Trades)
+	orders  func(*venue.Orders, *error)
+}
+
+func (s spoiled) Send(requests ...*venue.Request) {
+	for _, r := range requests {
+		if s.request != nil {
+			s.request(r)
+		}
+	}
+	s.Venue.Send(requests...)
+}
+
+func (s spoiled) Trade(ctx context.Context, answer func(venue.Answer)) {
+	s.Venue.Trade(ctx, func(a venue.Answer) {
+		if s.answer != nil {
+			s.answer(&a)
+		}
+		answer(a)
+	})
+}
+
+func (s spoiled) OrderTrades(ctx context.Context, symbol, id string) (venue.Trades, error) {
+	trades, err := s.Venue.OrderTrades(ctx, symbol, id)
+	if s.trades != nil {
+		s.trades(&trades)
+	}
+	return trades, err
+}
+
+func (s spoiled) OpenOrders(ctx context.Context) (venue.Orders, error) {
+	orders, err := s.Venue.OpenOrders(ctx)
+	if s.orders != nil {
+		s.orders(&orders, &err)
+	}
+	return orders, err
+}
+
+func TestTheSuiteCatchesPlantedFaults(t *testing.T) {
+	t.Parallel()
+	for name, planted := range map[string]struct {
+		spoiled
+		behaviour, caught string
+	}{
+		"a fee's sign": {spoiled{trades: func(trades *venue.Trades) {
+			for _, row := range trades.Rows {
+				row.Trade.Fee = dec.Of(row.Trade.GetFee()).Neg().String()
+			}
+		}}, "fills", "the list of the order's trades"},
+		"contracts sent as coins": {spoiled{request: func(r *venue.Request) {
+			r.Terms = proto.CloneOf(r.Terms)
+			r.Terms.Qty = dec.Of(r.Terms.GetQty()).Mul64(10).String()
+		}}, "orders that take", "what the venue executed is 12"},
+		"only the first page": {spoiled{orders: func(orders *venue.Orders, _ *error) {
+			orders.Reports = orders.Reports[:min(100, len(orders.Reports))]
+		}}, "paging", "the number of open orders is 100"},
+		"a timeout taken for a refusal": {spoiled{answer: func(a *venue.Answer) {
+			if a.Outcome == venue.Unknown {
+				a.Outcome = venue.Failed
+			}
+		}}, "undecided errors", "should be unknown"},
+		"a deadline left off the wire": {spoiled{request: func(r *venue.Request) {
+			if r.Deadline.After(time.Now()) {
+				r.Deadline = r.Deadline.Add(20 * time.Second)
+			}
+		}}, "deadlines", "an order that arrives late is answered taken"},
+		"an error read as no orders": {spoiled{orders: func(_ *venue.Orders, err *error) { *err = nil }}, "failed reads", "a read during maintenance"},
+	} {
+		for _, adapter := range all.Adapters() {
+			t.Run(name+"/"+adapter.Name, func(t *testing.T) {
+				t.Parallel()
+				spoil := func(v venue.Venue) venue.Venue { s := planted.spoiled; s.Venue = v; return s }
+				if err := newBench(t, adapter, spot, 30*time.Second, spoil).judge(suite[planted.behaviour].run); !strings.Contains(fmt.Sprint(err), planted.caught) {
+					t.Errorf("got %v, want a fault with %q", err, planted.caught)
+				}
+			})
+		}
+	}
+}
+
+func TestTheCheckLeavesNoOrderBehind(t *testing.T) {
+	t.Parallel()
+	for name, trouble := range map[string]func(a *venue.Answer, interrupt func()){
+		"interrupted":            func(_ *venue.Answer, interrupt func()) { interrupt() },
+		"an answer that is lost": func(a *venue.Answer, _ func()) { *a = kit.Unknown(a.Request, "lost") },
+	} {
+		for _, adapter := range all.Adapters() {
+			t.Run(name+"/"+adapter.Name, func(t *testing.T) {
+				t.Parallel()
+				ctx, interrupt := context.WithCancel(t.Context())
+				defer interrupt()
+				spoil := func(v venue.Venue) venue.Venue {
+					return spoiled{Venue: v, answer: func(a *venue.Answer) {
+						if a.Request.Action == pb.Place {
+							trouble(a, interrupt)
+						}
+					}}
+				}
+				err := newBench(t, adapter, spot, 30*time.Second, spoil).judge(func(b *bench) {
+					results := Check(ctx, b.venue, Options{Symbols: onSpot, Place: true})
+					b.same("the last step", results[len(results)-1], Result{"clean up", spot, Passed, "the order is not open"})
+					b.same("orders, and those open", fmt.Sprint(b.stats().Orders, b.stats().OpenOrders), "1 0")
+				})
+				if err != nil {
+					t.Error(err)
+				}
+			})
+		}
+	}
+}
+
+func TestWhereTheCheckMayPlace(t *testing.T) {
+	for _, adapter := range all.Adapters() {
+		live := adapter.Hosts[venue.Production]
+		for _, environment := range adapter.Environments() {
+			own, test := adapter.Hosts[environment], environment != venue.Production
+			for urls, want := range map[[2]string]bool{
+				{}:                                     test,
+				{"http://localhost:7", "ws://[::1]:7"}: test,
+				{own.RESTURL, own.WSURL}:               test,
+				{live.RESTURL, live.WSURL}:             false,
+				{own.RESTURL, live.WSURL}:              false,
+				{"https://example.invalid", own.WSURL}: false,
+			} {
+				if why := WhyNotPlace(adapter, venue.Config{Environment: environment, RESTURL: urls[0], WSURL: urls[1]}); (why == "") != want {
+					t.Errorf("%s %s at %q: %q", adapter.Name, environment, urls, why)
+				}
+			}
+		}
+	}
+}
