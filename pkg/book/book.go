@@ -23,6 +23,7 @@ type Book struct {
 	archive  Archive
 	changes  Changes
 	spare    []*Entry
+	ranking  ranking
 	holdings holdings
 }
 
@@ -35,6 +36,8 @@ type Entry struct {
 	ChangedSeq uint64
 
 	changeIndex int
+	// held is set while it is in memory, and ranked while the ranking lists it.
+	held, ranked bool
 	// share is what the holding counts for this order, and recount says that it is out of date.
 	holding *holding
 	share   figures
@@ -78,6 +81,9 @@ func (b *Book) Len() int { return len(b.orders) }
 // Hold puts an order in memory, where it stays until a record leaves it settled.
 // The holdings already count it as it stands.
 func (b *Book) Hold(entry *Entry) {
+	if entry.held = true; b.archive != nil {
+		b.ranking.add(entry)
+	}
 	if b.orders[entry.ID] = entry; entry.Exists() {
 		entry.holding, entry.share = b.holdings.of(ownerOf(entry.Order)), shareOf(entry.Order)
 	}
@@ -187,11 +193,13 @@ func (b *Book) EndRecord(at, inbox *pb.Position) Changes {
 	changes := b.changes
 	for _, change := range changes.Orders {
 		if change.Settled() {
+			change.held = false
 			if delete(b.orders, change.ID); b.archive == nil && len(b.spare) < maxSpare {
 				b.spare = append(b.spare, change.Entry)
 			}
 		}
 	}
+	b.ranking.tidy(len(b.orders))
 	b.Position, b.Inbox, b.changes = at, inbox, Changes{Orders: changes.Orders[:0]}
 	return changes
 }

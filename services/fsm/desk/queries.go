@@ -63,7 +63,7 @@ func (d *Desk) List(request *pb.ListRequest, all Before) *pb.ListReply {
 	limit := int(min(cmp.Or(request.GetLimit(), maxPage), maxPage))
 	source := all(below)
 	if request.GetOpen() || request.GetDoubt() {
-		source = d.newestUnsettled(request, below, limit+1)
+		source = d.newestUnsettled(request, below)
 	}
 
 	reply, bytes, scanned := &pb.ListReply{}, 0, 0
@@ -103,27 +103,10 @@ func wanted(request *pb.ListRequest, entry *book.Entry) bool {
 		(!request.GetDoubt() || entry.Doubt() != "")
 }
 
-// newestUnsettled picks the first count orders of a listing without sorting them all.
-func (d *Desk) newestUnsettled(request *pb.ListRequest, below uint64, count int) iter.Seq2[*book.Entry, error] {
-	var best []*book.Entry
-	var floor uint64
-	trim := func() {
-		slices.SortFunc(best, func(a, b *book.Entry) int { return cmp.Compare(b.Rank, a.Rank) })
-		if len(best) >= count {
-			best, floor = best[:count], best[count-1].Rank
-		}
-	}
-	for entry := range d.book.Unsettled() {
-		if entry.Rank < below && entry.Rank > floor && wanted(request, entry) {
-			if best = append(best, entry); len(best) == 2*count {
-				trim()
-			}
-		}
-	}
-	trim()
+func (d *Desk) newestUnsettled(request *pb.ListRequest, below uint64) iter.Seq2[*book.Entry, error] {
 	return func(yield func(*book.Entry, error) bool) {
-		for _, entry := range best {
-			if !yield(entry, nil) {
+		for entry := range d.book.UnsettledBelow(below) {
+			if wanted(request, entry) && !yield(entry, nil) {
 				return
 			}
 		}
