@@ -25,6 +25,8 @@ type Book struct {
 	spare    []*Entry
 	ranking  ranking
 	holdings holdings
+	// costs are those of the positions in perpetuals.
+	costs map[owner]*basis
 }
 
 // Entry is an order and its place in the ledger.
@@ -49,6 +51,8 @@ type Changes struct {
 	Orders []Change
 	// Account holds the account events, and refusals.
 	Account []*pb.Event
+	// Realized is in the order of its events.
+	Realized []Realization
 }
 
 // Change is one order's events in a record, and the order after them.
@@ -66,7 +70,7 @@ type Archive interface {
 // New returns an empty book. With an archive its orders keep their histories,
 // and can be decided on. With nil they are summaries, and a settled one lasts only until the next event.
 func New(account string, start *pb.Position, archive Archive) *Book {
-	return &Book{Account: &pb.Account{Name: account}, Position: start, orders: map[string]*Entry{}, archive: archive, holdings: newHoldings()}
+	return &Book{Account: &pb.Account{Name: account}, Position: start, orders: map[string]*Entry{}, archive: archive, holdings: newHoldings(), costs: map[owner]*basis{}}
 }
 
 // Get returns an unsettled order, or nil.
@@ -140,6 +144,7 @@ const rankBits = 20
 func (b *Book) Apply(e *pb.Event) error {
 	if e.GetVersion() == 0 {
 		b.applyToAccount(e)
+		b.applyToPerpetuals(e)
 		b.changes.Account = append(b.changes.Account, e)
 		return nil
 	}
@@ -154,6 +159,9 @@ func (b *Book) Apply(e *pb.Event) error {
 	}
 	entry.Apply(e)
 	b.count(e, entry)
+	if pb.IsPerpetual(entry.Intent.GetSymbol()) {
+		b.applyToCosts(e, entry)
+	}
 	if !entry.recount {
 		entry.recount, b.holdings.changed = true, append(b.holdings.changed, entry)
 	}

@@ -68,7 +68,7 @@ func shareOf(o *order.Order) figures {
 	if !o.Status.Final() {
 		share.OpenOrders = 1
 	}
-	base, quote, _ := strings.Cut(o.Intent.GetSymbol(), "-")
+	base, quote := pb.Assets(o.Intent.GetSymbol())
 	for _, fee := range o.Fees {
 		switch fee.Asset {
 		case base:
@@ -171,6 +171,10 @@ func (b *Book) Holdings() []*pb.Holding {
 			if !fee.Amount.IsZero() {
 				holding.Fees[fee.Asset] = fee.Amount.String()
 			}
+		}
+		if pb.IsPerpetual(of.symbol) {
+			now := b.standingOf(of)
+			holding.EntryPrice, holding.RealizedPnl = now.entryPrice(), now.realized.String()
 		}
 		if sum.OpenOrders > 0 || !sum.Qty.IsZero() || !sum.cash.IsZero() || !sum.unpriced.IsZero() || len(holding.GetFees()) > 0 {
 			list = append(list, holding)

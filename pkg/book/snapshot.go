@@ -28,7 +28,7 @@ func (b *Book) Snapshot() *pb.Snapshot {
 
 // AccountSnapshot is Snapshot without the orders.
 func (b *Book) AccountSnapshot() *pb.Snapshot {
-	return &pb.Snapshot{Position: b.Position, Inbox: b.Inbox, Account: proto.CloneOf(b.Account), Holdings: b.Holdings()}
+	return &pb.Snapshot{Position: b.Position, Inbox: b.Inbox, Account: proto.CloneOf(b.Account), Holdings: b.Holdings(), Costs: b.costViews()}
 }
 
 // Restore returns the book that a snapshot was taken of.
@@ -36,6 +36,7 @@ func Restore(snapshot *pb.Snapshot, archive Archive) *Book {
 	b := New("", snapshot.GetPosition(), archive)
 	b.Account, b.Inbox = proto.CloneOf(snapshot.GetAccount()), snapshot.GetInbox()
 	b.holdings.restore(snapshot.GetHoldings())
+	b.restoreCosts(snapshot.GetCosts())
 	for i, view := range snapshot.GetOrders() {
 		b.Hold(&Entry{Order: order.FromView(view), ChangedSeq: snapshot.GetChangedSeqs()[i]})
 	}

@@ -20,7 +20,7 @@ func (o *Order) NextTick() time.Time {
 	}
 	leg := o.LiveLeg()
 	switch place := &leg.Place; {
-	case place.State == pb.Call_IN_FLIGHT:
+	case place.inFlight():
 		next = earlier(next, place.StartedAt.Add(DoubtAfter))
 	case place.State == pb.Call_FAILED && !leg.Known():
 		next = earlier(next, earlier(place.RetryAt, o.SendBy()))
@@ -31,7 +31,7 @@ func (o *Order) NextTick() time.Time {
 	if o.wantsResize() {
 		next = earlier(next, leg.Resize.repeatDue())
 	}
-	if o.replacing() && o.Status != cancelRequested && !leg.Cancel.mayAct() {
+	if o.Status != cancelRequested && ((o.replacing() && !leg.Cancel.mayAct()) || (o.raising() && !leg.Resize.mayAct())) {
 		next = earlier(next, pb.Time(o.Amend.GetSendBy()))
 	}
 	return next
@@ -54,7 +54,7 @@ func (o *Order) wantsCancel() bool {
 // place, these are safe to repeat, so one in doubt is sent again once it has lapsed.
 func (c *Call) repeatDue() time.Time {
 	switch c.State {
-	case pb.Call_IN_FLIGHT:
+	case pb.Call_IN_FLIGHT, pb.Call_ACCEPTED:
 		return c.StartedAt.Add(DoubtAfter)
 	case pb.Call_UNKNOWN:
 		return c.StartedAt.Add(AttemptWindow)
@@ -87,10 +87,15 @@ func (d *decision) advance() {
 
 func (d *decision) repeat(action pb.Action) {
 	call := d.LiveLeg().Call(action)
-	if call.State == pb.Call_IN_FLIGHT && !d.env.Now.Before(call.repeatDue()) {
-		d.doubt(action, "the venue has not answered")
+	if call.inFlight() && !d.env.Now.Before(call.repeatDue()) {
+		d.doubt(action, call.silence())
 	}
-	if !d.env.Now.Before(call.repeatDue()) {
+	if d.env.Now.Before(call.repeatDue()) {
+		return
+	}
+	if stop := d.raiseStopped(); stop != nil && action == pb.Resize {
+		d.stopResizing(stop)
+	} else {
 		d.start(action)
 	}
 }
@@ -99,8 +104,8 @@ func (d *decision) repeat(action pb.Action) {
 func (d *decision) advancePlace(place *Call) {
 	now := d.env.Now
 	switch {
-	case place.State == pb.Call_IN_FLIGHT && !now.Before(place.StartedAt.Add(DoubtAfter)):
-		d.doubt(pb.Place, "the venue has not answered")
+	case place.inFlight() && !now.Before(place.StartedAt.Add(DoubtAfter)):
+		d.doubt(pb.Place, place.silence())
 	case place.awaited():
 	case place.Attempt > 0 && d.env.HistoryLost:
 		d.doubt(pb.Place, "a later attempt may be missing from the ledger")

@@ -18,7 +18,8 @@ type Amend struct {
 	// Resizable means that the venue can lower this order's quantity in place.
 	Resizable bool
 	// Admit, if set, may refuse the venue order that the amend would leave: what remains of the new total, at the new price.
-	Admit func(remainder *pb.Intent, inPlace bool) *pb.Refusal
+	// lowers means that it is the same venue order, and only smaller.
+	Admit func(remainder *pb.Intent, lowers bool) *pb.Refusal
 }
 
 // Amending reports whether an amend is pending.
@@ -31,7 +32,7 @@ func (o *Order) AmendByKey(key string) *pb.Amend { return o.past.amends[key].sta
 func (o *Order) Terms(action pb.Action) *pb.Intent {
 	switch leg := o.LiveLeg(); {
 	case action == pb.Resize:
-		return o.termsWith(o.resizeTo(), leg.Price)
+		return o.termsWith(o.resizeTo(), o.Amend.GetPrice())
 	case action == pb.Place && len(o.Legs) > 1:
 		return o.termsWith(leg.Qty, leg.Price)
 	}
@@ -66,9 +67,10 @@ func (in Amend) decide(d *decision) *pb.Refusal {
 	samePrice := dec.Of(price).Equal(dec.Of(d.Price))
 	unchanged := samePrice && qty.Equal(d.Qty)
 	cut, leg := d.Qty.Sub(qty), d.LiveLeg()
-	in.InPlace = unchanged || (samePrice && in.Resizable && cut.IsPos() && cut.LessThan(leg.Qty.Sub(leg.Executed())))
+	lowers := samePrice && cut.IsPos() && cut.LessThan(leg.Qty.Sub(leg.Executed()))
+	in.InPlace = unchanged || d.env.Amendable || (lowers && in.Resizable)
 	if in.Admit != nil && !unchanged {
-		if refusal := in.Admit(d.termsWith(qty.Sub(d.Executed()), price), in.InPlace); refusal != nil {
+		if refusal := in.Admit(d.termsWith(qty.Sub(d.Executed()), price), in.InPlace && lowers); refusal != nil {
 			return refusal
 		}
 	}
@@ -121,7 +123,7 @@ func (o *Order) changingLeg() bool { return o.Amending() && o.Amend.GetFromLeg()
 func (o *Order) replacing() bool { return o.changingLeg() && !o.Amend.GetInPlace() }
 
 func (o *Order) wantsResize() bool {
-	return o.changingLeg() && o.Amend.GetInPlace() && o.LiveLeg().Known() && !o.Status.Final() && o.Status != cancelRequested
+	return o.resizing() && o.LiveLeg().Known() && !o.Status.Final() && o.Status != cancelRequested && !o.LiveLeg().Resize.stopped()
 }
 
 // retires reports whether a fact ends the live leg for an amend, and so not the order.
@@ -133,7 +135,11 @@ func (o *Order) retires(fact *pb.VenueFact) bool {
 // advanceAmend replaces a leg that has been retired, or gives up on a replacement that has not begun.
 func (d *decision) advanceAmend() {
 	switch leg := d.LiveLeg(); {
-	case !d.replacing() || d.Status == cancelRequested:
+	case !d.changingLeg() || d.Status == cancelRequested:
+	case d.resizing():
+		if stop := d.raiseStopped(); stop != nil && !leg.Resize.mayAct() {
+			d.note(amendFailed(stop))
+		}
 	case leg.VenueStatus.Final():
 		// Sized only now, when the venue has said how much the old leg executed.
 		remainder := dec.Of(d.Amend.GetQty()).Sub(d.Executed())
@@ -183,7 +189,11 @@ func (d *decision) noteTerms(in Report) {
 			d.amended("", d.Executed().Add(leg.Qty), leg.Price, leg.Qty)
 		}
 	}
-	// A venue only ever lowers a leg's quantity, so a higher one is stale.
+	if d.env.Amendable {
+		d.noteAmendedTerms(in)
+		return
+	}
+	// Any other venue only ever lowers a leg's quantity, so a higher one is stale.
 	shown := dec.Of(in.GetQty())
 	if !shown.IsPos() || !shown.LessThan(leg.Qty) {
 		return
@@ -204,9 +214,14 @@ func (d *decision) noteTerms(in Report) {
 func (d *decision) resizeRefused(in Answer) {
 	switch code := in.Refusal.GetCode(); {
 	case code == pb.CodeAlreadySo:
-		d.amended(d.Amend.GetKey(), dec.Of(d.Amend.GetQty()), d.Price, d.resizeTo())
-	case in.Refusal.GetRetryable() || code == pb.CodeNotOpen:
+		d.amendedInPlace(d.Amend.GetKey(), d.resizeTo(), d.Amend.GetPrice(), d.env.VenueNow)
+	case in.Refusal.GetRetryable() || code == pb.CodeNotOpen || code == pb.CodeWithdrawn || code == pb.CodeSendByPassed:
 		d.note(&pb.Event{Kind: &pb.Event_ResizeFailed{ResizeFailed: in.failure(d.env.Now)}})
+	case d.env.Amendable && in.Attempt > d.Amend.GetAfterAttempt()+1 && d.LiveLeg().Resize.Doubt != "":
+		d.note(&pb.Event{Kind: &pb.Event_ResizeFailed{ResizeFailed: in.failure(d.env.Now)}})
+		d.stopResizing(in.Refusal) // A refusal speaks only for its own attempt.
+	case d.env.Amendable: // A replacement would meet the same refusal, with the order gone.
+		d.note(amendFailed(in.Refusal))
 	default:
 		d.note(&pb.Event{Kind: &pb.Event_ResizeAbandoned{ResizeAbandoned: in.Refusal}})
 	}

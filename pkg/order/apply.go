@@ -36,6 +36,10 @@ func (o *Order) Apply(e *pb.Event) {
 		call.Doubt = ""
 	case *pb.Event_PlaceInDoubt:
 		o.Legs[kind.PlaceInDoubt.GetLeg()].Place.doubt(kind.PlaceInDoubt)
+	case *pb.Event_PlaceAccepted:
+		o.Legs[kind.PlaceAccepted.GetLeg()].Place.accept(kind.PlaceAccepted)
+	case *pb.Event_CancelAccepted:
+		o.Legs[kind.CancelAccepted.GetLeg()].Cancel.accept(kind.CancelAccepted)
 	case *pb.Event_CancelRequested:
 		o.CancelRequested = true
 	case *pb.Event_CancelStarted:
@@ -56,6 +60,7 @@ func (o *Order) Apply(e *pb.Event) {
 		for i := range o.Legs {
 			o.Legs[i].DisputedSince = time.Time{}
 		}
+		o.LiveLeg().Place.finish(pb.Call_DONE)
 		o.LiveLeg().finishCalls()
 	case *pb.Event_Reported:
 		o.applyFact(kind.Reported, at)
@@ -95,13 +100,20 @@ func (o *Order) applyToAmend(e *pb.Event, at time.Time) {
 		o.Amend = &pb.Amend{
 			Key: request.GetKey(), State: pb.Amend_PENDING, Qty: cmp.Or(request.GetQty(), o.Qty.String()), Price: cmp.Or(request.GetPrice(), o.Price),
 			InPlace: kind.AmendRequested.GetInPlace(), FromLeg: o.LiveLegNumber(), SendBy: request.GetSendBy(),
+			AfterAttempt: o.LiveLeg().Resize.Attempt,
 		}
 	case *pb.Event_ResizeStarted:
 		o.Legs[kind.ResizeStarted.GetLeg()].Resize.start(kind.ResizeStarted, at)
 	case *pb.Event_ResizeFailed:
 		o.Legs[kind.ResizeFailed.GetLeg()].Resize.fail(kind.ResizeFailed)
+	case *pb.Event_ResizeAccepted:
+		o.Legs[kind.ResizeAccepted.GetLeg()].Resize.accept(kind.ResizeAccepted)
 	case *pb.Event_ResizeInDoubt:
-		o.Legs[kind.ResizeInDoubt.GetLeg()].Resize.doubt(kind.ResizeInDoubt)
+		call := &o.Legs[kind.ResizeInDoubt.GetLeg()].Resize
+		if !call.inFlight() { // The doubt is not new: this says that there will be no other attempt.
+			call.Failure = kind.ResizeInDoubt.GetReason()
+		}
+		call.doubt(kind.ResizeInDoubt)
 	case *pb.Event_ResizeAbandoned:
 		o.changeAmend().InPlace = false
 		o.LiveLeg().Resize.finish(pb.Call_DONE)
@@ -112,6 +124,9 @@ func (o *Order) applyToAmend(e *pb.Event, at time.Time) {
 	case *pb.Event_Amended:
 		leg := &o.Legs[kind.Amended.GetLeg()]
 		o.Qty, o.Price, leg.Qty = dec.Of(kind.Amended.GetQty()), kind.Amended.GetPrice(), dec.Of(kind.Amended.GetLegQty())
+		if kind.Amended.GetVenueTime() != nil {
+			leg.Price = o.Price
+		}
 		if kind.Amended.GetKey() != "" {
 			amend := o.changeAmend()
 			amend.State, amend.Failure = pb.Amend_APPLIED, nil
@@ -180,7 +195,7 @@ func (o *Order) applyFact(fact *pb.VenueFact, at time.Time) {
 			leg.Cancel.RetryAt = at // It may have failed only by overtaking the order.
 		}
 	}
-	leg.FactRecordedAt = at
+	leg.FactRecordedAt, o.Origin = at, cmp.Or(fact.GetOrigin(), o.Origin)
 	leg.FactVenueTime = later(leg.FactVenueTime, pb.Time(fact.GetVenueTime()))
 
 	if trade := fact.GetTrade(); trade != nil {
@@ -201,10 +216,12 @@ func (o *Order) applyFact(fact *pb.VenueFact, at time.Time) {
 
 func venueEndReason(status pb.Status, words string) *pb.Refusal {
 	var reason *pb.Refusal
-	switch status {
-	case expired:
+	switch {
+	case status == canceled && words != "":
+		reason = pb.Refuse(pb.CodeVenueCanceled, "the venue cancelled the order")
+	case status == expired:
 		reason = pb.Refuse(pb.CodeVenueExpired, "the venue expired the order")
-	case rejected:
+	case status == rejected:
 		reason = pb.Refuse(pb.CodeVenueRejected, "the venue rejected the order")
 	default:
 		return nil
@@ -235,6 +252,12 @@ func (c *Call) start(started *pb.CallStarted, at time.Time) {
 	*c = Call{
 		Attempt: started.GetAttempt(), State: pb.Call_IN_FLIGHT,
 		StartedAt: at, Deadline: pb.Time(started.GetDeadline()), Doubt: c.Doubt,
+	}
+}
+
+func (c *Call) accept(accepted *pb.CallAccepted) {
+	if c.AcceptedAs = accepted.GetVenueOrderId(); c.State == pb.Call_IN_FLIGHT {
+		c.State = pb.Call_ACCEPTED
 	}
 }
 

@@ -64,7 +64,17 @@ func (d *decision) refusedButPlaced(attempt uint32, source pb.Source, refusal st
 	d.anomaly(AnomalyRefusedButLive, source, refusal, "attempt %d was answered as not placed, yet the venue shows the order", attempt)
 }
 
-func (c *Call) awaited() bool { return c.State == pb.Call_IN_FLIGHT || c.State == pb.Call_UNKNOWN }
+// inFlight reports whether the attempt's outcome is still to come, and not yet overdue.
+func (c *Call) inFlight() bool { return c.State == pb.Call_IN_FLIGHT || c.State == pb.Call_ACCEPTED }
+
+func (c *Call) awaited() bool { return c.inFlight() || c.State == pb.Call_UNKNOWN }
+
+func (c *Call) silence() string {
+	if c.State == pb.Call_ACCEPTED {
+		return "the venue took the request, and has not shown what became of it"
+	}
+	return "the venue has not answered"
+}
 
 // mayAct reports whether the venue may have acted on any attempt so far, or may yet.
 func (c *Call) mayAct() bool { return c.awaited() || c.Doubt != "" }
@@ -80,19 +90,58 @@ func (in Answer) failure(now time.Time) *pb.CallFailed {
 	}
 }
 
-// Absence is evidence that the newest attempt to place never became an order.
+// Receipt is an answer that says only that the venue took the request. It moves no status.
+type Receipt struct {
+	Action pb.Action
+	*pb.CallAccepted
+}
+
+func (in Receipt) decide(d *decision) *pb.Refusal {
+	if !d.Exists() {
+		return d.notFound()
+	}
+	if in.GetLeg() > d.LiveLegNumber() {
+		return nil
+	}
+	switch call := d.Legs[in.GetLeg()].Call(in.Action); {
+	case in.GetAttempt() != call.Attempt || !call.awaited() || call.State == pb.Call_ACCEPTED || call.AcceptedAs != "":
+	case in.Action == pb.Place:
+		d.note(&pb.Event{Kind: &pb.Event_PlaceAccepted{PlaceAccepted: in.CallAccepted}})
+	case in.Action == pb.Cancel:
+		d.note(&pb.Event{Kind: &pb.Event_CancelAccepted{CancelAccepted: in.CallAccepted}})
+	default:
+		d.note(&pb.Event{Kind: &pb.Event_ResizeAccepted{ResizeAccepted: in.CallAccepted}})
+	}
+	return nil
+}
+
+// Absence is evidence that the venue's records lack the live leg.
 type Absence struct{ *pb.Absence }
 
 func (in Absence) decide(d *decision) *pb.Refusal {
 	if !d.Exists() {
 		return d.notFound()
 	}
-	place := d.LiveLeg().Place
-	current := in.GetLeg() == d.LiveLegNumber() && in.GetAttempt() == place.Attempt
-	if current && place.awaited() && d.env.VenueNow.After(place.Deadline.Add(d.env.LagAllowance)) {
+	leg := d.LiveLeg()
+	switch place := &leg.Place; {
+	case in.GetLeg() != d.LiveLegNumber() || in.GetAttempt() != place.Attempt || d.Status.Final():
+	case leg.Known():
+		if in.GetForgotten() && leg.Executed().IsZero() && d.env.Now.After(d.shownAt().Add(d.env.LagAllowance)) {
+			d.vanish(in)
+		}
+	case !place.awaited() || !d.env.VenueNow.After(place.Deadline.Add(d.env.LagAllowance)):
+	case place.AcceptedAs != "" || in.GetForgotten(): // It may have been placed, and cancelled.
+		d.vanish(in)
+	default:
 		d.endUnplaced(OnNeverPlaced, pb.Refuse(pb.CodeNeverPlaced, "never placed, by our inference: %s", in.GetEvidence()))
 	}
 	return nil
+}
+
+func (d *decision) vanish(in Absence) {
+	d.move(OnVanished, none, &pb.Event{Kind: &pb.Event_WrittenOff{
+		WrittenOff: pb.Refuse(pb.CodeVanished, "no longer open, and nothing was executed, by our inference: %s", in.GetEvidence()),
+	}})
 }
 
 // Takeover tells an order that a new writer has it, who cannot know what the last one sent.

@@ -51,11 +51,11 @@ func conflict(orderID string, first, repeat *pb.Intent) *pb.Refusal {
 
 var termNames = [...]string{
 	"symbol", "side", "type", "time in force", "post-only", "qty", "price",
-	"quote qty", "trigger", "trigger price", "self-trade prevention",
+	"quote qty", "trigger", "trigger price", "self-trade prevention", "reduce-only",
 }
 
 func terms(intent *pb.Intent) [len(termNames)]string {
-	timeInForce, postOnly, trigger := "", "off", ""
+	timeInForce, postOnly, reduceOnly, trigger := "", "off", "off", ""
 	if intent.GetTrigger() != pb.Trigger_TRIGGER_UNSPECIFIED {
 		trigger = intent.GetTrigger().String()
 	}
@@ -65,10 +65,13 @@ func terms(intent *pb.Intent) [len(termNames)]string {
 	if intent.GetPostOnly() {
 		postOnly = "on"
 	}
+	if intent.GetReduceOnly() {
+		reduceOnly = "on"
+	}
 	return [...]string{
 		intent.GetSymbol(), intent.GetSide().String(), intent.GetType().String(),
 		timeInForce, postOnly, intent.GetQty(), intent.GetPrice(),
-		intent.GetQuoteQty(), trigger, intent.GetTriggerPrice(), cmp.Or(intent.GetSelfTrade(), DefaultSelfTrade).String(),
+		intent.GetQuoteQty(), trigger, intent.GetTriggerPrice(), cmp.Or(intent.GetSelfTrade(), DefaultSelfTrade).String(), reduceOnly,
 	}
 }
 
@@ -105,7 +108,8 @@ func (d *decision) requestCancel(request *pb.CancelRequested) {
 
 // endInferred reports whether the order was ended without the venue's word, or proof that it never left.
 func (o *Order) endInferred() bool {
-	return o.EndReason.GetCode() == pb.CodeNeverPlaced || o.EndReason.GetCode() == pb.CodeWrittenOff
+	code := o.EndReason.GetCode()
+	return code == pb.CodeNeverPlaced || code == pb.CodeWrittenOff || code == pb.CodeVanished
 }
 
 // renewCancel restores a wish to cancel after an order that had ended turns out to be open.
@@ -134,7 +138,7 @@ func (in Resolve) decide(d *decision) *pb.Refusal {
 		return nil
 	case strings.TrimSpace(in.Reason) == "":
 		return pb.Refuse(pb.CodeMalformed, "a resolution needs a reason")
-	case leg.Known() && !d.Status.Final():
+	case leg.VenueID() != "" && !d.Status.Final():
 		return in.writeOff(d)
 	case leg.Place.Doubt == "":
 		return pb.Refuse(pb.CodeNotInDoubt, "order %s is %s, and not in doubt", d.ID, d.Status)
@@ -148,8 +152,13 @@ func (in Resolve) decide(d *decision) *pb.Refusal {
 	return nil
 }
 
+// shownAt is when the venue last showed the live leg or, if it has only acknowledged it, when it was sent.
+func (o *Order) shownAt() time.Time {
+	return later(later(o.LastVerifiedAt, o.LiveLeg().FactRecordedAt), o.LiveLeg().Place.StartedAt)
+}
+
 func (in Resolve) writeOff(d *decision) *pb.Refusal {
-	shownAt := later(d.LastVerifiedAt, d.LiveLeg().FactRecordedAt)
+	shownAt := d.shownAt()
 	if earliest := shownAt.Add(d.env.LagAllowance); !in.PassAt.After(earliest) || !d.env.Now.Add(-in.Age).After(earliest) {
 		return pb.Refuse(pb.CodeNotInDoubt, "the venue showed order %s at %s; it can be written off only once REST has answered without it for %s",
 			d.ID, shownAt.UTC().Format(time.RFC3339), d.env.LagAllowance)

@@ -24,6 +24,8 @@ type Env struct {
 	Halt *pb.Refusal
 	// HistoryLost means that the ledger may lack attempts that were made.
 	HistoryLost bool
+	// Amendable means that the venue changes any price and quantity in place.
+	Amendable bool
 }
 
 // Input is something that happens to an order.

@@ -19,6 +19,12 @@ func Describe(e *pb.Event) string {
 		return fmt.Sprintf("sending to the venue, attempt %d", kind.PlaceStarted.GetAttempt())
 	case *pb.Event_PlaceFailed:
 		return fmt.Sprintf("attempt %d was not placed: %s", kind.PlaceFailed.GetAttempt(), describeRefusal(kind.PlaceFailed.GetRefusal()))
+	case *pb.Event_PlaceAccepted:
+		return "the venue took it as order " + kind.PlaceAccepted.GetVenueOrderId() + ", and has yet to show it"
+	case *pb.Event_CancelAccepted:
+		return "the venue took the cancel, and has yet to show its effect"
+	case *pb.Event_ResizeAccepted:
+		return "the venue took the amend, and has yet to show its effect"
 	case *pb.Event_PlaceInDoubt:
 		return "in doubt: " + kind.PlaceInDoubt.GetReason()
 	case *pb.Event_Recovered:
@@ -31,7 +37,7 @@ func Describe(e *pb.Event) string {
 		request := kind.AmendRequested.GetAmendment()
 		return fmt.Sprintf("amend %q requested: qty %s, price %s", request.GetKey(), cmp.Or(request.GetQty(), "unchanged"), cmp.Or(request.GetPrice(), "unchanged"))
 	case *pb.Event_ResizeStarted:
-		return fmt.Sprintf("sending the lower quantity, attempt %d", kind.ResizeStarted.GetAttempt())
+		return fmt.Sprintf("sending the new terms, attempt %d", kind.ResizeStarted.GetAttempt())
 	case *pb.Event_ResizeFailed:
 		return fmt.Sprintf("amend attempt %d did nothing: %s", kind.ResizeFailed.GetAttempt(), describeRefusal(kind.ResizeFailed.GetRefusal()))
 	case *pb.Event_ResizeInDoubt:
@@ -78,6 +84,9 @@ func Describe(e *pb.Event) string {
 
 func describeTerms(intent *pb.Intent) string {
 	text := fmt.Sprintf("%s %s %s at ", strings.ToLower(intent.GetSide().String()), cmp.Or(intent.GetQty(), intent.GetQuoteQty()+" worth of"), intent.GetSymbol())
+	if intent.GetReduceOnly() {
+		text = "reduce-only " + text
+	}
 	if intent.GetTriggerPrice() != "" {
 		text = fmt.Sprintf("%s at %s: %s", intent.GetTrigger(), intent.GetTriggerPrice(), text)
 	}
@@ -112,6 +121,9 @@ func describeFact(fact *pb.VenueFact) string {
 	parts = append(parts, state)
 	if fact.GetCumQty() != "" {
 		parts = append(parts, fact.GetCumQty()+" executed")
+	}
+	if fact.GetOrigin() > pb.Origin_MANUAL {
+		parts = append(parts, "made by the venue for "+fact.GetOrigin().String())
 	}
 	if fact.GetReason() != "" {
 		parts = append(parts, fact.GetReason())

@@ -20,6 +20,8 @@ type Order struct {
 	Price  string
 	// Recovered marks an order of ours that was first seen at the venue.
 	External, Recovered bool
+	// Origin is set for an order that the venue itself made.
+	Origin pb.Origin
 
 	Status          pb.Status
 	Version         uint32
@@ -64,6 +66,8 @@ type Call struct {
 	State                        pb.Call_State
 	StartedAt, Deadline, RetryAt time.Time
 	Failure, Doubt               string
+	// AcceptedAs is the id under which the venue acknowledged a place.
+	AcceptedAs string
 }
 
 // past is what only Decide and a timeline need.
@@ -127,6 +131,9 @@ func (o *Order) LiveLegNumber() uint32 { return uint32(len(o.Legs) - 1) }
 
 // Known reports whether the venue has shown that the leg exists.
 func (l *Leg) Known() bool { return l.VenueOrderID != "" }
+
+// VenueID is the id that the venue has shown the leg under, or only acknowledged it under. It may be empty.
+func (l *Leg) VenueID() string { return cmp.Or(l.VenueOrderID, l.Place.AcceptedAs) }
 
 // Call returns the leg's newest attempt at an action.
 func (l *Leg) Call(action pb.Action) *Call {

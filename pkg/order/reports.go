@@ -85,6 +85,9 @@ func (in Report) decide(d *decision) *pb.Refusal {
 		d.foundAfterAll(in)
 	}
 	d.book(in, trades)
+	if in.GetOrigin() > pb.Origin_MANUAL {
+		d.completeForced(in)
+	}
 	if !live && !was.VenueStatus.Final() {
 		d.recoverTotal(leg.Executed().Sub(was.Executed()))
 	}
@@ -114,11 +117,20 @@ func (in Report) decide(d *decision) *pb.Refusal {
 	return nil
 }
 
+// completeForced ends an order that the venue made for itself and shows only as trades, since no status may ever follow.
+func (d *decision) completeForced(in Report) {
+	if d.External && !d.Status.Final() && in.GetStatus() == none && d.Executed().IsPos() && !d.Executed().LessThan(d.Qty) {
+		fact := in.fact(nil)
+		fact.VenueStatus = filled
+		d.emitFact(fact, false)
+	}
+}
+
 func (in Report) terms() *pb.Intent {
 	return &pb.Intent{
 		Symbol: in.GetSymbol(), Side: in.GetSide(), Type: in.GetType(), TimeInForce: in.GetTimeInForce(),
 		PostOnly: in.GetPostOnly(), Qty: in.GetQty(), Price: in.GetPrice(),
-		QuoteQty: in.GetQuoteQty(), Trigger: in.GetTrigger(), TriggerPrice: in.GetTriggerPrice(),
+		QuoteQty: in.GetQuoteQty(), Trigger: in.GetTrigger(), TriggerPrice: in.GetTriggerPrice(), ReduceOnly: in.GetReduceOnly(),
 	}
 }
 
@@ -199,7 +211,7 @@ func (d *decision) foundAfterAll(in Report) {
 }
 
 func (in Report) fact(trade *pb.Trade) *pb.VenueFact {
-	fact := &pb.VenueFact{Leg: in.Leg, Source: in.GetSource(), VenueOrderId: in.GetVenueOrderId(), VenueTime: in.GetVenueTime(), Trade: trade}
+	fact := &pb.VenueFact{Leg: in.Leg, Source: in.GetSource(), VenueOrderId: in.GetVenueOrderId(), VenueTime: in.GetVenueTime(), Trade: trade, Origin: in.GetOrigin()}
 	if trade != nil {
 		fact.VenueTime = trade.GetVenueTime()
 	}

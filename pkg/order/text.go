@@ -99,6 +99,14 @@ func recordable(r *pb.Report) bool {
 	unfit := func(t *pb.Trade) bool {
 		return !fits(maxField, t.GetTradeId(), t.GetFeeAsset()) || !valid(t.GetVenueTime())
 	}
+	refusal := r.GetAmendRefusal()
 	return fits(maxField, r.GetSymbol(), r.GetVenueOrderId(), r.GetClientOrderId(), r.GetRawStatus()) && fits(maxReason, r.GetReason()) &&
+		(refusal == nil || fits(2*maxReason, refusal.GetCode(), refusal.GetMessage(), refusal.GetBy(), refusal.GetVenueCode(), refusal.GetVenueMessage())) &&
 		valid(r.GetVenueTime()) && !slices.ContainsFunc(r.GetTrades(), unfit)
+}
+
+// Recordable reports whether a venue's names and time can be recorded and shown.
+func Recordable(at *timestamppb.Timestamp, names ...string) bool {
+	return (at == nil || at.IsValid()) &&
+		!slices.ContainsFunc(names, func(name string) bool { return name == "" || len(name) > maxField || !utf8.ValidString(name) })
 }

@@ -29,6 +29,7 @@ const (
 	OnNoReplacement Trigger = "a leg was cancelled for an amend, and no new one takes its place"
 	OnNeverPlaced   Trigger = "evidence, or an operator, says that it was never placed"
 	OnWriteOff      Trigger = "an operator ends an order that the venue no longer shows"
+	OnVanished      Trigger = "the venue has forgotten an order that it may have had"
 	OnFound         Trigger = "the venue shows an order that we had ended without its word"
 	OnCorrection    Trigger = "REST contradicts us past the lag allowance"
 )
@@ -94,7 +95,8 @@ var Transitions = []Transition{
 	{"reject", OnRejected, anyOpen, rejected},
 	{"halt_unsent", OnHalted, from(pendingNew), rejected},
 	{"never_placed", OnNeverPlaced, from(pendingNew, cancelRequested), rejected},
-	{"write_off", OnWriteOff, from(working, partiallyFilled, cancelRequested), expired},
+	{"write_off", OnWriteOff, anyOpen, expired},
+	{"vanish", OnVanished, anyOpen, expired},
 	{"found_after_all", OnFound, anyEnded, working},
 
 	{"correct_to_working", OnCorrection, anyDeniable, working},

@@ -24,7 +24,7 @@ func (v *Views) Of(o *Order, account string) *pb.Order {
 		TimeInForce: intent.GetTimeInForce(), PostOnly: intent.GetPostOnly(),
 		Qty: v.amount(o.Qty), Price: v.nullable(o.Price), QuoteQty: v.nullable(intent.GetQuoteQty()),
 		Trigger: intent.GetTrigger(), TriggerPrice: v.nullable(intent.GetTriggerPrice()), SelfTrade: intent.GetSelfTrade(),
-		Amend: o.Amend, Recovered: o.Recovered,
+		Amend: o.Amend, Recovered: o.Recovered, ReduceOnly: intent.GetReduceOnly(),
 
 		Status: o.Status, ExecutedQty: v.amount(o.Executed()), RemainingQty: v.amount(o.Remaining()),
 		FillsComplete: o.FillsComplete(), Overfilled: o.Overfilled(),
@@ -39,6 +39,9 @@ func (v *Views) Of(o *Order, account string) *pb.Order {
 		Traceparent: intent.GetTraceparent(),
 
 		CancelRequested: o.CancelRequested, RestLeads: slices.Clone(o.RestLeads),
+	}
+	if o.External {
+		view.Origin = max(o.Origin, pb.Origin_MANUAL)
 	}
 	if price, known := o.AvgPrice(); known {
 		view.AvgPrice = v.nullable(v.amount(price))
@@ -77,7 +80,7 @@ func (v *Views) call(c *Call) *pb.Call {
 	view := v.calls.next()
 	*view = pb.Call{
 		Attempt: c.Attempt, State: c.State, StartedAt: v.time(c.StartedAt), Deadline: v.time(c.Deadline),
-		RetryAt: v.time(c.RetryAt), Failure: c.Failure, Doubt: c.Doubt,
+		RetryAt: v.time(c.RetryAt), Failure: c.Failure, Doubt: c.Doubt, AcceptedAs: c.AcceptedAs,
 	}
 	return view
 }
@@ -95,12 +98,13 @@ func FromView(view *pb.Order) *Order {
 			ArrivalQuote: view.GetArrivalQuote(), ParentId: view.GetParentId(), Tags: view.GetTags(),
 			Traceparent: view.GetTraceparent(), QuoteQty: view.GetQuoteQty().GetValue(),
 			Trigger: view.GetTrigger(), TriggerPrice: view.GetTriggerPrice().GetValue(), SelfTrade: view.GetSelfTrade(),
+			ReduceOnly: view.GetReduceOnly(),
 		},
 		Qty: dec.Of(view.GetQty()), Price: view.GetPrice().GetValue(), External: view.GetExternal(), Recovered: view.GetRecovered(), Amend: view.GetAmend(),
 		Status: view.GetStatus(), Version: view.GetVersion(), CancelRequested: view.GetCancelRequested(),
 		EndReason: view.GetEndReason(), Anomalies: view.GetAnomalies(), RestLeads: slices.Clone(view.GetRestLeads()),
 		CreatedAt: pb.Time(view.GetCreatedAt()), UpdatedAt: pb.Time(view.GetUpdatedAt()),
-		LastVerifiedAt: pb.Time(view.GetLastVerifiedAt()),
+		LastVerifiedAt: pb.Time(view.GetLastVerifiedAt()), Origin: view.GetOrigin(),
 	}
 	if o.Qty.IsZero() {
 		o.Intent.Qty = ""
@@ -128,6 +132,6 @@ func callFromView(view *pb.Call) Call {
 	return Call{
 		Attempt: view.GetAttempt(), State: view.GetState(), StartedAt: pb.Time(view.GetStartedAt()),
 		Deadline: pb.Time(view.GetDeadline()), RetryAt: pb.Time(view.GetRetryAt()),
-		Failure: view.GetFailure(), Doubt: view.GetDoubt(),
+		Failure: view.GetFailure(), Doubt: view.GetDoubt(), AcceptedAs: view.GetAcceptedAs(),
 	}
 }

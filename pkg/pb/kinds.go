@@ -59,6 +59,8 @@ func (e *Event) Decided(yield func(name string, answer *Refusal) bool) {
 			orderID = e.GetOrderId()
 		}
 		each(refused.GetRefusal(), refused.GetRequestId(), orderID, ahead)
+	case *Event_CashBooked:
+		each(alreadyDecided, kind.CashBooked.Name())
 	case *Event_Halted, *Event_Resumed, *Event_CanceledAll:
 		each(alreadyDecided, e.GetHalted().GetRequestId(), e.GetResumed().GetRequestId(), e.GetCanceledAll().GetRequestId())
 	}
@@ -66,3 +68,6 @@ func (e *Event) Decided(yield func(name string, answer *Refusal) bool) {
 
 // CanceledAhead is the name under which a cancel that came before its order is remembered.
 func CanceledAhead(orderID string) string { return "canceled " + orderID }
+
+// Name is what a cash entry is remembered under, so that it is booked once.
+func (c *CashEntry) Name() string { return "cash " + c.GetSymbol() + " " + c.GetEntryId() }

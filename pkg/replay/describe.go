@@ -53,6 +53,18 @@ func Describe(e *pb.Event) string {
 			quotes = append(quotes, fmt.Sprintf("%s %s/%s", symbol, quote.GetBid(), quote.GetAsk()))
 		}
 		return "quotes: " + strings.Join(quotes, ", ")
+	case *pb.Event_CashBooked:
+		entry := kind.CashBooked
+		return fmt.Sprintf("%s on %s: %s %s received (entry %s)", strings.ToLower(entry.GetKind().String()), entry.GetSymbol(), entry.GetAmount(), entry.GetAsset(), entry.GetEntryId())
+	case *pb.Event_PositionChecked:
+		check := kind.PositionChecked
+		return fmt.Sprintf("the venue's position in %s is %s, which differs from ours by %s", check.GetVenue().GetSymbol(), check.GetVenue().GetQty(), cmp.Or(check.GetDifference(), "nothing"))
+	case *pb.Event_PositionAdjusted:
+		adjustment, why := kind.PositionAdjusted, "no trade explains it"
+		if adjustment.GetOpening() {
+			why = "it predates the ledger"
+		}
+		return fmt.Sprintf("added %s at %s to the position in %s: %s", adjustment.GetQty(), adjustment.GetPrice(), adjustment.GetSymbol(), why)
 	case *pb.Event_Restored:
 		return "restored from a backup that ends at " + pb.Time(kind.Restored.GetHistoryEndsAt()).Format(time.RFC3339)
 	}

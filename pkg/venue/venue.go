@@ -68,7 +68,7 @@ type Request struct {
 	Terms *pb.Intent
 	// The request is signed with these, by the venue's clock, and with no later ones.
 	SignedAt, Deadline time.Time
-	// SendBy is by our clock, and zero but for a place. A request past it, or
+	// SendBy is by our clock, and zero but for a place or a resize that adds risk. A request past it, or
 	// withdrawn, when its turn at the wire comes is answered Failed instead.
 	SendBy    time.Time
 	Withdrawn atomic.Bool

@@ -49,6 +49,10 @@ func (c *callSpans) end(answer venue.Answer) {
 		span.End(nil)
 		return
 	}
+	if answer.Outcome == venue.Accepted {
+		span.End(nil)
+		return
+	}
 	span.Set(tracing.Code.String(answer.Refusal.GetCode()), tracing.VenueCode.String(answer.Refusal.GetVenueCode()))
 	span.End(errors.New(cmp.Or(answer.Refusal.GetCode(), pb.CodeVenueUnavailable)))
 }

@@ -5,8 +5,10 @@ package fsm
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"log/slog"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/truefill/truefill/pkg/account"
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/haltfile"
+	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/tracing"
 	"github.com/truefill/truefill/pkg/venue"
@@ -41,23 +44,36 @@ type Account struct {
 // Run serves the accounts until ctx ends, with their indexes under dir. It rides
 // out outages, and returns an error only for what no retry can mend.
 func Run(ctx context.Context, conn *bus.Conn, accounts []Account, dir string, log *slog.Logger) error {
+	for _, a := range accounts {
+		if refusal := a.Venue.Capabilities().CheckCancelAfter(a.Settings.Venue, a.Settings.CancelAfter); refusal != nil {
+			return fmt.Errorf("account %s: cancel_after: %w", a.Settings.Name, refusal)
+		}
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, a := range accounts {
 		metrics := newMetrics(a.Settings.Name)
 		w := &worker{
 			Account: a, conn: conn, name: rand.Text(), wire: newWire(a, metrics, tracing.From(ctx)),
-			metrics: metrics, warnings: rate.NewLimiter(warningRate, warningBurst),
+			canTrade: make(chan struct{}), metrics: metrics, warnings: rate.NewLimiter(warningRate, warningBurst),
 			dir: filepath.Join(dir, a.Settings.Name), log: log.With("account", a.Settings.Name),
 		}
 		defer w.wire.spans.close()
-		rulesKnown := make(chan struct{})
+		w.modeProblem.Store(pb.Refuse(pb.CodeVenueUnavailable, "the account's mode has not been checked yet"))
+		rulesKnown, modeKnown := make(chan struct{}), make(chan struct{})
+		group.Go(func() error { return w.keepAccountChecked(ctx, sync.OnceFunc(func() { close(modeKnown) })) })
+		if a.Settings.CancelAfter > 0 && !a.Settings.WatchOnly {
+			group.Go(func() error { w.keepCountdown(ctx); return nil })
+		}
 		group.Go(func() error { w.wire.run(ctx); return nil })
 		group.Go(func() error { w.keepRules(ctx, rulesKnown); return nil })
 		group.Go(func() error {
-			select {
-			case <-rulesKnown:
-			case <-time.After(rulesWait):
-			case <-ctx.Done():
+			wait, stop := context.WithTimeout(ctx, rulesWait)
+			defer stop()
+			for _, known := range []chan struct{}{rulesKnown, modeKnown} {
+				select {
+				case <-known:
+				case <-wait.Done():
+				}
 			}
 			return retry.Forever(ctx, w.log, "the fsm", func(ctx context.Context) error {
 				return conn.WithLease(ctx, "fsm."+a.Settings.Name, w.name, w.serve)
@@ -82,7 +98,10 @@ type worker struct {
 	// tailLost says that the index has shown the ledger to be shorter than it was, and that no record says so yet.
 	tailLost bool
 
-	rules atomic.Pointer[map[string]venue.Instrument]
+	rules                         atomic.Pointer[map[string]venue.Instrument]
+	modeProblem, countdownProblem atomic.Pointer[pb.Refusal]
+	// canTrade has no buffer, so that only a writer that is turning now can renew the countdown.
+	canTrade chan struct{}
 }
 
 func (w *worker) keepRules(ctx context.Context, known chan<- struct{}) {

@@ -58,6 +58,7 @@ func newWriter(w *worker, l *ledger.Ledger, x *index.Index, b *book.Book) *write
 
 func (w *writer) run(ctx context.Context) error {
 	defer w.desk.Abandon()
+	w.desk.SetCapabilities(w.Venue.Capabilities())
 	w.spans = recordSpans{tracer: tracing.From(ctx), account: w.Settings.Name}
 	defer w.spans.end(errNotAppended)
 	inbox, err := w.conn.Inbox(ctx, w.Settings.Name)
@@ -141,6 +142,7 @@ func (w *writer) step(ctx context.Context, ticks <-chan time.Time) error {
 	w.takeWaiting()
 	if ticked { // After the input, so that what has arrived is not taken for overdue.
 		w.desk.Tick()
+		w.vouch()
 	}
 	return w.commit(ctx)
 }
@@ -149,6 +151,7 @@ func (w *writer) begin() {
 	if rules := w.rules.Load(); rules != nil {
 		w.desk.SetInstruments(*rules)
 	}
+	w.desk.SetVenueProblems(w.modeProblem.Load(), w.countdownProblem.Load())
 	w.desk.Begin(time.Now(), w.Venue.Now(), w.wire.room())
 }
 

@@ -42,7 +42,7 @@ func audienceOf(e *pb.Event) audience {
 		return strategyOr(kind.Guarded.GetStrategy(), operators)
 	case *pb.Event_Restored:
 		return everyone
-	case *pb.Event_Verified, *pb.Event_Quoted:
+	case *pb.Event_Verified, *pb.Event_Quoted, *pb.Event_PositionChecked:
 		return nobody
 	}
 	return operators

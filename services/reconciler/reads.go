@@ -92,3 +92,13 @@ func (r watchedReader) Trades(ctx context.Context, symbol, cursor string, since 
 		return r.Reader.Trades(ctx, symbol, cursor, since)
 	})
 }
+
+func (r watchedReader) Positions(ctx context.Context) (venue.Positions, error) {
+	return read(ctx, r.watch, "positions", "", r.Reader.Positions)
+}
+
+func (r watchedReader) CashEntries(ctx context.Context, cursor string, since time.Time) (venue.CashEntries, error) {
+	return read(ctx, r.watch, "cash_entries", "", func(ctx context.Context) (venue.CashEntries, error) {
+		return r.Reader.CashEntries(ctx, cursor, since)
+	})
+}

@@ -95,9 +95,9 @@ func (d *Desk) amend(r request, amendment *pb.Amendment) *pb.OrderReply {
 		_, refusal = d.decide(entry.ID, entry, order.Amend{
 			AmendRequested: &pb.AmendRequested{Amendment: amendment, RequestId: r.id, ReceivedAt: r.receivedAt},
 			Resizable:      d.instruments[entry.Intent.GetSymbol()].Resizable,
-			Admit: func(remainder *pb.Intent, inPlace bool) *pb.Refusal {
+			Admit: func(remainder *pb.Intent, lowers bool) *pb.Refusal {
 				remainder.ArrivalQuote = amendment.GetArrivalQuote()
-				return d.admitAmend(r, entry, remainder, inPlace)
+				return d.admitAmend(r, entry, remainder, lowers)
 			},
 		})
 	}
@@ -108,13 +108,17 @@ func (d *Desk) amend(r request, amendment *pb.Amendment) *pb.OrderReply {
 	return d.withOrder(reply, entry)
 }
 
-func (d *Desk) admitAmend(r request, entry *book.Entry, remainder *pb.Intent, inPlace bool) *pb.Refusal {
-	if inPlace { // It only lowers the risk, so it passes halts and limits as a cancel does.
-		remainder.Qty = dec.Of(remainder.GetQty()).Add(entry.LiveLeg().Executed()).String() // The venue judges the whole leg.
+func (d *Desk) admitAmend(r request, entry *book.Entry, remainder *pb.Intent, lowers bool) *pb.Refusal {
+	left := remainder.GetQty()
+	if lowers || d.capabilities.Amend {
+		remainder.Qty = dec.Of(left).Add(entry.LiveLeg().Executed()).String() // The venue judges the whole leg.
+	}
+	if lowers { // It only lowers the risk, so it passes halts and limits as a cancel does.
 		return cmp.Or(d.watchOnly(), d.checkRules(remainder))
 	}
 	if refusal := d.admitTerms(remainder); refusal != nil {
 		return refusal
 	}
+	remainder.Qty = left
 	return d.checkLimits(r, remainder, entry.Order)
 }

@@ -35,10 +35,11 @@ type Store interface {
 // Desk is one account's writer. After any error it must be discarded, since its
 // state may be ahead of the ledger. It is not safe for concurrent use.
 type Desk struct {
-	settings    account.Settings
-	book        *book.Book
-	store       Store
-	instruments map[string]venue.Instrument
+	settings     account.Settings
+	book         *book.Book
+	store        Store
+	instruments  map[string]venue.Instrument
+	capabilities venue.Capabilities
 
 	env  order.Env
 	room int
@@ -53,7 +54,7 @@ type Desk struct {
 	// replyViews holds the orders in the replies that Commit has released.
 	replyViews order.Views
 
-	// placing holds the place requests that may still be withdrawn, by order ID.
+	// placing holds the places, and the amends that add risk, that may still be withdrawn, by order ID.
 	placing map[string]*venue.Request
 	timers  timers
 	// inherited lists the orders of the last writer that have yet to be taken over.
@@ -119,6 +120,17 @@ func Replay(b *book.Book, store Store, record *pb.Record, at *pb.Position) error
 
 // SetInstruments gives the desk the venue's trading rules.
 func (d *Desk) SetInstruments(instruments map[string]venue.Instrument) { d.instruments = instruments }
+
+// SetCapabilities says what the venue can do.
+func (d *Desk) SetCapabilities(capabilities venue.Capabilities) {
+	d.capabilities, d.env.Amendable = capabilities, capabilities.Amend
+}
+
+// SetVenueProblems says why the account's mode cannot be relied on, which refuses new orders,
+// and why the cancel countdown could not be renewed. Each is nil when all is well.
+func (d *Desk) SetVenueProblems(mode, countdown *pb.Refusal) {
+	d.health.modeProblem, d.health.countdownProblem = mode, countdown
+}
 
 // Begin sets the time for the inputs that follow, by our clock and the venue's,
 // and how many more requests the venue connection can take.
@@ -275,9 +287,14 @@ func (d *Desk) prepareSend(e *pb.Event, entry *book.Entry) {
 		SignedAt: pb.Time(started.GetSignedAt()), Deadline: pb.Time(started.GetDeadline()),
 	}
 	if action != pb.Place {
-		request.VenueOrderID = entry.Legs[started.GetLeg()].VenueOrderID
+		request.VenueOrderID = entry.Legs[started.GetLeg()].VenueID()
 	} else {
 		request.SendBy = entry.SendBy()
+	}
+	if action == pb.Resize {
+		request.SendBy = entry.ResizeBy()
+	}
+	if !request.SendBy.IsZero() {
 		d.placing[entry.ID] = request
 	}
 	d.sends = append(d.sends, request)

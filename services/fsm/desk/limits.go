@@ -2,7 +2,6 @@ package desk
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
 	"github.com/truefill/truefill/pkg/account"
@@ -20,6 +19,8 @@ type trade struct {
 	quote *pb.Quote
 	// replaces is the order that an amend changes, or nil.
 	replaces *order.Order
+	// wholeAccount says whose limits are being checked.
+	wholeAccount bool
 }
 
 // checkLimits holds a new order, or the remainder of an amended one, against its strategy's limits and the account's.
@@ -36,8 +37,9 @@ func (d *Desk) checkLimits(r request, terms *pb.Intent, replaces *order.Order) *
 		refusal.Message = "strategy " + strategy + ": " + refusal.GetMessage()
 		return refusal
 	}
+	t.wholeAccount = true
 	sharedNext, sharedRefusal := d.nextSlot("", shared.MessageRate, pb.Time(r.receivedAt))
-	if refusal := cmp.Or(t.check(shared, func() (book.Exposure, int) { return d.book.AccountExposure(symbol) }), sharedRefusal); refusal != nil {
+	if refusal := cmp.Or(t.check(shared, func() (book.Exposure, int) { return d.accountExposure(symbol) }), sharedRefusal); refusal != nil {
 		refusal.Message = "account " + d.settings.Name + ": " + refusal.GetMessage()
 		return refusal
 	}
@@ -108,7 +110,7 @@ func (t trade) checkNotional(limits map[string]dec.D) *pb.Refusal {
 	if len(limits) == 0 {
 		return nil
 	}
-	_, asset, _ := strings.Cut(t.terms.GetSymbol(), "-")
+	_, asset := pb.Assets(t.terms.GetSymbol())
 	limit, listed := limits[asset]
 	if !listed {
 		return pb.Refuse(pb.CodeNotionalLimit, "the order notional limits do not list %s", asset)
@@ -162,8 +164,24 @@ func (t trade) checkCollar(collar dec.D) *pb.Refusal {
 	)
 }
 
+// reduces reports whether a reduce-only order can only bring a position nearer to flat. The venue sees to
+// that for the account. A strategy shares the account's position, so its own must cover the order too.
+func (t trade) reduces(held book.Exposure) bool {
+	if !t.terms.GetReduceOnly() || t.wholeAccount {
+		return t.terms.GetReduceOnly()
+	}
+	closable := held.Qty.Sub(held.WorkingSell)
+	if t.buys() {
+		closable = held.Qty.Add(held.WorkingBuy).Neg()
+	}
+	if t.replaces != nil {
+		closable = closable.Add(t.replaces.AtRisk())
+	}
+	return !closable.LessThan(order.BaseQty(t.terms))
+}
+
 func (t trade) checkPosition(limits map[string]dec.D, held book.Exposure) *pb.Refusal {
-	if len(limits) == 0 {
+	if len(limits) == 0 || t.reduces(held) {
 		return nil
 	}
 	limit, listed := limits[t.terms.GetSymbol()]

@@ -2,6 +2,7 @@ package desk
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -118,7 +119,7 @@ func (d *Desk) watchOnly() *pb.Refusal {
 
 // admitTerms refuses a new venue order that may not or cannot be sent.
 func (d *Desk) admitTerms(terms *pb.Intent) *pb.Refusal {
-	if refusal := cmp.Or(d.watchOnly(), d.halted(terms.GetStrategy()), d.keyRefused(), d.checkRules(terms)); refusal != nil {
+	if refusal := cmp.Or(d.watchOnly(), d.halted(terms.GetStrategy()), d.keyRefused(), d.modeRefused(), d.checkRules(terms)); refusal != nil {
 		return refusal
 	}
 	if d.room-len(d.sends) <= cancelReserve {
@@ -144,14 +145,30 @@ func noRules() *pb.Refusal {
 
 var separators = strings.NewReplacer("-", "", "/", "", "_", "", " ", "")
 
+// perpetualMark matches how other programs end a perpetual's symbol.
+var perpetualMark = regexp.MustCompile(`(PERP|SWAP|\.P|:\w+)$`)
+
 func (d *Desk) unknownSymbol(symbol string) *pb.Refusal {
-	bare := separators.Replace(symbol)
+	if pb.IsPerpetual(symbol) && !d.capabilities.Perpetuals {
+		return pb.Refuse(pb.CodeUnsupported, "%s is a perpetual, and Truefill trades only spot on %s", symbol, d.settings.Venue)
+	}
+	bare, suffix := separators.Replace(symbol), ""
+	if pair := perpetualMark.ReplaceAllString(bare, ""); pair != bare && d.capabilities.Perpetuals {
+		bare, suffix = pair, pb.PerpetualSuffix
+	}
 	for i := 1; i < len(bare); i++ {
-		if meant, listed := d.instruments[bare[:i]+"-"+bare[i:]]; listed {
+		if meant, listed := d.instruments[bare[:i]+"-"+bare[i:]+suffix]; listed {
 			return pb.Refuse(pb.CodeUnknownSymbol, "the venue has no symbol %q; did you mean %s?", symbol, meant.Symbol)
 		}
 	}
 	return pb.Refuse(pb.CodeUnknownSymbol, "the venue has no symbol %q; symbols are BASE-QUOTE, such as BTC-USDT, and a new listing takes a minute to show", symbol)
+}
+
+func (d *Desk) modeRefused() *pb.Refusal {
+	if d.health.modeProblem == nil {
+		return nil
+	}
+	return proto.CloneOf(d.health.modeProblem).ForNow()
 }
 
 // keyRetry is how long new orders are refused after the venue has refused the trading key.

@@ -124,6 +124,9 @@ func (d *Desk) Positions(query *pb.AccountQuery) *pb.PositionsReply {
 		return !covers(query.GetStrategy(), symbol, &pb.Intent{Strategy: h.GetStrategy(), Symbol: h.GetSymbol()})
 	})
 	reply.Positions, reply.NextCursor = page(holdings, query.GetCursor(), func(h *pb.Holding) string { return h.GetStrategy() + "," + h.GetSymbol() })
+	if query.GetCursor() == "" {
+		reply.Perpetuals = slices.DeleteFunc(d.book.Perpetuals(), func(p *pb.Perpetual) bool { return symbol != "" && p.GetSymbol() != symbol })
+	}
 	return reply
 }
 
@@ -164,7 +167,9 @@ func (d *Desk) Instruments(query *pb.AccountQuery) *pb.InstrumentsReply {
 		return &pb.InstrumentsReply{Error: d.unknownSymbol(symbols[0])}
 	}
 	for _, symbol := range symbols {
-		reply.Instruments = append(reply.Instruments, d.instruments[symbol].View())
+		view := d.instruments[symbol].View()
+		view.Amendable = d.capabilities.Amend
+		reply.Instruments = append(reply.Instruments, view)
 	}
 	return reply
 }

@@ -28,10 +28,28 @@ func (d *Desk) Answer(answer venue.Answer) {
 		d.report(answer.Report)
 		return
 	}
+	if answer.Outcome == venue.Accepted {
+		d.health.keyProblem = nil
+		d.receipt(answer)
+		return
+	}
 	d.inform(request.OrderID, d.find(request.OrderID), order.Answer{
 		Action: request.Action, Leg: request.Leg, Attempt: request.Attempt,
 		Unknown: answer.Outcome != venue.Failed, Refusal: answer.Refusal, RetryAt: answer.RetryAt,
 	})
+}
+
+func (d *Desk) receipt(answer venue.Answer) {
+	request := answer.Request
+	entry := d.book.Get(request.OrderID)
+	if entry == nil { // The stream has ended it already.
+		return
+	}
+	accepted := &pb.CallAccepted{Leg: request.Leg, Attempt: request.Attempt}
+	if request.Action == pb.Place {
+		accepted.VenueOrderId = clean(answer.VenueOrderID)
+	}
+	d.inform(entry.ID, entry, order.Receipt{Action: request.Action, CallAccepted: accepted})
 }
 
 func (d *Desk) report(report *pb.Report) {
@@ -64,6 +82,7 @@ func tradesOnly(report *pb.Report, trades []*pb.Trade) *pb.Report {
 		Side: report.GetSide(), Type: report.GetType(), TimeInForce: report.GetTimeInForce(),
 		PostOnly: report.GetPostOnly(), Qty: report.GetQty(), Price: report.GetPrice(),
 		QuoteQty: report.GetQuoteQty(), Trigger: report.GetTrigger(), TriggerPrice: report.GetTriggerPrice(),
+		ReduceOnly: report.GetReduceOnly(), Origin: report.GetOrigin(),
 		Reading: &pb.Reading{AskedAt: report.GetReading().GetAskedAt()},
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/truefill/truefill/pkg/dec"
@@ -61,7 +60,7 @@ func (n notionals) add(o *order.Order) {
 	if price.IsZero() {
 		price = order.Touch(o.Intent.GetArrivalQuote(), o.Intent.GetSide())
 	}
-	if _, asset, _ := strings.Cut(o.Intent.GetSymbol(), "-"); !o.Status.Final() {
+	if _, asset := pb.Assets(o.Intent.GetSymbol()); !o.Status.Final() {
 		n[asset] = n[asset].Add(o.AtRisk().Mul(price))
 	}
 }
@@ -94,6 +93,12 @@ func (d *Desk) reasons(status *pb.AccountStatus) []string {
 		add(true, "not verified: %s", problem)
 	}
 	add(d.health.keyProblem != nil && now.Sub(d.health.keyRefusedAt).Abs() < time.Minute, "the last request was refused for its API key: %s", d.health.keyProblem.GetMessage())
+	add(d.health.modeProblem != nil, "new orders are refused: %s", d.health.modeProblem.GetMessage())
+	add(d.health.countdownProblem != nil, "the cancel countdown could not be renewed: %s", d.health.countdownProblem.GetMessage())
+	for _, symbol := range slices.Sorted(maps.Keys(account.GetPositionChecks())) {
+		check := account.GetPositionChecks()[symbol]
+		add(check.GetDisputed(), "the venue's position in %s differs from the ledger's by %s", symbol, check.GetDifference())
+	}
 	add(d.recovering() != nil, "searching the venue for orders that the ledger lacks")
 	add(d.instruments == nil, "the venue has not yet given its trading rules")
 	add(status.GetOrdersInDoubt() > 0, "orders in doubt: %d", status.GetOrdersInDoubt())

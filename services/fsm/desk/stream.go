@@ -18,8 +18,9 @@ type health struct {
 	heardAt                    time.Time
 	streamProblem, passProblem string
 	// keyProblem is the venue's refusal of the trading key, until a request gets through.
-	keyProblem   *pb.Refusal
-	keyRefusedAt time.Time
+	keyProblem                    *pb.Refusal
+	keyRefusedAt                  time.Time
+	modeProblem, countdownProblem *pb.Refusal
 }
 
 // Claim makes the first record of a new writer, which fences the last. An empty
@@ -73,8 +74,11 @@ func (d *Desk) heartbeat(beat *pb.StreamHealth) {
 	}
 }
 
+// Reachable reports whether ingest has been heard lately, so that a strategy's cancel would be too.
+func (d *Desk) Reachable() bool { return d.env.Now.Sub(d.health.heardAt).Abs() <= heartbeatTimeout }
+
 func (d *Desk) watchHeartbeat() {
-	if d.env.Now.Sub(d.health.heardAt).Abs() <= heartbeatTimeout {
+	if d.Reachable() {
 		return
 	}
 	d.health.streamProblem = "ingest has gone silent"
@@ -119,6 +123,7 @@ func (d *Desk) verified(pass *pb.Verification) {
 		return
 	}
 	d.health.passProblem = ""
+	d.reconcilePerpetuals(pass)
 	d.note(&pb.Event{Kind: &pb.Event_Verified{Verified: pass}})
 	if d.stream().GetState() == pb.StreamState_VERIFYING && !pass.GetPartial() {
 		d.changeStream(&pb.StreamChanged{State: pb.StreamState_LIVE, Session: d.stream().GetSession()})

@@ -3,7 +3,6 @@ package inspector
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/truefill/truefill/pkg/dec"
@@ -33,12 +32,18 @@ func (r *round) compareBalances(pass *pb.Verification) {
 	compared := comparison{at: pb.Time(pass.GetStartedAt()), since: pb.Time(account.GetLastVerifiedAt()), booked: maps.Clone(r.tally.booked)}
 	compared.gap = !r.book.StreamLive()
 	r.mu.Unlock()
+	for _, entry := range pass.GetCashEntries() { // They are booked with this pass.
+		compared.booked.cash(entry)
+	}
 	first := len(ours) == 0
 	changed, unexplained := changes(ours, theirs.Assets)
 	unexplained.subtract(compared.booked)
 
 	suspects := slices.DeleteFunc(known, func(name string) bool {
-		base, _, _ := strings.Cut(name, "-")
+		base, quote := pb.Assets(name)
+		if pb.IsPerpetual(name) { // Trades that leave its position as it was show only here.
+			return !first && unexplained[quote].IsZero()
+		}
 		return !first && unexplained[base].IsZero()
 	})
 	if !first {
@@ -56,7 +61,7 @@ func (r *round) compareBalances(pass *pb.Verification) {
 			return // The change stays unrecorded, so the next pass sees it again.
 		}
 		for name, instrument := range r.instruments {
-			if !unexplained[instrument.Base].IsZero() && !unexplained[instrument.Quote].IsZero() {
+			if !pb.IsPerpetual(name) && !unexplained[instrument.Base].IsZero() && !unexplained[instrument.Quote].IsZero() {
 				suspects = append(suspects, name)
 			}
 		}
@@ -66,12 +71,17 @@ func (r *round) compareBalances(pass *pb.Verification) {
 	defer r.mu.Unlock()
 	r.tally.compared = compared
 	for _, name := range suspects {
-		r.symbol(name).suspect = true
-		if _, has := r.book.Account.GetCursors()[name]; !has {
-			pass.Cursors[name] = &pb.TradeCursor{} // So that it is still read after a restart.
-		}
+		r.markSuspect(name, pass)
 	}
 	pass.Balances = changed
+}
+
+// markSuspect has a symbol's new trades read soon. The lock is held.
+func (in *Inspector) markSuspect(name string, pass *pb.Verification) {
+	in.symbol(name).suspect = true
+	if _, has := in.book.Account.GetCursors()[name]; !has {
+		pass.Cursors[name] = &pb.TradeCursor{} // So that it is still read after a restart.
+	}
 }
 
 // awaitLedger gives the trades that this round has found a moment to be booked, so that they explain their balances.

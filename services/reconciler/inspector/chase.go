@@ -32,6 +32,8 @@ type chase struct {
 	tries int
 	// misses counts the lookups in a row that found nothing.
 	misses int
+	// missingSince is when the first of them was made, by the venue's clock.
+	missingSince time.Time
 }
 
 func troubled(entry *book.Entry) bool {
@@ -59,6 +61,8 @@ type target struct {
 	leg     uint32
 	// urgent is set for every leg of an order in doubt.
 	ended, urgent bool
+	// amendable means that its terms may have changed either way, and forgettable that the venue may drop it from its records.
+	amendable, forgettable bool
 	// changedSince is the earliest that a change unknown to us can have happened.
 	changedSince time.Time
 	booked       order.Leg
@@ -102,6 +106,12 @@ func (in *Inspector) target(entry *book.Entry, number uint32) target {
 	}
 	if c := in.chases[entry.ID]; c != nil {
 		t.chase = *c
+	}
+	t.amendable = in.capabilities.Amend
+	if keeps := in.capabilities.KeepsUnfilled; keeps > 0 && !t.ended && leg.Executed().IsZero() {
+		if t.forgettable = leg.VenueID() != "" || in.world.Now().Sub(leg.Place.StartedAt) > keeps; leg.Known() {
+			t.absentAt = t.chase.missingSince.Add(in.settings.LagAllowance)
+		}
 	}
 	return t
 }
@@ -166,7 +176,7 @@ func (r *round) examineSymbol(name string, targets []target) (confirmed []string
 		r.reschedule(t, errors.Is(err, venue.ErrNotFound))
 		switch disputed := t.booked.Disputed(); {
 		case !found:
-			if errors.Is(err, venue.ErrNotFound) && t.VenueOrderID == "" && t.urgent && t.chase.misses > 0 && r.venue.Now().After(t.absentAt) {
+			if errors.Is(err, venue.ErrNotFound) && t.mayBeAbsent() && t.chase.misses > 0 && r.venue.Now().After(t.absentAt) {
 				absent = append(absent, t)
 			}
 		case t.agrees(report) && !disputed && t.booked.FillsComplete():
@@ -187,11 +197,23 @@ func (r *round) examineSymbol(name string, targets []target) (confirmed []string
 	return confirmed
 }
 
+// mayBeAbsent reports whether the order can be ended by the venue's records lacking it.
+func (t target) mayBeAbsent() bool {
+	if t.VenueOrderID == "" {
+		return t.urgent
+	}
+	return t.forgettable
+}
+
 // agrees reports whether a REST row shows the order open and just as the ledger has it.
 func (t target) agrees(report *pb.Report) bool {
 	open := report.GetStatus() == pb.Status_WORKING || report.GetStatus() == pb.Status_PARTIALLY_FILLED
 	qty := dec.Of(report.GetQty())
 	resized := qty.IsPos() && qty.LessThan(t.booked.Qty)
+	if price := dec.Of(report.GetPrice()); t.amendable { // The old terms are news too, to an amend in doubt.
+		resized = resized || (t.booked.Qty.IsPos() && qty.GreaterThan(t.booked.Qty)) || t.booked.Resize.Doubt != "" ||
+			(price.IsPos() && t.booked.Price != "" && !price.Equal(dec.Of(t.booked.Price)))
+	}
 	return open && !t.ended && !resized && report.GetVenueOrderId() == t.VenueOrderID && dec.Of(report.GetCumQty()).Equal(t.booked.Executed())
 }
 
@@ -229,7 +251,7 @@ func (r *round) reschedule(t target, missed bool) {
 	}
 	next := chase{tries: t.chase.tries + 1}
 	if missed {
-		next.misses = t.chase.misses + 1
+		next.misses, next.missingSince = t.chase.misses+1, cmp.Or(t.chase.missingSince, r.venue.Now())
 	}
 	wait := min(streamGrace<<min(next.tries, 8), maxBackoff)
 	// The stream and the passes look for an unknown order too, so lookups that
@@ -307,10 +329,14 @@ func (r *round) proveAbsent(name string, targets []target) {
 		if report := listed.find(t); report != nil {
 			r.reportWithTrades(report, listed.askedAt)
 		} else if listed.whole {
+			what, since := "its deadline", t.booked.Place.Deadline
+			if t.booked.Known() {
+				what, since = "it went missing", t.chase.missingSince
+			}
 			r.tell(t.orderID, &pb.Envelope{Body: &pb.Envelope_Absence{Absence: &pb.Absence{
-				OrderId: t.orderID, Leg: t.leg, Attempt: t.booked.Place.Attempt,
-				Evidence: fmt.Sprintf("%s after its deadline, %d lookups had not found it, and neither the stream nor the order and trade histories showed it",
-					r.venue.Now().Sub(t.booked.Place.Deadline).Round(time.Second), t.chase.misses+1),
+				OrderId: t.orderID, Leg: t.leg, Attempt: t.booked.Place.Attempt, Forgotten: t.forgettable,
+				Evidence: fmt.Sprintf("%s after %s, %d lookups had not found it, and neither the stream nor the order and trade histories showed it",
+					r.venue.Now().Sub(since).Round(time.Second), what, t.chase.misses+1),
 			}}})
 		}
 	}

@@ -38,6 +38,8 @@ type Inspector struct {
 	symbols map[string]*symbol
 	chases  map[string]*chase
 	tally   tally
+	// disputed holds the perpetuals whose orders are to be read again, and since when.
+	disputed map[string]time.Time
 	// interrupt ends reads that began while the stream was down, and so may never be answered.
 	interrupt context.CancelFunc
 
@@ -52,6 +54,9 @@ type Inspector struct {
 	instrumentsAt time.Time
 	// unreadable holds rows already reported.
 	unreadable map[string]bool
+	// cashTold holds the recent cash entries that were in a recorded pass, with their times.
+	cashTold     map[string]time.Time
+	capabilities venue.Capabilities
 }
 
 // New returns an inspector that goes on from a book of summaries.
@@ -60,6 +65,7 @@ func New(settings account.Settings, b *book.Book, reader venue.Reader, world Wor
 		settings: settings, venue: reader, world: world, book: b,
 		symbols: map[string]*symbol{}, chases: map[string]*chase{}, unreadable: map[string]bool{},
 		tally: tally{booked: amounts{}, drifts: map[string]*drift{}}, sweeps: map[string]*sweep{},
+		disputed: map[string]time.Time{}, cashTold: map[string]time.Time{}, capabilities: reader.Capabilities(),
 	}
 	for entry := range b.Unsettled() {
 		in.review(entry)
@@ -78,7 +84,12 @@ func (in *Inspector) Apply(record *pb.Record, at *pb.Position) error {
 			in.noteTrades(e, change.Entry, at.GetSeq())
 		}
 	}
+	for _, realized := range changes.Realized {
+		_, quote := pb.Assets(realized.Symbol)
+		in.tally.booked.add(quote, realized.AccountPnL)
+	}
 	for _, e := range changes.Account {
+		in.noteAccountEvent(e)
 		if pass := e.GetVerified(); pass != nil {
 			in.tally.recorded(pb.Time(pass.GetStartedAt()), in.settings.ReconcileInterval)
 		}

@@ -43,6 +43,10 @@ func (r *round) pass() {
 	}
 
 	pass.Recovered = r.recover(pass.GetEpoch())
+	if r.capabilities.Perpetuals {
+		r.comparePositions(pass)
+		r.readCash(pass)
+	}
 	r.compareBalances(pass)
 	whole := true
 	for _, name := range r.symbolsToRead(verifying) {
@@ -81,6 +85,10 @@ func (r *round) beginPass() (pass *pb.Verification, open map[venueKey]target, ve
 
 	if !recorded {
 		r.resume(account)
+	} else {
+		for _, entry := range r.lastPass.GetCashEntries() {
+			r.cashTold[entry.Name()] = pb.Time(entry.GetVenueTime())
+		}
 	}
 
 	open = map[venueKey]target{}

@@ -1,7 +1,6 @@
 package inspector
 
 import (
-	"strings"
 	"time"
 
 	"github.com/truefill/truefill/pkg/dec"
@@ -30,7 +29,7 @@ func (a amounts) subtract(other amounts) {
 
 // trade adds what a trade does to the balances, or takes it back.
 func (a amounts) trade(terms *pb.Intent, trade *pb.Trade, voided bool) {
-	base, quote, _ := strings.Cut(terms.GetSymbol(), "-")
+	base, quote := pb.Assets(terms.GetSymbol())
 	bought, fee := dec.Of(trade.GetQty()), dec.Of(trade.GetFee())
 	if (terms.GetSide() == pb.Side_SELL) != voided {
 		bought = bought.Neg()
@@ -38,9 +37,18 @@ func (a amounts) trade(terms *pb.Intent, trade *pb.Trade, voided bool) {
 	if !voided {
 		fee = fee.Neg()
 	}
-	a.add(base, bought)
-	a.add(quote, bought.Mul(dec.Of(trade.GetPrice())).Neg())
+	if !pb.IsPerpetual(terms.GetSymbol()) { // There only what it realises moves a balance.
+		a.add(base, bought)
+		a.add(quote, bought.Mul(dec.Of(trade.GetPrice())).Neg())
+	}
 	a.add(trade.GetFeeAsset(), fee)
+}
+
+// cash adds an entry, which may be nil.
+func (a amounts) cash(entry *pb.CashEntry) {
+	if amount, plain := dec.Plain(entry.GetAmount()); plain {
+		a.add(entry.GetAsset(), amount)
+	}
 }
 
 // tally sets the ledger's trades against the venue's balances. It only says

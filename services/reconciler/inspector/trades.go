@@ -203,7 +203,7 @@ func (r *round) reportTrades(name string, rows []venue.TradeRow) bool {
 	}
 
 	var venueIDs []string
-	trades, known := map[string][]*pb.Trade{}, map[string]*pb.Report{}
+	trades, known, forced := map[string][]*pb.Trade{}, map[string]*pb.Report{}, map[string]*pb.Report{}
 	r.mu.Lock()
 	s := r.symbol(name)
 	for _, row := range rows {
@@ -214,6 +214,11 @@ func (r *round) reportTrades(name string, rows []venue.TradeRow) bool {
 			venueIDs = append(venueIDs, row.VenueOrderID)
 		}
 		trades[row.VenueOrderID] = append(trades[row.VenueOrderID], row.Trade)
+		if row.Origin > pb.Origin_MANUAL && row.Side != pb.Side_SIDE_UNSPECIFIED {
+			forced[row.VenueOrderID] = &pb.Report{
+				Symbol: name, VenueOrderId: row.VenueOrderID, Side: row.Side, Origin: row.Origin, VenueTime: row.Trade.GetVenueTime(),
+			}
+		}
 	}
 	for entry := range r.book.Unsettled() {
 		for i := range entry.Legs {
@@ -238,13 +243,15 @@ func (r *round) reportTrades(name string, rows []venue.TradeRow) bool {
 		if report == nil && !r.stopped() {
 			var err error
 			report, err = r.venue.Order(r.ctx, venue.Poll, venue.OrderRef{Symbol: name, VenueOrderID: venueID})
-			r.succeeded("orders on "+name, err)
+			if !r.succeeded("orders on "+name, err) && errors.Is(err, venue.ErrNotFound) {
+				report = forced[venueID] // The venue may keep no record of its own order.
+			}
 		}
 		if report == nil {
 			all = false
 			continue
 		}
-		report.Trades = trades[venueID]
+		report.Trades, report.Origin = trades[venueID], cmp.Or(report.GetOrigin(), forced[venueID].GetOrigin())
 		r.report(report, askedAt, false)
 	}
 	return all && r.inboxErr == nil

@@ -1,6 +1,7 @@
 package inspector
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -31,7 +32,7 @@ type sweep struct {
 // lookInto notes that an asset's balance has moved with no trade to show for it. The lock is held.
 func (in *Inspector) lookInto(asset string, since time.Time, gap bool) {
 	for _, name := range in.knownSymbols() {
-		if s := in.symbol(name); strings.HasPrefix(name, asset+"-") && s.recheckFrom.IsZero() {
+		if s := in.symbol(name); strings.HasPrefix(name, asset+"-") && !pb.IsPerpetual(name) && s.recheckFrom.IsZero() {
 			s.recheckFrom = since
 		}
 	}
@@ -50,7 +51,7 @@ func (in *Inspector) resume(account *pb.Account) {
 		in.lookInto(asset, pb.Time(since), true)
 	}
 	for _, name := range in.knownSymbols() {
-		if base, _, _ := strings.Cut(name, "-"); account.GetUnexplained()[base] != nil {
+		if base, quote := pb.Assets(name); account.GetUnexplained()[base] != nil || (pb.IsPerpetual(name) && account.GetUnexplained()[quote] != nil) {
 			in.symbol(name).suspect = true
 		}
 	}
@@ -78,7 +79,10 @@ func (in *Inspector) unexplained(pass *pb.Verification) map[string]*timestamppb.
 		add(asset, s.since)
 	}
 	for name, s := range in.symbols {
-		base, _, _ := strings.Cut(name, "-")
+		if pb.IsPerpetual(name) { // A difference in a position, unlike a change in a balance, is seen at every pass.
+			continue
+		}
+		base, _ := pb.Assets(name)
 		if add(base, s.recheckFrom); s.suspect {
 			add(base, pb.Time(pass.GetStartedAt()))
 		}
@@ -92,6 +96,10 @@ func (r *round) followDrifts() {
 	for asset, d := range r.tally.takeDrifts() {
 		r.lookInto(asset, d.since, d.gap)
 	}
+	for name, since := range r.disputed {
+		r.symbol(name).recheckFrom = cmp.Or(r.symbol(name).recheckFrom, since)
+	}
+	clear(r.disputed)
 	r.mu.Unlock()
 	r.recheck()
 	r.sweep()

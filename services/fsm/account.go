@@ -1,0 +1,79 @@
+package fsm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
+)
+
+// startUp is how long an unsupported account mode stops the fsm. Later it only refuses
+// the account's new orders, since those of every account must still be followed and cancelled.
+const startUp = 10 * time.Second
+
+// renewalsPerCountdown lets two renewals in a row fail.
+const renewalsPerCountdown = 4
+
+// keepAccountChecked calls checked after each try. It returns an error only for a refusal at start-up.
+func (w *worker) keepAccountChecked(ctx context.Context, checked func()) error {
+	startedAt, answered := time.Now(), false
+	for pause := time.Duration(0); retry.Sleep(ctx, pause); checked() {
+		err := w.Venue.CheckAccount(ctx)
+		refusal, _ := errors.AsType[*pb.Refusal](err)
+		switch unsupported := refusal.GetCode() == pb.CodeAccountMode; {
+		case unsupported && !answered && time.Since(startedAt) < startUp:
+			return fmt.Errorf("account %s: %w", w.Settings.Name, refusal)
+		case err == nil:
+			w.modeProblem.Store(nil)
+			answered, pause = true, rulesRefresh
+		case unsupported:
+			w.modeProblem.Store(refusal)
+			answered, pause = true, 5*rulesRetry
+		case !answered:
+			w.modeProblem.Store(venueRefusal("the account's mode could not be checked: ", err))
+			pause = rulesRetry
+		}
+	}
+	return nil
+}
+
+func venueRefusal(what string, err error) *pb.Refusal {
+	if refusal, refused := errors.AsType[*pb.Refusal](err); refused {
+		return pb.Refuse(refusal.GetCode(), "%s%s", what, refusal.GetMessage())
+	}
+	return pb.Refuse(pb.CodeVenueUnavailable, "%s%v", what, err)
+}
+
+// keepCountdown renews the venue's cancel countdown, each time on the word of a writer that can trade.
+// It never stops the countdown: an fsm that is shut down cannot trade either.
+func (w *worker) keepCountdown(ctx context.Context) {
+	period := w.Settings.CancelAfter / renewalsPerCountdown
+	for next := time.Now(); retry.Sleep(ctx, time.Until(next)); {
+		select {
+		case <-w.canTrade:
+		case <-ctx.Done():
+			return
+		}
+		next = time.Now().Add(period)
+		renewal, cancel := context.WithDeadline(ctx, next)
+		err := w.Venue.CancelAfter(renewal, w.Settings.CancelAfter)
+		if cancel(); err == nil {
+			w.countdownProblem.Store(nil)
+		} else if w.countdownProblem.Swap(venueRefusal("", err)) == nil && ctx.Err() == nil {
+			w.log.Warn("cannot renew the venue's cancel countdown", "error", err)
+		}
+	}
+}
+
+// vouch lets the countdown be renewed, if that is due.
+func (w *writer) vouch() {
+	if w.desk.Reachable() {
+		select {
+		case w.canTrade <- struct{}{}:
+		default:
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package inspector
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/pb"
+)
+
+const (
+	// cashOverlap is read again behind the cursor, as a venue may post funding late. The fsm books each entry once.
+	cashOverlap = time.Hour
+	// maxCashPerPass keeps a pass's entries within one ledger record.
+	maxCashPerPass = 500
+	maxCashPages   = 200
+)
+
+// comparePositions puts the venue's positions in the pass, and marks the symbols on which a trade could explain a difference.
+func (r *round) comparePositions(pass *pb.Verification) {
+	if r.stopped() {
+		return
+	}
+	askedAt := r.venue.Now()
+	theirs, err := r.venue.Positions(r.ctx)
+	if !r.succeeded("positions", err) {
+		return
+	}
+	if r.reportUnreadable("positions", theirs.Unreadable...); len(theirs.Unreadable) == 0 { // Or one would be taken for flat.
+		pass.Positions = &pb.PositionReading{Positions: theirs.Rows, AskedAt: pb.At(askedAt)}
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	shown := map[string]*pb.VenuePosition{}
+	for _, name := range r.book.PerpetualSymbols() {
+		shown[name] = &pb.VenuePosition{Symbol: name, Qty: "0"}
+	}
+	for _, row := range theirs.Rows {
+		if _, plain := dec.Plain(row.GetQty()); plain {
+			shown[row.GetSymbol()] = row
+		}
+	}
+	for name, row := range shown {
+		// Against the newest figure, since a missed trade may have brought the position back to where it was a moment ago.
+		if ours, _ := r.book.AccountExposure(name); !ours.Qty.Equal(dec.Of(row.GetQty())) {
+			r.markSuspect(name, pass)
+		}
+	}
+}
+
+// readCash puts in the pass the funding that no recorded pass has had.
+func (r *round) readCash(pass *pb.Verification) {
+	r.mu.Lock()
+	account := r.book.Account
+	since := later(pb.Time(account.GetOpened().GetVenueTime()), pb.Time(account.GetCashThrough()).Add(-cashOverlap))
+	held := slices.ContainsFunc(r.knownSymbols(), pb.IsPerpetual)
+	r.mu.Unlock()
+	maps.DeleteFunc(r.cashTold, func(_ string, at time.Time) bool { return at.Before(since) })
+
+	through, cursor, listed := r.venue.Now().Add(-r.settings.LagAllowance), "", map[string]bool{}
+	for pages, more := 0, held; more; pages++ {
+		if pages == maxCashPages {
+			r.problem("funding: the listing does not end")
+		}
+		if pages == maxCashPages || r.stopped() {
+			return
+		}
+		page, err := r.venue.CashEntries(r.ctx, cursor, since)
+		if !r.succeeded("funding", err) {
+			return
+		}
+		r.reportUnreadable("funding", page.Unreadable...)
+		for _, entry := range page.Rows {
+			if _, told := r.cashTold[entry.Name()]; told || listed[entry.Name()] {
+				continue
+			}
+			if len(pass.GetCashEntries()) == maxCashPerPass {
+				return
+			}
+			pass.CashEntries, listed[entry.Name()] = append(pass.CashEntries, entry), true
+		}
+		cursor, more = page.Next, page.More
+	}
+	if pass.GetPositions() != nil { // Without them there may be a position that nothing here knows of.
+		pass.CashThrough = pb.At(through)
+	}
+}
+
+// noteAccountEvent follows what funding does to the balances, and has a disputed position's ended orders
+// read again, as the venue may have taken an old trade back. The lock is held.
+func (in *Inspector) noteAccountEvent(e *pb.Event) {
+	in.tally.booked.cash(e.GetCashBooked())
+	if check := e.GetPositionChecked(); check.GetDisputed() {
+		in.disputed[check.GetVenue().GetSymbol()] = pb.Time(check.GetSince()).Add(-in.settings.StaleAfter())
+	}
+}
