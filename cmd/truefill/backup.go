@@ -111,7 +111,7 @@ func (a *app) withTarget(ctx context.Context, c config.Config, file *backup.File
 		return err
 	}
 	defer conn.Close()
-	if err := stack.CheckSync(ctx, c, conn); err != nil {
+	if _, err := stack.CheckSync(ctx, c, conn); err != nil {
 		return err
 	}
 	return backup.External(ctx, conn, file.Accounts, work)

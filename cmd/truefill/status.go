@@ -239,6 +239,7 @@ func (a *app) showAccounts(accounts []truefill.AccountStatus) {
 		rows = append(rows, row)
 	}
 	a.table(rows)
+	a.showOwners(accounts)
 	for _, account := range accounts {
 		for _, halt := range account.Books.GetHalts() {
 			a.say("%s: %s", account.Name, haltText(halt))

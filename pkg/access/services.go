@@ -60,6 +60,7 @@ func OwnerRights(accounts []string) Rights {
 	r := commonRights()
 	r.publish("$JS.API.STREAM.LIST")
 	r.read("LEASES")
+	r.publish("_LEASE.>") // For `truefill doctor`, which asks each holder whether it is alive.
 	for _, account := range accounts {
 		r.operate(account)
 		r.read(bus.LedgerStreamPrefix + account)
@@ -101,8 +102,6 @@ func (r *Rights) own(stream string) {
 
 func (r *Rights) lease(kind string) {
 	r.own("LEASES")
-	r.own("KV_LEASES")
-	r.publish("$KV.LEASES."+kind+".>", "$JS.API.DIRECT.GET.KV_LEASES.>")
 	r.publish("lease."+kind+".>", "_LEASE.>")
 	r.subscribe("_LEASE.>")
 }

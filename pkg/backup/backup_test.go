@@ -241,7 +241,7 @@ func TestRestoreWaitsForNoWriter(t *testing.T) {
 	if _, err := folder.restore(f, true); !errors.Is(err, ErrRunning) {
 		t.Errorf("in a folder: %v", err)
 	}
-	if err := conn.WithLease(t.Context(), "fsm.a", "fsm", func(ctx context.Context) error {
+	if err := conn.WithLease(t.Context(), "fsm.a", func(ctx context.Context) error {
 		return External(ctx, conn, f.Accounts, func(context.Context, Target) error { return nil })
 	}); !errors.Is(err, ErrRunning) {
 		t.Errorf("on a server: %v", err)

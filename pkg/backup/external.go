@@ -32,7 +32,7 @@ func External(ctx context.Context, conn *bus.Conn, accounts []Account, work func
 	name := accounts[0].Name
 	waiting := time.AfterFunc(leasePatience, func() { cancel(fmt.Errorf("%w: an fsm is serving account %s", ErrRunning, name)) })
 	defer waiting.Stop()
-	err := conn.WithLease(ctx, "fsm."+name, "restore", func(ctx context.Context) error {
+	err := conn.WithLease(ctx, "fsm."+name, func(ctx context.Context) error {
 		waiting.Stop()
 		return External(ctx, conn, accounts[1:], work)
 	})

@@ -48,11 +48,11 @@ type holder struct {
 	stop  context.CancelFunc
 }
 
-func hold(t *testing.T, conn *bus.Conn, name string) holder {
+func hold(t *testing.T, conn *bus.Conn) holder {
 	ctx, stop := context.WithCancel(t.Context())
 	h := holder{make(chan struct{}), make(chan error, 1), stop}
 	go func() {
-		h.ended <- conn.WithLease(ctx, "fsm.main", name, func(ctx context.Context) error {
+		h.ended <- conn.WithLease(ctx, "fsm.main", func(ctx context.Context) error {
 			close(h.began)
 			<-ctx.Done()
 			return context.Cause(ctx)
@@ -64,19 +64,19 @@ func hold(t *testing.T, conn *bus.Conn, name string) holder {
 func TestALeaseHasOneHolderAtATime(t *testing.T) {
 	t.Parallel()
 	server := natsdtest.Start(t)
-	first := hold(t, server.Connect(), "first")
+	first := hold(t, server.Connect())
 	receive(t, first.began)
 	dying := server.Connect()
-	second := hold(t, dying, "second")
+	second := hold(t, dying)
 	select {
 	case <-second.began:
 		t.Fatal("two hold the lease")
-	case <-time.After(3 * time.Second): // Longer than it lasts unrenewed.
+	case <-time.After(2 * time.Second): // Longer than a silent holder is given.
 	}
 	first.stop()
 	receive(t, second.began)
 
-	third := hold(t, server.Connect(), "third")
+	third := hold(t, server.Connect())
 	dying.Close()
 	if err := receive(t, second.ended); !errors.Is(err, bus.ErrLeaseLost) {
 		t.Errorf("a holder that cannot renew ended with %v", err)
@@ -87,17 +87,51 @@ func TestALeaseHasOneHolderAtATime(t *testing.T) {
 func TestAHolderLeavesALeaseThatAnotherHasTaken(t *testing.T) {
 	t.Parallel()
 	conn := natsdtest.Start(t).Connect()
-	h := hold(t, conn, "stalled")
-	receive(t, h.began)
-	leases, err := conn.JS.KeyValue(t.Context(), "LEASES")
+	lease, err := conn.TryLease(t.Context(), "fsm.main")
 	must(t, err)
-	_, err = leases.PutString(t.Context(), "fsm.main", "successor")
-	must(t, err)
-	if err := receive(t, h.ended); !errors.Is(err, bus.ErrLeaseLost) {
-		t.Errorf("got %v", err)
+	defer lease.Release()
+	if !lease.Confirm() {
+		t.Error("a lease that nobody has taken is not confirmed")
 	}
-	if entry, err := leases.Get(t.Context(), "fsm.main"); err != nil || string(entry.Value()) != "successor" {
-		t.Errorf("the successor's lease is gone: %v", err)
+	_, err = conn.JS.Publish(t.Context(), "lease.fsm.main", []byte("_LEASE.successor"))
+	must(t, err)
+	lease.Doubt()
+	eventually(t, "the holder left", lease.Lost)
+}
+
+func TestASilentHolderLosesItsLeaseAndIsTold(t *testing.T) {
+	t.Parallel()
+	conn := natsdtest.Start(t).Connect()
+	first, err := conn.TryLease(t.Context(), "fsm.main")
+	must(t, err)
+	first.Release()
+	paused, err := conn.NATS.SubscribeSync("_LEASE.paused")
+	must(t, err)
+	_, err = conn.JS.Publish(t.Context(), "lease.fsm.main", []byte(paused.Subject))
+	must(t, err)
+
+	second, err := conn.TryLease(t.Context(), "fsm.main")
+	must(t, err)
+	defer second.Release()
+	for _, asks := range []bool{true, false} {
+		if message, err := paused.NextMsg(patience); err != nil || (message.Reply != "") != asks {
+			t.Fatalf("want a question and then a notice, and got %+v (%v)", message, err)
+		}
+	}
+}
+
+func TestALeaseOutlivesItsStream(t *testing.T) {
+	t.Parallel()
+	conn := natsdtest.Start(t).Connect()
+	lease, err := conn.TryLease(t.Context(), "fsm.main")
+	must(t, err)
+	defer lease.Release()
+	must(t, conn.JS.DeleteStream(t.Context(), "LEASES"))
+	if !lease.Confirm() {
+		t.Error("the holder did not put its lease back")
+	}
+	if _, err := conn.TryLease(t.Context(), "fsm.main"); !errors.Is(err, bus.ErrLeaseHeld) {
+		t.Errorf("another got %v", err)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -15,14 +16,19 @@ import (
 type Conn struct {
 	NATS *nats.Conn
 	JS   jetstream.JetStream
+	// CheckServers is set for servers whose settings are not Truefill's own.
+	CheckServers ServerCheck
 
-	log    *slog.Logger
-	breaks atomic.Uint64
+	url, name string
+	options   []nats.Option
+	log       *slog.Logger
+	breaks    atomic.Uint64
+	movedAt   atomic.Pointer[time.Time]
 }
 
 // Connect dials NATS, and from then on reconnects for ever. The options carry credentials.
 func Connect(url, name string, log *slog.Logger, options ...nats.Option) (*Conn, error) {
-	conn := &Conn{log: log}
+	conn := &Conn{url: url, name: name, options: options, log: log}
 	nc, err := nats.Connect(url, append([]nats.Option{
 		nats.Name("truefill-" + name),
 		nats.MaxReconnects(-1),
@@ -52,6 +58,22 @@ func Connect(url, name string, log *slog.Logger, options ...nats.Option) (*Conn,
 		return nil, fmt.Errorf("open JetStream: %w", err)
 	}
 	return conn, nil
+}
+
+// Another opens one more connection like this one. If NATS is down, it connects in the background.
+func (c *Conn) Another(log *slog.Logger) (*Conn, error) {
+	other, err := Connect(c.url, c.name, log, append(slices.Clip(c.options), nats.RetryOnFailedConnect(true))...)
+	if err == nil {
+		other.CheckServers = c.CheckServers
+	}
+	return other, err
+}
+
+// Flush waits briefly until the server has all that was sent, and until all that it sent before has come.
+func (c *Conn) Flush() {
+	if c.NATS.IsConnected() {
+		_ = c.NATS.FlushTimeout(askTimeout) // Whoever waits for what is lost asks again.
+	}
 }
 
 // Breaks changes whenever the connection may have lost a message.

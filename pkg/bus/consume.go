@@ -8,9 +8,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/truefill/truefill/pkg/retry"
 )
 
 // Message is a stored message.
@@ -36,8 +33,12 @@ func (c *Conn) Consume(ctx context.Context, stream Stream, subject string, after
 		defer handling.Unlock()
 	}()
 
+	patience := openTimeout
+	if stream.Replicated() {
+		patience = askTimeout
+	}
 	// The push API's ordered consumer is used for its flow control, which needs no pull round trips.
-	js, err := c.NATS.JetStream()
+	js, err := c.NATS.JetStream(nats.MaxWait(patience))
 	if err != nil {
 		return err
 	}
@@ -57,7 +58,7 @@ func (c *Conn) Consume(ctx context.Context, stream Stream, subject string, after
 		if err != nil {
 			stop(err)
 		}
-	}, nats.BindStream(stream.Name), nats.OrderedConsumer(), nats.StartSequence(after+1), nats.IdleHeartbeat(2*time.Second))
+	}, nats.BindStream(stream.Name), nats.OrderedConsumer(), nats.StartSequence(after+1), nats.IdleHeartbeat(consumerHeartbeat))
 	if err != nil {
 		return fmt.Errorf("read stream %s: %w", stream.Name, err)
 	}
@@ -66,24 +67,8 @@ func (c *Conn) Consume(ctx context.Context, stream Stream, subject string, after
 		return err
 	}
 
-	for checks := 1; c.Breaks() == stream.breaks; checks++ {
-		if !retry.Sleep(ctx, 200*time.Millisecond) {
-			return context.Cause(ctx)
-		}
-		if checks%5 == 0 && c.replaced(ctx, stream) {
-			return fmt.Errorf("stream %s was deleted", stream.Name)
-		}
-	}
-	return ErrInterrupted
+	return c.watch(ctx, stream, func(Stream) error { return nil })
 }
 
-// replaced reports whether a stream is known to be gone, or to be another of the same name.
-func (c *Conn) replaced(ctx context.Context, stream Stream) bool {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	current, err := c.JS.Stream(ctx, stream.Name)
-	if err != nil {
-		return errors.Is(err, jetstream.ErrStreamNotFound)
-	}
-	return current.CachedInfo().Config.Metadata[incarnationKey] != stream.Incarnation
-}
+// A consumer lives on one server. After two heartbeats' silence it is replaced.
+const consumerHeartbeat = 500 * time.Millisecond

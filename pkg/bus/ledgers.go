@@ -1,9 +1,7 @@
 package bus
 
 import (
-	"context"
 	"crypto/rand"
-	"fmt"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -15,7 +13,7 @@ const LedgerStreamPrefix = "LEDGER_"
 func LedgerConfig(account, prefix string) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name:       LedgerStreamPrefix + account,
-		Subjects:   []string{"ledger." + account + ".*"},
+		Subjects:   ledgerSubjects(account),
 		Storage:    jetstream.FileStorage,
 		Discard:    jetstream.DiscardNew,
 		DenyDelete: true,
@@ -29,12 +27,4 @@ func Identity(config jetstream.StreamConfig) (incarnation, prefix string) {
 	return config.Metadata[incarnationKey], config.Metadata[prefixKey]
 }
 
-// Existing opens a stream and never creates it. A missing one matches jetstream.ErrStreamNotFound.
-func (c *Conn) Existing(ctx context.Context, name string) (Stream, error) {
-	breaks := c.Breaks()
-	stream, err := c.JS.Stream(ctx, name)
-	if err != nil {
-		return Stream{}, fmt.Errorf("open stream %s: %w", name, err)
-	}
-	return describe(stream, breaks), nil
-}
+func ledgerSubjects(account string) []string { return []string{"ledger." + account + ".*"} }

@@ -3,7 +3,6 @@ package bus
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -13,12 +12,14 @@ import (
 const ClusterReplicas = 3
 
 const (
-	// LongestElection outlasts a stream's election, which takes 4 to 9 s, and a second one after a split vote.
-	LongestElection = 20 * time.Second
+	// ElectionTime outlasts a stream's election, which takes 4 to 9 s after its leader has died.
+	ElectionTime = 11 * time.Second
 	// heardWithin is shorter than any election, so a leader that has heard a majority since then has no successor.
 	heardWithin = 3 * time.Second
 
 	errCodeNotClustered jetstream.ErrorCode = 10074
+	// A replicated stream reports a wrong last sequence under its own code.
+	errCodeWrongSequenceReplicated jetstream.ErrorCode = 10164
 )
 
 // ErrNoLeader means that no server can speak for a replicated stream just now.
@@ -50,6 +51,11 @@ func withReplicas(config jetstream.StreamConfig, replicas int) jetstream.StreamC
 	return config
 }
 
+// WrongSequence reports whether a publish was refused because the stream did not end where it expected.
+func WrongSequence(err error) bool {
+	return hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence) || hasCode(err, errCodeWrongSequenceReplicated)
+}
+
 func hasCode(err error, code jetstream.ErrorCode) bool {
 	refused, ok := errors.AsType[*jetstream.APIError](err)
 	return ok && refused.ErrorCode == code
@@ -62,7 +68,7 @@ func checkLed(info *jetstream.StreamInfo) error {
 		return nil
 	}
 	if info.Cluster == nil || info.Cluster.Leader == "" || len(Holders(info)) <= info.Config.Replicas/2 {
-		return fmt.Errorf("stream %s: %w", info.Config.Name, ErrNoLeader)
+		return ErrNoLeader
 	}
 	return nil
 }

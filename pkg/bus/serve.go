@@ -1,6 +1,8 @@
 package bus
 
 import (
+	"sync"
+
 	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -20,13 +22,22 @@ const maxWaitingCalls = 1 << 16
 
 // Serve passes an account's calls of these verbs to handle, one at a time and in
 // the order they came, so that a cancel cannot overtake the place before it.
+// stop returns once every call that had been sent here has been handled.
 func (c *Conn) Serve(account string, handle nats.MsgHandler, verbs ...Verb) (stop func(), err error) {
 	var subscriptions []*nats.Subscription
+	var handling sync.WaitGroup
 	calls, stopped := make(chan *nats.Msg, maxWaitingCalls), make(chan struct{})
 	stop = func() {
-		close(stopped)
 		for _, subscription := range subscriptions {
-			_ = subscription.Unsubscribe() // It fails only on a closed connection, which has none.
+			if !c.NATS.IsConnected() || subscription.Drain() != nil {
+				_ = subscription.Unsubscribe() // It fails only on a closed connection, which has none.
+			}
+		}
+		c.Flush()
+		close(stopped)
+		handling.Wait()
+		for len(calls) > 0 {
+			handle(<-calls)
 		}
 	}
 	for _, verb := range verbs {
@@ -37,7 +48,7 @@ func (c *Conn) Serve(account string, handle nats.MsgHandler, verbs ...Verb) (sto
 		}
 		subscriptions = append(subscriptions, subscription)
 	}
-	go func() {
+	handling.Go(func() {
 		for {
 			select {
 			case call := <-calls:
@@ -46,7 +57,7 @@ func (c *Conn) Serve(account string, handle nats.MsgHandler, verbs ...Verb) (sto
 				return
 			}
 		}
-	}()
+	})
 	return stop, nil
 }
 

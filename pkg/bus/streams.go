@@ -2,10 +2,6 @@ package bus
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
-	"fmt"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -64,23 +60,8 @@ func (c *Conn) Feed(ctx context.Context, account string) (Stream, error) {
 	})
 }
 
-func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream, error) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	breaks := c.Breaks()
-	stream, err := c.JS.Stream(ctx, config.Name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		config.Metadata[incarnationKey] = rand.Text()
-		stream, err = c.Create(ctx, config)
-		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // Another service got there first.
-			stream, err = c.JS.Stream(ctx, config.Name)
-		}
-	}
-	if err != nil {
-		return Stream{}, fmt.Errorf("open stream %s: %w", config.Name, err)
-	}
-	return describe(stream, breaks), checkLed(stream.CachedInfo())
-}
+// Replicated reports whether several servers hold the stream.
+func (s Stream) Replicated() bool { return s.JS.CachedInfo().Config.Replicas > 1 }
 
 func describe(stream jetstream.Stream, breaks uint64) Stream {
 	info := stream.CachedInfo()

@@ -96,6 +96,7 @@ func Examine(ctx context.Context, installation Installation) []Finding {
 	for _, account := range e.Config.Accounts {
 		jobs = append(jobs,
 			job{"retention", account.Name, func(ctx context.Context) []Finding { return []Finding{e.retention(ctx, account.Name)} }},
+			job{"replicas", account.Name, func(ctx context.Context) []Finding { return e.replicas(ctx, account.Name) }},
 			job{"services", account.Name, func(ctx context.Context) []Finding { return e.services(ctx, account.Name) }},
 			job{"venue", account.Name, func(ctx context.Context) []Finding { return e.venue(ctx, account) }},
 		)

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,13 +54,16 @@ func (e *exam) fsync(ctx context.Context) Finding {
 	case e.conn == nil:
 		return unchecked("fsync", noNATS)
 	}
-	err := stack.CheckSync(ctx, e.Config, e.conn)
+	servers, err := stack.CheckSync(ctx, e.Config, e.conn)
 	switch {
 	case errors.Is(err, natsd.ErrUnsynced):
 		what, fix, _ := strings.Cut(err.Error(), ": set ")
 		return problem("fsync", what, "set "+fix)
 	case err != nil:
 		return problem("fsync", err, "Truefill will not start until it can see the setting")
+	}
+	if e.conn.NATS.ConnectedClusterName() != "" {
+		return fine("fsync", "these servers sync every write: %s", strings.Join(servers, ", "))
 	}
 	return fine("fsync", "the server syncs every write")
 }
@@ -85,39 +89,51 @@ func (e *exam) retention(ctx context.Context, account string) Finding {
 	case sources[i].Ready() != nil:
 		return problem(check, sources[i].Ready(), "stop Truefill, and repeat the restore")
 	}
-	stream := sources[i].Stream
+	stream, clustered := sources[i].Stream, false
 	if e.conn != nil {
 		if live, err := e.conn.Existing(ctx, stream.Name); err == nil {
+			clustered = live.Clustered()
 			if state := live.JS.CachedInfo().State; state.Msgs != state.LastSeq {
 				return problem(check, fmt.Sprintf("%s has lost %d of its %d records", stream.Name, state.LastSeq-state.Msgs, state.LastSeq),
 					"halt, run `truefill verify`, and restore a backup")
 			}
 		}
 	}
-	if risks := retentionRisks(stream); len(risks) > 0 {
+	if risks := bus.LedgerRisks(stream, clustered); len(risks) > 0 {
 		return problem(check, fmt.Sprintf("%s %s", stream.Name, strings.Join(risks, ", and ")),
 			"run `truefill backup` now, and take that out of the stream's configuration; or restore the backup with --replace, which makes the stream anew")
 	}
 	return fine(check, "%s keeps every record for ever", stream.Name)
 }
 
-func retentionRisks(c jetstream.StreamConfig) (risks []string) {
-	add := func(holds bool, format string, args ...any) {
-		if holds {
-			risks = append(risks, fmt.Sprintf(format, args...))
+// replicas finds a server of a cluster that is not keeping up with a ledger, whose settings cannot be read either.
+func (e *exam) replicas(ctx context.Context, account string) []Finding {
+	const check = "replicas"
+	if e.conn == nil || e.conn.NATS.ConnectedClusterName() == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, callPatience)
+	defer cancel()
+	stream, err := e.conn.Existing(ctx, bus.LedgerStreamPrefix+account)
+	switch {
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+		return nil
+	case err != nil:
+		return []Finding{problem(check, err, "an election ends within seconds; otherwise start the cluster's servers, of which two must reach each other")}
+	}
+	info := stream.JS.CachedInfo()
+	holders := bus.Holders(info)
+	var missing []string
+	for _, peer := range info.Cluster.Replicas {
+		if !slices.Contains(holders, peer.Name) {
+			missing = append(missing, peer.Name)
 		}
 	}
-	add(c.MaxAge > 0, "drops records older than %s", c.MaxAge)
-	add(c.MaxBytes > 0, "is limited to %d bytes", c.MaxBytes)
-	add(c.MaxMsgs > 0, "is limited to %d records", c.MaxMsgs)
-	add(c.MaxMsgsPerSubject > 0, "is limited to %d records a subject", c.MaxMsgsPerSubject)
-	add(c.MaxMsgSize > 0, "refuses records over %d bytes", c.MaxMsgSize)
-	add(c.Retention != jetstream.LimitsPolicy, "drops records once they have been read")
-	add(!c.DenyDelete || !c.DenyPurge || c.AllowRollup || c.AllowMsgTTL, "allows records to be deleted")
-	add(c.Storage != jetstream.FileStorage, "is kept only in memory")
-	add(c.PersistMode == jetstream.AsyncPersistMode, "opts out of syncing")
-	add(c.Sealed, "is sealed against new records")
-	return risks
+	if len(holders) < bus.ClusterReplicas {
+		return []Finding{problem(check, fmt.Sprintf("%s is written only to %s, and lacks %s", stream.Name, strings.Join(holders, " and "), cmp.Or(strings.Join(missing, " and "), "further replicas")),
+			"bring it back to three servers: the loss of one more stops trading")}
+	}
+	return []Finding{fine(check, "%s is written to %s", stream.Name, strings.Join(holders, ", "))}
 }
 
 func (e *exam) services(ctx context.Context, account string) []Finding {
@@ -142,7 +158,7 @@ func (e *exam) services(ctx context.Context, account string) []Finding {
 
 func service(part datadir.Part, err error) Finding {
 	switch {
-	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrKeyNotFound), errors.Is(err, jetstream.ErrBucketNotFound):
+	case errors.Is(err, nats.ErrNoResponders):
 		return problem(string(part), "it is not serving this account", fmt.Sprintf("start it with `truefill up` or `truefill serve %s`; if it runs, read its log", part))
 	case err != nil:
 		return problem(string(part), fmt.Sprintf("it does not answer: %v", err), "read its log, and restart it if it has stalled")
@@ -160,13 +176,13 @@ func (e *exam) ask(ctx context.Context, verb bus.Verb, account string, reply int
 	return reply.UnmarshalVT(answer.Data)
 }
 
-// holdsLease is for a service that takes no calls. A stalled one loses its lease within seconds.
+// holdsLease is for a service that takes no calls.
 func (e *exam) holdsLease(ctx context.Context, part datadir.Part, account string) error {
 	ctx, cancel := context.WithTimeout(ctx, callPatience)
 	defer cancel()
-	leases, err := e.conn.JS.KeyValue(ctx, "LEASES")
-	if err == nil {
-		_, err = leases.Get(ctx, string(part)+"."+account)
+	held, err := e.conn.Held(ctx, string(part)+"."+account)
+	if err == nil && !held {
+		return nats.ErrNoResponders
 	}
 	return err
 }

@@ -25,6 +25,16 @@ type Ledger struct {
 // Connect opens an account's ledger, creating it if need be.
 func Connect(ctx context.Context, conn *bus.Conn, account string) (*Ledger, error) {
 	stream, err := conn.Ledger(ctx, account)
+	return opened(conn, account, stream, err)
+}
+
+// Find is Connect, but creates no ledger.
+func Find(ctx context.Context, conn *bus.Conn, account string) (*Ledger, error) {
+	stream, err := conn.Existing(ctx, bus.LedgerStreamPrefix+account)
+	return opened(conn, account, stream, err)
+}
+
+func opened(conn *bus.Conn, account string, stream bus.Stream, err error) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -43,6 +53,11 @@ func (l *Ledger) Holds(ctx context.Context, position *pb.Position) (bool, error)
 		return false, nil
 	}
 	stored, err := l.JS.GetMsg(ctx, position.GetSeq())
+	// A follower may show a record to a reader a moment before the leader does.
+	for began := time.Now(); l.Replicated() && errors.Is(err, jetstream.ErrMsgNotFound) && time.Since(began) < appendTimeout; {
+		retry.Sleep(ctx, 20*time.Millisecond)
+		stored, err = l.JS.GetMsg(ctx, position.GetSeq())
+	}
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return false, nil
 	}
@@ -116,9 +131,6 @@ var ErrFenced = errors.New("another writer has appended to the ledger")
 const (
 	appendTimeout  = 2 * time.Second
 	appendAttempts = 5
-
-	// A replicated stream reports a wrong last sequence under its own code.
-	errCodeWrongLastSequenceReplicated jetstream.ErrorCode = 10164
 )
 
 // Subject is the one that a record is stored under.
@@ -137,7 +149,7 @@ func (l *Ledger) Append(ctx context.Context, record *pb.Record, previous *pb.Pos
 		return nil, err
 	}
 	subject := Subject(l.account, record)
-	breaks := l.conn.Breaks()
+	breaks, began := l.conn.Breaks(), time.Now()
 	for attempt := 1; ; attempt++ {
 		err = l.publish(ctx, subject, raw, at, attempt > 1)
 		// A server that died between its write and its fsync shows the record all the same.
@@ -148,7 +160,8 @@ func (l *Ledger) Append(ctx context.Context, record *pb.Record, previous *pb.Pos
 		if err == nil {
 			return at, nil
 		}
-		if errors.Is(err, ErrFenced) || interrupted || attempt == appendAttempts || !retry.Sleep(ctx, 100*time.Millisecond) {
+		electing := l.Replicated() && time.Since(began) < bus.ElectionTime
+		if errors.Is(err, ErrFenced) || interrupted || (attempt >= appendAttempts && !electing) || !retry.Sleep(ctx, 100*time.Millisecond) {
 			return nil, fmt.Errorf("append record %d of account %s: %w", at.GetSeq(), l.account, err)
 		}
 	}
@@ -158,9 +171,7 @@ func (l *Ledger) publish(ctx context.Context, subject string, raw []byte, at *pb
 	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
 	defer cancel()
 	_, err := l.conn.JS.Publish(ctx, subject, raw, jetstream.WithExpectLastSequence(at.GetSeq()-1), jetstream.WithRetryAttempts(0))
-	var refused *jetstream.APIError
-	if !errors.As(err, &refused) ||
-		(refused.ErrorCode != jetstream.JSErrCodeStreamWrongLastSequence && refused.ErrorCode != errCodeWrongLastSequenceReplicated) {
+	if !bus.WrongSequence(err) {
 		return err
 	}
 	if repeated { // The record in the way may be our own, whose acknowledgement was lost.

@@ -28,7 +28,7 @@ type Probe func(ctx context.Context, reading *Reading) error
 // ErrUnresponsive is a probe's answer for a service that is stuck. It does not count as at work.
 var ErrUnresponsive = errors.New("it does not respond")
 
-var errIdle = errors.New("it is starting, cannot reach NATS, or is waiting for another copy's lease")
+var errIdle = errors.New("it is starting, cannot reach NATS, or is catching up as a standby")
 
 // Gauge describes a metric that a probe reads.
 type Gauge struct {
@@ -90,6 +90,8 @@ type post struct {
 
 	mu    sync.Mutex
 	probe *Probe
+	// standby is set while another copy is at work, and this one could take over at once.
+	standby bool
 	// beside is read whether or not the service is at work.
 	beside func(*Reading)
 
@@ -137,6 +139,11 @@ func (d Duty) Take(probe Probe) (leave func()) {
 	}
 }
 
+// StandBy says whether this copy is ready to take the duty over. Such a copy counts as ready.
+func (d Duty) StandBy(ready bool) {
+	d.update(func(p *post) { p.standby, p.readAt = ready, time.Time{} })
+}
+
 // read runs the probe without holding mu, so that a slow one cannot hold up its service's Take or leave.
 func (d Duty) read() (reading *Reading, problem error) {
 	turn := &d.post().turn
@@ -145,8 +152,9 @@ func (d Duty) read() (reading *Reading, problem error) {
 
 	var probe *Probe
 	var beside func(*Reading)
+	var standby bool
 	d.update(func(p *post) {
-		if probe, beside = p.probe, p.beside; time.Since(p.readAt) < readingLife {
+		if probe, beside, standby = p.probe, p.beside, p.standby; time.Since(p.readAt) < readingLife {
 			reading, problem = p.reading, p.problem
 		}
 	})
@@ -159,6 +167,8 @@ func (d Duty) read() (reading *Reading, problem error) {
 		ctx, cancel := context.WithTimeout(context.Background(), probePatience)
 		defer cancel()
 		problem = (*probe)(ctx, reading)
+	} else if standby {
+		problem = nil
 	}
 	if beside != nil {
 		beside(reading)

@@ -65,13 +65,16 @@ func TestEmbeddedServerSyncs(t *testing.T) {
 	s := natsdtest.Start(t)
 	user := s.Connect().NATS
 	system := connect(t, s.URL(), s.Options.SystemUser, s.Options.SystemPassword)
-	if err := natsd.CheckSyncBySystem(system, user.ConnectedServerId()); err != nil {
+	if err := natsd.AuditBySystem(system).Check(t.Context(), user.ConnectedServerId(), nil); err != nil {
 		t.Error(err)
 	}
-	if err := natsd.CheckSyncBySystem(system, "another"); err == nil {
+	if err := natsd.AuditBySystem(system).Check(t.Context(), "another", nil); err == nil {
 		t.Error("one server's settings vouched for another")
 	}
-	if err := natsd.CheckSyncBySystem(user, user.ConnectedServerId()); err == nil {
+	if err := natsd.AuditBySystem(system).Check(t.Context(), user.ConnectedServerId(), []string{"truefill", "silent"}); err == nil {
+		t.Error("a replica that did not answer passed")
+	}
+	if err := natsd.AuditBySystem(user).Check(t.Context(), user.ConnectedServerId(), nil); err == nil {
 		t.Error("the check passed without the system account")
 	}
 }
@@ -94,10 +97,10 @@ func TestExternalServer(t *testing.T) {
 		if !s.ReadyForConnections(time.Minute) {
 			t.Fatal("the server did not start")
 		}
-		if err := natsd.CheckSyncBySystem(connect(t, s.ClientURL(), "sys", "pw"), s.ID()); !errors.Is(err, want) {
+		if err := natsd.AuditBySystem(connect(t, s.ClientURL(), "sys", "pw")).Check(t.Context(), s.ID(), nil); !errors.Is(err, want) {
 			t.Errorf("%s, by the system account: got %v, want %v", setting, err, want)
 		}
-		if err := natsd.CheckSyncByMonitor(t.Context(), "http://"+s.MonitorAddr().String(), s.ID()); !errors.Is(err, want) {
+		if err := natsd.AuditByMonitor("http://"+s.MonitorAddr().String()).Check(t.Context(), s.ID(), nil); !errors.Is(err, want) {
 			t.Errorf("%s, by the monitoring port: got %v, want %v", setting, err, want)
 		}
 	}

@@ -22,6 +22,59 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Replica_Role int32
+
+const (
+	Replica_ROLE_UNSPECIFIED Replica_Role = 0
+	Replica_OWNER            Replica_Role = 1
+	// It is up to date, and could take over at once.
+	Replica_STANDBY     Replica_Role = 2
+	Replica_CATCHING_UP Replica_Role = 3
+)
+
+// Enum value maps for Replica_Role.
+var (
+	Replica_Role_name = map[int32]string{
+		0: "ROLE_UNSPECIFIED",
+		1: "OWNER",
+		2: "STANDBY",
+		3: "CATCHING_UP",
+	}
+	Replica_Role_value = map[string]int32{
+		"ROLE_UNSPECIFIED": 0,
+		"OWNER":            1,
+		"STANDBY":          2,
+		"CATCHING_UP":      3,
+	}
+)
+
+func (x Replica_Role) Enum() *Replica_Role {
+	p := new(Replica_Role)
+	*p = x
+	return p
+}
+
+func (x Replica_Role) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Replica_Role) Descriptor() protoreflect.EnumDescriptor {
+	return file_truefill_v1_api_proto_enumTypes[0].Descriptor()
+}
+
+func (Replica_Role) Type() protoreflect.EnumType {
+	return &file_truefill_v1_api_proto_enumTypes[0]
+}
+
+func (x Replica_Role) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Replica_Role.Descriptor instead.
+func (Replica_Role) EnumDescriptor() ([]byte, []int) {
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{15, 0}
+}
+
 // OrderReply answers a place, amend, cancel, resolve, get, explain or heartbeat.
 type OrderReply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1152,7 +1205,9 @@ type AccountStatus struct {
 	InDoubtNotional map[string]string `protobuf:"bytes,22,rep,name=in_doubt_notional,json=inDoubtNotional,proto3" json:"in_doubt_notional,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Budget          *RequestBudget    `protobuf:"bytes,23,opt,name=budget,proto3" json:"budget,omitempty"`
 	// Messages that the fsm has received and not yet decided.
-	InboxWaiting  uint32 `protobuf:"varint,24,opt,name=inbox_waiting,json=inboxWaiting,proto3" json:"inbox_waiting,omitempty"`
+	InboxWaiting uint32 `protobuf:"varint,24,opt,name=inbox_waiting,json=inboxWaiting,proto3" json:"inbox_waiting,omitempty"`
+	// The processes that serve the account or stand by for it. A strategy is not told.
+	Replicas      []*Replica `protobuf:"bytes,40,rep,name=replicas,proto3" json:"replicas,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1355,6 +1410,76 @@ func (x *AccountStatus) GetInboxWaiting() uint32 {
 	return 0
 }
 
+func (x *AccountStatus) GetReplicas() []*Replica {
+	if x != nil {
+		return x.Replicas
+	}
+	return nil
+}
+
+// Replica is one process of a service, as it stands to one account.
+type Replica struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// ingest, fsm, reconciler or projector.
+	Part string `protobuf:"bytes,1,opt,name=part,proto3" json:"part,omitempty"`
+	// The host's name and the process's id, as host:pid.
+	Name          string       `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Role          Replica_Role `protobuf:"varint,3,opt,name=role,proto3,enum=truefill.v1.Replica_Role" json:"role,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Replica) Reset() {
+	*x = Replica{}
+	mi := &file_truefill_v1_api_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Replica) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Replica) ProtoMessage() {}
+
+func (x *Replica) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_api_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Replica.ProtoReflect.Descriptor instead.
+func (*Replica) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Replica) GetPart() string {
+	if x != nil {
+		return x.Part
+	}
+	return ""
+}
+
+func (x *Replica) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Replica) GetRole() Replica_Role {
+	if x != nil {
+		return x.Role
+	}
+	return Replica_ROLE_UNSPECIFIED
+}
+
 // RequestBudget is the request weight of this address at the venue, as the fsm last saw it.
 type RequestBudget struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1368,7 +1493,7 @@ type RequestBudget struct {
 
 func (x *RequestBudget) Reset() {
 	*x = RequestBudget{}
-	mi := &file_truefill_v1_api_proto_msgTypes[15]
+	mi := &file_truefill_v1_api_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1380,7 +1505,7 @@ func (x *RequestBudget) String() string {
 func (*RequestBudget) ProtoMessage() {}
 
 func (x *RequestBudget) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_api_proto_msgTypes[15]
+	mi := &file_truefill_v1_api_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1393,7 +1518,7 @@ func (x *RequestBudget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestBudget.ProtoReflect.Descriptor instead.
 func (*RequestBudget) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_api_proto_rawDescGZIP(), []int{15}
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RequestBudget) GetUsed() uint32 {
@@ -1432,7 +1557,7 @@ type ProjectionStatus struct {
 
 func (x *ProjectionStatus) Reset() {
 	*x = ProjectionStatus{}
-	mi := &file_truefill_v1_api_proto_msgTypes[16]
+	mi := &file_truefill_v1_api_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1444,7 +1569,7 @@ func (x *ProjectionStatus) String() string {
 func (*ProjectionStatus) ProtoMessage() {}
 
 func (x *ProjectionStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_api_proto_msgTypes[16]
+	mi := &file_truefill_v1_api_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1457,7 +1582,7 @@ func (x *ProjectionStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProjectionStatus.ProtoReflect.Descriptor instead.
 func (*ProjectionStatus) Descriptor() ([]byte, []int) {
-	return file_truefill_v1_api_proto_rawDescGZIP(), []int{16}
+	return file_truefill_v1_api_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ProjectionStatus) GetError() *Refusal {
@@ -1507,7 +1632,7 @@ type Instrument_Range struct {
 
 func (x *Instrument_Range) Reset() {
 	*x = Instrument_Range{}
-	mi := &file_truefill_v1_api_proto_msgTypes[17]
+	mi := &file_truefill_v1_api_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1519,7 +1644,7 @@ func (x *Instrument_Range) String() string {
 func (*Instrument_Range) ProtoMessage() {}
 
 func (x *Instrument_Range) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_api_proto_msgTypes[17]
+	mi := &file_truefill_v1_api_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1661,7 +1786,7 @@ const file_truefill_v1_api_proto_rawDesc = "" +
 	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x12*\n" +
 	"\x06orders\x18\x02 \x03(\v2\x12.truefill.v1.OrderR\x06orders\x12\x1f\n" +
 	"\vnext_cursor\x18\x03 \x01(\tR\n" +
-	"nextCursor\"\x97\t\n" +
+	"nextCursor\"\xc9\t\n" +
 	"\rAccountStatus\x12*\n" +
 	"\x05error\x18\x01 \x01(\v2\x14.truefill.v1.RefusalR\x05error\x12\x12\n" +
 	"\x04name\x18\x12 \x01(\tR\x04name\x12\x14\n" +
@@ -1690,13 +1815,23 @@ const file_truefill_v1_api_proto_rawDesc = "" +
 	"\ropen_notional\x18\x15 \x03(\v2,.truefill.v1.AccountStatus.OpenNotionalEntryR\fopenNotional\x12[\n" +
 	"\x11in_doubt_notional\x18\x16 \x03(\v2/.truefill.v1.AccountStatus.InDoubtNotionalEntryR\x0finDoubtNotional\x122\n" +
 	"\x06budget\x18\x17 \x01(\v2\x1a.truefill.v1.RequestBudgetR\x06budget\x12#\n" +
-	"\rinbox_waiting\x18\x18 \x01(\rR\finboxWaiting\x1a?\n" +
+	"\rinbox_waiting\x18\x18 \x01(\rR\finboxWaiting\x120\n" +
+	"\breplicas\x18( \x03(\v2\x14.truefill.v1.ReplicaR\breplicas\x1a?\n" +
 	"\x11OpenNotionalEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aB\n" +
 	"\x14InDoubtNotionalEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"x\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa7\x01\n" +
+	"\aReplica\x12\x12\n" +
+	"\x04part\x18\x01 \x01(\tR\x04part\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12-\n" +
+	"\x04role\x18\x03 \x01(\x0e2\x19.truefill.v1.Replica.RoleR\x04role\"E\n" +
+	"\x04Role\x12\x14\n" +
+	"\x10ROLE_UNSPECIFIED\x10\x00\x12\t\n" +
+	"\x05OWNER\x10\x01\x12\v\n" +
+	"\aSTANDBY\x10\x02\x12\x0f\n" +
+	"\vCATCHING_UP\x10\x03\"x\n" +
 	"\rRequestBudget\x12\x12\n" +
 	"\x04used\x18\x01 \x01(\rR\x04used\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\rR\x05limit\x12=\n" +
@@ -1720,93 +1855,98 @@ func file_truefill_v1_api_proto_rawDescGZIP() []byte {
 	return file_truefill_v1_api_proto_rawDescData
 }
 
-var file_truefill_v1_api_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_truefill_v1_api_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_truefill_v1_api_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_truefill_v1_api_proto_goTypes = []any{
-	(*OrderReply)(nil),            // 0: truefill.v1.OrderReply
-	(*PlaceBatchRequest)(nil),     // 1: truefill.v1.PlaceBatchRequest
-	(*CancelBatchRequest)(nil),    // 2: truefill.v1.CancelBatchRequest
-	(*BatchReply)(nil),            // 3: truefill.v1.BatchReply
-	(*StopReply)(nil),             // 4: truefill.v1.StopReply
-	(*AccountQuery)(nil),          // 5: truefill.v1.AccountQuery
-	(*PositionsReply)(nil),        // 6: truefill.v1.PositionsReply
-	(*BalancesReply)(nil),         // 7: truefill.v1.BalancesReply
-	(*InstrumentsReply)(nil),      // 8: truefill.v1.InstrumentsReply
-	(*Instrument)(nil),            // 9: truefill.v1.Instrument
-	(*QuoteReply)(nil),            // 10: truefill.v1.QuoteReply
-	(*ExplainRequest)(nil),        // 11: truefill.v1.ExplainRequest
-	(*ListRequest)(nil),           // 12: truefill.v1.ListRequest
-	(*ListReply)(nil),             // 13: truefill.v1.ListReply
-	(*AccountStatus)(nil),         // 14: truefill.v1.AccountStatus
-	(*RequestBudget)(nil),         // 15: truefill.v1.RequestBudget
-	(*ProjectionStatus)(nil),      // 16: truefill.v1.ProjectionStatus
-	(*Instrument_Range)(nil),      // 17: truefill.v1.Instrument.Range
-	nil,                           // 18: truefill.v1.AccountStatus.OpenNotionalEntry
-	nil,                           // 19: truefill.v1.AccountStatus.InDoubtNotionalEntry
-	(*Refusal)(nil),               // 20: truefill.v1.Refusal
-	(*Order)(nil),                 // 21: truefill.v1.Order
-	(*Event)(nil),                 // 22: truefill.v1.Event
-	(*Amend)(nil),                 // 23: truefill.v1.Amend
-	(*Intent)(nil),                // 24: truefill.v1.Intent
-	(*OrderRef)(nil),              // 25: truefill.v1.OrderRef
-	(*Halt)(nil),                  // 26: truefill.v1.Halt
-	(*Holding)(nil),               // 27: truefill.v1.Holding
-	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
-	(*Perpetual)(nil),             // 29: truefill.v1.Perpetual
-	(*Balance)(nil),               // 30: truefill.v1.Balance
-	(SelfTrade)(0),                // 31: truefill.v1.SelfTrade
-	(*Quote)(nil),                 // 32: truefill.v1.Quote
-	(StreamState)(0),              // 33: truefill.v1.StreamState
-	(*Parked)(nil),                // 34: truefill.v1.Parked
-	(*Guard)(nil),                 // 35: truefill.v1.Guard
+	(Replica_Role)(0),             // 0: truefill.v1.Replica.Role
+	(*OrderReply)(nil),            // 1: truefill.v1.OrderReply
+	(*PlaceBatchRequest)(nil),     // 2: truefill.v1.PlaceBatchRequest
+	(*CancelBatchRequest)(nil),    // 3: truefill.v1.CancelBatchRequest
+	(*BatchReply)(nil),            // 4: truefill.v1.BatchReply
+	(*StopReply)(nil),             // 5: truefill.v1.StopReply
+	(*AccountQuery)(nil),          // 6: truefill.v1.AccountQuery
+	(*PositionsReply)(nil),        // 7: truefill.v1.PositionsReply
+	(*BalancesReply)(nil),         // 8: truefill.v1.BalancesReply
+	(*InstrumentsReply)(nil),      // 9: truefill.v1.InstrumentsReply
+	(*Instrument)(nil),            // 10: truefill.v1.Instrument
+	(*QuoteReply)(nil),            // 11: truefill.v1.QuoteReply
+	(*ExplainRequest)(nil),        // 12: truefill.v1.ExplainRequest
+	(*ListRequest)(nil),           // 13: truefill.v1.ListRequest
+	(*ListReply)(nil),             // 14: truefill.v1.ListReply
+	(*AccountStatus)(nil),         // 15: truefill.v1.AccountStatus
+	(*Replica)(nil),               // 16: truefill.v1.Replica
+	(*RequestBudget)(nil),         // 17: truefill.v1.RequestBudget
+	(*ProjectionStatus)(nil),      // 18: truefill.v1.ProjectionStatus
+	(*Instrument_Range)(nil),      // 19: truefill.v1.Instrument.Range
+	nil,                           // 20: truefill.v1.AccountStatus.OpenNotionalEntry
+	nil,                           // 21: truefill.v1.AccountStatus.InDoubtNotionalEntry
+	(*Refusal)(nil),               // 22: truefill.v1.Refusal
+	(*Order)(nil),                 // 23: truefill.v1.Order
+	(*Event)(nil),                 // 24: truefill.v1.Event
+	(*Amend)(nil),                 // 25: truefill.v1.Amend
+	(*Intent)(nil),                // 26: truefill.v1.Intent
+	(*OrderRef)(nil),              // 27: truefill.v1.OrderRef
+	(*Halt)(nil),                  // 28: truefill.v1.Halt
+	(*Holding)(nil),               // 29: truefill.v1.Holding
+	(*timestamppb.Timestamp)(nil), // 30: google.protobuf.Timestamp
+	(*Perpetual)(nil),             // 31: truefill.v1.Perpetual
+	(*Balance)(nil),               // 32: truefill.v1.Balance
+	(SelfTrade)(0),                // 33: truefill.v1.SelfTrade
+	(*Quote)(nil),                 // 34: truefill.v1.Quote
+	(StreamState)(0),              // 35: truefill.v1.StreamState
+	(*Parked)(nil),                // 36: truefill.v1.Parked
+	(*Guard)(nil),                 // 37: truefill.v1.Guard
 }
 var file_truefill_v1_api_proto_depIdxs = []int32{
-	20, // 0: truefill.v1.OrderReply.error:type_name -> truefill.v1.Refusal
-	21, // 1: truefill.v1.OrderReply.order:type_name -> truefill.v1.Order
-	22, // 2: truefill.v1.OrderReply.events:type_name -> truefill.v1.Event
-	23, // 3: truefill.v1.OrderReply.amend:type_name -> truefill.v1.Amend
-	24, // 4: truefill.v1.PlaceBatchRequest.intents:type_name -> truefill.v1.Intent
-	25, // 5: truefill.v1.CancelBatchRequest.orders:type_name -> truefill.v1.OrderRef
-	20, // 6: truefill.v1.BatchReply.error:type_name -> truefill.v1.Refusal
-	0,  // 7: truefill.v1.BatchReply.replies:type_name -> truefill.v1.OrderReply
-	20, // 8: truefill.v1.StopReply.error:type_name -> truefill.v1.Refusal
-	21, // 9: truefill.v1.StopReply.orders:type_name -> truefill.v1.Order
-	26, // 10: truefill.v1.StopReply.halts:type_name -> truefill.v1.Halt
-	20, // 11: truefill.v1.PositionsReply.error:type_name -> truefill.v1.Refusal
-	27, // 12: truefill.v1.PositionsReply.positions:type_name -> truefill.v1.Holding
-	28, // 13: truefill.v1.PositionsReply.last_verified_at:type_name -> google.protobuf.Timestamp
-	29, // 14: truefill.v1.PositionsReply.perpetuals:type_name -> truefill.v1.Perpetual
-	20, // 15: truefill.v1.BalancesReply.error:type_name -> truefill.v1.Refusal
-	30, // 16: truefill.v1.BalancesReply.balances:type_name -> truefill.v1.Balance
-	28, // 17: truefill.v1.BalancesReply.last_verified_at:type_name -> google.protobuf.Timestamp
-	20, // 18: truefill.v1.InstrumentsReply.error:type_name -> truefill.v1.Refusal
-	9,  // 19: truefill.v1.InstrumentsReply.instruments:type_name -> truefill.v1.Instrument
-	17, // 20: truefill.v1.Instrument.price:type_name -> truefill.v1.Instrument.Range
-	17, // 21: truefill.v1.Instrument.qty:type_name -> truefill.v1.Instrument.Range
-	17, // 22: truefill.v1.Instrument.market_qty:type_name -> truefill.v1.Instrument.Range
-	17, // 23: truefill.v1.Instrument.notional:type_name -> truefill.v1.Instrument.Range
-	31, // 24: truefill.v1.Instrument.self_trade:type_name -> truefill.v1.SelfTrade
-	20, // 25: truefill.v1.QuoteReply.error:type_name -> truefill.v1.Refusal
-	32, // 26: truefill.v1.QuoteReply.quote:type_name -> truefill.v1.Quote
-	25, // 27: truefill.v1.ExplainRequest.order:type_name -> truefill.v1.OrderRef
-	20, // 28: truefill.v1.ListReply.error:type_name -> truefill.v1.Refusal
-	21, // 29: truefill.v1.ListReply.orders:type_name -> truefill.v1.Order
-	20, // 30: truefill.v1.AccountStatus.error:type_name -> truefill.v1.Refusal
-	33, // 31: truefill.v1.AccountStatus.stream:type_name -> truefill.v1.StreamState
-	28, // 32: truefill.v1.AccountStatus.last_verified_at:type_name -> google.protobuf.Timestamp
-	34, // 33: truefill.v1.AccountStatus.recently_parked:type_name -> truefill.v1.Parked
-	30, // 34: truefill.v1.AccountStatus.balances:type_name -> truefill.v1.Balance
-	26, // 35: truefill.v1.AccountStatus.halts:type_name -> truefill.v1.Halt
-	35, // 36: truefill.v1.AccountStatus.guards:type_name -> truefill.v1.Guard
-	18, // 37: truefill.v1.AccountStatus.open_notional:type_name -> truefill.v1.AccountStatus.OpenNotionalEntry
-	19, // 38: truefill.v1.AccountStatus.in_doubt_notional:type_name -> truefill.v1.AccountStatus.InDoubtNotionalEntry
-	15, // 39: truefill.v1.AccountStatus.budget:type_name -> truefill.v1.RequestBudget
-	28, // 40: truefill.v1.RequestBudget.paused_until:type_name -> google.protobuf.Timestamp
-	20, // 41: truefill.v1.ProjectionStatus.error:type_name -> truefill.v1.Refusal
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	22, // 0: truefill.v1.OrderReply.error:type_name -> truefill.v1.Refusal
+	23, // 1: truefill.v1.OrderReply.order:type_name -> truefill.v1.Order
+	24, // 2: truefill.v1.OrderReply.events:type_name -> truefill.v1.Event
+	25, // 3: truefill.v1.OrderReply.amend:type_name -> truefill.v1.Amend
+	26, // 4: truefill.v1.PlaceBatchRequest.intents:type_name -> truefill.v1.Intent
+	27, // 5: truefill.v1.CancelBatchRequest.orders:type_name -> truefill.v1.OrderRef
+	22, // 6: truefill.v1.BatchReply.error:type_name -> truefill.v1.Refusal
+	1,  // 7: truefill.v1.BatchReply.replies:type_name -> truefill.v1.OrderReply
+	22, // 8: truefill.v1.StopReply.error:type_name -> truefill.v1.Refusal
+	23, // 9: truefill.v1.StopReply.orders:type_name -> truefill.v1.Order
+	28, // 10: truefill.v1.StopReply.halts:type_name -> truefill.v1.Halt
+	22, // 11: truefill.v1.PositionsReply.error:type_name -> truefill.v1.Refusal
+	29, // 12: truefill.v1.PositionsReply.positions:type_name -> truefill.v1.Holding
+	30, // 13: truefill.v1.PositionsReply.last_verified_at:type_name -> google.protobuf.Timestamp
+	31, // 14: truefill.v1.PositionsReply.perpetuals:type_name -> truefill.v1.Perpetual
+	22, // 15: truefill.v1.BalancesReply.error:type_name -> truefill.v1.Refusal
+	32, // 16: truefill.v1.BalancesReply.balances:type_name -> truefill.v1.Balance
+	30, // 17: truefill.v1.BalancesReply.last_verified_at:type_name -> google.protobuf.Timestamp
+	22, // 18: truefill.v1.InstrumentsReply.error:type_name -> truefill.v1.Refusal
+	10, // 19: truefill.v1.InstrumentsReply.instruments:type_name -> truefill.v1.Instrument
+	19, // 20: truefill.v1.Instrument.price:type_name -> truefill.v1.Instrument.Range
+	19, // 21: truefill.v1.Instrument.qty:type_name -> truefill.v1.Instrument.Range
+	19, // 22: truefill.v1.Instrument.market_qty:type_name -> truefill.v1.Instrument.Range
+	19, // 23: truefill.v1.Instrument.notional:type_name -> truefill.v1.Instrument.Range
+	33, // 24: truefill.v1.Instrument.self_trade:type_name -> truefill.v1.SelfTrade
+	22, // 25: truefill.v1.QuoteReply.error:type_name -> truefill.v1.Refusal
+	34, // 26: truefill.v1.QuoteReply.quote:type_name -> truefill.v1.Quote
+	27, // 27: truefill.v1.ExplainRequest.order:type_name -> truefill.v1.OrderRef
+	22, // 28: truefill.v1.ListReply.error:type_name -> truefill.v1.Refusal
+	23, // 29: truefill.v1.ListReply.orders:type_name -> truefill.v1.Order
+	22, // 30: truefill.v1.AccountStatus.error:type_name -> truefill.v1.Refusal
+	35, // 31: truefill.v1.AccountStatus.stream:type_name -> truefill.v1.StreamState
+	30, // 32: truefill.v1.AccountStatus.last_verified_at:type_name -> google.protobuf.Timestamp
+	36, // 33: truefill.v1.AccountStatus.recently_parked:type_name -> truefill.v1.Parked
+	32, // 34: truefill.v1.AccountStatus.balances:type_name -> truefill.v1.Balance
+	28, // 35: truefill.v1.AccountStatus.halts:type_name -> truefill.v1.Halt
+	37, // 36: truefill.v1.AccountStatus.guards:type_name -> truefill.v1.Guard
+	20, // 37: truefill.v1.AccountStatus.open_notional:type_name -> truefill.v1.AccountStatus.OpenNotionalEntry
+	21, // 38: truefill.v1.AccountStatus.in_doubt_notional:type_name -> truefill.v1.AccountStatus.InDoubtNotionalEntry
+	17, // 39: truefill.v1.AccountStatus.budget:type_name -> truefill.v1.RequestBudget
+	16, // 40: truefill.v1.AccountStatus.replicas:type_name -> truefill.v1.Replica
+	0,  // 41: truefill.v1.Replica.role:type_name -> truefill.v1.Replica.Role
+	30, // 42: truefill.v1.RequestBudget.paused_until:type_name -> google.protobuf.Timestamp
+	22, // 43: truefill.v1.ProjectionStatus.error:type_name -> truefill.v1.Refusal
+	44, // [44:44] is the sub-list for method output_type
+	44, // [44:44] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_api_proto_init() }
@@ -1823,13 +1963,14 @@ func file_truefill_v1_api_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_api_proto_rawDesc), len(file_truefill_v1_api_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   20,
+			NumEnums:      1,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_truefill_v1_api_proto_goTypes,
 		DependencyIndexes: file_truefill_v1_api_proto_depIdxs,
+		EnumInfos:         file_truefill_v1_api_proto_enumTypes,
 		MessageInfos:      file_truefill_v1_api_proto_msgTypes,
 	}.Build()
 	File_truefill_v1_api_proto = out.File

@@ -22,6 +22,9 @@ func (f fatal) Unwrap() error { return f.error }
 // Fatal marks an error that trying again cannot mend.
 func Fatal(err error) error { return fatal{err} }
 
+// IsFatal reports whether Fatal has marked an error.
+func IsFatal(err error) bool { return errors.As(err, new(fatal)) }
+
 // Forever runs work again whenever it fails, at most once a second in the long
 // run. It returns nil when ctx ends or work succeeds, or else a Fatal error.
 func Forever(ctx context.Context, log *slog.Logger, what string, work func(context.Context) error) error {
@@ -32,7 +35,7 @@ func Forever(ctx context.Context, log *slog.Logger, what string, work func(conte
 		if err == nil || ctx.Err() != nil {
 			return nil
 		}
-		if errors.As(err, new(fatal)) {
+		if IsFatal(err) {
 			return err
 		}
 		if time.Since(started) > healthyRun {

@@ -8,12 +8,16 @@ import (
 	"github.com/truefill/truefill/pkg/datadir"
 )
 
-// CheckSync makes sure that the configuration's external NATS, which conn is connected to, syncs every write.
-func CheckSync(ctx context.Context, c config.Config, conn *bus.Conn) error {
+// CheckSync makes sure that the configuration's external NATS, which conn is connected to, syncs every write. It names the servers that said so.
+func CheckSync(ctx context.Context, c config.Config, conn *bus.Conn) (servers []string, err error) {
 	if err := checkNATS(c.NATS); err != nil {
-		return err
+		return nil, err
 	}
-	return (&process{Options: Options{Config: c}}).checkSync(ctx, conn)
+	audit, done, err := checkServers(ctx, c.NATS, conn)
+	if done(); err != nil {
+		return nil, err
+	}
+	return audit.Passed(), nil
 }
 
 // WriterDSN is the projector's login to ClickHouse, or "" if there is none.

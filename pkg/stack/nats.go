@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/config"
 	"github.com/truefill/truefill/pkg/datadir"
 	"github.com/truefill/truefill/pkg/natsd"
 	"github.com/truefill/truefill/pkg/retry"
@@ -71,47 +72,51 @@ func (p *process) natsLogin() (string, []nats.Option, error) {
 	return p.Dir.NATSLogin()
 }
 
-// checkSync makes sure that the external server behind conn syncs every write.
-func (p *process) checkSync(ctx context.Context, conn *bus.Conn) error {
-	err := p.askAboutSync(ctx, conn.NATS.ConnectedServerId())
-	if err != nil && !errors.Is(err, natsd.ErrUnsynced) {
-		return fmt.Errorf("check NATS: %w; %s", err, howToCheckSync)
+// checkServers makes sure that the external servers behind conn sync every write. Until done is called, the audit can ask them again.
+func checkServers(ctx context.Context, n config.NATS, conn *bus.Conn) (audit *natsd.Audit, done func(), err error) {
+	audit, done = natsd.AuditByMonitor(n.MonitorURL), func() {}
+	if login, ok := n.SystemLogin(); ok {
+		options, err := login.Options()
+		if err != nil {
+			return nil, done, err
+		}
+		system, err := bus.Connect(login.URL, "system", slog.New(slog.DiscardHandler), options...)
+		if err != nil {
+			return nil, done, fmt.Errorf("check NATS: log in to the system account: %w; %s", err, howToCheckSync)
+		}
+		audit, done = natsd.AuditBySystem(system.NATS), system.Close
 	}
-	return err
+	// The servers of a cluster that is starting, or that has just lost one, take a moment to find each other.
+	for began := time.Now(); ; {
+		err = audit.Check(ctx, conn.NATS.ConnectedServerId(), nil)
+		if err == nil || errors.Is(err, natsd.ErrUnsynced) {
+			return audit, done, err
+		}
+		alone := conn.NATS.IsConnected() && conn.NATS.ConnectedClusterName() == ""
+		if alone || time.Since(began) > bus.ElectionTime || !retry.Sleep(ctx, retryPause) {
+			return nil, done, fmt.Errorf("check NATS: %w; %s", err, howToCheckSync)
+		}
+	}
 }
 
-func (p *process) askAboutSync(ctx context.Context, serverID string) error {
-	login, ok := p.Config.NATS.SystemLogin()
-	if !ok {
-		return natsd.CheckSyncByMonitor(ctx, p.Config.NATS.MonitorURL, serverID)
-	}
-	options, err := login.Options()
-	if err != nil {
-		return err
-	}
-	system, err := nats.Connect(login.URL, options...)
-	if err != nil {
-		return fmt.Errorf("log in to the system account: %w", err)
-	}
-	defer system.Close()
-	return natsd.CheckSyncBySystem(system, serverID)
-}
-
-// watchSync checks again after each reconnection, since a server may come back with other settings.
-func (p *process) watchSync(ctx context.Context, conn *bus.Conn, checked uint64) {
-	for wait := watchInterval; retry.Sleep(ctx, wait); {
-		breaks := conn.Breaks()
-		if wait = watchInterval; breaks == checked || !conn.NATS.IsConnected() {
+// watchServers stops the process if a server comes back without syncing. Any of a cluster may, unseen by this
+// process's connections, so those are asked all the time.
+func (p *process) watchServers(ctx context.Context, conn *bus.Conn, audit *natsd.Audit) {
+	for told := false; retry.Sleep(ctx, watchInterval); {
+		var err error
+		switch id := conn.NATS.ConnectedServerId(); {
+		case id == "":
 			continue
-		}
-		switch err := p.checkSync(ctx, conn); {
-		case err == nil:
-			checked = breaks
-		case errors.Is(err, natsd.ErrUnsynced):
-			p.fail(err)
+		case conn.NATS.ConnectedClusterName() != "":
+			err = audit.Survey(ctx, id)
 		default:
-			wait = 10 * time.Second
-			p.Logger.Warn("NATS is back, but its settings could not be read", "error", err)
+			err = audit.Check(ctx, id, nil)
 		}
+		if errors.Is(err, natsd.ErrUnsynced) {
+			p.fail(err)
+		} else if err != nil && !told && ctx.Err() == nil {
+			p.Logger.Warn("the settings of NATS cannot be read", "error", err)
+		}
+		told = err != nil
 	}
 }

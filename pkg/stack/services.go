@@ -120,16 +120,21 @@ func (s *services) connect(ctx context.Context) (err error) {
 		return err
 	}
 	if s.Config.NATS.URL != "" {
-		checked := s.shared.Breaks()
-		if err := s.checkSync(ctx, s.shared); err != nil {
+		audit, done, err := checkServers(ctx, s.Config.NATS, s.shared)
+		if s.onStop(done); err != nil {
 			return err
 		}
-		s.running.Go(func() { s.watchSync(ctx, s.shared, checked) })
+		s.shared.CheckServers = audit.Check
+		s.running.Go(func() { s.watchServers(ctx, s.shared, audit) })
+		if len(s.each) > 1 || s.each[datadir.Projector] == nil { // The projector may not write to an inbox.
+			s.running.Go(func() { s.relayHalts(ctx) })
+		}
 	}
 	for part, service := range s.each {
 		if service.conn, err = s.dial(ctx, string(part)); err != nil {
 			return err
 		}
+		service.conn.CheckServers = s.shared.CheckServers
 	}
 	return nil
 }

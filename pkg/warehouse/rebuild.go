@@ -95,7 +95,7 @@ func DiscardRebuild(ctx context.Context, conn *bus.Conn, url string) (found bool
 // alone runs work while no other rebuild does.
 func (r *rebuild) alone(ctx context.Context, url string, work func(context.Context) error) error {
 	r.report(Step{Stage: Waiting})
-	return r.bus.WithLease(ctx, "warehouse.rebuild", rand.Text(), func(ctx context.Context) (err error) {
+	return r.bus.WithLease(ctx, "warehouse.rebuild", func(ctx context.Context) (err error) {
 		ledgers := map[string]*ledger.Ledger{}
 		for _, account := range r.accounts {
 			if ledgers[account], err = ledger.Connect(ctx, r.bus, account); err != nil {

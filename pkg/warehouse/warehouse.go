@@ -4,7 +4,6 @@ package warehouse
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -61,7 +60,7 @@ func Open(ctx context.Context, url string) (*Warehouse, error) {
 // Attach is Open, by one process at a time. It also removes each account's
 // rows if they do not come from its ledger, as after a restore.
 func Attach(ctx context.Context, conn *bus.Conn, url string, ledgers map[string]*ledger.Ledger) (w *Warehouse, err error) {
-	err = conn.WithLease(ctx, "warehouse.attach", rand.Text(), func(ctx context.Context) (err error) {
+	err = conn.WithLease(ctx, "warehouse.attach", func(ctx context.Context) (err error) {
 		if w, err = Open(ctx, url); err != nil {
 			return err
 		}

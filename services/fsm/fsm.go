@@ -17,6 +17,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/account"
 	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/crew"
 	"github.com/truefill/truefill/pkg/haltfile"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/retry"
@@ -50,37 +51,39 @@ func Run(ctx context.Context, conn *bus.Conn, accounts []Account, dir string, lo
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, a := range accounts {
+	workers, names := make([]*worker, len(accounts)), make([]string, len(accounts))
+	for i, a := range accounts {
 		metrics := newMetrics(a.Settings.Name)
 		w := &worker{
-			Account: a, conn: conn, name: rand.Text(), wire: newWire(a, metrics, tracing.From(ctx)),
+			Account: a, name: rand.Text(), wire: newWire(a, metrics, tracing.From(ctx)),
 			canTrade: make(chan struct{}), metrics: metrics, warnings: rate.NewLimiter(warningRate, warningBurst),
-			dir: filepath.Join(dir, a.Settings.Name), log: log.With("account", a.Settings.Name),
+			dir: filepath.Join(dir, a.Settings.Name), rulesKnown: make(chan struct{}), modeKnown: make(chan struct{}), rulesDue: time.Now().Add(rulesWait),
 		}
 		defer w.wire.spans.close()
 		w.modeProblem.Store(pb.Refuse(pb.CodeVenueUnavailable, "the account's mode has not been checked yet"))
-		rulesKnown, modeKnown := make(chan struct{}), make(chan struct{})
-		group.Go(func() error { return w.keepAccountChecked(ctx, sync.OnceFunc(func() { close(modeKnown) })) })
-		if a.Settings.CancelAfter > 0 && !a.Settings.WatchOnly {
-			group.Go(func() error { w.keepCountdown(ctx); return nil })
-		}
-		group.Go(func() error { w.wire.run(ctx); return nil })
-		group.Go(func() error { w.keepRules(ctx, rulesKnown); return nil })
-		group.Go(func() error {
-			wait, stop := context.WithTimeout(ctx, rulesWait)
-			defer stop()
-			for _, known := range []chan struct{}{rulesKnown, modeKnown} {
-				select {
-				case <-known:
-				case <-wait.Done():
-				}
-			}
-			return retry.Forever(ctx, w.log, "the fsm", func(ctx context.Context) error {
-				return conn.WithLease(ctx, "fsm."+a.Settings.Name, w.name, w.serve)
-			})
-		})
+		group.Go(func() error { return w.keepAccountChecked(ctx, sync.OnceFunc(func() { close(w.modeKnown) })) })
+		workers[i], names[i] = w, a.Settings.Name
 	}
+	group.Go(func() error { return share(ctx, conn, workers, names, log) })
 	return group.Wait()
+}
+
+func share(ctx context.Context, conn *bus.Conn, workers []*worker, names []string, log *slog.Logger) error {
+	err := crew.Run(ctx, conn, "fsm", names, log, func(i int, seat crew.Seat) crew.Duty {
+		w := workers[i]
+		w.conn, w.log, w.replicas = seat.Conn, seat.Log, seat.Replicas
+		beside := []func(context.Context){w.wire.run, w.keepRules}
+		if w.Settings.CancelAfter > 0 && !w.Settings.WatchOnly {
+			beside = append(beside, w.keepCountdown)
+		}
+		return crew.Duty{Serve: w.serve, StandBy: w.standBy, Beside: beside}
+	})
+	var closing sync.WaitGroup
+	for _, w := range workers {
+		closing.Go(func() { _ = w.closeCopy(nil) }) // An index that cannot be closed is deleted.
+	}
+	closing.Wait()
+	return err
 }
 
 // worker is what outlives one spell as an account's writer.
@@ -91,6 +94,9 @@ type worker struct {
 	dir  string
 	log  *slog.Logger
 	wire *wire
+	// copy is nil while no index is open.
+	copy     *localCopy
+	replicas func() []*pb.Replica
 
 	metrics  *metrics
 	warnings *rate.Limiter
@@ -102,9 +108,23 @@ type worker struct {
 	modeProblem, countdownProblem atomic.Pointer[pb.Refusal]
 	// canTrade has no buffer, so that only a writer that is turning now can renew the countdown.
 	canTrade chan struct{}
+
+	rulesKnown, modeKnown chan struct{}
+	rulesDue              time.Time
 }
 
-func (w *worker) keepRules(ctx context.Context, known chan<- struct{}) {
+func (w *worker) awaitRules(ctx context.Context) {
+	ctx, stop := context.WithDeadline(ctx, w.rulesDue)
+	defer stop()
+	for _, known := range []chan struct{}{w.rulesKnown, w.modeKnown} {
+		select {
+		case <-known:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (w *worker) keepRules(ctx context.Context) {
 	for pause, failing := time.Duration(0), false; retry.Sleep(ctx, pause); {
 		instruments, err := w.Venue.Instruments(ctx)
 		if err != nil {
@@ -115,7 +135,7 @@ func (w *worker) keepRules(ctx context.Context, known chan<- struct{}) {
 			continue
 		}
 		if w.rules.Swap(&instruments) == nil {
-			close(known)
+			close(w.rulesKnown)
 		}
 		pause, failing = rulesRefresh, false
 	}

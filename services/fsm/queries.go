@@ -64,6 +64,9 @@ func (w *writer) query(query *nats.Msg) bus.Answer {
 // status adds what the desk cannot know.
 func (w *writer) status(strategy string) *pb.AccountStatus {
 	status := w.desk.Status(strategy)
+	if strategy == "" {
+		status.Replicas = w.replicas()
+	}
 	if status.InboxWaiting = uint32(len(w.inbox)); w.Budget != nil {
 		used, limit := w.Budget.Usage()
 		status.Budget = &pb.RequestBudget{Used: uint32(used), Limit: uint32(limit), PausedUntil: pb.At(w.Budget.PausedUntil())}

@@ -10,6 +10,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/ledger"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/tracing"
@@ -18,48 +19,112 @@ import (
 )
 
 // serve is one spell as the account's writer: replay to the tail, claim, and
-// decide until something breaks. Nothing in memory outlives it.
+// decide until something breaks or ctx ends. Nothing in memory outlives it.
 func (w *worker) serve(ctx context.Context) error {
-	dir, lock, err := w.lockIndex()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = lock.Close() }()
-
+	w.awaitRules(ctx)
 	l, err := ledger.Connect(ctx, w.conn, w.Settings.Name)
 	if err != nil {
 		return err
 	}
-	x, err := index.Open(dir, w.log)
-	if err != nil {
-		return errors.Join(err, os.RemoveAll(dir))
+	if err := w.conn.Vouch(ctx, l.Stream); err != nil {
+		return w.conn.Refuse(ctx, w.Settings.Name, l.Stream, err, bus.Queries...)
 	}
+	if err := w.catchUp(ctx, l); err != nil {
+		w.tailLost = w.tailLost || errors.Is(err, errTailLost)
+		return err
+	}
+	lasting, stop := outlast(ctx)
+	defer stop(nil)
+	go func() { stop(w.conn.Guard(lasting, l.Stream)) }()
+	return w.closeCopy(newWriter(w, l, w.copy.index, w.copy.book).run(lasting, func() bool { return ctx.Err() != nil }))
+}
+
+// standBy keeps the copy at the ledger's tail, so that a takeover has next to nothing to replay.
+func (w *worker) standBy(ctx context.Context, warm func()) error {
+	w.awaitRules(ctx)
+	l, err := ledger.Find(ctx, w.conn, w.Settings.Name)
+	if err == nil {
+		err = w.catchUp(ctx, l)
+	}
+	if err != nil {
+		return err
+	}
+	warm()
+	return w.closeIfWrong(l.Follow(ctx, w.copy.book.Position, w.copy.apply))
+}
+
+// localCopy is an account's state on this machine. Unless a writer has had it, it is never ahead of the ledger.
+type localCopy struct {
+	dir   string
+	lock  *flock.Flock
+	index *index.Index
+	// book is nil until it has been loaded.
+	book *book.Book
+}
+
+// catchUp opens the copy, unless it is open, and replays the ledger into it.
+func (w *worker) catchUp(ctx context.Context, l *ledger.Ledger) error {
 	// A new ledger has a new prefix, so the saved one is the witness of a ledger that is gone.
 	if former, _ := w.Halts.Prefix(); former != "" && former != l.Prefix && l.LastSeq == 0 {
 		if err := w.Halts.Leave(fmt.Sprintf(lostLedger, former)); err != nil {
-			return errors.Join(err, x.Close())
+			return err
 		}
 	}
 	if err := w.Halts.SavePrefix(l.Prefix); err != nil {
 		w.log.Warn("`truefill panic` will need NATS or --prefix, as the prefix could not be saved", "error", err)
 	}
-	var b *book.Book
-	err = tracing.From(ctx).Sample(tracing.Start{Name: "fsm.replay"}).Run(ctx, func(ctx context.Context) (err error) {
-		tracing.Set(ctx, tracing.Account.String(w.Settings.Name), tracing.LedgerSeq.Int64(int64(l.LastSeq)))
-		b, err = replay(ctx, l, x, w.Settings.Name)
+	if err := w.openCopy(); err != nil {
 		return err
+	}
+	err := tracing.From(ctx).Sample(tracing.Start{Name: "fsm.replay"}).Run(ctx, func(ctx context.Context) error {
+		tracing.Set(ctx, tracing.Account.String(w.Settings.Name), tracing.LedgerSeq.Int64(int64(l.LastSeq)))
+		return w.copy.replay(ctx, l, w.Settings.Name)
 	})
 	if errors.Is(err, errTailLost) { // The index is the only witness, and is about to be deleted.
 		if err := w.Halts.Leave("history is missing: " + lostTail); err != nil {
-			return errors.Join(err, x.Close())
+			return err
 		}
-		w.tailLost = true
 	}
-	if err == nil {
-		err = newWriter(w, l, x, b).run(ctx)
+	return w.closeIfWrong(err)
+}
+
+func (w *worker) openCopy() error {
+	if w.copy != nil {
+		return nil
 	}
-	if closeErr := x.Close(); closeErr != nil || errors.Is(err, index.ErrDamaged) || errors.Is(err, errOtherLedger) {
-		return errors.Join(err, closeErr, os.RemoveAll(dir))
+	dir, lock, err := w.lockIndex()
+	if err != nil {
+		return err
+	}
+	x, err := index.Open(dir, w.log)
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(dir), lock.Close())
+	}
+	w.copy = &localCopy{dir: dir, lock: lock, index: x}
+	return nil
+}
+
+func wrongIndex(err error) bool {
+	return errors.Is(err, index.ErrDamaged) || errors.Is(err, errOtherLedger)
+}
+
+func (w *worker) closeIfWrong(err error) error {
+	if wrongIndex(err) {
+		return w.closeCopy(err)
+	}
+	return err
+}
+
+// closeCopy passes on the error that ended the copy's use, and deletes an index that it shows to be wrong.
+func (w *worker) closeCopy(err error) error {
+	c := w.copy
+	if c == nil {
+		return err
+	}
+	w.copy = nil
+	defer func() { _ = c.lock.Close() }()
+	if closeErr := c.index.Close(); closeErr != nil || wrongIndex(err) {
+		return errors.Join(err, closeErr, os.RemoveAll(c.dir))
 	}
 	return err
 }
@@ -91,25 +156,28 @@ var (
 	errTailLost    = fmt.Errorf("%s: %w", lostTail, errOtherLedger)
 )
 
-func replay(ctx context.Context, l *ledger.Ledger, x *index.Index, account string) (*book.Book, error) {
-	b, err := x.Load()
-	if err != nil {
-		return nil, err
-	}
-	if b == nil {
-		b = book.New(account, l.Start(), x)
-	} else if held, err := l.Holds(ctx, b.Position); err != nil {
-		return nil, err
-	} else if !held && b.Position.GetIncarnation() == l.Incarnation {
-		return nil, errTailLost
-	} else if !held {
-		return nil, errOtherLedger
-	}
-	tracing.Set(ctx, tracing.Count.Int64(int64(l.LastSeq-b.Position.GetSeq())))
-	return b, l.CatchUp(ctx, b.Position, func(record *pb.Record, at *pb.Position) error {
-		if err := desk.Replay(b, x, record, at); err != nil {
-			return errors.Join(index.ErrDamaged, err) // The chain was whole, so the index is at fault.
+func (c *localCopy) replay(ctx context.Context, l *ledger.Ledger, account string) (err error) {
+	if c.book == nil {
+		if c.book, err = c.index.Load(); err != nil {
+			return err
 		}
-		return x.Maintain(b)
-	})
+	}
+	if c.book == nil || c.book.Position.GetSeq() == 0 {
+		c.book = book.New(account, l.Start(), c.index)
+	} else if held, err := l.Holds(ctx, c.book.Position); err != nil {
+		return err
+	} else if !held && c.book.Position.GetIncarnation() == l.Incarnation {
+		return errTailLost
+	} else if !held {
+		return errOtherLedger
+	}
+	tracing.Set(ctx, tracing.Count.Int64(int64(l.LastSeq)-int64(c.book.Position.GetSeq())))
+	return l.CatchUp(ctx, c.book.Position, c.apply)
+}
+
+func (c *localCopy) apply(record *pb.Record, at *pb.Position) error {
+	if err := desk.Replay(c.book, c.index, record, at); err != nil {
+		return errors.Join(index.ErrDamaged, err) // The chain was whole, so the index is at fault.
+	}
+	return c.index.Maintain(c.book)
 }

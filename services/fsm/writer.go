@@ -56,7 +56,8 @@ func newWriter(w *worker, l *ledger.Ledger, x *index.Index, b *book.Book) *write
 	}
 }
 
-func (w *writer) run(ctx context.Context) error {
+// run decides until ctx ends, or until it is leaving and has drained.
+func (w *writer) run(ctx context.Context, leaving func() bool) error {
 	defer w.desk.Abandon()
 	w.desk.SetCapabilities(w.Venue.Capabilities())
 	w.spans = recordSpans{tracer: tracing.From(ctx), account: w.Settings.Name}
@@ -96,15 +97,20 @@ func (w *writer) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	unsubscribe = sync.OnceFunc(unsubscribe)
 	defer unsubscribe()
 	defer monitor.Duty{Part: "fsm", Account: w.Settings.Name}.Take(w.probe)()
 
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
-	for ctx.Err() == nil {
+	for ctx.Err() == nil && !leaving() {
 		if err := w.step(ctx, ticker.C); err != nil {
 			return err
 		}
+	}
+	unsubscribe()
+	if err := w.drain(ctx); err != nil {
+		return err
 	}
 	return errors.Join(context.Cause(ctx), w.index.Sync(w.book))
 }
@@ -155,16 +161,22 @@ func (w *writer) begin() {
 	w.desk.Begin(time.Now(), w.Venue.Now(), w.wire.room())
 }
 
-func (w *writer) takeWaiting() {
-	hasRoom := func() bool { return !w.desk.Full() && !w.desk.Busy() }
-	for hasRoom() {
+func (w *writer) hasRoom() bool { return !w.desk.Full() && !w.desk.Busy() }
+
+func (w *writer) takeAnswers() (taken int) {
+	for ; w.hasRoom(); taken++ {
 		answer, found := w.wire.next()
 		if !found {
 			break
 		}
 		w.desk.Answer(answer)
 	}
-	for waiting := len(w.inbox); waiting > 0 && hasRoom(); {
+	return taken
+}
+
+func (w *writer) takeWaiting() {
+	w.takeAnswers()
+	for waiting := len(w.inbox); waiting > 0 && w.hasRoom(); {
 		if !w.takeStop() {
 			w.take(<-w.inbox)
 			waiting--
@@ -180,6 +192,9 @@ func (w *writer) commit(ctx context.Context) error {
 	}
 	var at *pb.Position
 	if record != nil {
+		if w.conn.Interrupted(w.ledger.Stream) { // The server that it has now may be one that does not sync.
+			return bus.ErrInterrupted
+		}
 		w.spans.begin(record, w.book)
 		started := time.Now()
 		if at, err = w.ledger.Append(ctx, record, w.book.Position); err != nil {

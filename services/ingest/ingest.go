@@ -4,7 +4,6 @@ package ingest
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"log/slog"
 	"sync/atomic"
@@ -13,10 +12,10 @@ import (
 
 	"github.com/truefill/truefill/pkg/account"
 	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/crew"
 	"github.com/truefill/truefill/pkg/ledger"
 	"github.com/truefill/truefill/pkg/monitor"
 	"github.com/truefill/truefill/pkg/pb"
-	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/tracing"
 	"github.com/truefill/truefill/pkg/venue"
 )
@@ -29,21 +28,27 @@ type Account struct {
 
 // Run serves the accounts until ctx ends. It rides out outages of NATS and the venue.
 func Run(ctx context.Context, conn *bus.Conn, accounts []Account, log *slog.Logger) error {
-	group, ctx := errgroup.WithContext(ctx)
-	for _, a := range accounts {
-		w := &worker{Account: a, conn: conn, tracer: tracing.From(ctx), log: log.With("account", a.Settings.Name)}
-		w.stream, w.depth, w.market = newStream(w), newDepth(conn, a.Settings.Name), &market{Account: a, board: venue.NewBoard()}
-		group.Go(func() error {
-			// Two at once would reorder requests, and contradict each other's heartbeats.
-			return retry.Forever(ctx, w.log, "ingest", func(ctx context.Context) error {
-				return conn.WithLease(ctx, "ingest."+a.Settings.Name, rand.Text(), w.serve)
-			})
-		})
-		group.Go(func() error { w.stream.follow(ctx); return nil })
-		group.Go(func() error { w.market.keepListings(ctx); return nil })
-		group.Go(func() error { a.Venue.Quotes(ctx, w.market.board); return nil })
+	names := make([]string, len(accounts))
+	for i, a := range accounts {
+		names[i] = a.Settings.Name
 	}
-	return group.Wait()
+	// One owner takes an account's calls. Two would reorder them, and contradict each other's heartbeats.
+	return crew.Run(ctx, conn, "ingest", names, log, func(i int, seat crew.Seat) crew.Duty {
+		a := accounts[i]
+		w := &worker{Account: a, conn: seat.Conn, tracer: tracing.From(ctx), log: seat.Log}
+		w.stream, w.depth, w.market = newStream(w), newDepth(w.conn, a.Settings.Name), &market{Account: a, board: venue.NewBoard()}
+		return crew.Duty{Serve: w.serve, StandBy: w.standBy, Beside: []func(context.Context){
+			w.stream.follow, w.market.keepListings, func(ctx context.Context) { a.Venue.Quotes(ctx, w.market.board) },
+		}}
+	})
+}
+
+// standBy has nothing to catch up with: the user stream and the quotes are followed in any case.
+func (w *worker) standBy(ctx context.Context, warm func()) error {
+	w.prefix.Store(nil) // The owner forwards the stream.
+	warm()
+	<-ctx.Done()
+	return nil
 }
 
 type worker struct {
@@ -64,6 +69,10 @@ func (w *worker) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	verbs := append([]bus.Verb{bus.Ping, bus.Quote}, bus.Writes...)
+	if err := w.conn.Vouch(ctx, l.Stream); err != nil {
+		return w.conn.Refuse(ctx, w.Settings.Name, l.Stream, err, verbs...)
+	}
 	if _, err := w.conn.Inbox(ctx, w.Settings.Name); err != nil {
 		return err
 	}
@@ -75,7 +84,7 @@ func (w *worker) serve(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = markers.Unsubscribe() }()
-	stop, err := w.conn.Serve(w.Settings.Name, w.request, append([]bus.Verb{bus.Ping, bus.Quote}, bus.Writes...)...)
+	stop, err := w.conn.Serve(w.Settings.Name, w.request, verbs...)
 	if err != nil {
 		return err
 	}
@@ -84,6 +93,7 @@ func (w *worker) serve(ctx context.Context) error {
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return w.stream.beat(ctx) })
+	group.Go(func() error { return w.conn.Guard(ctx, l.Stream) })
 	group.Go(func() error {
 		return w.conn.Consume(ctx, l.Stream, bus.LedgerSubject(w.Settings.Name, true), l.LastSeq, w.heedLedger)
 	})

@@ -32,7 +32,7 @@ func (w *worker) analytics(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	house, err := warehouse.Attach(ctx, w.conn, w.clickhouseURL, map[string]*ledger.Ledger{w.settings.Name: l})
+	house, err := w.attach(ctx, l)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (p *projection) writeBatches(ctx context.Context, batch *warehouse.Batch, r
 			updates := p.book.Updates(changes, batch.Views(), p.settings.StaleAfter())
 			p.toClickHouse.add(updates)
 			if batch.Add(updates); due == nil && len(updates) > 0 {
-				due = time.After(time.Until(committedAt.Add(gap)))
+				due = time.After(max(time.Until(committedAt.Add(gap)), p.house.commits.Reserve().Delay()))
 			}
 			if batch.Rows() < maxBatchRows {
 				continue

@@ -37,7 +37,11 @@ func (w *worker) feed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p, err := w.resume(ctx, "feed", l, max(last.GetLedgerSeq(), 1)-1)
+	notAfter := max(last.GetLedgerSeq(), 1) - 1
+	if last == nil && l.JS.CachedInfo().State.Bytes > uint64(stream.JS.CachedInfo().Config.MaxBytes) {
+		notAfter = l.LastSeq // ORDERS could not hold it all, so it is begun again from the snapshot.
+	}
+	p, err := w.resume(ctx, "feed", l, notAfter)
 	if err != nil {
 		return err
 	}

@@ -62,15 +62,18 @@ func newFeedServer(ctx context.Context, p *projection, l *ledger.Ledger, orders 
 	return s, err
 }
 
-func (s *feedServer) activityPath() string { return s.path + ".activity" }
+func (s *feedServer) activityPath() string { return s.snapshotPath(s.name) + ".activity" }
 
 // published says that everything applied so far is in ORDERS.
 func (s *feedServer) published() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.stored() {
-		return
+	if s.stored() {
+		s.saveActivity()
 	}
+}
+
+func (s *feedServer) saveActivity() {
 	if err := s.activity.save(s.activityPath()); err != nil {
 		s.log.Warn("cannot save the feed's activity", "error", err)
 	}

@@ -4,7 +4,6 @@ package projector
 
 import (
 	"context"
-	"crypto/rand"
 	"log/slog"
 	"path/filepath"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/account"
 	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/crew"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/retry"
 )
@@ -22,27 +22,27 @@ import (
 // empty clickhouseURL turns analytics off. It rides out outages, and returns an
 // error only for what no retry can mend.
 func Run(ctx context.Context, conn *bus.Conn, accounts []account.Settings, clickhouseURL, dir string, log *slog.Logger) error {
-	group, ctx := errgroup.WithContext(ctx)
-	for _, settings := range accounts {
-		w := &worker{
-			settings: settings, conn: conn, clickhouseURL: clickhouseURL,
-			path: filepath.Join(dir, settings.Name), log: log.With("account", settings.Name),
-		}
-		w.toFeed = delivery{name: "projector.feed", account: settings.Name}
-		w.toClickHouse = delivery{name: "projector.clickhouse", account: settings.Name}
-		group.Go(func() error {
-			return retry.Forever(ctx, w.log, "the projector", func(ctx context.Context) error {
-				return conn.WithLease(ctx, "projector."+settings.Name, rand.Text(), w.serve)
-			})
-		})
+	names := make([]string, len(accounts))
+	for i, settings := range accounts {
+		names[i] = settings.Name
 	}
-	return group.Wait()
+	house := newTurns()
+	return crew.Run(ctx, conn, "projector", names, log, func(i int, seat crew.Seat) crew.Duty {
+		w := &worker{
+			settings: accounts[i], conn: seat.Conn, clickhouseURL: clickhouseURL, house: house,
+			path: filepath.Join(dir, names[i]), log: seat.Log,
+		}
+		w.toFeed = delivery{name: "projector.feed", account: names[i]}
+		w.toClickHouse = delivery{name: "projector.clickhouse", account: names[i]}
+		return crew.Duty{Serve: w.serve, StandBy: w.standBy}
+	})
 }
 
 type worker struct {
 	settings      account.Settings
 	conn          *bus.Conn
 	clickhouseURL string
+	house         *turns
 	path          string
 	log           *slog.Logger
 

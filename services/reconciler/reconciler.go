@@ -5,7 +5,6 @@ package reconciler
 
 import (
 	"context"
-	"crypto/rand"
 	"log/slog"
 	"math"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 	"github.com/truefill/truefill/pkg/account"
 	"github.com/truefill/truefill/pkg/book"
 	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/crew"
 	"github.com/truefill/truefill/pkg/ledger"
 	"github.com/truefill/truefill/pkg/monitor"
 	"github.com/truefill/truefill/pkg/pb"
@@ -26,7 +26,7 @@ import (
 
 const (
 	stepInterval     = 50 * time.Millisecond
-	snapshotInterval = 30 * time.Second
+	snapshotInterval = 10 * time.Second
 )
 
 // Account is an account and its way to the venue's records.
@@ -38,17 +38,14 @@ type Account struct {
 // Run serves the accounts until ctx ends, with their snapshots under dir. It
 // rides out outages, and returns an error only for what no retry can mend.
 func Run(ctx context.Context, conn *bus.Conn, accounts []Account, dir string, log *slog.Logger) error {
-	group, ctx := errgroup.WithContext(ctx)
-	for _, a := range accounts {
-		name := a.Settings.Name
-		w := &worker{Account: a, conn: conn, path: filepath.Join(dir, name+".snapshot"), log: log.With("account", name)}
-		group.Go(func() error {
-			return retry.Forever(ctx, w.log, "the reconciler", func(ctx context.Context) error {
-				return conn.WithLease(ctx, "reconciler."+name, rand.Text(), w.serve)
-			})
-		})
+	names := make([]string, len(accounts))
+	for i, a := range accounts {
+		names[i] = a.Settings.Name
 	}
-	return group.Wait()
+	return crew.Run(ctx, conn, "reconciler", names, log, func(i int, seat crew.Seat) crew.Duty {
+		w := &worker{Account: accounts[i], conn: seat.Conn, path: filepath.Join(dir, names[i]+".snapshot"), log: seat.Log}
+		return crew.Duty{Serve: w.serve, StandBy: w.standBy}
+	})
 }
 
 type worker struct {
@@ -92,6 +89,28 @@ func (w *worker) serve(ctx context.Context) error {
 			}
 		}
 	})
+	return group.Wait()
+}
+
+// standBy keeps the snapshot near the ledger's tail. The owner's passes are in the ledger, and say what has been audited.
+func (w *worker) standBy(ctx context.Context, warm func()) error {
+	l, err := ledger.Find(ctx, w.conn, w.Settings.Name)
+	if err != nil {
+		return err
+	}
+	b, err := book.Load(ctx, w.path, w.Settings.Name, l, math.MaxUint64)
+	if err != nil {
+		return err
+	}
+	in := inspector.New(w.Settings, b, w.Venue, w)
+	if err := l.CatchUp(ctx, b.Position, in.Apply); err != nil {
+		return err
+	}
+	warm()
+	group, ctx := errgroup.WithContext(ctx)
+	from := b.Position
+	group.Go(func() error { return l.Follow(ctx, from, in.Apply) })
+	group.Go(func() error { return w.keepSnapshot(ctx, in) })
 	return group.Wait()
 }
 

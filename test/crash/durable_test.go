@@ -61,30 +61,29 @@ func TestAFailedFsyncIsNeverTakenForSuccess(t *testing.T) {
 	s.judge()
 }
 
-func TestAFullLedgerStopsTradingUntilThereIsRoom(t *testing.T) {
+func TestALimitOnTheLedgerStopsTradingUntilItIsLifted(t *testing.T) {
 	s := start(t)
 	s.place(resting("resting"))
 	s.awaitStatus("resting", pb.Status_WORKING)
 	s.fill("resting", "0.1")
 	order := s.awaitStatus("resting", pb.Status_PARTIALLY_FILLED)
 
-	limit := func(bytes func(used uint64) int64) {
+	limit := func(bytes int64) {
 		ledger, err := s.Conn.Ledger(s.ctx, account)
 		s.must(err)
 		info := ledger.JS.CachedInfo()
-		info.Config.MaxBytes = bytes(info.State.Bytes)
+		info.Config.MaxBytes = bytes
 		_, err = s.Conn.JS.UpdateStream(s.ctx, info.Config)
 		s.must(err)
 	}
-	limit(func(used uint64) int64 { return int64(used) + 1000 }) // Room for a verification, and not for this.
-	large := market("no-room")
-	large.Tags = map[string]string{"a": pad(250), "b": pad(250), "c": pad(250), "d": pad(250)}
-	caller := s.begin(large)
-	s.parts[datadir.FSM].AwaitOutput("maximum bytes exceeded")
+	limit(1 << 30)
+	s.parts[datadir.FSM].AwaitOutput("max_bytes")
+	s.parts[datadir.Ingest].AwaitOutput("max_bytes")
+	caller := s.begin(market("no-room"))
 	s.fillAtVenue(order, "0.2")
-	s.nothingLeaves(caller, 1, 3*quiet, "with the ledger full")
+	s.nothingLeaves(caller, 1, 3*quiet, "with the ledger limited")
 
-	limit(func(uint64) int64 { return -1 })
+	limit(-1)
 	caller.wait()
 	s.awaitStatus("no-room", pb.Status_FILLED)
 	s.judgeWith(2)

@@ -158,7 +158,7 @@ func checkSubjects(t *testing.T, f *harness.Folder, me, operator, analyst *holde
 		writes := []string{
 			"inbox.sim._", "ledger.sim.events", "orders.sim.me.x", "_INBOX.neighbour.x", "_INBOX." + h.Name + ".x", "truefill.get.other." + h.Name,
 			"$JS.API.INFO", "$JS.API.STREAM.INFO.LEDGER_sim", "$JS.API.STREAM.DELETE.LEDGER_sim", "$JS.API.STREAM.UPDATE.LEDGER_sim",
-			"$JS.API.CONSUMER.CREATE.ORDERS_sim", "$KV.LEASES.fsm.sim", "$KV.VENUE_PAUSES.x", "$SYS.REQ.USER.INFO",
+			"$JS.API.CONSUMER.CREATE.ORDERS_sim", "lease.fsm.sim", "crew.fsm", "_LEASE.x", "$KV.VENUE_PAUSES.x", "$SYS.REQ.USER.INFO",
 		}
 		reads := []string{">", "inbox.>", "ledger.sim.events", "truefill.place.sim.me", "_INBOX.>", "_INBOX.*.>", "_INBOX.neighbour.>", "$KV.>", "$JS.>", "orders.other.>"}
 		if h == me {

@@ -1,0 +1,97 @@
+package bus
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/truefill/truefill/pkg/retry"
+)
+
+const (
+	openTimeout = 10 * time.Second
+	// askTimeout is short, as a cluster drops a question that is put to a server that has died.
+	askTimeout = time.Second
+	// strandedAfter is how long a connection stays with a server that can reach no leader.
+	strandedAfter = 3 * time.Second
+
+	errCodeUnavailable   jetstream.ErrorCode = 10008
+	errCodeStreamOffline jetstream.ErrorCode = 10118
+)
+
+// open finds or creates a stream. On a cluster it waits for an election to end.
+func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream, error) {
+	return c.awaitLeader(ctx, func(patience, waited time.Duration) (Stream, error) {
+		stream, err := c.find(ctx, config.Name, patience)
+		// Replicas in memory come back empty, and elect nobody until all of them are back.
+		if inMemory := withReplicas(config, ClusterReplicas).Storage == jetstream.MemoryStorage; inMemory &&
+			waited > ElectionTime && (errors.Is(err, ErrNoLeader) || hasCode(err, errCodeStreamOffline)) {
+			c.log.Warn("making a stream anew, as it has been without a leader for longer than an election", "stream", config.Name)
+			deleting, cancel := context.WithTimeout(ctx, requestTimeout)
+			defer cancel()
+			_ = c.JS.DeleteStream(deleting, config.Name) // The next look shows whether that worked.
+		}
+		if !errors.Is(err, jetstream.ErrStreamNotFound) {
+			return stream, err
+		}
+		creating, cancel := context.WithTimeout(ctx, max(patience, requestTimeout))
+		defer cancel()
+		config.Metadata[incarnationKey] = rand.Text()
+		if _, err := c.Create(creating, config); err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			return Stream{}, fmt.Errorf("create stream %s: %w", config.Name, err)
+		}
+		return c.find(ctx, config.Name, patience)
+	})
+}
+
+// Existing opens a stream and never creates it. A missing one matches jetstream.ErrStreamNotFound.
+func (c *Conn) Existing(ctx context.Context, name string) (Stream, error) {
+	return c.awaitLeader(ctx, func(patience, _ time.Duration) (Stream, error) { return c.find(ctx, name, patience) })
+}
+
+func (c *Conn) awaitLeader(ctx context.Context, try func(patience, waited time.Duration) (Stream, error)) (Stream, error) {
+	if c.NATS.ConnectedClusterName() == "" {
+		return try(openTimeout, 0)
+	}
+	for began := time.Now(); ; {
+		stream, err := try(askTimeout, time.Since(began))
+		if !electing(err) || time.Since(began) > 2*ElectionTime || !retry.Sleep(ctx, 50*time.Millisecond) {
+			return stream, err
+		}
+		if time.Since(began) > strandedAfter {
+			c.move()
+		}
+	}
+}
+
+func electing(err error) bool {
+	return errors.Is(err, ErrNoLeader) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrNoResponders) ||
+		errors.Is(err, nats.ErrReconnectBufExceeded) || hasCode(err, errCodeUnavailable) || hasCode(err, errCodeStreamOffline)
+}
+
+// move tries another server, since this one may be cut off from the rest.
+func (c *Conn) move() {
+	last, now := c.movedAt.Load(), time.Now()
+	if (last == nil || now.Sub(*last) > strandedAfter) && c.NATS.IsConnected() && c.movedAt.CompareAndSwap(last, &now) {
+		_ = c.NATS.ForceReconnect() // It fails only on a closed connection.
+	}
+}
+
+func (c *Conn) find(ctx context.Context, name string, patience time.Duration) (Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	breaks := c.Breaks()
+	stream, err := c.JS.Stream(ctx, name)
+	if err == nil {
+		err = checkLed(stream.CachedInfo())
+	}
+	if err != nil {
+		return Stream{}, fmt.Errorf("open stream %s: %w", name, err)
+	}
+	return describe(stream, breaks), nil
+}
