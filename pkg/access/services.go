@@ -102,7 +102,7 @@ func (r *Rights) own(stream string) {
 
 func (r *Rights) lease(kind string) {
 	r.own("LEASES")
-	r.publish("lease."+kind+".>", "_LEASE.>")
+	r.publish("lease."+kind+".>", "_LEASE.>", replies) // A holder answers whoever asks whether it is alive.
 	r.subscribe("_LEASE.>")
 }
 
