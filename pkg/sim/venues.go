@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/truefill/truefill/pkg/sim/binance"
+	"github.com/truefill/truefill/pkg/sim/bybit"
 	"github.com/truefill/truefill/pkg/sim/dialect"
 	"github.com/truefill/truefill/pkg/sim/exchange"
 	"github.com/truefill/truefill/pkg/sim/journal"
@@ -17,6 +18,7 @@ import (
 // dialects is every venue that the simulator speaks. The first is the default.
 var dialects = []dialect.Dialect{
 	binance.Dialect,
+	bybit.Dialect,
 }
 
 // Venues names the venues that the simulator speaks.

@@ -1,0 +1,196 @@
+package bybit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/truefill/truefill/pkg/sim/exchange"
+	"github.com/truefill/truefill/pkg/venue/scan"
+)
+
+var maxBatch = [2]int{spot: 10, linear: 20}
+
+// action carries out one item on a listed market.
+type action func(s *Server, r *request, m *exchange.Market, it *item) (exchange.Order, *failure)
+
+func (act action) on(s *Server, r *request, it *item) (exchange.Order, *failure) {
+	switch m := s.market(r.category, it.symbol.Bytes()); {
+	case m == nil:
+		return exchange.Order{}, r.category.refusal(exchange.UnknownSymbol)
+	case it.unsimulated != "":
+		return exchange.Order{}, bad("%s is not simulated", it.unsimulated)
+	default:
+		return act(s, r, m, it)
+	}
+}
+
+// once answers with the order's ids, and nothing of what became of it.
+func (act action) once(s *Server, r *request, b out) out {
+	o, failed := act.on(s, r, &r.items[0])
+	if r.fail(failed); failed != nil {
+		return b
+	}
+	return orderIDsOf(b.Raw("{"), &o).Raw("}")
+}
+
+// each succeeds as a whole even when every item fails.
+func (act action) each(s *Server, r *request, b out) out {
+	if len(r.items) == 0 || len(r.items) > maxBatch[r.category] {
+		r.fail(bad("a batch holds from 1 to %d requests", maxBatch[r.category]))
+		return b
+	}
+	b, verdicts := b.Raw(`{"list":[`), s.verdicts[:0].Raw("[")
+	for i := range r.items {
+		it, o, failed := &r.items[i], exchange.Order{}, errTooMany
+		if i < r.granted {
+			o, failed = act.on(s, r, it)
+		}
+		b = b.Next().Word(`{"category":`, r.category.String())
+		if failed != nil {
+			b = b.Text(`,"symbol":`, string(it.symbol.Bytes())).Text(`,"orderId":"","orderLinkId":`, string(it.linkID.Bytes())).Raw("}")
+			verdicts = verdicts.Next().Int(`{"code":`, failed.code).Text(`,"msg":`, failed.message).Raw("}")
+			continue
+		}
+		if b = orderIDsOf(symbol(b, `,"symbol":`, o.Market).Raw(","), &o); r.method.call == exchange.PlaceCall {
+			b = b.Millis(`,"createAt":`, o.Created)
+		}
+		b, verdicts = b.Raw("}"), verdicts.Next().Raw(`{"code":0,"msg":"OK"}`)
+	}
+	s.verdicts = verdicts.Raw("]")
+	r.verdicts = s.verdicts
+	return b.Raw("]}")
+}
+
+// reader converts an item's members, and keeps the first failure.
+type reader struct {
+	category category
+	failed   *failure
+}
+
+// amount is 0 if it is absent. Bybit takes amounts only as strings.
+func (p *reader) amount(v scan.Value, invalid exchange.Code) exchange.Amount {
+	text := v.Bytes()
+	if len(text) == 0 {
+		return 0
+	}
+	amount, err := exchange.ParseAmount(string(text))
+	if v[0] != '"' || slices.ContainsFunc(text, func(c byte) bool { return c != '.' && (c < '0' || c > '9') }) {
+		p.failed = cmp.Or(p.failed, errMalformed)
+	} else if err != nil {
+		p.failed = cmp.Or(p.failed, p.category.refusal(invalid))
+	}
+	return amount
+}
+
+// choice is the position of a word among those allowed. If it may be absent, that is the first.
+func (p *reader) choice(name string, v scan.Value, optional bool, allowed ...string) int {
+	i := slices.IndexFunc(allowed, v.Is)
+	if i < 0 && (!optional || !v.Is("")) {
+		p.failed = cmp.Or(p.failed, bad("params error: %s invalid", name))
+	}
+	return max(i, 0)
+}
+
+func readTerms(m *exchange.Market, it *item) (exchange.Terms, *failure) {
+	p := reader{category: categoryOf(m)}
+	t := exchange.Terms{
+		Side: exchange.Side(p.choice("side", it.side, false, sides...)), SelfTrade: exchange.Prevention(p.choice("smpType", it.smpType, true, smpTypes...)),
+		Qty: p.amount(it.qty, exchange.BadQty), TriggerPrice: p.amount(it.triggerPrice, exchange.BadPrice), ReduceOnly: m.Perpetual && it.reduceOnly.Is("true"),
+	}
+	switch {
+	case p.choice("orderType", it.orderType, false, "Limit", "Market") == 1:
+		t.Type = exchange.MarketOrder
+		p.choice("marketUnit", it.marketUnit, true, "baseCoin", "quoteCoin")
+		if !m.Perpetual && (it.marketUnit.Is("quoteCoin") || (t.Side == exchange.Buy && it.marketUnit.Is(""))) {
+			t.Qty, t.QuoteQty = 0, t.Qty
+		}
+	case it.timeInForce.Is("PostOnly"):
+		t.Type, t.Price = exchange.PostOnly, p.amount(it.price, exchange.BadPrice)
+	default:
+		t.TimeInForce, t.Price = exchange.TimeInForce(p.choice("timeInForce", it.timeInForce, true, timesInForce...)), p.amount(it.price, exchange.BadPrice)
+	}
+	if t.TriggerPrice > 0 {
+		rises := t.TriggerPrice > m.Price // On spot, the direction is whichever has yet to happen.
+		if m.Perpetual {
+			rises = p.choice("triggerDirection", it.triggerDirection, false, "1", "2") == 0
+		}
+		if t.Trigger = exchange.TakeProfit; rises == (t.Side == exchange.Buy) {
+			t.Trigger = exchange.StopLoss
+		}
+	}
+	return t, p.failed
+}
+
+func (s *Server) place(r *request, m *exchange.Market, it *item) (exchange.Order, *failure) {
+	t, failed := readTerms(m, it)
+	switch oneWay := it.positionIdx.Is("") || it.positionIdx.Is("0"); {
+	case failed != nil:
+		return exchange.Order{}, failed
+	case m.Perpetual && oneWay == s.x.Active(exchange.HedgeMode):
+		return exchange.Order{}, bad("position idx not match position mode")
+	case !s.roomForOrder(m):
+		return exchange.Order{}, r.category.refusal(exchange.TooManyOpen)
+	}
+	o, err := s.x.Place(m, exchange.NewOrder{Terms: t, ClientID: string(it.linkID.Bytes()), Received: r.received})
+	return o, r.category.translate(err)
+}
+
+func (s *Server) target(r *request, m *exchange.Market, it *item) (exchange.Order, *failure) {
+	if it.orderID.Is("") && it.linkID.Is("") {
+		return exchange.Order{}, bad("params error: orderId or orderLinkId is required")
+	}
+	o, found := s.named(r.category, m, string(it.orderID.Bytes()), string(it.linkID.Bytes()), exchange.Latest)
+	if !found {
+		return o, notOpen[r.category]
+	}
+	return o, nil
+}
+
+func (s *Server) amend(r *request, m *exchange.Market, it *item) (exchange.Order, *failure) {
+	p := reader{category: r.category}
+	revision := exchange.Revision{Qty: p.amount(it.qty, exchange.BadQty), Price: p.amount(it.price, exchange.BadPrice)}
+	o, failed := s.target(r, m, it)
+	if !it.triggerPrice.Is("") {
+		failed = bad("amending triggerPrice is not simulated")
+	}
+	if failed = cmp.Or(p.failed, failed); failed != nil {
+		return o, failed
+	}
+	_, err := s.x.Revise(m, o.ID, revision)
+	if codeOf(err) == exchange.WouldTake { // The amend is acknowledged, and costs the order.
+		_, err = s.x.Expire(m, o.ID, exchange.WouldHaveTaken)
+	}
+	return o, r.category.translate(err)
+}
+
+func (s *Server) cancel(r *request, m *exchange.Market, it *item) (exchange.Order, *failure) {
+	o, failed := s.target(r, m, it)
+	if failed != nil {
+		return o, failed
+	}
+	// A cancel that arrived before the fill is acknowledged, and the stream shows the order Filled again.
+	if arrived := r.received + exchange.Time(s.x.Delay(exchange.ClockSkew).Microseconds()); o.Status == exchange.Filled && arrived < o.Updated {
+		s.x.ReportFailedRevision(m, o.ID, "")
+		return o, nil
+	}
+	_, err := s.x.Cancel(m, o.ID, "")
+	return o, r.category.translate(err)
+}
+
+func (s *Server) cancelAll(r *request, b out) out {
+	it := &r.items[0]
+	scope := s.scope(r, string(it.symbol.Bytes()), string(it.baseCoin.Bytes()), string(it.settleCoin.Bytes()), true)
+	if r.failed != nil {
+		return b
+	}
+	if r.category == linear {
+		scope.Limit = maxOpenOrders
+	}
+	b = b.Raw(`{"list":[`)
+	for _, o := range s.x.ListOpen(scope.Listing, exchange.Latest, func(o *exchange.Order) bool { return scope.has(o.Market) }) {
+		if _, err := s.x.Cancel(o.Market, o.ID, ""); err == nil {
+			b = orderIDsOf(b.Next().Raw("{"), &o).Raw("}")
+		}
+	}
+	return b.Raw(`],"success":"1"}`)
+}
