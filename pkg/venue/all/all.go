@@ -7,12 +7,14 @@ import (
 
 	"github.com/truefill/truefill/pkg/venue"
 	"github.com/truefill/truefill/pkg/venue/binance"
+	"github.com/truefill/truefill/pkg/venue/bybit"
 )
 
 // Adapters lists every venue. The first is the one that is simulated when none is named.
 func Adapters() []venue.Adapter {
 	return []venue.Adapter{
 		binance.Adapter(),
+		bybit.Adapter(),
 	}
 }
 

@@ -43,7 +43,7 @@ func TestStatuses(t *testing.T) {
 		`,"orderStatus":"Untriggered"`: "WORKING",
 		canceled + `,"cancelType":"CancelByUser","rejectReason":"EC_PerCancelRequest"`:                    "CANCELED",
 		canceled + `,"cancelType":"CancelByReduceOnly"`:                                                   "CANCELED CancelByReduceOnly",
-		canceled + `,"cancelType":"CancelBySmp"`:                                                          "EXPIRED CancelBySmp",
+		canceled + `,"cancelType":"CancelBySmp"`:                                                          "CANCELED CancelBySmp",
 		canceled + `,"timeInForce":"FOK","rejectReason":"EC_CancelForNoFullFill"`:                         "EXPIRED EC_CancelForNoFullFill",
 		canceled + `,"timeInForce":"IOC"`:                                                                 "EXPIRED",
 		`,"orderStatus":"Deactivated","timeInForce":"IOC","cancelType":"CancelByUser"`:                    "CANCELED",

@@ -157,27 +157,19 @@ func (r *row) readStatus(c *scan.Converter, report *pb.Report, executed bool) {
 
 // ending tells a cancel from an expiry, for which Bybit has no status.
 func (r *row) ending() (pb.Status, string) {
-	switch string(r.rejectReason.Bytes()) {
-	case "EC_PostOnlyWillTakeLiquidity":
-		return pb.Status_CANCELED, r.reason()
-	case "EC_NoImmediateQtyToFill", "EC_CancelForNoFullFill", "EC_NoEnoughQtyToFill", "EC_BySelfMatch", "EC_StopBySelfMatch":
-		return pb.Status_EXPIRED, r.reason()
-	}
-	switch string(r.cancelType.Bytes()) {
-	case "CancelByUser":
-		return pb.Status_CANCELED, ""
-	case "CancelBySmp", "CancelBySettle":
-		return pb.Status_EXPIRED, r.reason()
-	}
 	if blank(r.cancelType) && (r.timeInForce.Is("IOC") || r.timeInForce.Is("FOK")) {
 		return pb.Status_EXPIRED, r.reason()
 	}
 	return pb.Status_CANCELED, r.reason()
 }
 
+// reason is empty for a cancel that the account asked for.
 func (r *row) reason() string {
+	if r.cancelType.Is("CancelByUser") {
+		return ""
+	}
 	for _, v := range [...]scan.Value{r.cancelType, r.rejectReason} {
-		if !blank(v) && !v.Is("CancelByUser") && !v.Is("EC_PerCancelRequest") {
+		if !blank(v) && !v.Is("EC_PerCancelRequest") {
 			return v.Text(venue.MaxName)
 		}
 	}

@@ -165,16 +165,20 @@ func notOffered(b *bench) {
 	b.same("the client's capabilities", can, b.adapter.Can)
 	reducing, stop := b.resting(), b.atMarket(pb.Side_SELL, "1")
 	reducing.ReduceOnly, stop.Trigger, stop.TriggerPrice = true, pb.Trigger_STOP_LOSS, "100"
-	lacking := []*pb.Intent{reducing}
-	if !can.Triggers {
+	rules := read(b.session, "the rules", b.venue.Instruments)[b.symbol]
+	var lacking []*pb.Intent
+	if !pb.IsPerpetual(b.symbol) {
+		lacking = append(lacking, reducing)
+	}
+	if !rules.Triggers {
 		lacking = append(lacking, stop)
 	}
 	for _, terms := range lacking {
-		b.same("the rules' refusal", read(b.session, "the rules", b.venue.Instruments)[b.symbol].Check(terms).GetCode(), pb.CodeUnsupported)
+		b.same("the rules' refusal", rules.Check(terms).GetCode(), pb.CodeUnsupported)
 		b.gives("an order that the venue lacks", b.placing(terms), pb.CodeUnsupported)
 	}
 	b.same("the number of requests that reached the venue", b.stats().TradeCalls, 0)
-	if can.Triggers {
+	if rules.Triggers {
 		b.same("a stop order's trigger", b.awaitLookup(b.place(stop).ref(), stateOf(pb.Status_WORKING, stop, "0")).GetTriggerPrice(), "100")
 	}
 	if can.MaxCancelAfter == 0 {

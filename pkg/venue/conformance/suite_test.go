@@ -78,7 +78,7 @@ var suite = map[string]behaviour{
 	"account modes":       {accountModes, onPerpetual},
 	"rebates":             {rebates, onEach},
 	"quotes":              {quotes, onEach},
-	"what is not offered": {notOffered, onSpot},
+	"what is not offered": {notOffered, onEach},
 	"deadlines":           {deadlines, onSpot},
 	"refusals":            {refusals, onEach},
 	"undecided errors":    {undecided, onSpot},
