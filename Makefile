@@ -25,7 +25,7 @@ protoc_python = mkdir -p $(1) && "$(VENV)/bin/python" -m grpc_tools.protoc -Ipro
 
 run: build
 	@bin/truefill engine || echo "Running without analytics. To turn them on, run 'make engine' and start again."
-	@exec bin/truefill up --demo --data .truefill/demo --ports auto
+	@exec bin/truefill up --demo --all-venues --data .truefill/demo --ports auto
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/truefill ./cmd/truefill
@@ -49,6 +49,11 @@ test: engine $(SDK_MODULES) $(VENV_READY) bin/tools/collector bin/tools/promtool
 	go test ./...
 	cd test && go test -count=1 -p 1 ./...
 	$(MAKE) --no-print-directory test-python test-console
+
+# Every incident case on each venue, or on those of VENUES=.
+VENUES ?= binance bybit okx
+test-incidents:
+	cd test && for venue in $(VENUES); do echo $$venue; go test -count=1 ./incidents -venue $$venue || exit 1; done
 
 test-console: build $(CONSOLE_MODULES)
 	cd test/console && node --test --test-concurrency=3 --test-reporter=spec *.test.js

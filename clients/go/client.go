@@ -197,10 +197,21 @@ func (c *Client) scope(account, strategy string) (string, string, error) {
 	switch {
 	case account == "" && len(c.accounts) == 1:
 		return c.accounts[0], strategy, nil
+	case account == "" && onlySimulated(c.accounts):
+		return simAccount, strategy, nil
 	case account == "":
 		return "", "", pb.Refuse(pb.CodeUnknownAccount, "name an account: there are %s", strings.Join(c.accounts, ", "))
 	case !slices.Contains(c.accounts, account):
 		return "", "", pb.Refuse(pb.CodeUnknownAccount, "there is no account %.80q: the accounts are %s", account, strings.Join(c.accounts, ", "))
 	}
 	return account, strategy, nil
+}
+
+const simAccount = "sim"
+
+// onlySimulated reports whether the accounts are sim and others named sim-VENUE, as in the demo.
+// Beside any other account there is no default: a forgotten name must not go unnoticed.
+func onlySimulated(accounts []string) bool {
+	return slices.Contains(accounts, simAccount) &&
+		!slices.ContainsFunc(accounts, func(name string) bool { return !strings.HasPrefix(name+"-", simAccount+"-") })
 }

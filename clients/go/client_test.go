@@ -192,3 +192,12 @@ func TestASilentServiceIsAReason(t *testing.T) {
 		t.Errorf("the reasons are %q", status.Reasons)
 	}
 }
+
+func TestOnlyTheDemosAccountsHaveADefault(t *testing.T) {
+	for accounts, want := range map[string]bool{"sim sim-a sim-b": true, "sim main": false, "sim simon": false, "sim-a sim-b": false} {
+		_, err := newRig(t, strings.Fields(accounts)...).client.Place(t.Context(), &pb.Intent{Key: strings.Repeat("k", 2<<20)})
+		if strings.Contains(err.Error(), "name an account") == want {
+			t.Errorf("%s: %v", accounts, err)
+		}
+	}
+}

@@ -108,6 +108,10 @@ func (a *app) checkFills(ctx context.Context, options statement.Options) error {
 
 // accountsToCheck refuses to vouch for an instance whose accounts the configuration does not describe.
 func (a *app) accountsToCheck(c config.Config, only string) ([]config.Account, error) {
+	// Simulated accounts need no key, and so no configuration.
+	if others := a.unconfiguredAccounts(c); len(others) > 0 && !slices.ContainsFunc(others, func(o config.Account) bool { return !o.UsesInstanceSim() }) {
+		c.Accounts = others
+	}
 	names := c.AccountNames()
 	if i := slices.Index(names, only); i >= 0 {
 		return c.Accounts[i : i+1], nil

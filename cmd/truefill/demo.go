@@ -5,14 +5,39 @@ import (
 	"time"
 
 	truefill "github.com/truefill/truefill/clients/go"
+	"github.com/truefill/truefill/pkg/config"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
 // restingSample is far from the market, so it fills only on command.
 const restingSample = "demo-resting"
 
+type sample struct {
+	intent *pb.Intent
+	cancel bool
+}
+
+func spotSamples() []sample {
+	return []sample{
+		{intent: &pb.Intent{Key: "demo-market", Symbol: "BTC-USDT", Side: pb.Side_BUY, Qty: "0.05"}},
+		{intent: &pb.Intent{Key: restingSample, Symbol: "BTC-USDT", Side: pb.Side_BUY, Qty: "1", Price: "30000"}},
+		{intent: &pb.Intent{Key: "demo-bid", Symbol: "ETH-USDT", Side: pb.Side_BUY, Qty: "2", Price: "2998"}},
+		{intent: &pb.Intent{Key: "demo-ask", Symbol: "ETH-USDT", Side: pb.Side_SELL, Qty: "2", Price: "3002"}},
+		{intent: &pb.Intent{Key: "demo-cancelled", Symbol: "SOL-USDT", Side: pb.Side_SELL, Qty: "10", Price: "300"}, cancel: true},
+	}
+}
+
+func perpetualSamples() []sample {
+	return []sample{
+		{intent: &pb.Intent{Key: "demo-long", Symbol: "BTC-USDT-PERP", Side: pb.Side_BUY, Qty: "0.1"}},
+		{intent: &pb.Intent{Key: "demo-exit", Symbol: "BTC-USDT-PERP", Side: pb.Side_SELL, Qty: "0.1", Price: "90000", ReduceOnly: true}},
+		{intent: &pb.Intent{Key: "demo-short", Symbol: "ETH-USDT-PERP", Side: pb.Side_SELL, Qty: "2"}},
+	}
+}
+
 // placeSamples uses fixed keys and terms, so a restart finds the same orders and places none.
-func (a *app) placeSamples(ctx context.Context, account string) ([]*pb.Order, error) {
+// The first simulated account gets every spot sample, and each other one the first.
+func (a *app) placeSamples(ctx context.Context, c config.Config) ([]*pb.Order, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	client, err := a.connectAsOwner(ctx) // Samples must not follow a credential to a real account.
@@ -22,22 +47,25 @@ func (a *app) placeSamples(ctx context.Context, account string) ([]*pb.Order, er
 	defer client.Close()
 
 	var orders []*pb.Order
-	for _, sample := range []struct {
-		intent *pb.Intent
-		cancel bool
-	}{
-		{intent: &pb.Intent{Key: "demo-market", Symbol: "BTC-USDT", Side: pb.Side_BUY, Qty: "0.05"}},
-		{intent: &pb.Intent{Key: restingSample, Symbol: "BTC-USDT", Side: pb.Side_BUY, Qty: "1", Price: "30000"}},
-		{intent: &pb.Intent{Key: "demo-bid", Symbol: "ETH-USDT", Side: pb.Side_BUY, Qty: "2", Price: "2998"}},
-		{intent: &pb.Intent{Key: "demo-ask", Symbol: "ETH-USDT", Side: pb.Side_SELL, Qty: "2", Price: "3002"}},
-		{intent: &pb.Intent{Key: "demo-cancelled", Symbol: "SOL-USDT", Side: pb.Side_SELL, Qty: "10", Price: "300"}, cancel: true},
-	} {
-		sample.intent.Account, sample.intent.Strategy = account, "demo"
-		order, err := placeSample(ctx, client, sample.intent, sample.cancel)
-		if err != nil {
-			return orders, err
+	for _, account := range c.Accounts {
+		if !isPlayground(account) {
+			continue
 		}
-		orders = append(orders, order)
+		samples := spotSamples()
+		if account.Name != playground(c) {
+			samples = samples[:1]
+		}
+		if account.Adapter().Can.Perpetuals {
+			samples = append(samples, perpetualSamples()...)
+		}
+		for _, sample := range samples {
+			sample.intent.Account, sample.intent.Strategy = account.Name, "demo"
+			order, err := placeSample(ctx, client, sample.intent, sample.cancel)
+			if err != nil {
+				return orders, err
+			}
+			orders = append(orders, order)
+		}
 	}
 	return orders, nil
 }

@@ -15,18 +15,23 @@ import (
 	"golang.org/x/term"
 
 	"github.com/truefill/truefill/pkg/drill"
+	"github.com/truefill/truefill/pkg/venue/all"
 )
 
 func (a *app) drillCommand() *cobra.Command {
 	var options drill.Options
+	var venueName string
 	command := &cobra.Command{
 		Use:   "drill",
 		Short: "Trade through venue faults and kill -9, on a throwaway instance",
 		Long: "Runs every part as a child process, places orders while the simulator misbehaves, and kills the parts.\n" +
 			"It fails if the books then differ from the simulator's record. It touches no other instance.",
-		Example: "  truefill drill\n  truefill drill --seed 7 --orders 100000 --kills 100 --json",
+		Example: "  truefill drill\n  truefill drill --venue okx --seed 7 --orders 100000 --kills 100 --json",
 		Args:    cobra.NoArgs,
-		PreRunE: func(command *cobra.Command, _ []string) error {
+		PreRunE: func(command *cobra.Command, _ []string) (err error) {
+			if options.Venue, err = all.Named(venueName); err != nil {
+				return fmt.Errorf("--venue: %w", err)
+			}
 			switch {
 			case options.Orders < 1 || options.Orders > drill.MaxOrders:
 				return fmt.Errorf("--orders must be 1 to %d", drill.MaxOrders)
@@ -40,6 +45,7 @@ func (a *app) drillCommand() *cobra.Command {
 		RunE: a.run(func(ctx context.Context, _ []string) error { return a.drill(ctx, options) }),
 	}
 	flags := command.Flags()
+	flags.StringVar(&venueName, "venue", all.Default(), "the `venue` to simulate: "+strings.Join(all.Names(), ", "))
 	flags.Uint64Var(&options.Seed, "seed", 0, "draw the orders, faults and kills from `N` (default: a random one)")
 	flags.IntVar(&options.Orders, "orders", drill.DefaultOrders, "place `N` orders")
 	flags.IntVar(&options.Kills, "kills", drill.DefaultKills, "kill a process `N` times; 6 reach every part")
@@ -98,15 +104,19 @@ func (a *app) printDrill(r drill.Result) {
 		stores = "the ledger and ClickHouse"
 	}
 	a.table([][]string{
-		{"Orders", fmt.Sprintf("%d, of which the venue took %d", r.Orders, r.VenueOrders-r.VenueLegs)},
+		{"Venue", r.Venue},
+		{"Orders", fmt.Sprintf("%d, of which the venue took %d", r.Orders, r.VenueOrders-r.VenueLegs-r.VenueForced)},
 		{"Amends", fmt.Sprintf("%d, of which %d placed a new leg", r.Amends, r.VenueLegs)},
 		{"Fills", fmt.Sprintf("%d, compared with %s", r.VenueFills, stores)},
+		{"Perpetuals", fmt.Sprintf("%d, with %d payments of funding and %d forced trades", r.VenuePositions, r.VenueFunding, r.VenueForced)},
 		{"Venue faults", strconv.Itoa(r.Faults)},
 		{"Kills", strings.Join(kills, ", ")},
 		{"Duplicate orders", strconv.Itoa(r.DuplicateOrders)},
 		{"Lost fills", strconv.Itoa(r.LostFills)},
 		{"Phantom fills", strconv.Itoa(r.PhantomFills)},
 		{"Wrong states", strconv.Itoa(r.WrongStates)},
+		{"Wrong funding", strconv.Itoa(r.WrongFunding)},
+		{"Wrong positions", strconv.Itoa(r.WrongPositions)},
 		{"Unsettled", strconv.Itoa(r.Unsettled)},
 	})
 	a.say("")

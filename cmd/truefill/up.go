@@ -31,11 +31,17 @@ func (a *app) upCommand() *cobra.Command {
 			"A first Ctrl-C stops it gracefully, and a second at once. Neither loses an accepted order.",
 		Example: "  truefill up --demo\n  truefill up --config truefill.yaml --data /var/lib/truefill",
 	}
-	var demo bool
+	var demo, allVenues bool
 	var simURL string
 	command.Flags().BoolVar(&demo, "demo", false, "move the simulator's market, and place sample orders on it")
+	command.Flags().BoolVar(&allVenues, "all-venues", false, "without a configuration, have a simulated account at each venue")
 	simURLFlag(command, &simURL)
 	return a.processCommand(command, func(ctx context.Context, options stack.Options) error {
+		if allVenues && a.configNamed() {
+			return usagef("--all-venues is for running without a configuration: list the accounts in it instead")
+		} else if allVenues {
+			options.Config.Accounts = config.SimulatedAtEachVenue()
+		}
 		if demo && playground(options.Config) == "" {
 			return usagef("--demo places orders only on the simulator, and the configuration has no account that trades there")
 		}
@@ -47,11 +53,13 @@ func (a *app) upCommand() *cobra.Command {
 
 // playground is the account on which orders may be placed or suggested unasked, if there is one.
 func playground(c config.Config) string {
-	if i := slices.IndexFunc(c.Accounts, func(a config.Account) bool { return a.UsesInstanceSim() && !a.WatchOnly }); i >= 0 {
+	if i := slices.IndexFunc(c.Accounts, isPlayground); i >= 0 {
 		return c.Accounts[i].Name
 	}
 	return ""
 }
+
+func isPlayground(a config.Account) bool { return a.UsesInstanceSim() && !a.WatchOnly }
 
 // greet waits until the instance is safe, and says what to do next.
 func (a *app) greet(ctx context.Context, options stack.Options, demo bool) {
@@ -63,7 +71,7 @@ func (a *app) greet(ctx context.Context, options stack.Options, demo bool) {
 	var samples []*pb.Order
 	if demo {
 		var err error
-		if samples, err = a.placeSamples(ctx, playground(options.Config)); err != nil && ctx.Err() == nil {
+		if samples, err = a.placeSamples(ctx, options.Config); err != nil && ctx.Err() == nil {
 			options.Logger.Warn("not every sample order was placed", "error", err)
 		}
 		r = a.status(ctx, options.Config)
@@ -73,7 +81,7 @@ func (a *app) greet(ctx context.Context, options stack.Options, demo bool) {
 	}
 	if len(samples) > 0 {
 		a.say("")
-		a.showOrders(samples, false)
+		a.showOrders(samples, len(options.Config.Accounts) > 1)
 	}
 	a.say("")
 	program := shellWord(os.Args[0])
@@ -117,6 +125,9 @@ func suggestions(c config.Config, r report, samples []*pb.Order) []string {
 		} else {
 			lines = append(lines, "order explain my-first"+on)
 		}
+	}
+	if i := slices.IndexFunc(c.Accounts, func(a config.Account) bool { return isPlayground(a) && a.Adapter().Can.Perpetuals }); i >= 0 {
+		lines = append(lines, "order place --key my-short --symbol BTC-USDT-PERP --side sell --qty 0.01 --wait --account "+c.Accounts[i].Name, "positions")
 	}
 	lines = append(lines, "order list")
 	if r.Analytics.State != "OFF" {

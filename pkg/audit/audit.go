@@ -29,11 +29,22 @@ func Run(ctx context.Context, r *rig.Rig, answers []Answer) (Verdict, error) {
 	}
 	j.endOrders()
 
-	fills, err := ledgerFills(ctx, r)
+	paid, err := r.Sim.Cash(ctx)
+	if err != nil {
+		return Verdict{}, err
+	}
+	positions, err := r.Client.Positions(ctx, &pb.AccountQuery{})
+	if err != nil {
+		return Verdict{}, fmt.Errorf("read the positions: %w", err)
+	}
+	j.positions(paid, positions.GetPerpetuals())
+
+	fills, payments, err := readLedger(ctx, r)
 	if err != nil {
 		return Verdict{}, err
 	}
 	j.store("the ledger", fills)
+	j.funding("the ledger", paid, payments)
 
 	analyst, err := r.Analyst()
 	if err != nil || analyst == "" {
@@ -47,20 +58,23 @@ func Run(ctx context.Context, r *rig.Rig, answers []Answer) (Verdict, error) {
 	return j.Verdict, nil
 }
 
-// ledgerFills reads the whole ledger, and so checks its chain too.
-func ledgerFills(ctx context.Context, r *rig.Rig) (map[fill]int, error) {
+// readLedger reads the whole ledger, and so checks its chain too.
+func readLedger(ctx context.Context, r *rig.Rig) (map[fill]int, map[payment]int, error) {
 	l, err := ledger.Connect(ctx, r.Conn, rig.Account)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	fills := map[fill]int{}
+	fills, payments := map[fill]int{}, map[payment]int{}
 	count := func(orderID string, t *pb.Trade, times int) {
 		fills[newFill(orderID, t.GetTradeId(), t.GetQty(), t.GetPrice(), t.GetFee(), t.GetFeeAsset())] += times
 	}
-	return fills, l.CatchUp(ctx, l.Start(), func(record *pb.Record, _ *pb.Position) error {
+	return fills, payments, l.CatchUp(ctx, l.Start(), func(record *pb.Record, _ *pb.Position) error {
 		for _, e := range record.GetEvents() {
 			if trade := e.GetTraded().GetTrade(); trade != nil {
 				count(e.GetOrderId(), trade, 1)
+			}
+			if cash := e.GetCashBooked(); cash != nil {
+				payments[newPayment(cash.GetEntryId(), cash.GetSymbol(), cash.GetAsset(), cash.GetAmount())]++
 			}
 			for _, trade := range e.GetCorrected().GetVoided() {
 				count(e.GetOrderId(), trade, -1)

@@ -30,6 +30,9 @@ func (f fill) String() string {
 	return fmt.Sprintf("trade %s of order %s (%s at %s, fee %s %s)", f.tradeID, f.orderID, f.qty, f.price, f.fee, f.feeAsset)
 }
 
+// forcedOrder stands for the ID of any order that the venue itself made.
+const forcedOrder = "(forced)"
+
 type venueKey struct{ symbol, id string }
 
 // judge is shown the venue's orders, then ours, then each store's fills.
@@ -41,12 +44,17 @@ type judge struct {
 	// clientIDs holds the first venue order under each.
 	clientIDs map[string]venueKey
 	fills     []fill
+	// forced holds the IDs of our records of the venue's own orders.
+	forced map[string]bool
+	// flows adds up the venue's trades on each perpetual.
+	flows map[string]*flow
 }
 
 func newJudge(answers []Answer) *judge {
 	j := &judge{
 		Verdict: Verdict{Offenders: []string{}},
 		answers: map[string]Answer{}, unclaimed: map[venueKey]*sim.Order{}, clientIDs: map[string]venueKey{},
+		forced: map[string]bool{}, flows: map[string]*flow{},
 	}
 	for _, answer := range answers {
 		j.answers[answer.Intent.GetKey()] = answer
@@ -55,6 +63,13 @@ func newJudge(answers []Answer) *judge {
 }
 
 func (j *judge) venueOrder(order sim.Order) {
+	j.VenueOrders, j.VenueFills = j.VenueOrders+1, j.VenueFills+len(order.Trades)
+	j.addFlows(&order)
+	if order.Origin != "" { // A venue may show such an order only as trades, so those are what is compared.
+		j.VenueForced++
+		j.expectFills(forcedOrder, &order)
+		return
+	}
 	key := venueKey{order.Symbol, order.VenueOrderID}
 	if _, taken := j.clientIDs[order.ClientOrderID]; taken {
 		j.blame(&j.DuplicateOrders, "duplicate order", "the venue took %s again, as %s order %s", order.ClientOrderID, order.Symbol, order.VenueOrderID)
@@ -62,10 +77,16 @@ func (j *judge) venueOrder(order sim.Order) {
 		j.clientIDs[order.ClientOrderID] = key
 	}
 	j.unclaimed[key] = &order
-	j.VenueOrders, j.VenueFills = j.VenueOrders+1, j.VenueFills+len(order.Trades)
 }
 
 func (j *judge) ourOrder(order *pb.Order) {
+	if origin := order.GetOrigin(); order.GetExternal() && (origin == pb.Origin_LIQUIDATION || origin == pb.Origin_AUTO_DELEVERAGING) {
+		j.forced[order.GetOrderId()] = true
+		if why := whyUnsettled(order); why != "" {
+			j.blame(&j.Unsettled, "unsettled", "the forced order %s %s", order.GetOrderId(), why)
+		}
+		return
+	}
 	legs := j.claimLegs(order)
 	answer, asked := j.answers[order.GetKey()]
 	delete(j.answers, order.GetKey())
@@ -104,6 +125,13 @@ func (j *judge) endOrders() {
 
 // store compares how often a store holds each fill with the venue's trades. It uses held up.
 func (j *judge) store(name string, held map[fill]int) {
+	for f, times := range held {
+		if j.forced[f.orderID] {
+			delete(held, f)
+			f.orderID = forcedOrder
+			held[f] += times
+		}
+	}
 	for _, f := range j.fills {
 		if held[f]--; held[f] < 0 {
 			j.blame(&j.LostFills, "lost fill", "%s lacks %s", name, f)
@@ -153,6 +181,10 @@ func againstAnswer(order *pb.Order, answer Answer) string {
 		return "still rests, though its cancel was acknowledged"
 	case problem != "":
 		return problem
+	case order.GetReduceOnly() != intent.GetReduceOnly():
+		return "differs from its intent in being reduce-only"
+	case intent.GetReduceOnly() && number(order.GetQty()).Cmp(number(qty)) < 0: // The venue cuts it to the position.
+		qty = order.GetQty()
 	}
 	return differ("in its intent and amends",
 		terms(order.GetSymbol(), order.GetSide().String(), order.GetQty(), order.GetPrice().GetValue(), order.GetPostOnly()),
@@ -170,6 +202,9 @@ func againstVenue(order *pb.Order, theirs *sim.Order) string {
 	}
 	if !strings.HasPrefix(theirs.ClientOrderID, order.GetOrderId()) {
 		return "is booked as the venue's order " + theirs.ClientOrderID
+	}
+	if order.GetReduceOnly() != theirs.ReduceOnly {
+		return "differs from the venue's order in being reduce-only"
 	}
 	if problem := differ("at the venue",
 		terms(order.GetSymbol(), order.GetSide().String(), order.GetQty(), order.GetPrice().GetValue(), order.GetPostOnly()),

@@ -136,3 +136,41 @@ func TestTheJudgeCatchesEachDiscrepancy(t *testing.T) {
 		}
 	}
 }
+
+func TestTheJudgeCatchesFaultsInPerpetuals(t *testing.T) {
+	const symbol = "BTC-USDT-PERP"
+	paid, booked := []sim.Cash{{ID: "9", Symbol: symbol, Asset: "USDT", Amount: "-1.20"}}, newPayment("9", symbol, "USDT", "-1.2")
+	forced := newFill("X", "2", "1", "90", "0.5", "USDT")
+	type books struct {
+		position *pb.Perpetual
+		payments map[payment]int
+		fills    map[fill]int
+	}
+	for says, plant := range map[string]func(books){
+		"":                     func(books) {},
+		"lacks payment 9":      func(b books) { delete(b.payments, booked) },
+		"has payment 9":        func(b books) { b.payments[booked]++ },
+		"is -2, with":          func(b books) { b.position.Qty = "-2" },
+		"and 1.2 of funding":   func(b books) { b.position.Funding = "1.2" },
+		"has realised -9.99":   func(b books) { b.position.RealizedPnl = "-9.99" },
+		"is disputed":          func(b books) { b.position.DisputedSince = timestamppb.Now() },
+		"lacks trade 2 of ord": func(b books) { delete(b.fills, forced) },
+	} {
+		b := books{
+			&pb.Perpetual{Symbol: symbol, Qty: "2", EntryPrice: "100", RealizedPnl: "-10", Fees: "0.5", Funding: "-1.2"},
+			map[payment]int{booked: 1}, map[fill]int{forced: 1},
+		}
+		plant(b)
+		j := newJudge(nil)
+		j.addFlows(&sim.Order{Symbol: symbol, Side: "BUY", Trades: []sim.Trade{{Qty: "3", Price: "100"}}})
+		j.venueOrder(sim.Order{Symbol: symbol, Side: "SELL", Origin: "LIQUIDATION", Trades: []sim.Trade{{TradeID: "2", Qty: "1", Price: "90", Fee: "0.5", FeeAsset: "USDT"}}})
+		j.ourOrder(&pb.Order{OrderId: "X", External: true, Origin: pb.Origin_LIQUIDATION, Status: pb.Status_FILLED, FillsComplete: true})
+		j.endOrders()
+		j.positions(paid, []*pb.Perpetual{b.position})
+		j.store("the ledger", b.fills)
+		j.funding("the ledger", paid, b.payments)
+		if len(j.Offenders) != min(len(says), 1) || !strings.Contains(strings.Join(j.Offenders, ""), says) {
+			t.Errorf("got %q, want %q", j.Offenders, says)
+		}
+	}
+}

@@ -30,6 +30,9 @@ func Settle(ctx context.Context, r *rig.Rig) error {
 			continue
 		}
 		unsettled, err := anyUnsettled(ctx, r)
+		if err == nil && !unsettled {
+			unsettled, err = fundingOwed(ctx, r)
+		}
 		switch {
 		case err != nil:
 			return err
@@ -40,6 +43,16 @@ func Settle(ctx context.Context, r *rig.Rig) error {
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// fundingOwed says whether the instance has yet to book some funding. It reads that at its own pace, and claims nothing of it meanwhile.
+func fundingOwed(ctx context.Context, r *rig.Rig) (bool, error) {
+	paid, err := r.Sim.Cash(ctx)
+	if err != nil || len(paid) == 0 {
+		return false, err
+	}
+	_, payments, err := readLedger(ctx, r)
+	return len(payments) < len(paid), err
 }
 
 func anyUnsettled(ctx context.Context, r *rig.Rig) (bool, error) {

@@ -24,15 +24,23 @@ type Verdict struct {
 	WrongStates int `json:"wrong_states"`
 	// Orders that are still pending, in doubt, disputed, stale or short of trades.
 	Unsettled int `json:"unsettled"`
+	// Payments of funding that the ledger or ClickHouse lacks, has twice, or has beyond the venue's record.
+	WrongFunding int `json:"wrong_funding"`
+	// Perpetuals whose position, profit, fees or funding differ from the venue's record, or that are disputed.
+	WrongPositions int `json:"wrong_positions"`
 	// Offenders describes the first few of each kind.
 	Offenders []string `json:"offenders"`
 
 	// What was compared.
 	VenueOrders int `json:"venue_orders"`
 	// VenueLegs counts the venue orders that replaced another.
-	VenueLegs  int  `json:"venue_legs"`
-	VenueFills int  `json:"venue_fills"`
-	ClickHouse bool `json:"clickhouse"`
+	VenueLegs  int `json:"venue_legs"`
+	VenueFills int `json:"venue_fills"`
+	// VenueForced counts the liquidations and deleveragings among the venue orders.
+	VenueForced    int  `json:"venue_forced"`
+	VenueFunding   int  `json:"venue_funding"`
+	VenuePositions int  `json:"venue_positions"`
+	ClickHouse     bool `json:"clickhouse"`
 }
 
 // Err is nil if nothing is wrong.

@@ -53,3 +53,14 @@ func checkPassphrase(adapter venue.Adapter, prefix string, key, passphrase acces
 	}
 	return nil
 }
+
+// SimulatedAtEachVenue is Default's account, and one named sim-VENUE at each other venue.
+func SimulatedAtEachVenue() []Account {
+	accounts := Default().Accounts
+	for _, name := range all.Names()[1:] {
+		a := accounts[0]
+		a.Name, a.Venue = Sim+"-"+name, name
+		accounts = append(accounts, a)
+	}
+	return accounts
+}

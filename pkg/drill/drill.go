@@ -14,6 +14,7 @@ import (
 	"github.com/truefill/truefill/pkg/datadir"
 	"github.com/truefill/truefill/pkg/engine"
 	"github.com/truefill/truefill/pkg/rig"
+	"github.com/truefill/truefill/pkg/venue"
 )
 
 // The defaults and limits of a drill.
@@ -30,6 +31,8 @@ type Options struct {
 	Binary string
 	// Parent is where the throwaway data folder is made: by default, in the user's cache.
 	Parent string
+	// Venue is the one that is simulated.
+	Venue venue.Adapter
 	// Seed fixes the orders, the faults and the kills, but not the machine's timing.
 	Seed          uint64
 	Orders, Kills int
@@ -39,6 +42,7 @@ type Options struct {
 
 // Result is what a drill did and found.
 type Result struct {
+	Venue  string `json:"venue"`
 	Seed   uint64 `json:"seed"`
 	Orders int    `json:"orders"`
 	// Amends counts those that were acknowledged.
@@ -71,7 +75,7 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	}
 	d := &drill{
 		Options: options, Rig: r, children: map[datadir.Part]*rig.Child{},
-		result: Result{Seed: options.Seed, Orders: options.Orders, Killed: map[datadir.Part]int{}},
+		result: Result{Venue: options.Venue.Name, Seed: options.Seed, Orders: options.Orders, Killed: map[datadir.Part]int{}},
 	}
 	err = d.run(running)
 	err = cmp.Or(context.Cause(running), err)
@@ -90,7 +94,7 @@ func Run(ctx context.Context, options Options) (Result, error) {
 
 func (d *drill) run(ctx context.Context) error {
 	parts := append([]datadir.Part{datadir.NATS}, datadir.Services()...)
-	config := fmt.Sprintf("accounts:\n  - {name: %s, venue: binance, environment: sim, lag_allowance: %s}\n", rig.Account, LagAllowance)
+	config := fmt.Sprintf("accounts:\n  - {name: %s, venue: %s, environment: sim, lag_allowance: %s}\n", rig.Account, d.Venue.Name, LagAllowance)
 	if _, err := engine.Find(); err == nil {
 		parts = append(parts, datadir.ClickHouse)
 	} else {
@@ -125,7 +129,7 @@ func (d *drill) run(ctx context.Context) error {
 // trade plays the rounds, and lets every order's story end.
 func (d *drill) trade(ctx context.Context, rounds []round) error {
 	group, ctx := errgroup.WithContext(ctx)
-	d.traders = &traders{Rig: d.Rig, seed: d.Seed, group: group, answers: make([]audit.Answer, d.Orders)}
+	d.traders = &traders{Rig: d.Rig, seed: d.Seed, symbols: symbolsAt(d.Venue), group: group, answers: make([]audit.Answer, d.Orders)}
 	group.Go(func() error {
 		for _, r := range rounds {
 			d.Progress("Trading through faults and kills", int(d.traders.answered.Load()))

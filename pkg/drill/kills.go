@@ -33,7 +33,7 @@ func (d *drill) start(parts ...datadir.Part) error {
 		}
 		args := []string{"serve", string(part)}
 		if part == datadir.Sim {
-			args = []string{"sim", "serve", "--seed", fmt.Sprint(d.Seed)}
+			args = []string{"sim", "serve", "--venue", d.Venue.Name, "--seed", fmt.Sprint(d.Seed)}
 		}
 		fmt.Fprintf(log, "time=%s started by the drill\n", time.Now().Format(time.RFC3339Nano))
 		d.children[part], err = d.Start(log, args...)
@@ -69,6 +69,9 @@ func (d *drill) play(ctx context.Context, r round) error {
 			d.result.Faults++
 		}
 		d.traders.start(ctx, share(before, i, faultsPerRound), roundLength/faultsPerRound)
+	}
+	if err := d.traders.movePositions(ctx, r.forced); err != nil {
+		return err
 	}
 	if len(r.victims) == 0 {
 		return context.Cause(ctx)

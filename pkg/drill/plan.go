@@ -22,7 +22,8 @@ const (
 	faultsPerRound    = 4
 	maxOrdersPerRound = 2500
 	// One round in calmEvery starts no fault, so that kills also hit an instance that trusts its stream.
-	calmEvery = 4
+	calmEvery   = 4
+	forcedEvery = 3
 )
 
 // round is a spell of trading under some venue faults, which may end in kills.
@@ -33,6 +34,8 @@ type round struct {
 	// timed kills land in the middle of a burst of orders.
 	timed    bool
 	downtime time.Duration
+	// forced rounds end with part of a position liquidated or deleveraged.
+	forced bool
 }
 
 // plan draws a whole drill from its seed.
@@ -51,6 +54,7 @@ func plan(options Options, parts []datadir.Part) []round {
 	var faults []sim.Fault
 	for i := range rounds {
 		rounds[i].orders = share(options.Orders, i, len(rounds))
+		rounds[i].forced = i%forcedEvery == 1
 		if i%calmEvery == calmEvery-1 {
 			continue
 		}
@@ -84,6 +88,7 @@ func drawFaults(random *rand.Rand) []sim.Fault {
 	for _, name := range []string{
 		"lose-replies", "lose-requests", "5xx-before", "5xx-after", "timeout-before", "timeout-after", "hold-cancels",
 		"mute-stream", "duplicate-events", "reorder-events", "bad-rows", "garble-rows", "unknown-status", "thin-book",
+		"forget-ids", "maker-rebates",
 	} {
 		faults = append(faults, sim.Fault{Name: name, Probability: 0.05 + random.Float64()/3, Duration: between(random, time.Second, 3*time.Second)})
 	}

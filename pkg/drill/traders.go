@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -18,6 +20,7 @@ import (
 	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/rig"
 	"github.com/truefill/truefill/pkg/sim"
+	"github.com/truefill/truefill/pkg/venue"
 )
 
 const (
@@ -29,16 +32,21 @@ const (
 	fillTries = 6
 )
 
-var (
-	symbols = []string{"BTC-USDT", "ETH-USDT", "SOL-USDT"}
-	// standingCents holds the simulator's standing prices.
-	standingCents = map[string]int{"BTC-USDT": 6_000_000, "ETH-USDT": 300_000, "SOL-USDT": 15_000}
-)
+// markets holds the simulator's standing prices and ticks, in cents.
+var markets = map[string]struct{ price, tick int }{
+	"BTC-USDT": {6_000_000, 1}, "ETH-USDT": {300_000, 1}, "SOL-USDT": {15_000, 1},
+	"BTC-USDT-PERP": {6_000_000, 10}, "ETH-USDT-PERP": {300_000, 1},
+}
+
+func symbolsAt(adapter venue.Adapter) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(markets)), func(symbol string) bool { return pb.IsPerpetual(symbol) && !adapter.Can.Perpetuals })
+}
 
 // traders play every order's story: as the strategy that owns it, and as the market that fills it.
 type traders struct {
 	*rig.Rig
 	seed    uint64
+	symbols []string
 	group   *errgroup.Group
 	started int
 	// answers has a place for each order, which only its own trader writes.
@@ -65,7 +73,7 @@ func (t *traders) start(ctx context.Context, count int, span time.Duration) {
 }
 
 // drawIntent returns an order of some hundredths of a coin, and whether it is meant to rest.
-func drawIntent(random *rand.Rand, n, size int) (intent *pb.Intent, rests bool) {
+func drawIntent(random *rand.Rand, symbols []string, n, size int) (intent *pb.Intent, rests bool) {
 	intent = &pb.Intent{Key: "drill-" + strconv.Itoa(n), Symbol: symbols[random.IntN(len(symbols))], Side: pb.Side_BUY, Qty: hundredths(size)}
 	away := 10 + random.IntN(500)
 	if random.IntN(2) == 0 {
@@ -73,6 +81,8 @@ func drawIntent(random *rand.Rand, n, size int) (intent *pb.Intent, rests bool) 
 	}
 	passive, crossing := priceAway(intent.Symbol, intent.Side, away), priceAway(intent.Symbol, intent.Side, -away)
 	switch kind := random.IntN(100); {
+	case kind < 5 && pb.IsPerpetual(intent.Symbol):
+		intent.ReduceOnly = true
 	case kind < 35: // A market order.
 	case kind < 45:
 		intent.Price, intent.TimeInForce = crossing, pb.TimeInForce_IOC
@@ -88,12 +98,12 @@ func drawIntent(random *rand.Rand, n, size int) (intent *pb.Intent, rests bool) 
 	return intent, rests
 }
 
-// priceAway is some cents from the market, on the side where an order rests.
-func priceAway(symbol string, side pb.Side, cents int) string {
+// priceAway is some ticks from the market, on the side where an order rests.
+func priceAway(symbol string, side pb.Side, ticks int) string {
 	if side == pb.Side_BUY {
-		cents = -cents
+		ticks = -ticks
 	}
-	return hundredths(standingCents[symbol] + cents)
+	return hundredths(markets[symbol].price + ticks*markets[symbol].tick)
 }
 
 func hundredths(n int) string { return fmt.Sprintf("%d.%02d", n/100, n%100) }
@@ -101,7 +111,7 @@ func hundredths(n int) string { return fmt.Sprintf("%d.%02d", n/100, n%100) }
 func (t *traders) play(ctx context.Context, n int) error {
 	random := rand.New(rand.NewPCG(t.seed, uint64(n)+1))
 	size := 4 + random.IntN(60)
-	intent, rests := drawIntent(random, n, size)
+	intent, rests := drawIntent(random, t.symbols, n, size)
 	place := func() (*pb.OrderReply, error) { return t.Client.Place(ctx, intent) }
 	placed, err := insist(ctx, "placing "+intent.Key, place)
 	if err != nil {
@@ -173,6 +183,23 @@ func (t *traders) fill(ctx context.Context, order *pb.Order, qty string) error {
 		}
 		if refusal.Code != "UNKNOWN_ORDER" || !retry.Sleep(ctx, 300*time.Millisecond) {
 			break
+		}
+	}
+	return nil
+}
+
+// movePositions has the venue pay funding on each position, and perhaps close some of one by force.
+func (t *traders) movePositions(ctx context.Context, forced bool) error {
+	for i, symbol := range t.symbols {
+		if !pb.IsPerpetual(symbol) {
+			continue
+		}
+		_, err := t.Sim.Fund(ctx, sim.FundRequest{Symbol: symbol, Rate: [...]string{"0.0001", "-0.0003"}[t.started%2]})
+		if err == nil && forced {
+			_, err = t.Sim.Liquidate(ctx, sim.LiquidateRequest{Symbol: symbol, Qty: "0.01", ADL: i < len(t.symbols)/2})
+		}
+		if _, flat := errors.AsType[*sim.Error](err); err != nil && !flat {
+			return err
 		}
 	}
 	return nil

@@ -60,10 +60,17 @@ def connect(
     return Connecting(open_client)
 
 
+def _default_account(accounts: tuple[str, ...]) -> str:
+    """Gives the only account, or sim where the others are the demo's sim-VENUE."""
+    if len(accounts) == 1:
+        return accounts[0]
+    return "sim" if "sim" in accounts and all(f"{name}-".startswith("sim-") for name in accounts) else ""
+
+
 async def _open(read_login: Callable[[], Login], account: str | None, strategy: str | None, patience: float) -> Client:
     login, link = read_login(), Link(read_login)
-    only = login.accounts[0] if len(login.accounts) == 1 else ""
-    client = Client(Caller(link, only, login.strategy, patience), login).scoped(account=account, strategy=strategy)
+    caller = Caller(link, _default_account(login.accounts), login.strategy, patience)
+    client = Client(caller, login).scoped(account=account, strategy=strategy)
     async with AsyncExitStack() as on_failure:
         on_failure.push_async_callback(link.close)
         try:
