@@ -21,7 +21,7 @@ buf = cd proto && PATH="$(TOOLS):$$PATH" buf
 # $(call protoc_python,FOLDER) writes the Python client's messages under a folder.
 protoc_python = mkdir -p $(1) && "$(VENV)/bin/python" -m grpc_tools.protoc -Iproto --python_out=$(1) --pyi_out=$(1) $(PYTHON_PROTOS)
 
-.PHONY: run build engine secrets cluster-drill test test-python test-console lint lint-python lint-console generate generate-python bench bench-console bench-tracing proto-tools
+.PHONY: test-incidents run build engine secrets cluster-drill test test-python test-console lint lint-python lint-console generate generate-python bench bench-console bench-tracing proto-tools
 
 run: build
 	@bin/truefill engine || echo "Running without analytics. To turn them on, run 'make engine' and start again."

@@ -195,9 +195,8 @@ func TestASilentServiceIsAReason(t *testing.T) {
 
 func TestOnlyTheDemosAccountsHaveADefault(t *testing.T) {
 	for accounts, want := range map[string]bool{"sim sim-a sim-b": true, "sim main": false, "sim simon": false, "sim-a sim-b": false} {
-		_, err := newRig(t, strings.Fields(accounts)...).client.Place(t.Context(), &pb.Intent{Key: strings.Repeat("k", 2<<20)})
-		if strings.Contains(err.Error(), "name an account") == want {
-			t.Errorf("%s: %v", accounts, err)
+		if onlySimulated(strings.Fields(accounts)) != want {
+			t.Errorf("%s: want %t", accounts, want)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 const (
 	// The budget would let a check use all of routine reading's share, which the reconciler needs.
-	// So after its first calls it makes one a second: a fifth of Binance's limit.
+	// So after its first calls it makes one a second: a fifth of a limit of 6,000 weight a minute.
 	quickCalls = 30
 	callGap    = time.Second
 

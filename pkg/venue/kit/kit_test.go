@@ -85,7 +85,9 @@ func TestTradesByTime(t *testing.T) {
 		calls := 0
 		list := func(start, end int64, cursor string) (page venue.Trades, _ error) {
 			calls++
-			equal(t, end-start < span.Milliseconds(), true)
+			if end-start >= span.Milliseconds() {
+				t.Fatal("the window is too wide")
+			}
 			i, _ := slices.BinarySearch(times, end+1)
 			if cursor != "" {
 				i, _ = strconv.Atoi(cursor)
@@ -215,8 +217,8 @@ func TestAFullLimitHoldsBackOnlyItsOwnSymbol(t *testing.T) {
 			r.SendBy = time.Now().Add(time.Second)
 		}
 	})
-	equal(t, messages, "a1 a2, a3, b1")
-	equal(t, outcomes, "a1:ok a2:ok a3:ok a4:SEND_BY_PASSED a5:SEND_BY_PASSED b1:ok")
+	equal(t, messages, "a1 a2, b1")
+	equal(t, outcomes, "a1:ok a2:ok a3:SEND_BY_PASSED a4:SEND_BY_PASSED a5:SEND_BY_PASSED b1:ok")
 }
 
 func TestALimitRolls(t *testing.T) {

@@ -89,13 +89,20 @@ func (c *Core) TradesByTime(cursor string, since time.Time, span time.Duration, 
 	if err != nil {
 		return venue.Trades{}, err
 	}
-	start := first
+	// crowd is the oldest time seen in a window that held too many, and fitting is the width to try from there.
+	start, crowd, fitting := first, int64(0), width
 	for range MaxPages {
+		if start == crowd {
+			width = fitting
+		} else if start < crowd {
+			width = min(width, crowd-start)
+		}
 		end := start + width - 1
 		window, err := readWindow(start, end, read)
 		switch narrow := width < longest && end < present; {
 		case errors.Is(err, ErrTooLong) && width > 1:
-			width = narrowed(start, width, window.Rows)
+			crowd, width = narrowed(start, width, window.Rows)
+			fitting = width
 		case err != nil:
 			return venue.Trades{}, err
 		case narrow && len(window.Rows)+len(window.Unreadable) == 0:
@@ -157,13 +164,13 @@ func readWindow(start, end int64, read TradePage) (window venue.Trades, err erro
 
 func tradedAt(row venue.TradeRow) int64 { return pb.Time(row.Trade.GetVenueTime()).UnixMilli() }
 
-// narrowed guesses a width that fits, from the time that the newest rows of a window took up.
-func narrowed(start, width int64, newest []venue.TradeRow) int64 {
-	if len(newest) > 0 {
-		oldest := tradedAt(newest[0])
-		width = min(width, oldest-start, tradedAt(newest[len(newest)-1])-oldest)
+// narrowed returns the oldest time among the newest rows of a window, and guesses from the time that they took up a width that fits.
+func narrowed(start, width int64, newest []venue.TradeRow) (oldest, fitting int64) {
+	if len(newest) == 0 {
+		return start, width / 2
 	}
-	return max(width/2, 1)
+	oldest = tradedAt(newest[0])
+	return oldest, max(min(width, tradedAt(newest[len(newest)-1])-oldest)/2, 1)
 }
 
 // markRows gives each row its cursor, and returns the time of the last, or from.

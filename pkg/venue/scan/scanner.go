@@ -17,7 +17,7 @@ import (
 // maxDepth bounds nesting, far above any venue's.
 const maxDepth = 63
 
-// Scanner walks one JSON document at a time, matching names exactly: Binance's
+// Scanner walks one JSON document at a time, matching names exactly: a venue's
 // c is not its C. It gathers values unread, so that one of the wrong type
 // spoils only its own row. For the same reason it allows invalid UTF-8 and
 // repeated names. After a syntax error it does nothing. Its zero value needs a Reset.

@@ -11,7 +11,7 @@ import (
 	"github.com/truefill/truefill/pkg/pb"
 )
 
-// With these, routine passes at the default interval take a quarter to a half of Binance's request weight.
+// With these, routine passes at the default interval take a quarter to a half of 6,000 request weight a minute.
 const (
 	suspectsPerPass = 5
 	// routinePerPass symbols are read in turn, though nothing hints at a trade.
