@@ -9,12 +9,13 @@ import (
 	"github.com/truefill/truefill/pkg/pb"
 )
 
-// Positions returns what each strategy holds of each symbol, net of fees, with its pages joined.
+// Positions returns what each strategy holds of each symbol, net of fees, and the whole account's
+// position in each perpetual, with its pages joined.
 func (c *Client) Positions(ctx context.Context, query *pb.AccountQuery) (*pb.PositionsReply, error) {
 	all := &pb.PositionsReply{}
 	err := eachPage(ctx, c, bus.Positions, query, func(page *pb.PositionsReply) {
 		all.Positions, all.Stale = append(all.Positions, page.GetPositions()...), all.GetStale() || page.GetStale()
-		all.LastVerifiedAt = page.GetLastVerifiedAt()
+		all.Perpetuals, all.LastVerifiedAt = append(all.Perpetuals, page.GetPerpetuals()...), page.GetLastVerifiedAt()
 	})
 	if err != nil {
 		return nil, err

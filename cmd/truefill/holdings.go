@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -46,11 +47,12 @@ func (t *trust) add(account string, reply vouched) {
 	}
 }
 
-func (a *app) showVouched(name string, items []extended, t trust, show func()) error {
-	if a.json {
-		return a.printJSON(document{name: items, "stale": len(t.warnings) > 0})
+// showVouched prints lists, of which the one with this name is the main one.
+func (a *app) showVouched(name string, lists document, empty bool, t trust, show func()) error {
+	if lists["stale"] = len(t.warnings) > 0; a.json {
+		return a.printJSON(lists)
 	}
-	if len(items) == 0 {
+	if empty {
 		a.say("No %s.", name)
 	} else {
 		show()
@@ -65,12 +67,13 @@ func (a *app) positionsCommand() *cobra.Command {
 	query := &pb.AccountQuery{}
 	command := a.queryCommand(&cobra.Command{
 		Use:     "positions",
-		Short:   "Show what each strategy holds, net of fees",
+		Short:   "Show what each strategy holds, net of fees, and the account's positions in perpetuals",
 		Example: "  truefill positions --strategy mm",
 	}, query, func(ctx context.Context, client *truefill.Client, accounts []string) error {
 		var positions []*pb.Holding
+		var perpetuals []*pb.Perpetual
 		var t trust
-		items := []extended{}
+		items, wholes := []extended{}, []extended{}
 		for _, query.Account = range accounts {
 			reply, err := client.Positions(ctx, query)
 			if err != nil {
@@ -80,8 +83,14 @@ func (a *app) positionsCommand() *cobra.Command {
 			for _, position := range reply.GetPositions() {
 				positions, items = append(positions, position), append(items, extended{position, freshness(query.GetAccount(), reply)})
 			}
+			for _, whole := range reply.GetPerpetuals() {
+				perpetuals, wholes = append(perpetuals, whole), append(wholes, extended{whole, freshness(query.GetAccount(), reply)})
+			}
 		}
-		return a.showVouched("positions", items, t, func() { a.showPositions(positions, len(accounts) > 1) })
+		return a.showVouched("positions", document{"positions": items, "perpetuals": wholes}, len(items)+len(wholes) == 0, t, func() {
+			a.showPositions(positions, len(accounts) > 1)
+			a.showPerpetuals(perpetuals, len(accounts) > 1)
+		})
 	})
 	command.Flags().StringVar(&query.Strategy, "strategy", "", "only this strategy")
 	command.Flags().StringVar(&query.Symbol, "symbol", "", "only this symbol")
@@ -100,7 +109,42 @@ func (a *app) showPositions(positions []*pb.Holding, withAccount bool) {
 			fmt.Sprint(p.GetOpenOrders()), p.GetWorkingBuyQty(), p.GetWorkingSellQty(), note,
 		})
 	}
+	if slices.ContainsFunc(positions, func(p *pb.Holding) bool { return pb.IsPerpetual(p.GetSymbol()) }) {
+		const after = 4
+		rows[0] = slices.Insert(rows[0], after, "ENTRY", "REALISED")
+		for i, p := range positions {
+			rows[i+1] = slices.Insert(rows[i+1], after, rounded(p.GetEntryPrice()), rounded(p.GetRealizedPnl()))
+		}
+	}
 	a.accountTable(rows, withAccount)
+}
+
+func (a *app) showPerpetuals(perpetuals []*pb.Perpetual, withAccount bool) {
+	if len(perpetuals) == 0 {
+		return
+	}
+	rows := [][]string{{"ACCOUNT", "PERPETUAL", "QTY", "AT THE VENUE", "ENTRY", "REALISED", "FEES", "FUNDING", "NOTES"}}
+	for _, p := range perpetuals {
+		note := ""
+		if p.GetDisputedSince() != nil {
+			note = "DISPUTED: the venue shows another position, first seen " + ago(p.GetDisputedSince())
+		}
+		rows = append(rows, []string{
+			p.GetAccount(), p.GetSymbol(), p.GetQty(), cmp.Or(p.GetVenueQty(), "-"), rounded(p.GetEntryPrice()),
+			rounded(p.GetRealizedPnl()), p.GetFees(), p.GetFunding(), note,
+		})
+	}
+	a.say("")
+	a.say("Over all strategies:")
+	a.accountTable(rows, withAccount)
+}
+
+// rounded shortens the result of a division for people. --json has all its places.
+func rounded(amount string) string {
+	if amount == "" {
+		return "-"
+	}
+	return dec.Of(amount).RoundHAZ(8).String()
 }
 
 func isZero(amount string) bool { return dec.Of(amount).IsZero() }
@@ -124,7 +168,7 @@ func (a *app) balancesCommand() *cobra.Command {
 				rows = append(rows, []string{query.GetAccount(), b.GetAsset(), b.GetFree(), b.GetLocked(), ago(reply.GetLastVerifiedAt())})
 			}
 		}
-		return a.showVouched("balances", items, t, func() { a.accountTable(rows, len(accounts) > 1) })
+		return a.showVouched("balances", document{"balances": items}, len(items) == 0, t, func() { a.accountTable(rows, len(accounts) > 1) })
 	})
 }
 

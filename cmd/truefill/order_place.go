@@ -45,7 +45,7 @@ func (a *app) placeCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.intent.Key, "key", "", "the idempotency key: one key, one order")
-	flags.StringVar(&f.intent.Symbol, "symbol", "", "BASE-QUOTE, such as BTC-USDT")
+	flags.StringVar(&f.intent.Symbol, "symbol", "", "BASE-QUOTE, such as BTC-USDT, or BTC-USDT-PERP for a perpetual")
 	flags.StringVar(&f.side, "side", "", "buy or sell")
 	flags.StringVar(&f.intent.Qty, "qty", "", "the quantity, in the base asset")
 	flags.StringVar(&f.intent.QuoteQty, "quote-qty", "", "in place of --qty, for a market order: how much of the quote asset to spend or receive")
@@ -56,6 +56,7 @@ func (a *app) placeCommand() *cobra.Command {
 	flags.StringVar(&f.intent.Strategy, "strategy", "", `the strategy that owns the key (default: the credential's, or "default")`)
 	flags.StringVar(&f.tif, "tif", "", "the time in force of a limit order: GTC, IOC or FOK (default GTC)")
 	flags.BoolVar(&f.intent.PostOnly, "post-only", false, "only make liquidity")
+	flags.BoolVar(&f.intent.ReduceOnly, "reduce-only", false, "on a perpetual: only shrink the account's position")
 	flags.StringVar(&f.selfTrade, "self-trade", "", "which order ends rather than trade with the account's own: expire-maker (default), expire-taker or expire-both")
 	flags.StringArrayVar(&f.tags, "tag", nil, "a `name=value` to keep for analysis; may be repeated")
 	flags.StringVar(&f.intent.ParentId, "parent", "", "the `id` of the parent order or rebalance")

@@ -111,7 +111,7 @@ func amendText(amend *pb.Amend) string {
 	case amend.GetState() == pb.Amend_FAILED:
 		text += "; " + refusalText(amend.GetFailure())
 	case amend.GetInPlace():
-		text += ", keeping its place in the queue"
+		text += ", in place"
 	}
 	return text
 }
@@ -119,7 +119,7 @@ func amendText(amend *pb.Amend) string {
 func terms(order *pb.Order) string {
 	text := fmt.Sprintf("%s %s %s", order.GetSide(), order.GetQty(), order.GetSymbol())
 	if size := order.GetQuoteQty(); size != nil {
-		_, quote, _ := strings.Cut(order.GetSymbol(), "-")
+		_, quote := pb.Assets(order.GetSymbol())
 		text = fmt.Sprintf("%s %s for %s %s", order.GetSide(), order.GetSymbol(), size.GetValue(), quote)
 	}
 	switch {
@@ -133,6 +133,9 @@ func terms(order *pb.Order) string {
 	}
 	if order.GetPostOnly() {
 		text += " post-only"
+	}
+	if order.GetReduceOnly() {
+		text += " reduce-only"
 	}
 	if trigger := triggerNames[order.GetTrigger()]; trigger != "" {
 		text += fmt.Sprintf(", %s %s", trigger, order.GetTriggerPrice().GetValue())
@@ -162,6 +165,7 @@ func marks(order *pb.Order) []mark {
 		{order.GetOverfilled(), "OVERFILLED", "the venue executed more than was ordered"},
 		{order.GetAnomalies() > 0, "ANOMALIES", fmt.Sprintf("%d: `truefill order explain` shows them", order.GetAnomalies())},
 		{order.GetExternal(), "EXTERNAL", "Truefill did not place this order, and will not cancel it"},
+		{order.GetOrigin() > pb.Origin_MANUAL, order.GetOrigin().String(), "the venue itself made this order"},
 	}, func(m mark) bool { return !m.applies })
 }
 

@@ -21,6 +21,7 @@ interface Order {
   type: string | null;
   time_in_force: string | null;
   post_only: boolean;
+  reduce_only: boolean;
   qty: string;
   price: string | null;
   quote_qty: string | null;
@@ -41,6 +42,7 @@ interface Order {
   last_verified_at: string | null;
   stale: boolean;
   external: boolean;
+  origin: string | null;
   end_reason: Refusal | null;
   anomalies: number;
   venue_order_id: string;
@@ -147,6 +149,20 @@ interface Holding {
   working_sell_qty: string;
   open_orders: number;
   unpriced_qty: string;
+  entry_price: string;
+  realized_pnl: string;
+}
+
+interface Perpetual {
+  account: string;
+  symbol: string;
+  qty: string;
+  entry_price: string;
+  realized_pnl: string;
+  fees: string;
+  funding: string;
+  venue_qty: string;
+  disputed_since: string | null;
 }
 
 interface Terms {
@@ -159,6 +175,7 @@ interface Terms {
   price?: string;
   time_in_force?: string;
   post_only?: boolean;
+  reduce_only?: boolean;
 }
 
 /** An order as this browser keeps it, from before its request leaves. */

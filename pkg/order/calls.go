@@ -140,7 +140,7 @@ func (in Absence) decide(d *decision) *pb.Refusal {
 
 func (d *decision) vanish(in Absence) {
 	d.move(OnVanished, none, &pb.Event{Kind: &pb.Event_WrittenOff{
-		WrittenOff: pb.Refuse(pb.CodeVanished, "no longer open, and nothing was executed, by our inference: %s", in.GetEvidence()),
+		WrittenOff: pb.Refuse(pb.CodeVanished, "the venue order is not open, and executed nothing, by our inference: %s", in.GetEvidence()),
 	}})
 }
 

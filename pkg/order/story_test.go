@@ -32,15 +32,17 @@ func envAt(elapsed, lagAllowance time.Duration) order.Env {
 // TestScenarios plays the stories in testdata. Each line is one of these
 // commands, with times counted from the start of the story:
 //
-//	new                      start again with no order
-//	place [qty=1] [price=60000] [send-by=30s] [canceled]
+//	new [amendable]          start again with no order, on a venue that may amend in place
+//	place [qty=1] [price=60000] [send-by=30s] [canceled] [reduce-only]
 //	amend [key=a] [qty=] [price=] [send-by=] [no-resize]
 //	halt | resume | restore
-//	cancel | takeover | tick | resolve [reason=] [after-pass] | absent [attempt=]
+//	cancel | takeover | tick | resolve [reason=] [after-pass] | absent [attempt=] [forgotten]
+//	place-accepted | cancel-accepted | resize-accepted [attempt=]
 //	place-answer | cancel-answer | resize-answer CODE [unknown] [retryable] [attempt=] [retry-at=]
 //	reply | stream | rest [STATUS] [cum=] [quote=] [trade=ID:QTY@PRICE]...
 //	    [at=] [id=] [leg=] [qty=] [price=] [ours]
 //	    [raw=] [reason=] [asked=] [all-trades] [activity=]
+//	    [origin=] [echo=ATTEMPT] [amend-refused]
 //	wait DURATION            let time pass, ticking whenever NextTick says
 //	skip DURATION            let time pass with no tick
 //	stale [stream-down]      is it stale, if 30 s is too old?
@@ -83,12 +85,13 @@ func TestLeadsAreBounded(t *testing.T) {
 }
 
 type story struct {
-	t        *testing.T
-	order    *order.Order
-	elapsed  time.Duration
-	halt     *pb.Refusal
-	restored bool
-	lines    []string
+	t         *testing.T
+	order     *order.Order
+	elapsed   time.Duration
+	halt      *pb.Refusal
+	restored  bool
+	amendable bool
+	lines     []string
 }
 
 func newStory(t *testing.T) *story { return &story{t: t, order: order.New(orderID)} }
@@ -109,6 +112,7 @@ func (s *story) run(command string, list []datadriven.CmdArg) {
 	switch command {
 	case "new":
 		s.order, s.elapsed, s.halt, s.restored = order.New(orderID), 0, nil, false
+		s.amendable = a.flag("amendable")
 	case "restore":
 		s.restored = true
 		fallthrough
@@ -155,7 +159,7 @@ func (s *story) input(command string, a *arguments) order.Input {
 	case "place":
 		intent := &pb.Intent{
 			Key: "k", Symbol: "BTC-USDT", Side: pb.Side_BUY, Qty: a.text("qty", "1"), Price: a.text("price", "60000"),
-			SendBy: pb.At(a.time("send-by", 30*time.Second)),
+			SendBy: pb.At(a.time("send-by", 30*time.Second)), ReduceOnly: a.flag("reduce-only"),
 		}
 		if refusal := order.Normalize(intent); refusal != nil {
 			s.t.Fatal(refusal)
@@ -182,7 +186,14 @@ func (s *story) input(command string, a *arguments) order.Input {
 		}
 		return resolve
 	case "absent":
-		return order.Absence{Absence: &pb.Absence{Leg: live, Attempt: a.number("attempt", leg.Place.Attempt), Evidence: "not in the history"}}
+		return order.Absence{Absence: &pb.Absence{Leg: live, Attempt: a.number("attempt", leg.Place.Attempt), Evidence: "not in the history", Forgotten: a.flag("forgotten")}}
+	case "place-accepted", "cancel-accepted", "resize-accepted":
+		action := map[string]pb.Action{"cancel-accepted": pb.Cancel, "resize-accepted": pb.Resize}[command]
+		accepted := &pb.CallAccepted{Leg: live, Attempt: a.number("attempt", leg.Call(action).Attempt)}
+		if action == pb.Place {
+			accepted.VenueOrderId = "V1"
+		}
+		return order.Receipt{Action: action, CallAccepted: accepted}
 	case "place-answer", "cancel-answer", "resize-answer":
 		code, action := a.word(), map[string]pb.Action{"cancel-answer": pb.Cancel, "resize-answer": pb.Resize}[command]
 		return order.Answer{
@@ -204,6 +215,10 @@ func (s *story) report(source pb.Source, a *arguments) order.Report {
 		Side: pb.Side_BUY, Type: pb.OrderType_LIMIT, TimeInForce: pb.TimeInForce_GTC, Qty: a.text("qty", "1"), Price: a.text("price", "60000"),
 		CumQty: a.text("cum", ""), CumQuote: a.text("quote", ""), RawStatus: a.text("raw", ""), Reason: a.text("reason", ""),
 		VenueTime: pb.At(a.time("at", s.elapsed).Add(venueSkew)),
+	}
+	report.Origin, report.AmendAttempt = pb.Origin(pb.Origin_value[a.text("origin", "")]), a.number("echo", 0)
+	if a.flag("amend-refused") {
+		report.AmendRefusal = pb.Refuse(pb.CodeVenueRejected, "refused")
 	}
 	for name, status := range pb.Status_value {
 		if a.flag(name) {
@@ -229,7 +244,7 @@ func (s *story) report(source pb.Source, a *arguments) order.Report {
 
 func (s *story) decide(in order.Input, prefix string) {
 	env := envAt(s.elapsed, 120*time.Second)
-	env.Halt, env.HistoryLost = s.halt, s.restored
+	env.Halt, env.HistoryLost, env.Amendable = s.halt, s.restored, s.amendable
 	events, refusal := order.Decide(s.order, in, env)
 	if refusal != nil {
 		s.lines = append(s.lines, "refused "+refusal.Error())
@@ -284,6 +299,7 @@ func (s *story) state() string {
 	add(view.GetInDoubt(), "in-doubt")
 	add(view.GetDisputedSince() != nil, "disputed")
 	add(view.GetExternal(), "external")
+	add(view.GetOrigin() > pb.Origin_MANUAL, view.GetOrigin().String())
 	add(view.GetRecovered(), "recovered")
 	add(s.order.Settled(), "settled")
 	return text

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
 	"github.com/truefill/truefill/pkg/warehouse"
 )
@@ -39,7 +40,7 @@ type Options struct {
 	Account      string
 	Since, Until time.Time
 	// Symbols narrows the check. Without it, AllSymbols takes every symbol that the venue lists. Otherwise those
-	// are taken that have had an order, or whose two assets the account has both held.
+	// are taken that have had an order, have a position now, or are spot pairs of two assets that the account has held.
 	Symbols    []string
 	AllSymbols bool
 	// Progress, if set, is told what is being done, and how many of the symbols are finished.
@@ -131,8 +132,15 @@ func (c *check) chooseSymbols(ctx context.Context) error {
 		for _, balance := range now.Assets {
 			assets = append(assets, balance.GetAsset())
 		}
+		positions, err := paced(ctx, &c.pace, func() (venue.Positions, error) { return c.venue.Positions(ctx) })
+		if err != nil {
+			return fmt.Errorf("read the venue's positions: %w", err)
+		}
+		for _, position := range positions.Rows {
+			symbols = append(symbols, position.GetSymbol())
+		}
 		for name, instrument := range listed {
-			if slices.Contains(assets, instrument.Base) && slices.Contains(assets, instrument.Quote) {
+			if slices.Contains(assets, instrument.Base) && slices.Contains(assets, instrument.Quote) && !pb.IsPerpetual(name) {
 				symbols = append(symbols, name)
 			}
 		}

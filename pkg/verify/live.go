@@ -94,6 +94,9 @@ func (r *replica) comparePositions(ctx context.Context, fsm FSM) (Result, string
 			difference = differentHolding(live, slices.DeleteFunc(r.book.Holdings(), func(h *pb.Holding) bool {
 				return (after != nil && byOwner(h, after) <= 0) || (upTo != nil && byOwner(h, upTo) > 0)
 			}))
+			if difference == "" && after == nil {
+				difference = differentPerpetual(page.GetPerpetuals(), r.book.Perpetuals())
+			}
 			return difference == ""
 		}); err != nil {
 			return trouble(err)
@@ -104,6 +107,18 @@ func (r *replica) comparePositions(ctx context.Context, fsm FSM) (Result, string
 		after, compared = cmp.Or(upTo, after), compared+len(live)
 	}
 	return OK, fmt.Sprintf("the fsm agrees on every position (%d)", compared)
+}
+
+func differentPerpetual(live, replayed []*pb.Perpetual) string {
+	if len(live) != len(replayed) {
+		return fmt.Sprintf("the fsm has %d perpetuals, and the ledger %d", len(live), len(replayed))
+	}
+	for i := range live {
+		if difference := firstDifference(live[i], replayed[i]); difference != "" {
+			return "the account's position in " + live[i].GetSymbol() + ": " + difference
+		}
+	}
+	return ""
 }
 
 func byOwner(a, b *pb.Holding) int {

@@ -8,6 +8,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/truefill/truefill/pkg/book"
 	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
 )
@@ -24,7 +25,7 @@ type Batch struct {
 
 // tables holds the rows that wait for each table.
 type tables struct {
-	reclaims, orderEvents, fills, divergences, refusals, orders, quotes, balances, accountEvents, verifications table
+	reclaims, orderEvents, fills, realized, divergences, refusals, orders, quotes, balances, accountEvents, verifications table
 
 	// An order's row is written last of all, from its newest state.
 	changed     []changedOrder
@@ -47,6 +48,7 @@ func newTables() *tables {
 		reclaims:      table{name: "reclaims"},
 		orderEvents:   table{name: "order_events"},
 		fills:         table{name: "fills"},
+		realized:      table{name: "realized"},
 		divergences:   table{name: "divergences"},
 		refusals:      table{name: "refusals"},
 		orders:        table{name: "orders"},
@@ -62,7 +64,7 @@ func newTables() *tables {
 // also sees its fills, and no verification vouches for a state that it outdates.
 func (t *tables) all() []*table {
 	return []*table{
-		&t.reclaims, &t.orderEvents, &t.fills, &t.divergences, &t.refusals, &t.orders,
+		&t.reclaims, &t.orderEvents, &t.fills, &t.realized, &t.divergences, &t.refusals, &t.orders,
 		&t.quotes, &t.balances, &t.accountEvents, &t.verifications,
 	}
 }
@@ -104,6 +106,13 @@ func (b *Batch) Add(updates []*pb.Update) {
 		if update.Order != nil {
 			t.addOrder(update)
 		}
+	}
+}
+
+// AddRealized takes what a record realised, beside its Add.
+func (b *Batch) AddRealized(seq uint64, realized []book.Realization) {
+	for i := range realized {
+		writeRealized(b.begun().realized.add(), place{b.account, seq, uint64(i)}, &realized[i])
 	}
 }
 

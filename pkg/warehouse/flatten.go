@@ -39,6 +39,9 @@ func flatten(event *pb.Event) (f flatEvent) {
 		f.started(kind.CancelStarted)
 	case *pb.Event_ResizeStarted:
 		f.started(kind.ResizeStarted)
+	case *pb.Event_PlaceAccepted, *pb.Event_CancelAccepted, *pb.Event_ResizeAccepted:
+		call := cmp.Or(event.GetPlaceAccepted(), event.GetCancelAccepted(), event.GetResizeAccepted())
+		f.source, f.leg, f.attempt = pb.Source_REPLY, call.GetLeg(), call.GetAttempt()
 	case *pb.Event_LegOpened:
 		f.leg, f.qty, f.price = kind.LegOpened.GetLeg(), kind.LegOpened.GetQty(), kind.LegOpened.GetPrice()
 	case *pb.Event_Amended:

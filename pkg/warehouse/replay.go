@@ -65,6 +65,7 @@ func (w *Warehouse) replay(ctx context.Context, p partition, records Records, af
 				return err
 			}
 			events += len(record.GetEvents())
+			batch.AddRealized(at.GetSeq(), changes.Realized)
 			// No table keeps the stale mark.
 			if batch.Add(b.Updates(changes, batch.Views(), 0)); batch.Rows() < replayBatchRows {
 				return nil

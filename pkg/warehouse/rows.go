@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/truefill/truefill/pkg/book"
 	"github.com/truefill/truefill/pkg/dec"
 	"github.com/truefill/truefill/pkg/pb"
 )
@@ -52,6 +53,8 @@ func writeOrder(r *row, at place, o *pb.Order, l *life) {
 	r.flag("cancel_requested", o.CancelRequested)
 	r.flag("external", o.External)
 	r.flag("recovered", o.Recovered)
+	r.flag("reduce_only", o.ReduceOnly)
+	r.text("origin", origins.name(o.Origin))
 	r.text("amend_state", amendStates.name(o.Amend.GetState()))
 	r.number("anomalies", uint64(o.Anomalies))
 	r.time("disputed_since", o.DisputedSince)
@@ -158,6 +161,7 @@ func writeFill(r *row, at place, o *pb.Order, event *pb.Event, fact *pb.VenueFac
 	r.flag("maker", trade.GetMaker())
 	r.text("source", sources.name(fact.GetSource()))
 	r.flag("external", o.GetExternal())
+	r.text("origin", origins.name(o.GetOrigin()))
 	r.flag("after_cancel", o.GetCancelRequested() &&
 		!slices.ContainsFunc(later, func(e *pb.Event) bool { return e.GetCancelRequested() != nil }))
 	venueTime := cmp.Or(trade.GetVenueTime(), fact.GetVenueTime())
@@ -165,6 +169,18 @@ func writeFill(r *row, at place, o *pb.Order, event *pb.Event, fact *pb.VenueFac
 	r.time("recorded_at", event.RecordedAt)
 	r.time("traded_at", cmp.Or(venueTime, event.RecordedAt))
 	r.text("unclaimed_id", unclaimedID(o))
+}
+
+func writeRealized(r *row, at place, realized *book.Realization) {
+	r.place(at)
+	r.text("strategy", realized.Strategy)
+	r.text("symbol", realized.Symbol)
+	r.text("order_id", realized.OrderID)
+	r.text("trade_id", realized.TradeID)
+	r.text("pnl", realized.PnL.String())
+	r.text("account_pnl", realized.AccountPnL.String())
+	r.number("traded_at", uint64(realized.TradedAt.UnixMicro()))
+	r.number("recorded_at", uint64(realized.RecordedAt.UnixMicro()))
 }
 
 func writeOrderEvent(r *row, at place, o *pb.Order, event *pb.Event) {
@@ -278,7 +294,7 @@ func writeDivergence(r *row, at place, o *pb.Order, event *pb.Event) {
 	r.place(at)
 	r.text("order_id", event.OrderId)
 	r.text("strategy", o.GetStrategy())
-	r.text("symbol", o.GetSymbol())
+	r.text("symbol", cmp.Or(o.GetSymbol(), divergence.GetKey())) // That of a position has its symbol as its key.
 	r.text("kind", divergence.GetKind())
 	r.text("ours", divergence.GetOurs())
 	r.text("theirs", divergence.GetTheirs())
@@ -311,6 +327,7 @@ var (
 	sources      = namesOf[pb.Source](pb.Source_name)
 	triggers     = namesOf[pb.Trigger](pb.Trigger_name)
 	selfTrades   = namesOf[pb.SelfTrade](pb.SelfTrade_name)
+	origins      = namesOf[pb.Origin](pb.Origin_name)
 	amendStates  = namesOf[pb.Amend_State](pb.Amend_State_name)
 )
 

@@ -16,8 +16,8 @@ import (
 // All is derived from the ledger, so a migration makes things anew. After a change to the
 // schema folder, give tablesVersion or viewsVersion the next number, and keep viewsVersion the higher.
 const (
-	tablesVersion = 5
-	viewsVersion  = 8
+	tablesVersion = 9
+	viewsVersion  = 10
 )
 
 const migrationsTable = "raw_migrations"
@@ -32,7 +32,7 @@ var (
 	creation    = regexp.MustCompile(`(?ms)^CREATE (?:TABLE IF NOT EXISTS raw_|OR REPLACE VIEW )(\w+)(.*?);$`)
 
 	tableDefinitions = definitions("tables")
-	viewDefinitions  = definitions("orders", "accounts", "money", "execution")
+	viewDefinitions  = definitions("orders", "perpetuals", "accounts", "money", "execution")
 )
 
 // definition is a table's or a view's name, without any prefix, and the rest of its CREATE statement.

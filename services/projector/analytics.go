@@ -84,6 +84,7 @@ func (p *projection) writeBatches(ctx context.Context, batch *warehouse.Batch, r
 			}
 			updates := p.book.Updates(changes, batch.Views(), p.settings.StaleAfter())
 			p.toClickHouse.add(updates)
+			batch.AddRealized(record.at.GetSeq(), changes.Realized)
 			if batch.Add(updates); due == nil && len(updates) > 0 {
 				due = time.After(max(time.Until(committedAt.Add(gap)), p.house.commits.Reserve().Delay()))
 			}

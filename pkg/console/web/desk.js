@@ -108,6 +108,7 @@ export function marksOf(order, stale) {
     [order.anomalies, "ANOMALY", "bad", "the venue said something that fits no rule"],
     [order.recovered, "RECOVERED", "", "the ledger had lost this order"],
     [order.external, "EXTERNAL", "", "Truefill did not place this order, and will not cancel it"],
+    [["LIQUIDATION", "AUTO_DELEVERAGING", "SETTLEMENT"].includes(order.origin ?? ""), order.origin ?? "", "doubt", "the venue itself made this order"],
   ];
   return marks.flatMap(([applies, label, tone, why]) => (applies ? [{ label, tone, why }] : []));
 }

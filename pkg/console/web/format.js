@@ -75,5 +75,5 @@ export function explain({ code, message, venue_message: words }) {
 /** @param {Order | Terms} terms */
 export function describe(terms) {
   const size = "quote_qty" in terms && terms.quote_qty ? `${amount(terms.quote_qty)} worth of` : amount(terms.qty);
-  return `${terms.side} ${size} ${terms.symbol} at ${terms.price ? amount(terms.price) : "market"}`;
+  return `${terms.side} ${size} ${terms.symbol} at ${terms.price ? amount(terms.price) : "market"}${terms.reduce_only ? ", reduce-only" : ""}`;
 }

@@ -90,7 +90,7 @@ const figure = (text) => text && span(text, "figure");
 
 /** @param {Order} o @param {number} now */
 const execution = (o, now) => facts([
-  ["Terms", [o.type, o.time_in_force, o.post_only && "post-only"].filter(Boolean).join(", ")],
+  ["Terms", [o.type, o.time_in_force, o.post_only && "post-only", o.reduce_only && "reduce-only"].filter(Boolean).join(", ")],
   ["Trigger", o.trigger && `${o.trigger} at ${amount(o.trigger_price)}`],
   ["Executed", figure(amount(o.executed_qty))],
   ["Remaining", figure(amount(o.remaining_qty))],

@@ -8,6 +8,9 @@ import { Outbox } from "./outbox.js";
 const MAX_SYMBOL_PAGES = 8;
 const QUOTE_LIFE = 4000;
 
+/** @param {string} symbol */
+const isPerpetual = (symbol) => /-.+-PERP$/i.test(symbol);
+
 export class TicketPanel {
   #form = formById("ticket");
   /** @type {{account: string, symbols: Set<string>} | null} */
@@ -37,7 +40,7 @@ export class TicketPanel {
   }
 
   /** Returns why the order was not sent, or "". @param {Record<string, string>} values */
-  async #review({ account, strategy, symbol, side, kind, ...typed }) {
+  async #review({ account, strategy, symbol, side, kind, effect, ...typed }) {
     const { desk } = this;
     const settings = desk.tradable.find(({ name }) => name === account);
     const market = kind === "MARKET";
@@ -50,6 +53,7 @@ export class TicketPanel {
     /** @type {Terms} */
     const terms = { account, strategy, symbol: symbol.toUpperCase(), side, qty, price, type: market ? "MARKET" : "LIMIT" };
     if (!market) Object.assign(terms, kind === "POST_ONLY" ? { post_only: true } : { time_in_force: kind });
+    if (effect === "REDUCE" && isPerpetual(symbol)) terms.reduce_only = true;
 
     const summary = live(() => [
       facts([
@@ -97,6 +101,7 @@ export class TicketPanel {
   draw() {
     if (!this.desk.lost) this.#loadMarket();
     const { account, symbol } = valuesOf(this.#form);
+    byId("ticket-effect").hidden = !isPerpetual(symbol);
     const fresh = this.#quote.of === `${account} ${symbol}` && Date.now() - this.#quote.at < QUOTE_LIFE && this.#quote.text;
     setText(byId("ticket-quote"), fresh || (symbol && "no live quote"));
     fill(byId("tickets"), ...this.outbox.tickets.map((ticket) => this.#line(ticket)));

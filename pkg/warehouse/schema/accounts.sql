@@ -43,16 +43,29 @@ CREATE OR REPLACE VIEW positions (
     qty Decimal(76, 18) COMMENT 'Bought less sold, less fees paid in the base asset',
     cash Decimal(76, 18) COMMENT 'Received less paid in the quote asset, less fees paid in it',
     trades UInt64 COMMENT 'How many fills',
-    last_traded_at DateTime64(6, 'UTC') COMMENT 'When the newest of them traded'
+    last_traded_at DateTime64(6, 'UTC') COMMENT 'When the newest of them traded',
+    entry_price Nullable(Decimal(76, 18)) COMMENT 'For a perpetual that is not flat: its average cost',
+    realized_pnl Nullable(Decimal(76, 18)) COMMENT 'For a perpetual: what closing has realised, before fees and funding'
 ) AS (SELECT
     account, strategy, symbol,
-    sum(f.signed_qty) - sumIf(ifNull(f.fee, 0), f.fee_asset = splitByChar('-', symbol)[1]) AS qty,
-    sum(if(f.side = 'SELL', f.notional, -f.notional)) - sumIf(ifNull(f.fee, 0), f.fee_asset = splitByChar('-', symbol)[2]) AS cash,
-    count() AS trades,
-    max(f.traded_at) AS last_traded_at
-FROM fills AS f
+    sum(p.bought) - sum(p.base_fees) AS qty,
+    sum(p.flow) - sum(p.quote_fees) AS cash,
+    sum(p.count) AS trades,
+    max(p.at) AS last_traded_at,
+    if(sum(p.bought) = 0, NULL, (realized_pnl - sum(p.flow)) / if(sum(p.bought) = 0, 1, sum(p.bought))) AS entry_price,
+    if(symbol LIKE '%-%-PERP', sum(p.realized), NULL) AS realized_pnl
+FROM (
+    SELECT account, strategy, toString(f.symbol) AS symbol, sum(signed_qty) AS bought, sum(if(side = 'SELL', notional, -notional)) AS flow,
+        sumIf(ifNull(fee, 0), fee_asset = splitByChar('-', f.symbol)[1]) AS base_fees,
+        sumIf(ifNull(fee, 0), fee_asset = splitByChar('-', f.symbol)[2]) AS quote_fees,
+        count() AS count, max(traded_at) AS at, 0 AS realized
+    FROM fills AS f GROUP BY account, strategy, f.symbol
+    UNION ALL SELECT account, NULL, symbol, qty, -CAST(qty * price, 'Decimal(76, 18)'), 0, 0, 0, venue_time, 0 FROM position_adjustments
+    UNION ALL SELECT account, strategy, toString(symbol), 0, 0, 0, 0, 0, toDateTime64(0, 6, 'UTC'), sum(pnl) FROM realized_pnl GROUP BY account, strategy, symbol
+) AS p
 GROUP BY account, strategy, symbol
-) COMMENT 'The net of all fills';
+HAVING last_traded_at > toDateTime64(0, 6, 'UTC')
+) COMMENT 'The net of all fills and, for a perpetual, of its adjustments';
 
 CREATE OR REPLACE VIEW balance_changes (
     account LowCardinality(String) COMMENT 'The account''s name',

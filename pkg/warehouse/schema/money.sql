@@ -1,12 +1,14 @@
 -- The questions about trades and money. A view whose comment starts with a number is a question.
 
 CREATE OR REPLACE VIEW statement AS (
-SELECT traded_at, account, symbol, venue_order_id, trade_id, side, qty, price, notional, fee, fee_asset, maker, strategy, order_id
+SELECT traded_at, account, symbol, venue_order_id, trade_id, side, qty, price, notional, fee, fee_asset, maker, strategy, order_id, origin
 FROM fills
 WHERE traded_at >= {since:DateTime64(6, 'UTC')} AND traded_at < {until:DateTime64(6, 'UTC')}
 ORDER BY traded_at, account, symbol, length(trade_id), trade_id, side
 ) COMMENT '1. Which trades should the exchange''s statement show? `truefill check-fills` compares them with it';
 
+-- A perpetual is an asset of its own, which is set against the venue's position. Its trades move the quote
+-- asset only by their fees and what they realise.
 -- Balances are read at some moment within a pass, by another clock than the venue's. A
 -- difference proves nothing while a trade falls within a second of the first pass or the last.
 CREATE OR REPLACE VIEW positions_at AS (
@@ -22,6 +24,7 @@ passes AS (
 trades AS (
     SELECT account, strategy, symbol, fee_asset, side,
         traded_at >= first_began AND traded_at < last_began AS between_passes,
+        sumIf(signed_qty, traded_at < last_began) AS bought_by_last_pass,
         max(traded_at BETWEEN first_began - INTERVAL 1 SECOND AND first_ended + INTERVAL 1 SECOND
             OR traded_at BETWEEN last_began - INTERVAL 1 SECOND AND last_ended + INTERVAL 1 SECOND) AS near_a_pass,
         sum(signed_qty) AS bought, sum(notional) AS value, ifNull(sum(fee), 0) AS paid
@@ -29,16 +32,31 @@ trades AS (
     WHERE traded_at < {until:DateTime64(6, 'UTC')}
     GROUP BY account, strategy, symbol, fee_asset, side, between_passes
 ),
-flows AS (
-    SELECT toString(account) AS account, flow.1 AS asset, strategy,
-        sum(flow.2) AS position, sumIf(flow.2, between_passes) AS booked, max(near_a_pass) AS unsure, true AS traded
+cash AS (
+    SELECT toString(account) AS account, asset, CAST(strategy, 'Nullable(String)') AS strategy, pnl AS own, account_pnl AS paid_out, traded_at AS at FROM realized_pnl
+    UNION ALL SELECT toString(account), asset, NULL, amount, amount, venue_time FROM cash_entries
+    UNION ALL SELECT toString(account), symbol, NULL, qty, 0, venue_time FROM position_adjustments
+),
+moves AS (
+    SELECT toString(account) AS account, flow.1 AS asset, strategy, flow.2 AS amount,
+        multiIf(asset = symbol, bought_by_last_pass, between_passes, flow.2, 0) AS expected, near_a_pass
     FROM trades
     ARRAY JOIN [
-        (splitByChar('-', symbol)[1], bought),
-        (splitByChar('-', symbol)[2], if(side = 'SELL', value, -value)),
+        (if(symbol LIKE '%-%-PERP', toString(symbol), splitByChar('-', symbol)[1]), bought),
+        (splitByChar('-', symbol)[2], multiIf(symbol LIKE '%-%-PERP', 0, side = 'SELL', value, -value)),
         (ifNull(toString(fee_asset), ''), -paid)
     ] AS flow
-    WHERE asset != '' AND (flow.2 != 0 OR has(splitByChar('-', symbol), asset))
+    WHERE asset != '' AND (flow.2 != 0 OR asset = symbol OR has(splitByChar('-', symbol), asset))
+    UNION ALL
+    SELECT account, asset, strategy, own, if(at >= first_began AND at < last_began, paid_out, 0),
+        paid_out != 0 AND (at BETWEEN first_began - INTERVAL 1 SECOND AND first_ended + INTERVAL 1 SECOND
+            OR at BETWEEN last_began - INTERVAL 1 SECOND AND last_ended + INTERVAL 1 SECOND)
+    FROM cash LEFT ANY JOIN passes USING account
+    WHERE at < {until:DateTime64(6, 'UTC')}
+),
+flows AS (
+    SELECT account, asset, strategy, sum(amount) AS position, sum(expected) AS booked, max(near_a_pass) AS unsure, true AS traded
+    FROM moves
     GROUP BY account, asset, strategy
 ),
 held AS (
@@ -46,6 +64,13 @@ held AS (
         argMaxIf(total, ledger_seq, ledger_seq <= first_seq) AS opening, argMaxIf(total, ledger_seq, ledger_seq <= last_seq) AS closing
     FROM balance_changes JOIN passes USING account
     GROUP BY account, asset
+    UNION ALL
+    SELECT toString(account), symbol, sum(adopted), argMaxIf(shown, ledger_seq, is_check AND ledger_seq <= last_seq)
+    FROM (
+        SELECT account, symbol, 0 AS adopted, venue_qty AS shown, true AS is_check, ledger_seq FROM position_checks
+        UNION ALL SELECT account, symbol, qty, 0, false, ledger_seq FROM position_adjustments WHERE opening
+    ) AS seen JOIN passes USING account
+    GROUP BY account, symbol
 )
 SELECT account, asset, strategy, position,
     sum(position) OVER same_asset AS all_strategies,
@@ -75,6 +100,10 @@ FROM (
     FROM raw_fills FINAL
     WHERE traded_at < {until:DateTime64(6, 'UTC')} AND NOT voided
     GROUP BY account, symbol, day
+    UNION ALL
+    SELECT account, toLowCardinality(symbol), toDate(venue_time), false, venue_time, price
+    FROM position_adjustments
+    WHERE venue_time < {until:DateTime64(6, 'UTC')}
 )
 GROUP BY account, symbol, day
 ) COMMENT 'Each day''s last price before a time: the sampled mid, or our own trade if that came later';
@@ -87,15 +116,21 @@ marks AS (SELECT m.1 AS marked_account, m.2 AS marked_symbol, m.3 AS marked_day,
 parts AS (
     SELECT toString(account) AS owner, strategy, symbol, toDate(traded_at) AS day, side, fee_asset,
         splitByChar('-', symbol)[1] AS base, splitByChar('-', symbol)[2] AS quote, ifNull(concat(toString(fee_asset), '-', quote), '') AS fee_symbol,
-        count() AS count, sum(signed_qty) AS bought, sum(notional) AS value, ifNull(sum(fee), 0) AS paid
+        count() AS count, sum(signed_qty) AS bought, sum(notional) AS value, ifNull(sum(fee), 0) AS paid, 0 AS carried, 0 AS funded
     FROM fills
     WHERE traded_at < {until:DateTime64(6, 'UTC')}
     GROUP BY account, strategy, symbol, day, side, fee_asset
+    UNION ALL
+    SELECT toString(account), NULL, toLowCardinality(symbol), toDate(venue_time), NULL, NULL, '', '', '', 0, qty, 0, 0, CAST(qty * price, 'Decimal(76, 18)'), 0
+    FROM position_adjustments WHERE venue_time < {until:DateTime64(6, 'UTC')}
+    UNION ALL
+    SELECT toString(account), NULL, toLowCardinality(symbol), toDate(venue_time), NULL, NULL, '', '', '', 0, 0, 0, 0, 0, amount
+    FROM cash_entries WHERE venue_time < {until:DateTime64(6, 'UTC')}
 ),
 trading_days AS (
     SELECT owner, strategy, toString(symbol) AS pair, day AS trading_day, sum(count) AS day_trades, sum(value) AS day_volume,
-        sum(bought) - sumIf(paid, fee_asset = base) AS gained,
-        sum(if(side = 'SELL', value, -value)) - sumIf(paid, fee_asset = quote) AS day_cash,
+        sum(bought) - sumIf(paid, ifNull(fee_asset = base, 0)) AS gained, sum(funded) AS day_funding,
+        sum(if(side = 'SELL', value, -value)) - sumIf(paid, ifNull(fee_asset = quote, 0)) - sum(carried) + day_funding AS day_cash,
         sumIf(CAST(paid * mark, 'Decimal(76, 18)'), mark > 0) AS day_fees,
         sumIf(paid, fee_asset = quote) AS quote_fees,
         sumIf(CAST(paid * mark, 'Decimal(76, 18)'), fee_asset != base AND fee_asset != quote) AS other_fees,
@@ -116,10 +151,10 @@ days AS (
 SELECT day, account, strategy, symbol, trades, volume, position, mark,
     if(unknown_fee, NULL, known_fees) AS fees,
     if(unknown_fee, NULL, pnl_before_other_fees - elsewhere) AS pnl,
-    pnl_before_other_fees
+    pnl_before_other_fees, funding
 FROM (
     SELECT day, owner AS account, strategy, pair AS symbol, held AS position, mark,
-        if(later = 0, day_trades, 0) AS trades, if(later = 0, day_volume, 0) AS volume,
+        if(later = 0, day_trades, 0) AS trades, if(later = 0, day_volume, 0) AS volume, if(later = 0, day_funding, 0) AS funding,
         if(later = 0, day_fees + quote_fees, 0) AS known_fees, if(later = 0, other_fees, 0) AS elsewhere, later = 0 AND unpriced AS unknown_fee,
         CAST(held * mark, 'Decimal(76, 18)') AS worth,
         if(later = 0, day_cash, 0) + worth - lag(worth) OVER (PARTITION BY owner, strategy, pair ORDER BY day) AS pnl_before_other_fees
@@ -128,7 +163,7 @@ FROM (
 WHERE day >= toDate({since:DateTime64(6, 'UTC')})
 ORDER BY day, account, strategy, symbol
 SETTINGS join_use_nulls = 0
-) COMMENT '3. What is daily P&L by strategy and symbol, after fees?';
+) COMMENT '3. What is daily P&L by strategy and symbol, after fees and funding?';
 
 CREATE OR REPLACE VIEW fees AS (
 SELECT account, quote_asset, fee_asset, fees, trades, volume,

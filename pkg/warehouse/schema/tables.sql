@@ -64,7 +64,9 @@ CREATE TABLE IF NOT EXISTS raw_orders (
     sent_at           DateTime64(6, 'UTC'),
     acknowledged_at   DateTime64(6, 'UTC'),
     cancel_asked_at   DateTime64(6, 'UTC'),
-    ended_at          DateTime64(6, 'UTC')
+    ended_at          DateTime64(6, 'UTC'),
+    reduce_only       Bool,
+    origin            LowCardinality(String)
 ) ENGINE = ReplacingMergeTree(ledger_seq)
 PARTITION BY account
 ORDER BY (account, created_at, order_id);
@@ -93,6 +95,7 @@ CREATE TABLE IF NOT EXISTS raw_fills (
     maker            Bool,
     source           LowCardinality(String),
     external         Bool,
+    origin           LowCardinality(String),
     after_cancel     Bool,
     venue_time       DateTime64(6, 'UTC'),
     recorded_at      DateTime64(6, 'UTC'),
@@ -102,6 +105,24 @@ CREATE TABLE IF NOT EXISTS raw_fills (
 ) ENGINE = ReplacingMergeTree(version)
 PARTITION BY account
 ORDER BY (account, order_created_at, order_id, leg, trade_id);
+
+-- Average cost depends on the order of trades, so the book works it out, as it does for the fsm.
+-- ledger_index counts a record's rows.
+CREATE TABLE IF NOT EXISTS raw_realized (
+    account      LowCardinality(String),
+    ledger_seq   UInt64,
+    ledger_index UInt32,
+    strategy     LowCardinality(String),
+    symbol       LowCardinality(String),
+    order_id     String,
+    trade_id     String,
+    pnl          Decimal(38, 18),
+    account_pnl  Decimal(38, 18),
+    traded_at    DateTime64(6, 'UTC'),
+    recorded_at  DateTime64(6, 'UTC')
+) ENGINE = ReplacingMergeTree
+PARTITION BY account
+ORDER BY (account, ledger_seq, ledger_index);
 
 CREATE TABLE IF NOT EXISTS raw_order_events (
     account       LowCardinality(String),

@@ -33,6 +33,31 @@ class Position:
     open_orders: int = 0
     unpriced_qty: Decimal = _ZERO
     """The part of qty whose trades are still being fetched, so that its cash and fees are not yet counted."""
+    entry_price: Decimal | None = None
+    """For a perpetual that is not flat: its average cost."""
+    realized_pnl: Decimal | None = None
+    """For a perpetual: what closing has realised, before fees and funding."""
+
+
+@dataclass(frozen=True, slots=True)
+class Perpetual:
+    """The whole account's position in one perpetual. Money is in the quote asset."""
+
+    symbol: str
+    qty: Decimal
+    """Negative for a short."""
+    entry_price: Decimal | None
+    realized_pnl: Decimal
+    """Before fees and funding."""
+    fees: Decimal
+    """Positive when paid."""
+    funding: Decimal
+    """Positive when received."""
+    venue_qty: Decimal | None
+    """As the venue last showed it."""
+    venue_entry_price: Decimal | None
+    disputed_since: datetime | None
+    """Since when the venue has shown another position than the ledger's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +83,12 @@ class _Verified(Generic[T]):
         return len(self.rows)
 
 
+@dataclass(frozen=True, slots=True)
 class Positions(_Verified[Position]):
     """A position for each strategy and symbol that has had an order."""
+
+    perpetuals: tuple[Perpetual, ...] = ()
+    """The whole account's, which is what reduce-only orders, funding and liquidations go by."""
 
     def of(self, symbol: str) -> Position:
         """The position in a symbol, which is flat if there is none. Several strategies' are not added up."""
@@ -119,6 +148,12 @@ class Instrument:
     triggers: bool
     quote_sized: bool
     self_trade: tuple[SelfTrade, ...]
+    amendable: bool = False
+    """Any amend of price or quantity is made in place."""
+    perpetual: bool = False
+    settle: str = ""
+    contract_size: Decimal | None = None
+    """The base quantity of one of the venue's contracts. Quantities here are in the base asset all the same."""
 
     def round_price(self, price: Amount, side: Side | str) -> Decimal:
         """Rounds to the tick, never to a worse price: down to buy, and up to sell."""

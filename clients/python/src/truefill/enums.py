@@ -83,6 +83,15 @@ class AmendState(_Named):
     FAILED = auto()
 
 
+class Origin(_Named):
+    """Why an order that Truefill did not place exists."""
+
+    MANUAL = auto()
+    LIQUIDATION = auto()
+    AUTO_DELEVERAGING = auto()
+    SETTLEMENT = auto()
+
+
 class Source(_Named):
     """The path by which a fact came from the venue."""
 

@@ -9,7 +9,7 @@ from typing import Any
 from google.protobuf.json_format import MessageToDict
 
 from truefill._schema import Amount, amounts, moment, read
-from truefill.enums import AmendState, OrderType, SelfTrade, Side, Source, Status, TimeInForce, Trigger
+from truefill.enums import AmendState, OrderType, Origin, SelfTrade, Side, Source, Status, TimeInForce, Trigger
 from truefill.errors import Refused
 from truefill.v1 import event_pb2, intent_pb2, observation_pb2
 
@@ -31,6 +31,8 @@ class Intent:
     """In place of qty, for a market order: the amount of the quote asset to spend or receive."""
     time_in_force: TimeInForce | str | None = None
     post_only: bool = False
+    reduce_only: bool = False
+    """On a perpetual: the order may only shrink the account's position. The venue trims or cancels it to that end."""
     trigger: Trigger | str | None = None
     trigger_price: Amount | None = None
     self_trade: SelfTrade | str | None = None
@@ -54,6 +56,7 @@ def write_intent(intent: Intent) -> intent_pb2.Intent:
         key=intent.key,
         symbol=intent.symbol,
         post_only=intent.post_only,
+        reduce_only=intent.reduce_only,
         decided_at=intent.decided_at and moment(intent.decided_at, "decided_at"),
         parent_id=intent.parent_id,
         tags=intent.tags,
@@ -87,7 +90,7 @@ class Amend:
     qty: Decimal | None
     price: Decimal | None
     in_place: bool
-    """The order keeps its place in the queue."""
+    """The venue order is changed, and not replaced."""
     failure: Refused | None
     """Why it failed. REPLACEMENT_REFUSED means "cancelled, but the new leg was refused"."""
 
@@ -105,6 +108,7 @@ class Order:
     type: OrderType | None
     time_in_force: TimeInForce | None
     post_only: bool
+    reduce_only: bool
     qty: Decimal
     """As last amended. It is 0 for an order sized by quote_qty."""
     price: Decimal | None
@@ -137,6 +141,8 @@ class Order:
     disputed_since: datetime | None
     anomalies: int
     external: bool
+    origin: Origin | None
+    """Why an external order exists."""
     recovered: bool
 
     venue_order_id: str

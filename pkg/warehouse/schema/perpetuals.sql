@@ -1,0 +1,123 @@
+CREATE OR REPLACE VIEW cash_entries (
+    account LowCardinality(String) COMMENT 'The account''s name',
+    kind String COMMENT 'FUNDING',
+    symbol String COMMENT 'BASE-QUOTE-PERP',
+    asset String COMMENT 'The asset whose balance it moved',
+    amount Decimal(76, 18) COMMENT 'Positive when we receive it',
+    entry_id String COMMENT 'The venue''s id for it',
+    venue_time DateTime64(6, 'UTC') COMMENT 'When it was paid, by the venue''s clock. Filter periods by this',
+    recorded_at DateTime64(6, 'UTC') COMMENT 'When it was recorded, by our clock',
+    ledger_seq UInt64 COMMENT 'The record in the account''s ledger'
+) AS (SELECT
+    account,
+    JSONExtractString(detail, 'cash_booked', 'kind') AS kind,
+    JSONExtractString(detail, 'cash_booked', 'symbol') AS symbol,
+    JSONExtractString(detail, 'cash_booked', 'asset') AS asset,
+    toDecimal256OrZero(JSONExtractString(detail, 'cash_booked', 'amount'), 18) AS amount,
+    JSONExtractString(detail, 'cash_booked', 'entry_id') AS entry_id,
+    parseDateTime64BestEffortOrZero(JSONExtractString(detail, 'cash_booked', 'venue_time'), 6, 'UTC') AS venue_time,
+    recorded_at, ledger_seq
+FROM raw_account_events AS r FINAL
+WHERE r.kind = 'cash_booked'
+) COMMENT 'Every funding payment, once. None is a fill';
+
+CREATE OR REPLACE VIEW position_adjustments (
+    account LowCardinality(String) COMMENT 'The account''s name',
+    symbol String COMMENT 'BASE-QUOTE-PERP',
+    qty Decimal(76, 18) COMMENT 'What was added to the position, under no strategy: negative for a short',
+    price Decimal(76, 18) COMMENT 'The price that it is carried at',
+    opening Bool COMMENT 'The position predates the ledger',
+    venue_time DateTime64(6, 'UTC') COMMENT 'From when it counts, by the venue''s clock',
+    recorded_at DateTime64(6, 'UTC') COMMENT 'When it was recorded, by our clock',
+    ledger_seq UInt64 COMMENT 'The record in the account''s ledger'
+) AS (SELECT
+    account,
+    JSONExtractString(detail, 'position_adjusted', 'symbol') AS symbol,
+    toDecimal256OrZero(JSONExtractString(detail, 'position_adjusted', 'qty'), 18) AS qty,
+    toDecimal256OrZero(JSONExtractString(detail, 'position_adjusted', 'price'), 18) AS price,
+    toBool(JSONExtractBool(detail, 'position_adjusted', 'opening')) AS opening,
+    parseDateTime64BestEffortOrZero(JSONExtractString(detail, 'position_adjusted', 'venue_time'), 6, 'UTC') AS venue_time,
+    recorded_at, ledger_seq
+FROM raw_account_events FINAL
+WHERE kind = 'position_adjusted'
+) COMMENT 'Each part of a venue position that no trade in the ledger explains';
+
+CREATE OR REPLACE VIEW position_checks (
+    account LowCardinality(String) COMMENT 'The account''s name',
+    symbol String COMMENT 'BASE-QUOTE-PERP',
+    venue_qty Decimal(76, 18) COMMENT 'The venue''s position, in the base asset: negative for a short',
+    venue_entry_price Nullable(Decimal(76, 18)) COMMENT 'The venue''s entry price',
+    difference Decimal(76, 18) COMMENT 'venue_qty less the ledger''s position at the same moment',
+    disputed Bool COMMENT 'The difference has outlasted an ordinary race',
+    recorded_at DateTime64(6, 'UTC') COMMENT 'When it was recorded, by our clock',
+    ledger_seq UInt64 COMMENT 'The record in the account''s ledger'
+) AS (SELECT
+    account,
+    JSONExtractString(detail, 'position_checked', 'venue', 'symbol') AS symbol,
+    toDecimal256OrZero(JSONExtractString(detail, 'position_checked', 'venue', 'qty'), 18) AS venue_qty,
+    toDecimal256OrNull(JSONExtractString(detail, 'position_checked', 'venue', 'entry_price'), 18) AS venue_entry_price,
+    toDecimal256OrZero(JSONExtractString(detail, 'position_checked', 'difference'), 18) AS difference,
+    toBool(JSONExtractBool(detail, 'position_checked', 'disputed')) AS disputed,
+    recorded_at, ledger_seq
+FROM raw_account_events FINAL
+WHERE kind = 'position_checked'
+) COMMENT 'Each reading of a venue position that differed from the one before';
+
+CREATE OR REPLACE VIEW realized_pnl (
+    account LowCardinality(String) COMMENT 'The account''s name',
+    strategy LowCardinality(Nullable(String)) COMMENT 'The trade''s strategy; NULL for an external order or an adjustment',
+    symbol LowCardinality(String) COMMENT 'BASE-QUOTE-PERP',
+    asset String COMMENT 'The quote asset, which the amounts are in',
+    order_id Nullable(String) COMMENT 'Truefill''s order ID',
+    trade_id Nullable(String) COMMENT 'The trade that was booked or voided',
+    pnl Decimal(76, 18) COMMENT 'By the strategy''s own average cost, before fees and funding',
+    account_pnl Decimal(76, 18) COMMENT 'By the whole account''s average cost, as the venue pays it',
+    traded_at DateTime64(6, 'UTC') COMMENT 'When the trade happened. A late or voided one also carries what it changed in later ones',
+    recorded_at DateTime64(6, 'UTC') COMMENT 'When it was recorded, by our clock',
+    ledger_seq UInt64 COMMENT 'The record in the account''s ledger'
+) AS (SELECT
+    account,
+    nullIf(r.strategy, '') AS strategy,
+    symbol,
+    splitByChar('-', symbol)[2] AS asset,
+    nullIf(r.order_id, '') AS order_id,
+    nullIf(r.trade_id, '') AS trade_id,
+    pnl, account_pnl, traded_at, recorded_at, ledger_seq
+FROM raw_realized AS r FINAL
+) COMMENT 'Each change in the realised profit on a perpetual';
+
+-- Realised profit less the cost of what is held is always the cash flow, which gives the entry price.
+CREATE OR REPLACE VIEW perpetuals (
+    account String COMMENT 'The account''s name',
+    symbol String COMMENT 'BASE-QUOTE-PERP',
+    asset String COMMENT 'The quote asset, which all money here is in',
+    qty Decimal(76, 18) COMMENT 'The whole account''s position, in the base asset: negative for a short',
+    entry_price Nullable(Decimal(76, 18)) COMMENT 'Its average cost; NULL when flat',
+    venue_qty Nullable(Decimal(76, 18)) COMMENT 'The position as the venue last showed it',
+    traded_qty Decimal(76, 18) COMMENT 'Bought plus sold, in the base asset',
+    notional Decimal(76, 18) COMMENT 'The value of those trades',
+    realized_pnl Decimal(76, 18) COMMENT 'Before fees and funding',
+    fees Decimal(76, 18) COMMENT 'Positive when we pay',
+    funding Decimal(76, 18) COMMENT 'Positive when we receive',
+    net_pnl Decimal(76, 18) COMMENT 'realized_pnl less fees plus funding: what the balance has gained'
+) AS (SELECT
+    p.owner AS account, p.pair AS symbol,
+    splitByChar('-', symbol)[2] AS asset,
+    sum(p.bought) AS qty,
+    if(qty = 0, NULL, (sum(p.realized) + sum(p.spent)) / if(qty = 0, 1, qty)) AS entry_price,
+    max(p.shown) AS venue_qty,
+    sum(p.traded) AS traded_qty, sum(p.value) AS notional,
+    sum(p.realized) AS realized_pnl, sum(p.paid) AS fees, sum(p.received) AS funding,
+    realized_pnl - fees + funding AS net_pnl
+FROM (
+    SELECT toString(account) AS owner, toString(symbol) AS pair, signed_qty AS bought, if(side = 'SELL', -notional, notional) AS spent,
+        qty AS traded, notional AS value, ifNull(if(fee_asset = splitByChar('-', symbol)[2], fee, 0), 0) AS paid,
+        0 AS realized, 0 AS received, NULL AS shown
+    FROM fills WHERE symbol LIKE '%-%-PERP'
+    UNION ALL SELECT account, symbol, qty, CAST(qty * price, 'Decimal(76, 18)'), 0, 0, 0, 0, 0, NULL FROM position_adjustments
+    UNION ALL SELECT toString(account), toString(symbol), 0, 0, 0, 0, 0, account_pnl, 0, NULL FROM realized_pnl
+    UNION ALL SELECT account, symbol, 0, 0, 0, 0, 0, 0, amount, NULL FROM cash_entries
+    UNION ALL SELECT account, symbol, 0, 0, 0, 0, 0, 0, 0, argMax(venue_qty, ledger_seq) FROM position_checks GROUP BY account, symbol
+) AS p
+GROUP BY p.owner, p.pair
+) COMMENT 'Each account''s position in each perpetual, and what it has made';
