@@ -164,11 +164,11 @@ func TestQuestionsOverDays(t *testing.T) {
 	s.commit("sim", l.records)
 
 	days := []string{
-		"2026-03-14|sim|mm|BTC-USDT|1|200|1.99|110|1.1|18.9|18.9", // 1.99 x 110 - 200
-		"2026-03-15|sim|mm|BTC-USDT|0|0|1.99|110|0|0|0",
-		"2026-03-16|sim|mm|BTC-USDT|0|0|1.99|120|0|19.9|19.9",
-		`2026-03-17|sim|mm|BTC-USDT|1|130|0.99|130|\N|\N|19.9`, // BNB has no price yet.
-		"2026-03-18|sim|mm|BTC-USDT|1|138.6|0|140|1|8.9|9.9",
+		"2026-03-14|sim|mm|BTC-USDT|1|200|1.99|110|1.1|18.9|18.9|0", // 1.99 x 110 - 200
+		"2026-03-15|sim|mm|BTC-USDT|0|0|1.99|110|0|0|0|0",
+		"2026-03-16|sim|mm|BTC-USDT|0|0|1.99|120|0|19.9|19.9|0",
+		`2026-03-17|sim|mm|BTC-USDT|1|130|0.99|130|\N|\N|19.9|0`, // BNB has no price yet.
+		"2026-03-18|sim|mm|BTC-USDT|1|138.6|0|140|1|8.9|9.9|0",
 	}
 	s.expectAnswer("daily_pnl", time.Time{}, day(25), "", days...)
 	s.expectAnswer("daily_pnl", day(15), day(17), "", days[1:3]...)
