@@ -35,7 +35,7 @@ func (a *app) run(body func(ctx context.Context, args []string) error) func(*cob
 	return func(command *cobra.Command, args []string) (err error) {
 		// An unset shell variable must not pick another instance, widen a cancel, or make a limit order a market order.
 		for _, name := range []string{
-			"data", "config", "credential", "sim-url", "account", "strategy", "symbol", "qty", "quote-qty", "price", "stop", "take-profit", "reason",
+			"data", "config", "credential", "sim-url", "account", "strategy", "symbol", "qty", "quote-qty", "price", "stop", "take-profit", "reason", "venue", "rate",
 		} {
 			if flag := command.Flag(name); flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
 				return fmt.Errorf("--%s is empty: give it a value, or leave it out", name)

@@ -4,33 +4,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/truefill/truefill/pkg/dec"
 	"github.com/truefill/truefill/pkg/sim"
-	"github.com/truefill/truefill/pkg/stack"
+	"github.com/truefill/truefill/pkg/sim/exchange"
 )
 
 func (a *app) simCommand() *cobra.Command {
 	return group("sim", "Run and drive the simulated exchange",
 		a.simServeCommand(), a.simFillCommand(), a.simPlaceCommand(), a.simCancelCommand(), a.simBustCommand(),
-		a.simPriceCommand(), a.simOrdersCommand(), a.simFaultCommand(), a.simHealCommand())
-}
-
-// withSim makes command act on the data folder's simulator, or the one of --sim-url.
-func (a *app) withSim(command *cobra.Command, body func(ctx context.Context, venue *sim.Client, args []string) error) *cobra.Command {
-	var url string
-	simURLFlag(command, &url)
-	command.RunE = a.run(func(ctx context.Context, args []string) error {
-		venue, err := stack.SimClient(a.dir, url)
-		if err != nil {
-			return err
-		}
-		return body(ctx, venue, args)
-	})
-	return command
+		a.simPriceCommand(), a.simOrdersCommand(), a.simFaultCommand(), a.simHealCommand(),
+		a.simFundCommand(), a.simLiquidateCommand(), a.simPositionsCommand())
 }
 
 // simOrderCommand is a command that changes one of the venue's orders, and prints it.
@@ -38,8 +26,13 @@ func (a *app) simOrderCommand(command *cobra.Command, change func(*sim.Client, c
 	var symbol string
 	command.Args = one("an order ID, a client order id or a venue order id")
 	command.Flags().StringVar(&symbol, "symbol", "", "the order's symbol, if a venue order id fits several")
-	return a.withSim(command, func(ctx context.Context, venue *sim.Client, args []string) error {
-		return a.showSimOrder(change(venue, ctx, sim.Ref{Order: args[0], Symbol: symbol}))
+	return a.withSim(command, func(ctx context.Context, target simTarget, args []string) error {
+		ref := sim.Ref{Order: args[0], Symbol: symbol}
+		venue, err := target.venueOfOrder(ctx, ref)
+		if err != nil {
+			return err
+		}
+		return a.showSimOrder(change(venue, ctx, ref))
 	})
 }
 
@@ -74,15 +67,20 @@ func (a *app) simPlaceCommand() *cobra.Command {
 	var place sim.PlaceRequest
 	command := a.withSim(&cobra.Command{
 		Use: "place --symbol S --side buy|sell --qty Q [--price P]", Short: "Place an order by hand, as on the exchange's website", Args: cobra.NoArgs,
-	}, func(ctx context.Context, venue *sim.Client, _ []string) error {
+	}, func(ctx context.Context, target simTarget, _ []string) error {
+		venue, err := target.theVenue()
+		if err != nil {
+			return err
+		}
 		return a.showSimOrder(venue.Place(ctx, place))
 	})
 	flags := command.Flags()
-	flags.StringVar(&place.Symbol, "symbol", "", "BASE-QUOTE, such as BTC-USDT")
+	flags.StringVar(&place.Symbol, "symbol", "", "BASE-QUOTE, such as BTC-USDT, or BASE-QUOTE-PERP")
+	flags.BoolVar(&place.ReduceOnly, "reduce-only", false, "only reduce the position in a perpetual")
 	flags.StringVar(&place.Side, "side", "", "buy or sell")
 	flags.StringVar(&place.Qty, "qty", "", "the quantity, in the base asset")
 	flags.StringVar(&place.Price, "price", "", "the limit price (default: a market order)")
-	flags.StringVar(&place.ClientOrderID, "client-order-id", "", "the `id` to place it under (default: one that starts with web_)")
+	flags.StringVar(&place.ClientOrderID, "client-order-id", "", "the `id` to place it under (default: one that starts with web)")
 	require(command, "symbol", "side", "qty")
 	return command
 }
@@ -97,8 +95,8 @@ func (a *app) simPriceCommand() *cobra.Command {
 			}
 			return nil
 		},
-	}, func(ctx context.Context, venue *sim.Client, args []string) error {
-		if err := venue.MovePrice(ctx, args[0], args[1]); err != nil {
+	}, func(ctx context.Context, target simTarget, args []string) error {
+		if _, err := target.each(target.served, func(_ string, venue *sim.Client) error { return venue.MovePrice(ctx, args[0], args[1]) }); err != nil {
 			return err
 		}
 		price, _ := dec.Parse(args[1]) // The simulator has just read it.
@@ -112,18 +110,32 @@ func (a *app) simPriceCommand() *cobra.Command {
 }
 
 func (a *app) simOrdersCommand() *cobra.Command {
+	type order struct {
+		Venue string `json:"venue"`
+		sim.Order
+	}
 	return a.withSim(&cobra.Command{Use: "orders", Short: "List the venue's own record, oldest first", Args: cobra.NoArgs},
-		func(ctx context.Context, venue *sim.Client, _ []string) error {
-			orders, err := venue.Orders(ctx)
+		func(ctx context.Context, target simTarget, _ []string) error {
+			orders, rows := []order{}, [][]string{append([]string{"VENUE"}, simOrderHeadings...)}
+			_, err := target.each(target.served, func(venue string, client *sim.Client) error {
+				return client.EachOrder(ctx, func(o sim.Order) error {
+					if a.json {
+						orders = append(orders, order{venue, o})
+					} else {
+						rows = append(rows, append([]string{venue}, simOrderRow(o)...))
+					}
+					return nil
+				})
+			})
 			switch {
 			case err != nil:
 				return err
 			case a.json:
-				return a.printJSON(document{"orders": append([]sim.Order{}, orders...)})
-			case len(orders) == 0:
+				return a.printJSON(document{"orders": orders})
+			case len(rows) == 1:
 				a.say("No orders.")
 			default:
-				a.showSimOrders(orders...)
+				a.table(rows)
 			}
 			return nil
 		})
@@ -136,21 +148,22 @@ func (a *app) showSimOrder(order sim.Order, err error) error {
 	if a.json {
 		return a.printJSON(order)
 	}
-	a.showSimOrders(order)
+	a.table([][]string{simOrderHeadings, simOrderRow(order)})
 	return nil
 }
 
-func (a *app) showSimOrders(orders ...sim.Order) {
-	rows := [][]string{{"CLIENT ORDER ID", "VENUE ID", "SYMBOL", "SIDE", "TYPE", "QTY", "PRICE", "STATUS", "EXECUTED", "TRADES"}}
-	for _, o := range orders {
-		if o.Trigger != "" {
-			o.Type += fmt.Sprintf(" (%s at %s)", o.Trigger, o.TriggerPrice)
-		}
-		rows = append(rows, []string{
-			o.ClientOrderID, o.VenueOrderID, o.Symbol, o.Side, o.Type, o.Qty, o.Price, o.Status, o.ExecutedQty, fmt.Sprint(len(o.Trades)),
-		})
+var simOrderHeadings = []string{"CLIENT ORDER ID", "VENUE ID", "SYMBOL", "SIDE", "TYPE", "QTY", "PRICE", "STATUS", "EXECUTED", "TRADES"}
+
+func simOrderRow(o sim.Order) []string {
+	switch {
+	case o.Origin != "":
+		o.Type = o.Origin
+	case o.Trigger != "":
+		o.Type += fmt.Sprintf(" (%s at %s)", o.Trigger, o.TriggerPrice)
+	case o.ReduceOnly:
+		o.Type += " (reduce-only)"
 	}
-	a.table(rows)
+	return []string{o.ClientOrderID, o.VenueOrderID, o.Symbol, o.Side, o.Type, o.Qty, o.Price, o.Status, o.ExecutedQty, fmt.Sprint(len(o.Trades))}
 }
 
 func (a *app) simFaultCommand() *cobra.Command {
@@ -164,12 +177,18 @@ func (a *app) simFaultCommand() *cobra.Command {
 	command := a.withSim(&cobra.Command{
 		Use: "fault NAME", Short: "Start a fault", Long: help, Args: one("the name of a fault"), ValidArgs: names,
 		Example: "  truefill sim fault lose-replies\n  truefill sim fault mute-stream --probability 0.5 --duration 30s",
-	}, func(ctx context.Context, venue *sim.Client, args []string) error {
+	}, func(ctx context.Context, target simTarget, args []string) error {
 		fault.Name = args[0]
-		if err := venue.Fault(ctx, fault); err != nil {
+		// No healing brings a busted trade back, so that fault is for one venue at a time.
+		if kind, _ := exchange.FaultNamed(fault.Name); kind == exchange.BustTrade {
+			if _, err := target.theVenue(); err != nil {
+				return err
+			}
+		}
+		if _, err := target.each(target.venues, func(_ string, venue *sim.Client) error { return venue.Fault(ctx, fault) }); err != nil {
 			return err
 		}
-		return a.showFaults(ctx, venue)
+		return a.showFaults(ctx, target)
 	})
 	flags := command.Flags()
 	flags.Float64Var(&fault.Probability, "probability", 0, "the share of occasions that it strikes (default: all)")
@@ -182,22 +201,38 @@ func (a *app) simFaultCommand() *cobra.Command {
 
 func (a *app) simHealCommand() *cobra.Command {
 	return a.withSim(&cobra.Command{Use: "heal", Short: "End all faults", Args: cobra.NoArgs},
-		func(ctx context.Context, venue *sim.Client, _ []string) error {
-			if err := venue.Heal(ctx); err != nil {
+		func(ctx context.Context, target simTarget, _ []string) error {
+			if _, err := target.each(target.served, func(_ string, venue *sim.Client) error { return venue.Heal(ctx) }); err != nil {
 				return err
 			}
-			return a.showFaults(ctx, venue)
+			return a.showFaults(ctx, target)
 		})
 }
 
-func (a *app) showFaults(ctx context.Context, venue *sim.Client) error {
-	stats, err := venue.Stats(ctx)
+func (a *app) showFaults(ctx context.Context, target simTarget) error {
+	all, byVenue := []string{}, map[string][]string{}
+	_, err := target.each(target.venues, func(venue string, client *sim.Client) error {
+		stats, err := client.Stats(ctx)
+		byVenue[venue] = stats.Faults
+		for _, fault := range stats.Faults {
+			if !slices.Contains(all, fault) {
+				all = append(all, fault)
+			}
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	if a.json {
-		return a.printJSON(document{"faults": append([]string{}, stats.Faults...)})
+		return a.printJSON(document{"faults": all, "venues": byVenue})
 	}
-	a.say("Faults in force: %s", cmp.Or(strings.Join(stats.Faults, ", "), "none"))
+	for _, venue := range target.venues {
+		where := ""
+		if len(target.venues) > 1 {
+			where = " on " + venue
+		}
+		a.say("Faults in force%s: %s", where, cmp.Or(strings.Join(byVenue[venue], ", "), "none"))
+	}
 	return nil
 }

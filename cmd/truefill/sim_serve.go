@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,19 +22,19 @@ func (a *app) simServeCommand() *cobra.Command {
 		Example: "  truefill sim serve --listen 127.0.0.1:9100",
 	}
 	var simulator sim.Options
-	var venue, listenTLS string
+	var listenTLS string
 	flags := command.Flags()
 	flags.StringVar(&simulator.Listen, "listen", "", "a loopback `address` (default: 127.0.0.1, and as --ports says)")
 	flags.StringVar(&listenTLS, "listen-tls", "", "a second `address`, which may be beyond loopback, with the configuration's certificate")
-	flags.StringVar(&venue, "venue", "binance", "the exchange whose protocol it speaks")
-	flags.BoolVar(&simulator.Demo, "demo", false, "move the market")
+	flags.StringVar(&simulator.Venue, "venue", "", "the one exchange to serve: "+strings.Join(sim.Venues(), ", ")+" (default: all, on the one port)")
+	flags.BoolVar(&simulator.Demo, "demo", false, "move the market, and pay funding every minute")
 	flags.Uint64Var(&simulator.Seed, "seed", 0, "drives the market, and the faults that have a probability")
 	flags.BoolVar(&simulator.RealLimits, "real-limits", false, "enforce the exchange's rate limits")
 	flags.IntVar(&simulator.ExtraSymbols, "extra-symbols", 0, "list `N` more symbols: X001-USDT and so on")
 	flags.DurationVar(&simulator.RESTLag, "rest-lag", 0, "how far queries trail the matching engine")
 	return a.processCommand(command, func(ctx context.Context, options stack.Options) error {
-		if !strings.EqualFold(venue, "binance") {
-			return usagef("--venue is %q, and the simulator speaks only binance", venue)
+		if venue := strings.ToLower(strings.TrimSpace(simulator.Venue)); venue != "" && !slices.Contains(sim.Venues(), venue) {
+			return usagef("--venue is %q, and the simulator speaks %s", simulator.Venue, strings.Join(sim.Venues(), ", "))
 		}
 		if listenTLS != "" {
 			secure, _, err := options.Config.TLS.Load()

@@ -150,8 +150,9 @@ func (s *Server) tick(ctx context.Context, demo bool) error {
 			return nil
 		case <-ticker.C:
 		}
-		for _, venue := range s.sites {
-			if demo && ticks%ticksPerStep == 0 {
+		for i, venue := range s.sites {
+			// Every step is journaled, so a further venue stands still until something uses it.
+			if demo && ticks%ticksPerStep == 0 && (i == 0 || venue.inUse()) {
 				venue.Do((*exchange.Exchange).Walk)
 			}
 			if demo && ticks%ticksPerFunding == 0 {

@@ -74,6 +74,12 @@ func openSite(d dialect.Dialect, options Options, config dialect.Config) (s *sit
 	return s, nil
 }
 
+func (s *site) inUse() bool {
+	var accepted int
+	s.Do(func(x *exchange.Exchange) { accepted, _ = x.Count() })
+	return accepted > 0 || s.Stats().Requests > 0
+}
+
 // sites is the venues that a simulator serves.
 type sites []*site
 

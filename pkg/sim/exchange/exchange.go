@@ -56,6 +56,7 @@ type Exchange struct {
 	faults      [FaultKinds]activeFault
 	heldCancels []func()
 	countdowns  []countdown
+	fills       [thinLevels]level // Scratch space for the order being placed.
 	stream      stream
 }
 

@@ -27,10 +27,9 @@ func (x *Exchange) Place(m *Market, request NewOrder) (Order, error) {
 		}
 	}
 	request.ClientID = x.named(request.ClientID)
-	var book [thinLevels]level
 	var arrival plan
 	if terms.Trigger == NoTrigger {
-		arrival = x.match(m, terms, book[:0])
+		arrival = x.match(m, terms, x.fills[:0])
 	}
 	if terms.Type == PostOnly && arrival.takes() && x.config.Habits.CancelsPostOnly {
 		arrival = plan{expiry: WouldHaveTaken}

@@ -45,7 +45,12 @@ func (x *Exchange) ShownClientID(o Order) string {
 
 // placedAs returns the latest order that was placed under a client id, in one market or, if only is nil, any. Its id is 0 if none was.
 func (x *Exchange) placedAs(only *Market, clientID string, asOf Time) (*Market, int64) {
-	for seq := x.byClientID[x.hash(clientID)]; seq != 0; {
+	return x.searchChain(x.byClientID[x.hash(clientID)], only, clientID, asOf)
+}
+
+// searchChain is placedAs among the order with a Seq, and the earlier ones whose client ids hash alike.
+func (x *Exchange) searchChain(seq uint32, only *Market, clientID string, asOf Time) (*Market, int64) {
+	for seq != 0 {
 		m, id := x.locate(int64(seq))
 		o := m.orders.at(id)
 		if (only == nil || only == m) && o.created <= asOf && x.texts.get(o.clientID) == clientID {

@@ -31,10 +31,8 @@ func (x *Exchange) AddUp(t *Tally, skip, limit int64) int64 {
 		if traded != o.executed {
 			t.Unbalanced++
 		}
-		if o.sameHash != 0 {
-			if _, earlier := x.placedAs(nil, x.texts.get(o.clientID), o.created-1); earlier != 0 {
-				t.Repeats++
-			}
+		if _, earlier := x.searchChain(o.sameHash, nil, x.texts.get(o.clientID), Latest); earlier != 0 {
+			t.Repeats++
 		}
 		if o.side == Buy {
 			t.Bought[m] += traded

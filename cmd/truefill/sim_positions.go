@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/truefill/truefill/pkg/sim"
+)
+
+const aPerpetual = "a perpetual, such as BTC-USDT-PERP"
+
+func (a *app) simFundCommand() *cobra.Command {
+	var rate string
+	command := a.withSim(&cobra.Command{
+		Use: "fund SYMBOL [--rate R]", Short: "Pay funding on a position", Args: one(aPerpetual),
+		Example: "  truefill sim fund BTC-USDT-PERP --rate -0.0003",
+	}, func(ctx context.Context, target simTarget, args []string) error {
+		venue, err := target.venueOfPosition(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		cash, err := venue.Fund(ctx, sim.FundRequest{Symbol: args[0], Rate: rate})
+		switch {
+		case err != nil:
+			return err
+		case a.json:
+			return a.printJSON(cash)
+		}
+		a.say("Funding of %s %s on %s %s, at a rate of %s (id %s).", cash.Amount, cash.Asset, cash.Position, cash.Symbol, cash.Rate, cash.ID)
+		return nil
+	})
+	command.Flags().StringVar(&rate, "rate", "", "the share of the position's value that longs pay to shorts (default: 0.0001)")
+	return command
+}
+
+func (a *app) simLiquidateCommand() *cobra.Command {
+	var request sim.LiquidateRequest
+	command := a.withSim(&cobra.Command{
+		Use: "liquidate SYMBOL [--adl]", Short: "Have the venue cancel a perpetual's orders and close its position", Args: one(aPerpetual),
+	}, func(ctx context.Context, target simTarget, args []string) error {
+		venue, err := target.venueOfPosition(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		request.Symbol = args[0]
+		return a.showSimOrder(venue.Liquidate(ctx, request))
+	})
+	flags := command.Flags()
+	flags.BoolVar(&request.ADL, "adl", false, "by auto-deleveraging, which costs no fee")
+	flags.StringVar(&request.Qty, "qty", "", "the quantity (default: all of the position)")
+	flags.StringVar(&request.Price, "price", "", "the price (default: the market's)")
+	return command
+}
+
+func (a *app) simPositionsCommand() *cobra.Command {
+	type position struct {
+		Venue string `json:"venue"`
+		sim.Position
+	}
+	type payment struct {
+		Venue string `json:"venue"`
+		sim.Cash
+	}
+	return a.withSim(&cobra.Command{Use: "positions", Short: "List the venue's own record of positions and funding", Args: cobra.NoArgs},
+		func(ctx context.Context, target simTarget, _ []string) error {
+			positions, payments := []position{}, []payment{}
+			held := [][]string{{"VENUE", "SYMBOL", "QTY", "ENTRY", "MARK", "UNREALISED", "REALISED", "MARGIN"}}
+			paid := [][]string{{"VENUE", "SYMBOL", "FUNDING ID", "AMOUNT", "ASSET", "RATE", "POSITION"}}
+			_, err := target.each(target.served, func(venue string, client *sim.Client) error {
+				own, err := client.Positions(ctx)
+				if err != nil {
+					return err
+				}
+				for _, p := range own {
+					positions = append(positions, position{venue, p})
+					held = append(held, []string{venue, p.Symbol, p.Qty, p.EntryPrice, p.MarkPrice, p.UnrealizedPnL, p.RealizedPnL, p.Margin})
+				}
+				cash, err := client.Cash(ctx)
+				for _, c := range cash {
+					payments = append(payments, payment{venue, c})
+					paid = append(paid, []string{venue, c.Symbol, c.ID, c.Amount, c.Asset, c.Rate, c.Position})
+				}
+				return err
+			})
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.printJSON(document{"positions": positions, "cash": payments})
+			case len(positions) == 0:
+				a.say("No positions.")
+				return nil
+			}
+			if a.table(held); len(payments) > 0 {
+				a.say("")
+				a.table(paid)
+			}
+			return nil
+		})
+}
