@@ -13,12 +13,14 @@ import (
 	"github.com/truefill/truefill/pkg/sim/dialect"
 	"github.com/truefill/truefill/pkg/sim/exchange"
 	"github.com/truefill/truefill/pkg/sim/journal"
+	"github.com/truefill/truefill/pkg/sim/okx"
 )
 
 // dialects is every venue that the simulator speaks. The first is the default.
 var dialects = []dialect.Dialect{
 	binance.Dialect,
 	bybit.Dialect,
+	okx.Dialect,
 }
 
 // Venues names the venues that the simulator speaks.

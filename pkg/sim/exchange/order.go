@@ -195,6 +195,7 @@ type Trade struct {
 	Realized  Amount // The profit on that, before fees.
 	At        Time
 	Side      Side
+	Origin    Origin // Its order's.
 	Maker     bool
 	FeeInBase bool // Otherwise the fee is in the quote asset.
 }

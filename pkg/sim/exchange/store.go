@@ -161,6 +161,7 @@ func (m *Market) trade(id int64) Trade {
 	}
 	if m.Perpetual {
 		after := m.stakes.at(id)
+		t.Origin = m.orders.at(t.OrderID).origin
 		t.Closed, t.Realized = min(t.Qty, reducible(after.qty-t.Side.signed(t.Qty), t.Side)), after.realized
 	}
 	return t

@@ -8,6 +8,7 @@ import (
 	"github.com/truefill/truefill/pkg/venue"
 	"github.com/truefill/truefill/pkg/venue/binance"
 	"github.com/truefill/truefill/pkg/venue/bybit"
+	"github.com/truefill/truefill/pkg/venue/okx"
 )
 
 // Adapters lists every venue. The first is the one that is simulated when none is named.
@@ -15,6 +16,7 @@ func Adapters() []venue.Adapter {
 	return []venue.Adapter{
 		binance.Adapter(),
 		bybit.Adapter(),
+		okx.Adapter(),
 	}
 }
 

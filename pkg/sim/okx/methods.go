@@ -1,0 +1,80 @@
+package okx
+
+import (
+	"github.com/truefill/truefill/pkg/sim/dialect"
+	"github.com/truefill/truefill/pkg/sim/exchange"
+)
+
+// method is one operation, over REST, the socket or both.
+type method struct {
+	route, op string
+	call      exchange.Call
+	// limit is the calls allowed in 2 s or, for a command, the orders on each instrument.
+	limit         int
+	perInstrument bool
+	// run appends the rows of the reply's data, or on a socket sends what it has to say.
+	run func(s *Server, r *request, b dialect.Out) dialect.Out
+
+	// These are for commands: orders, amends and cancels.
+	act   func(s *Server, r *request, it *item) *failure
+	batch bool
+	// single is the command whose allowance a batch of one is charged to.
+	single *method
+	// timed commands heed a deadline, and count towards the limit on the account's new and amended swap orders.
+	timed bool
+}
+
+func methods() []*method {
+	get := func(path string, call exchange.Call, limit int, run func(*Server, *request, dialect.Out) dialect.Out) *method {
+		return &method{route: "GET " + restPath + path, call: call, limit: limit, run: run}
+	}
+	const public, query = exchange.PublicCall, exchange.QueryCall
+	lookup := get("/trade/order", query, 60, (*Server).lookup)
+	lookup.perInstrument = true
+	all := []*method{
+		get("/public/time", public, 10, (*Server).time),
+		get("/public/instruments", public, 20, (*Server).listInstruments),
+		get("/market/ticker", public, 20, (*Server).ticker),
+		get("/market/tickers", public, 20, (*Server).tickers),
+		get("/asset/currencies", query, 12, func(_ *Server, _ *request, b dialect.Out) dialect.Out { return b }),
+		get("/account/config", query, 5, (*Server).config),
+		get("/account/balance", query, 10, (*Server).balance),
+		get("/account/positions", query, 10, (*Server).positions),
+		get("/account/bills", query, 10, bills(7*day)),
+		get("/account/bills-archive", query, 5, bills(90*day)),
+		lookup,
+		get("/trade/orders-pending", query, 60, (*Server).pending),
+		get("/trade/orders-history", query, 40, history(false)),
+		get("/trade/orders-history-archive", query, 20, history(true)),
+		get("/trade/fills", query, 60, fills(false)),
+		get("/trade/fills-history", query, 10, fills(true)),
+		{route: "POST " + restPath + "/trade/cancel-all-after", call: query, limit: 2, run: (*Server).cancelAllAfter},
+		{op: "login", call: query, run: (*Server).login},
+		{op: "subscribe", call: exchange.SubscribeCall, run: (*Server).subscribe},
+		{op: "unsubscribe", call: public, run: (*Server).unsubscribe},
+	}
+	for _, c := range []struct {
+		name, batchPath, batchOp string
+		call                     exchange.Call
+		timed                    bool
+		act                      func(*Server, *request, *item) *failure
+	}{
+		{"order", "batch-orders", "batch-orders", exchange.PlaceCall, true, (*Server).place},
+		{"amend-order", "amend-batch-orders", "batch-amend-orders", exchange.CancelCall, true, (*Server).amend},
+		{"cancel-order", "cancel-batch-orders", "batch-cancel-orders", exchange.CancelCall, false, (*Server).cancel},
+	} {
+		const post = "POST " + restPath + "/trade/"
+		single := &method{route: post + c.name, op: c.name, call: c.call, limit: 60, run: (*Server).command, act: c.act, timed: c.timed}
+		single.single = single
+		batch := *single
+		batch.route, batch.op, batch.limit, batch.batch = post+c.batchPath, c.batchOp, 300, true
+		all = append(all, single, &batch)
+	}
+	return all
+}
+
+var (
+	connecting = &method{op: "connect", call: exchange.PublicCall, limit: 6, run: func(_ *Server, _ *request, b dialect.Out) dialect.Out { return b }}
+	// watching is a subscription on the public socket, which needs no key and meets no fault of the account's stream.
+	watching = &method{op: "subscribe", call: exchange.PublicCall, run: (*Server).subscribe}
+)

@@ -1,0 +1,294 @@
+package okx
+
+import (
+	"net/url"
+	"time"
+
+	"github.com/truefill/truefill/pkg/sim/dialect"
+	"github.com/truefill/truefill/pkg/sim/exchange"
+	"github.com/truefill/truefill/pkg/venue/scan"
+)
+
+const (
+	maxBatch = 20
+	// signatureLife is how far from the venue's clock a signed time may lie.
+	signatureLife = 30 * dialect.Second
+	window        = 2 * dialect.Second
+)
+
+// request is one call, from either transport.
+type request struct {
+	method   *method
+	received exchange.Time
+	key      *dialect.Verifier
+	// signedAt is 0 on a socket, whose login stands for all that follows.
+	signedAt, deadline exchange.Time
+	query              url.Values
+	items              []item
+	// instrument is the one that the query, or the first item, names.
+	instrument *instrument
+	failed     *failure
+	refused    int // Of the items.
+	banned     time.Duration
+
+	socket *socket // Nil over REST.
+	id     scan.Value
+	// respond delivers a REST reply.
+	respond func(dialect.Reply)
+}
+
+// fail keeps the first failure.
+func (r *request) fail(f *failure) {
+	if r.failed == nil {
+		r.failed = f
+	}
+}
+
+// item is one argument of a POST or a frame. Clients send "" and null for what they leave unset, and both read as empty.
+type item struct {
+	instID, instCode, ordID, clOrdID, tag   scan.Value
+	tdMode, side, posSide, ordType, stpMode scan.Value
+	sz, px, tgtCcy, banAmend, reduceOnly    scan.Value
+	newSz, newPx, reqID, cxlOnFail, timeOut scan.Value
+	channel, instType                       scan.Value
+	apiKey, passphrase, timestamp, sign     scan.Value
+
+	instrument *instrument
+	throttled  *failure
+	// seq and name are the order's, once it is known.
+	seq  int64
+	name string
+}
+
+func (it *item) field(name []byte) *scan.Value {
+	switch string(name) {
+	case "instId":
+		return &it.instID
+	case "instIdCode":
+		return &it.instCode
+	case "ordId":
+		return &it.ordID
+	case "clOrdId":
+		return &it.clOrdID
+	case "tag":
+		return &it.tag
+	case "tdMode":
+		return &it.tdMode
+	case "side":
+		return &it.side
+	case "posSide":
+		return &it.posSide
+	case "ordType":
+		return &it.ordType
+	case "stpMode":
+		return &it.stpMode
+	case "sz":
+		return &it.sz
+	case "px":
+		return &it.px
+	case "tgtCcy":
+		return &it.tgtCcy
+	case "banAmend":
+		return &it.banAmend
+	case "reduceOnly":
+		return &it.reduceOnly
+	case "newSz":
+		return &it.newSz
+	case "newPx":
+		return &it.newPx
+	case "reqId":
+		return &it.reqID
+	case "cxlOnFail":
+		return &it.cxlOnFail
+	case "timeOut":
+		return &it.timeOut
+	case "channel":
+		return &it.channel
+	case "instType":
+		return &it.instType
+	case "apiKey":
+		return &it.apiKey
+	case "passphrase":
+		return &it.passphrase
+	case "timestamp":
+		return &it.timestamp
+	case "sign":
+		return &it.sign
+	}
+	return nil
+}
+
+// readItem adds an argument. It ignores names that it does not know, as OKX does.
+func (r *request) readItem(s *scan.Scanner) (isObject bool) {
+	r.items = append(r.items, item{})
+	it := &r.items[len(r.items)-1]
+	for isObject = s.Open('{'); isObject && s.More(); {
+		if field, v := it.field(s.Name()), s.Value(); field != nil {
+			*field = v
+		}
+	}
+	return isObject
+}
+
+func (r *request) readItems(s *scan.Scanner) (wellFormed bool) {
+	objects := true
+	return s.Elements(func(func() []byte) { objects = r.readItem(s) && objects }) && objects
+}
+
+func (r *request) readDeadline(text scan.Value) {
+	if r.deadline = exchange.Time(0); text.Is("") {
+		return
+	}
+	if at := text.Time(); at.IsZero() {
+		r.fail(badParameter("expTime"))
+	} else {
+		r.deadline = exchange.Time(at.UnixMicro())
+	}
+}
+
+// serve reports whether an answer has been or will be given. It needs the lock.
+func (s *Server) serve(r *request) (answered bool) {
+	for i := range r.items {
+		it := &r.items[i]
+		if code, coded := it.instCode.ID(); !coded || r.socket == nil {
+			it.instrument = s.listed(s.byID[string(it.instID.Bytes())])
+		} else if n := code - firstCode; n >= 0 && n < int64(len(s.instruments)) {
+			it.instrument = s.listed(s.instruments[n])
+		}
+	}
+	if len(r.items) > 0 {
+		r.instrument = r.items[0].instrument
+	} else {
+		r.instrument = s.listed(s.byID[r.query.Get("instId")])
+	}
+	if r.method.call.Trades() { // The Hub counts one.
+		s.Counts.TradeCalls += int64(max(len(r.items)-1, 0))
+	}
+	return s.Serve(r, r.method.call, r.market())
+}
+
+func (r *request) market() *exchange.Market {
+	if r.instrument == nil {
+		return nil
+	}
+	return r.instrument.Market
+}
+
+// limit charges a request. A command's orders are charged, and refused, one by one.
+func (s *Server) limit(r *request, fault exchange.FaultKind) bool {
+	m := r.method
+	switch {
+	case fault == exchange.Maintenance, fault == exchange.RateLimit:
+		r.failed = faultAnswers[fault]
+		return false
+	case fault == exchange.Ban:
+		r.failed, r.banned = errThrottled, s.x.Delay(fault)
+		return false
+	case !s.realLimits || m.limit == 0:
+	case m.act == nil:
+		allowance := dialect.Allowance{Name: m.route + m.op, Limit: m.limit, Window: window}
+		if m.perInstrument {
+			allowance.Market = r.market()
+		}
+		if !s.spend(allowance) {
+			r.failed = errThrottled
+			return false
+		}
+	default:
+		s.limitOrders(r)
+	}
+	s.Counts.Weight++
+	return true
+}
+
+func (s *Server) spend(a dialect.Allowance) bool {
+	granted, _, _ := s.spent.Take(a, s.x.Now(), 1)
+	return granted == 1
+}
+
+func (s *Server) limitOrders(r *request) {
+	m := r.method
+	if len(r.items) == 1 {
+		m = m.single
+	}
+	for i := range r.items {
+		switch it := &r.items[i]; {
+		case it.instrument == nil:
+		case !s.spend(dialect.Allowance{Name: m.op, Market: it.instrument.Market, Limit: m.limit, Window: window}):
+			it.throttled = errThrottled
+		case m.timed && it.instrument.Perpetual && !s.spend(dialect.Allowance{Name: "swaps", Limit: 1000, Window: window}):
+			it.throttled = errAccountThrottled
+		}
+	}
+}
+
+// check makes the checks that methods share.
+func (s *Server) check(r *request) bool {
+	m, now := r.method, s.x.Now()
+	if r.signedAt != 0 && (r.signedAt < now-signatureLife || r.signedAt > now+signatureLife) {
+		r.fail(unauthorized("50102", "Timestamp request expired"))
+	}
+	if r.socket != nil && m.call != exchange.PublicCall && m.op != "login" {
+		if r.key = r.socket.key; r.key == nil {
+			r.fail(errNotLoggedIn)
+		}
+	}
+	if r.query.Get("instId") != "" && r.instrument == nil {
+		r.fail(errInstrument)
+	}
+	if m.act == nil || r.failed != nil {
+		return r.failed == nil
+	}
+	switch n := len(r.items); {
+	case r.key.ReadOnly:
+		r.fail(errReadOnly)
+	case n == 0 || n > maxBatch || (n > 1 && !m.batch):
+		if r.fail(badParameter("batch size")); r.socket != nil {
+			r.failed = errArgs
+		}
+	case m.timed && r.deadline != 0 && now/1000 > r.deadline/1000:
+		r.fail(errExpired)
+	}
+	return r.failed == nil
+}
+
+func (s *Server) execute(r *request) []byte {
+	s.result = r.method.run(s, r, s.result[:0].Raw("["))
+	return s.result.Raw("]")
+}
+
+func (s *Server) answer(r *request, fault exchange.FaultKind, rows []byte) {
+	if f := faultAnswers[fault]; f != nil {
+		r.failed = f
+	}
+	if r.banned > 0 {
+		s.Counts.Banned++
+	} else if r.failed == errThrottled {
+		s.Counts.RateLimited++
+	}
+	if r.socket == nil {
+		r.respond(s.restReply(r, rows))
+	} else {
+		s.respondOnSocket(r, rows)
+	}
+}
+
+// outcome appends the members that every reply has.
+func (s *Server) outcome(b dialect.Out, r *request, rows []byte) dialect.Out {
+	code, message := "0", ""
+	switch {
+	case r.failed != nil:
+		code, message, rows = r.failed.code, r.failed.message, []byte("[]")
+	case r.refused == 0:
+	case r.refused == len(r.items):
+		code, message = "1", "All operations failed"
+	default:
+		code, message = "2", "Bulk operation partially succeeded"
+	}
+	b = append(b.Word(`"code":`, code).Raw(`,"data":`), rows...).Text(`,"msg":`, message)
+	if r.method.act != nil {
+		now := int64(s.x.Now())
+		b = b.QuotedInt(`,"inTime":`, now).QuotedInt(`,"outTime":`, now)
+	}
+	return b.Raw("}")
+}

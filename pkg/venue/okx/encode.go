@@ -1,0 +1,170 @@
+package okx
+
+import (
+	"strconv"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/scan"
+)
+
+// command names an action's operations on the socket and paths over REST, each for one order and for several.
+type command struct {
+	op, batchOp, batchPath string
+	priority               venue.Priority
+}
+
+var commands = [...]command{
+	pb.Place:  {"order", "batch-orders", "batch-orders", venue.Place},
+	pb.Cancel: {"cancel-order", "batch-cancel-orders", "cancel-batch-orders", venue.Cancel},
+	pb.Resize: {"amend-order", "batch-amend-orders", "amend-batch-orders", venue.Doubt},
+}
+
+const maxClientID = 32
+
+func isClientID(id string) bool {
+	for _, c := range []byte(id) {
+		if lower := c | 0x20; (lower < 'a' || lower > 'z') && (c < '0' || c > '9') {
+			return false
+		}
+	}
+	return id != "" && len(id) <= maxClientID
+}
+
+// Check refuses a request that would reach OKX as something other than was meant.
+func (t *trading) Check(r *venue.Request) *pb.Refusal {
+	terms := r.Terms
+	byVenueID := r.Action != pb.Place && r.VenueOrderID != ""
+	switch {
+	case byVenueID && !isOrderID(r.VenueOrderID):
+		return pb.Refuse(pb.CodeInvalidTerms, "%.40q is not the id of an OKX order", r.VenueOrderID)
+	case !byVenueID && !isClientID(r.ClientOrderID):
+		return pb.Refuse(pb.CodeInvalidTerms, "a client order id at OKX is 1 to %d letters and digits", maxClientID)
+	case r.Action == pb.Cancel:
+		return nil
+	case terms.GetTriggerPrice() != "" || terms.GetTrigger() != pb.Trigger_TRIGGER_UNSPECIFIED:
+		return pb.Refuse(pb.CodeUnsupported, "stop and take-profit orders are not supported on OKX, which keeps them apart as algo orders")
+	case r.Action == pb.Place && (sideName(terms) == "" || typeName(terms) == ""):
+		return pb.Refuse(pb.CodeInvalidTerms, "OKX has no order with this side, type and time in force")
+	case terms.GetSelfTrade() == pb.SelfTrade_EXPIRE_BOTH && terms.GetTimeInForce() == pb.TimeInForce_FOK:
+		return pb.Refuse(pb.CodeUnsupported, "OKX takes no fill-or-kill order with the self-trade prevention EXPIRE_BOTH")
+	case terms.GetReduceOnly() && !pb.IsPerpetual(terms.GetSymbol()):
+		return pb.Refuse(pb.CodeUnsupported, "OKX takes reduce-only orders only on swaps")
+	case terms.GetQuoteQty() != "" && terms.GetType() != pb.OrderType_MARKET:
+		return pb.Refuse(pb.CodeUnsupported, "OKX takes a quote quantity only on a market order")
+	}
+	l := t.symbols.BySymbol(terms.GetSymbol())
+	switch {
+	case l == nil && !t.listed.Load():
+		return pb.Refuse(pb.CodeVenueUnavailable, "OKX's instruments have not been read yet").ForNow()
+	case l == nil:
+		return pb.Refuse(pb.CodeUnknownSymbol, "OKX does not list %.40q", terms.GetSymbol())
+	}
+	_, _, refusal := l.Units.Size(terms)
+	return refusal
+}
+
+func sideName(terms *pb.Intent) string {
+	switch terms.GetSide() {
+	case pb.Side_BUY:
+		return "buy"
+	case pb.Side_SELL:
+		return "sell"
+	default:
+		return ""
+	}
+}
+
+// typeName holds the time in force too.
+func typeName(terms *pb.Intent) string {
+	switch kind, force, postOnly := terms.GetType(), terms.GetTimeInForce(), terms.GetPostOnly(); {
+	case kind == pb.OrderType_MARKET && !postOnly:
+		return "market"
+	case kind != pb.OrderType_LIMIT:
+	case force == pb.TimeInForce_GTC && postOnly:
+		return "post_only"
+	case postOnly:
+	case force == pb.TimeInForce_GTC:
+		return "limit"
+	case force == pb.TimeInForce_IOC:
+		return "ioc"
+	case force == pb.TimeInForce_FOK:
+		return "fok"
+	}
+	return ""
+}
+
+func selfTradeName(terms *pb.Intent) string {
+	switch terms.GetSelfTrade() {
+	case pb.SelfTrade_EXPIRE_TAKER:
+		return "cancel_taker"
+	case pb.SelfTrade_EXPIRE_BOTH:
+		return "cancel_both"
+	default:
+		return "cancel_maker"
+	}
+}
+
+// appendWord adds a member whose value needs no escaping. key holds the punctuation before it.
+func appendWord(b []byte, key, word string) []byte {
+	return append(append(append(append(b, key...), '"'), word...), '"')
+}
+
+// appendItems adds a batch that has passed Check, as a list.
+func (t *trading) appendItems(b []byte, batch []*venue.Request, onSocket bool) []byte {
+	separator := byte('[')
+	for _, r := range batch {
+		b, separator = t.appendItem(append(b, separator), r, onSocket), ','
+	}
+	return append(b, ']')
+}
+
+func (t *trading) appendItem(b []byte, r *venue.Request, onSocket bool) []byte {
+	terms := r.Terms
+	l := t.symbols.BySymbol(terms.GetSymbol()) // Nil only for a cancel.
+	if onSocket && l != nil && l.Extra.code != "" {
+		b = append(append(b, `{"instIdCode":`...), l.Extra.code...)
+	} else {
+		_, name := theirName(terms.GetSymbol())
+		b = scan.AppendString(append(b, `{"instId":`...), name)
+	}
+	// A client id is free again once its order has ended, so OKX's own is the safer name.
+	if r.Action != pb.Place && r.VenueOrderID != "" {
+		b = appendWord(b, `,"ordId":`, r.VenueOrderID)
+	} else {
+		b = appendWord(b, `,"clOrdId":`, r.ClientOrderID)
+	}
+	switch r.Action {
+	case pb.Place:
+		b = t.appendTerms(b, terms, l)
+	case pb.Resize:
+		size, _, _ := l.Units.Size(terms)
+		b = appendWord(appendWord(b, `,"newSz":`, size), `,"newPx":`, terms.GetPrice())
+		b = append(strconv.AppendUint(append(b, `,"cxlOnFail":false,"reqId":"`...), uint64(r.Attempt), 10), '"')
+	case pb.Cancel:
+	}
+	return append(b, '}')
+}
+
+func (t *trading) appendTerms(b []byte, terms *pb.Intent, l *listing) []byte {
+	mode := "cash"
+	if l.Scope == swap || t.sharedMargin.Load() {
+		mode = "cross"
+	}
+	size, inQuote, _ := l.Units.Size(terms)
+	b = appendWord(appendWord(b, `,"tdMode":`, mode), `,"side":`, sideName(terms))
+	b = appendWord(appendWord(b, `,"ordType":`, typeName(terms)), `,"sz":`, size)
+	// Left to itself, OKX reads a spot market buy's size as quote, and shrinks an order that the funds do not cover.
+	switch {
+	case terms.GetType() != pb.OrderType_MARKET:
+		b = appendWord(b, `,"px":`, terms.GetPrice())
+	case inQuote:
+		b = append(b, `,"tgtCcy":"quote_ccy","banAmend":true`...)
+	case l.Scope == spot:
+		b = append(b, `,"tgtCcy":"base_ccy","banAmend":true`...)
+	}
+	if terms.GetReduceOnly() {
+		b = append(b, `,"reduceOnly":true`...)
+	}
+	return append(appendWord(b, `,"stpMode":`, selfTradeName(terms)), `,"tag":"`+orderTag+`"`...)
+}

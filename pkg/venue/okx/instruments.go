@@ -1,0 +1,160 @@
+package okx
+
+import (
+	"context"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
+)
+
+// The instrument types that we trade.
+const (
+	spot = "SPOT"
+	swap = "SWAP"
+)
+
+const (
+	swapSuffix = "-SWAP"
+	settlement = "USDT"
+)
+
+// market is what orders need beside an instrument's rules.
+type market struct {
+	// code names the instrument on the socket. It is empty where OKX gives none.
+	code string
+}
+
+type listing = kit.Listing[market]
+
+// theirName gives a symbol's instrument type and id.
+func theirName(symbol string) (kind, name string) {
+	if pb.IsPerpetual(symbol) {
+		return swap, strings.TrimSuffix(symbol, pb.PerpetualSuffix) + swapSuffix
+	}
+	return spot, symbol
+}
+
+func about(symbol string) url.Values {
+	kind, name := theirName(symbol)
+	return url.Values{"instType": {kind}, "instId": {name}}
+}
+
+// ourName undoes theirName. It gives nothing for an id that is neither a spot pair's nor a USDT swap's.
+func ourName(kind, name string) string {
+	base, rest, _ := strings.Cut(name, "-")
+	switch {
+	case base == "" || rest == "":
+	case kind == swap && rest == settlement+swapSuffix:
+		return base + "-" + settlement + pb.PerpetualSuffix
+	case kind == spot && !strings.Contains(rest, "-"):
+		return name
+	}
+	return ""
+}
+
+// foreign reports whether a row is plainly about a product that we do not trade.
+func foreign(kind, name scan.Value) bool {
+	switch string(kind.Bytes()) {
+	case "MARGIN", "FUTURES", "OPTION", "EVENTS":
+		return true
+	case swap:
+		text := string(name.Bytes())
+		return strings.HasSuffix(text, swapSuffix) && !strings.HasSuffix(text, "-"+settlement+swapSuffix)
+	}
+	return false
+}
+
+// finder gives the listing of a row's instrument, or nil.
+type finder func(kind, name scan.Value) *listing
+
+// finder may wait on the venue for a swap that is new to it, and calls beforeWaiting first.
+func (c *Client) finder(ctx context.Context, priority venue.Priority, beforeWaiting func()) finder {
+	return func(kind, name scan.Value) *listing {
+		scope := spot
+		if kind.Is(swap) {
+			scope = swap
+		} else if !kind.Is(spot) {
+			return nil
+		}
+		if l := c.symbols.ByName(scope, name.Bytes()); l != nil {
+			return l
+		}
+		var check scan.Converter
+		symbol := ourName(scope, check.Label("instrument", name))
+		switch {
+		case symbol == "":
+			return nil
+		case scope == spot: // Its name says all that a row needs, even once it is delisted.
+			return &listing{Instrument: venue.Instrument{Symbol: symbol}, Units: kit.Units{FeesNegative: true}}
+		case beforeWaiting != nil:
+			beforeWaiting()
+		}
+		return c.symbols.Find(ctx, priority, scope, name.Bytes())
+	}
+}
+
+// Instruments reads the current trading rules by symbol, and measures the clock.
+func (c *Client) Instruments(ctx context.Context) (map[string]venue.Instrument, error) {
+	return c.symbols.Instruments(ctx)
+}
+
+func (c *Client) list(ctx context.Context, priority venue.Priority) (listings []listing, err error) {
+	skipped := 0
+	for _, kind := range []string{spot, swap} {
+		err := c.call(ctx, priority, getInstruments, url.Values{"instType": {kind}}, nil, func(s *scan.Scanner, _ func() []byte) {
+			row := scanFields(s)
+			if foreign(row["instType"], row["instId"]) {
+				return
+			}
+			if l, err := readListing(kind, row); err == nil {
+				listings = append(listings, l)
+			} else if !row["state"].Is("preopen") { // Such a row is mostly empty.
+				skipped++
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if skipped > 0 {
+		c.Log.Warn("some OKX instruments cannot be read", "count", skipped)
+	}
+	c.listed.Store(true)
+	return listings, nil
+}
+
+func readListing(kind string, row fields) (listing, error) {
+	var c scan.Converter
+	l := listing{Scope: kind, Name: c.Label("instrument", row["instId"]), Units: kit.Units{FeesNegative: true}}
+	if code, ok := row["instIdCode"].ID(); ok {
+		l.Extra.code = strconv.FormatInt(code, 10)
+	}
+	i := &l.Instrument
+	if i.Symbol = ourName(kind, l.Name); i.Symbol == "" {
+		c.Fail("instrument", row["instId"], "is not a name that we know")
+	}
+	i.Base, i.Quote = pb.Assets(i.Symbol)
+	i.Trading, i.Status = row["state"].Is("live"), row["state"].Text(venue.MaxName)
+	i.Resizable, i.QuoteSized = true, kind == spot
+	bound := func(name string) dec.D { return dec.Of(c.Optional(name, row[name])) }
+	if kind == swap {
+		if !row["ctType"].Is("linear") || !row["settleCcy"].Is(settlement) || !row["ctValCcy"].Is(i.Base) {
+			c.Fail("contract type", row["ctType"], "is not linear in the base asset")
+		}
+		l.Units.Contract = c.Positive("contract value", row["ctVal"])
+		if multiplier := bound("ctMult"); multiplier.IsPos() {
+			l.Units.Contract = l.Units.Base(&c, multiplier)
+		}
+		// On spot this bound is in USDT, and the others on value are in USD, so OKX is left to apply those.
+		i.MarketQty = l.Units.Range(venue.Range{Max: bound("maxMktSz")})
+	}
+	i.Price.Step = c.Positive("tick size", row["tickSz"])
+	i.Qty = l.Units.Range(venue.Range{Min: bound("minSz"), Max: bound("maxLmtSz"), Step: c.Positive("lot size", row["lotSz"])})
+	return l, c.Err
+}

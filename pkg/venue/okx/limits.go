@@ -1,0 +1,62 @@
+package okx
+
+import (
+	"time"
+
+	"github.com/truefill/truefill/pkg/venue/kit"
+)
+
+// limitWindow is the window of nearly all of OKX's limits. No reply says what is left of one.
+const limitWindow = 2 * time.Second
+
+// endpoint is a REST call other than an order's.
+type endpoint struct {
+	path string
+	// calls are allowed in each limitWindow.
+	calls         int
+	public, large bool
+}
+
+var (
+	getTime        = &endpoint{path: "/public/time", calls: 10, public: true}
+	getInstruments = &endpoint{path: "/public/instruments", calls: 20, public: true, large: true}
+	getTicker      = &endpoint{path: "/market/ticker", calls: 20, public: true}
+	getTickers     = &endpoint{path: "/market/tickers", calls: 20, public: true, large: true}
+	getConfig      = &endpoint{path: "/account/config", calls: 5}
+	getBalance     = &endpoint{path: "/account/balance", calls: 10}
+	getPositions   = &endpoint{path: "/account/positions", calls: 10}
+	getBills       = &endpoint{path: "/account/bills", calls: 10}
+	getOldBills    = &endpoint{path: "/account/bills-archive", calls: 5}
+	getOrder       = &endpoint{path: "/trade/order", calls: 60}
+	getPending     = &endpoint{path: "/trade/orders-pending", calls: 60}
+	getHistory     = &endpoint{path: "/trade/orders-history", calls: 40}
+	getOldHistory  = &endpoint{path: "/trade/orders-history-archive", calls: 20}
+	getFills       = &endpoint{path: "/trade/fills", calls: 60}
+	getOldFills    = &endpoint{path: "/trade/fills-history", calls: 10}
+	postCountdown  = &endpoint{path: "/trade/cancel-all-after", calls: 2}
+)
+
+// limits are one account's allowances.
+type limits struct {
+	endpoints map[*endpoint]*kit.Limit
+	// single and batched count each action's orders by instrument, apart.
+	single, batched [len(commands)]*kit.Limit
+	// swaps counts the account's new and amended orders in swaps.
+	swaps, connections *kit.Limit
+}
+
+func newLimits(core *kit.Core) limits {
+	l := limits{
+		endpoints: map[*endpoint]*kit.Limit{}, swaps: core.NewLimit(1000, limitWindow), connections: core.NewLimit(3, time.Second),
+	}
+	for _, e := range []*endpoint{
+		getTime, getInstruments, getTicker, getTickers, getConfig, getBalance, getPositions, getBills, getOldBills,
+		getOrder, getPending, getHistory, getOldHistory, getFills, getOldFills, postCountdown,
+	} {
+		l.endpoints[e] = core.NewLimit(e.calls, limitWindow)
+	}
+	for action := range commands {
+		l.single[action], l.batched[action] = core.NewLimit(60, limitWindow), core.NewLimit(300, limitWindow)
+	}
+	return l
+}

@@ -1,0 +1,87 @@
+// Package okx is the adapter for OKX v5: spot, and perpetual swaps settled in USDT.
+package okx
+
+import (
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/socket"
+)
+
+const (
+	title       = "OKX"
+	restPath    = "/api/v5"
+	socketPath  = "/ws/v5"
+	privatePath = socketPath + "/private"
+	publicPath  = socketPath + "/public"
+	maxBatch    = 20
+	// orderTag marks our orders, so that the cancel countdown spares the account's others.
+	orderTag = "truefill"
+)
+
+var capabilities = venue.Capabilities{
+	Perpetuals: true, Amend: true, QuoteSized: true, Batch: maxBatch,
+	KeepsUnfilled: 2 * time.Hour, MinCancelAfter: 10 * time.Second, MaxCancelAfter: 120 * time.Second,
+}
+
+// Adapter declares OKX.
+func Adapter() venue.Adapter {
+	return venue.Adapter{
+		Name: "okx", Title: title, Passphrase: true, Can: capabilities,
+		Hosts: map[string]venue.Endpoints{
+			venue.Production: {RESTURL: "https://www.okx.com", WSURL: "wss://ws.okx.com", MarketURL: "wss://ws.okx.com"},
+			venue.Demo:       {RESTURL: "https://www.okx.com", WSURL: "wss://wspap.okx.com", MarketURL: "wss://wspap.okx.com"},
+		},
+		New: func(config venue.Config) (venue.Venue, error) { return New(config) },
+	}
+}
+
+// Client is one OKX account. It holds no goroutine outside its calls, and needs no closing.
+type Client struct {
+	*kit.Core
+	hosts venue.Endpoints
+	// demo is sent as a header, since demo trading shares production's REST host.
+	demo    bool
+	key     key
+	limits  limits
+	symbols *kit.Catalog[market]
+	// listed is set once the instruments have been read.
+	listed atomic.Bool
+	// sharedMargin is set for an account in multi-currency margin mode, whose spot orders take another trade mode.
+	sharedMargin atomic.Bool
+}
+
+// New checks the configuration and returns a client. It does no I/O.
+func New(config venue.Config) (*Client, error) {
+	hosts, err := Adapter().Endpoints(config)
+	if err != nil {
+		return nil, err
+	}
+	key, err := parseKey(config)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{key: key, demo: strings.EqualFold(strings.TrimSpace(config.Environment), venue.Demo), hosts: venue.Endpoints{
+		RESTURL:   strings.TrimSuffix(hosts.RESTURL, restPath),
+		WSURL:     socketBase(hosts.WSURL) + privatePath,
+		MarketURL: socketBase(hosts.MarketURL) + publicPath,
+	}}
+	timing := kit.DefaultTiming()
+	timing.Socket.Heartbeat = &socket.Heartbeat{Ping: []byte("ping"), IsPong: func(message []byte) bool { return string(message) == "pong" }}
+	c.Core = kit.New(config, kit.Spec{Title: title, Timing: timing, ReadClock: c.readClock, Judge: c.judge})
+	c.limits = newLimits(c.Core)
+	c.symbols = kit.NewCatalog(c.Core, capabilities, c.list)
+	return c, nil
+}
+
+// socketBase allows for a URL that was given with its path.
+func socketBase(url string) string {
+	base, _, _ := strings.Cut(url, socketPath)
+	return base
+}
+
+// Capabilities never changes.
+func (*Client) Capabilities() venue.Capabilities { return capabilities }

@@ -1,0 +1,255 @@
+package okx
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/scan"
+)
+
+// orderRow gathers an order, from REST or the stream.
+type orderRow struct {
+	kind, instrument, id, clientID               scan.Value
+	side, orderType, sizedIn, reduceOnly         scan.Value
+	price, size, executed                        scan.Value
+	state, cancelSource, category                scan.Value
+	created, updated                             scan.Value
+	amendID, amendResult, amendCode, amendReason scan.Value
+	fill                                         fill
+}
+
+// fill is the part of a row that describes one trade.
+type fill struct{ id, price, size, fee, feeAsset, role, time scan.Value }
+
+func (o *orderRow) scan(s *scan.Scanner) {
+	*o = orderRow{}
+	for open := s.Open('{'); open && s.More(); {
+		switch name, v := s.Name(), s.Value(); string(name) {
+		case "instType":
+			o.kind = v
+		case "instId":
+			o.instrument = v
+		case "ordId":
+			o.id = v
+		case "clOrdId":
+			o.clientID = v
+		case "side":
+			o.side = v
+		case "ordType":
+			o.orderType = v
+		case "tgtCcy":
+			o.sizedIn = v
+		case "reduceOnly":
+			o.reduceOnly = v
+		case "px":
+			o.price = v
+		case "sz":
+			o.size = v
+		case "accFillSz":
+			o.executed = v
+		case "state":
+			o.state = v
+		case "cancelSource":
+			o.cancelSource = v
+		case "category":
+			o.category = v
+		case "cTime":
+			o.created = v
+		case "uTime":
+			o.updated = v
+		case "reqId":
+			o.amendID = v
+		case "amendResult":
+			o.amendResult = v
+		case "code":
+			o.amendCode = v
+		case "msg":
+			o.amendReason = v
+		case "tradeId":
+			o.fill.id = v
+		case "fillPx":
+			o.fill.price = v
+		case "fillSz":
+			o.fill.size = v
+		case "fillFee":
+			o.fill.fee = v
+		case "fillFeeCcy":
+			o.fill.feeAsset = v
+		case "execType":
+			o.fill.role = v
+		case "fillTime":
+			o.fill.time = v
+		}
+	}
+}
+
+const unlisted = "is not a spot pair or a listed USDT swap"
+
+// report converts the row. It has no CumQuote, since OKX gives only a rounded average price.
+func (o *orderRow) report(source pb.Source, l *listing) (*pb.Report, error) {
+	var c scan.Converter
+	if l == nil {
+		c.Fail("instrument", o.instrument, unlisted)
+		return nil, c.Err
+	}
+	r := &pb.Report{
+		Source: source, Symbol: l.Instrument.Symbol, VenueOrderId: orderID(&c, o.id), ClientOrderId: c.Label("client order id", o.clientID),
+		CumQty: l.Units.Base(&c, c.Amount("executed size", o.executed)).String(),
+		Side:   side(&c, o.side), ReduceOnly: o.reduceOnly.Is("true"), Origin: originOfCategory(o.category),
+		VenueTime: pb.At(o.updated.Time()), VenueCreatedAt: pb.At(o.created.Time()),
+	}
+	o.setTerms(&c, r, l)
+	o.setStatus(&c, r)
+	// A REST row repeats its latest trade without the fee, and the venue's own orders show 0 for the id that their fills have.
+	if source == pb.Source_STREAM && len(o.fill.id.Bytes()) > 0 && !o.fill.id.Is("0") {
+		r.Trades = []*pb.Trade{o.fill.trade(&c, l)}
+	}
+	if len(o.amendResult.Bytes()) > 0 {
+		o.setAmendResult(r)
+	}
+	if c.Err != nil {
+		return nil, c.Err
+	}
+	return r, nil
+}
+
+func (o *orderRow) setTerms(c *scan.Converter, r *pb.Report, l *listing) {
+	r.Type, r.TimeInForce = pb.OrderType_LIMIT, pb.TimeInForce_GTC
+	switch string(o.orderType.Bytes()) {
+	case "limit", "mmp":
+	case "post_only", "mmp_and_post_only":
+		r.PostOnly = true
+	case "ioc":
+		r.TimeInForce = pb.TimeInForce_IOC
+	case "fok":
+		r.TimeInForce = pb.TimeInForce_FOK
+	case "market", "optimal_limit_ioc":
+		r.Type, r.TimeInForce = pb.OrderType_MARKET, 0
+	default:
+		r.Type, r.TimeInForce = 0, 0
+	}
+	market := r.GetType() == pb.OrderType_MARKET
+	if !market {
+		r.Price = c.Optional("price", o.price)
+	}
+	// A spot market buy is sized in the quote asset unless it says otherwise.
+	inQuote := market && o.kind.Is(spot) && (o.sizedIn.Is("quote_ccy") || (r.GetSide() == pb.Side_BUY && !o.sizedIn.Is("base_ccy")))
+	l.Units.SetSize(c, r, c.Amount("size", o.size), inQuote)
+}
+
+// cancelReasons puts OKX's cancel sources into words.
+var cancelReasons = map[string]string{
+	"0": "cancelled by the system", "2": "not enough margin", "3": "not enough margin", "4": "the borrowing limit was reached",
+	"6": "auto-deleveraging", "7": "the contract was delivered", "9": "not enough balance after funding",
+	"13": "fill-or-kill could not be filled", "14": "immediate-or-cancel was not filled", "15": "the price is beyond the limit",
+	"17": "the position was closed", "20": "the cancel countdown ran out", "22": "reduce-only: other orders cover the position",
+	"23": "reduce-only: other orders cover the position", "31": "post-only would have taken liquidity",
+	"32": "self-trade prevention", "33": "too many matches",
+}
+
+func (o *orderRow) setStatus(c *scan.Converter, r *pb.Report) {
+	switch string(o.state.Bytes()) {
+	case "live":
+		r.Status = pb.Status_WORKING
+	case "partially_filled":
+		r.Status = pb.Status_PARTIALLY_FILLED
+	case "filled":
+		r.Status = pb.Status_FILLED
+	case "mmp_canceled":
+		r.Status, r.Reason = pb.Status_CANCELED, "market maker protection (mmp_canceled)"
+	case "canceled":
+		r.Status = pb.Status_CANCELED
+		if o.cancelSource.Is("1") || o.cancelSource.Is("") { // The account asked.
+			return
+		}
+		source := o.cancelSource.Text(venue.MaxName / 2)
+		r.Reason = cmp.Or(cancelReasons[source], "cancelled by OKX") + " (cancelSource " + source + ")"
+		if source == "13" || source == "14" { // OKX has no state for an order that its own terms ended.
+			r.Status = pb.Status_EXPIRED
+		}
+	case "":
+		c.Fail("state", o.state, "")
+	default:
+		r.RawStatus = o.state.Text(venue.MaxName)
+	}
+}
+
+func (o *orderRow) setAmendResult(r *pb.Report) {
+	attempt, ok := o.amendID.ID()
+	if !ok || attempt > math.MaxUint32 { // Somebody else's amend.
+		return
+	}
+	switch result := string(o.amendResult.Bytes()); result {
+	case "0":
+		r.AmendAttempt = uint32(attempt)
+	case "-1", "1":
+		code, reason := o.amendCode.Text(venue.MaxName), o.amendReason.Text(venue.MaxMessage)
+		r.AmendAttempt, r.AmendRefusal = uint32(attempt), &pb.Refusal{
+			Code: pb.CodeVenueRejected, By: pb.ByVenue, VenueCode: code, VenueMessage: reason,
+			Message: "OKX took the amend, and then refused it with " + code + ": " + reason,
+		}
+	}
+}
+
+func (f *fill) trade(c *scan.Converter, l *listing) *pb.Trade {
+	t := &pb.Trade{
+		TradeId: c.Label("trade id", f.id), Qty: l.Units.Base(c, c.Positive("fill size", f.size)).String(),
+		Price: c.Amount("fill price", f.price).String(), FeeAsset: c.Label("fee currency", f.feeAsset),
+		Maker: f.role.Is("M"), VenueTime: pb.At(f.time.Time()),
+	}
+	var fee dec.D
+	if len(f.fee.Bytes()) > 0 {
+		fee = c.Decimal("fee", f.fee)
+	}
+	if t.Fee = l.Units.Fee(fee).String(); t.GetTradeId() == "" {
+		c.Fail("trade id", f.id, "")
+	}
+	if t.GetVenueTime() == nil {
+		c.Fail("fill time", f.time, "is not a time")
+	}
+	return t
+}
+
+// orderID keeps the digits as they are: OKX's ids are strings, and have grown before.
+func orderID(c *scan.Converter, v scan.Value) string {
+	id := c.Label("order id", v)
+	if !isOrderID(id) {
+		c.Fail("order id", v, "is not an id")
+	}
+	return id
+}
+
+func isOrderID(id string) bool {
+	for _, digit := range []byte(id) {
+		if digit < '0' || digit > '9' {
+			return false
+		}
+	}
+	return id != "" && id != "0"
+}
+
+func side(c *scan.Converter, v scan.Value) pb.Side {
+	switch string(v.Bytes()) {
+	case "buy":
+		return pb.Side_BUY
+	case "sell":
+		return pb.Side_SELL
+	}
+	c.Fail("side", v, "is neither buy nor sell")
+	return 0
+}
+
+func originOfCategory(category scan.Value) pb.Origin {
+	switch string(category.Bytes()) {
+	case "full_liquidation", "partial_liquidation":
+		return pb.Origin_LIQUIDATION
+	case "adl":
+		return pb.Origin_AUTO_DELEVERAGING
+	case "delivery", "auto_conversion":
+		return pb.Origin_SETTLEMENT
+	}
+	return 0
+}

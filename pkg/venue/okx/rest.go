@@ -1,0 +1,115 @@
+package okx
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
+)
+
+// pageSize is the most rows in a reply.
+const pageSize = 100
+
+func (c *Client) header() http.Header {
+	header := http.Header{"Content-Type": {"application/json"}}
+	if c.demo {
+		header.Set("X-Simulated-Trading", "1")
+	}
+	return header
+}
+
+// call makes a GET or, with a body, a POST, and gives each row of the reply to read.
+func (c *Client) call(ctx context.Context, priority venue.Priority, e *endpoint, query url.Values, body []byte, read rowReader) error {
+	method, target := http.MethodGet, restPath+e.path
+	if body != nil {
+		method = http.MethodPost
+	}
+	name := method + " " + target
+	if len(query) > 0 {
+		target += "?" + query.Encode()
+	}
+	cost := kit.Cost{Priority: priority, Weight: 1, Limit: c.limits.endpoints[e]}
+	if e == getOrder {
+		cost.Key = query.Get("instId")
+	}
+	reply, err := c.Do(ctx, kit.Call{Name: name, Cost: cost, Signed: !e.public, Large: e.large, Build: func(ctx context.Context) (*http.Request, error) {
+		request, err := http.NewRequestWithContext(ctx, method, c.hosts.RESTURL+target, bytes.NewReader(body))
+		if err != nil {
+			return nil, err
+		}
+		if request.Header = c.header(); !e.public {
+			c.key.signInto(request.Header, c.Now(), method, target, body)
+		}
+		return request, nil
+	}})
+	if err != nil {
+		return err
+	}
+	if err := readRows(reply, read); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+// one makes a call whose reply is a single row.
+func (c *Client) one(ctx context.Context, priority venue.Priority, e *endpoint, query url.Values, body []byte) (row fields, err error) {
+	err = c.call(ctx, priority, e, query, body, func(s *scan.Scanner, _ func() []byte) { row = scanFields(s) })
+	if err == nil && len(row) == 0 {
+		err = errors.New("the venue's reply to " + restPath + e.path + " is empty")
+	}
+	return row, err
+}
+
+// pagedReader is a rowReader that returns the id by which its listing is paged.
+type pagedReader func(s *scan.Scanner, raw func() []byte) (id scan.Value)
+
+// page reads the rows that are older than a cursor, newest first. It returns the next cursor, which is empty at the end.
+func (c *Client) page(ctx context.Context, priority venue.Priority, e *endpoint, query url.Values, cursor string, read pagedReader) (string, error) {
+	query.Set("limit", strconv.Itoa(pageSize))
+	if query.Del("after"); cursor != "" {
+		query.Set("after", cursor)
+	}
+	rows, last := 0, int64(0)
+	err := c.call(ctx, priority, e, query, nil, func(s *scan.Scanner, raw func() []byte) {
+		rows++
+		if id, ok := read(s, raw).ID(); ok && id > 0 {
+			last = id
+		}
+	})
+	switch {
+	case err != nil || rows < pageSize:
+		return "", err
+	case last == 0:
+		return "", kit.ErrStuck
+	}
+	return strconv.FormatInt(last, 10), nil
+}
+
+// between adds a span of Unix milliseconds to a query. With both ends, a page is always the span's newest.
+func between(query url.Values, start, end int64) url.Values {
+	query.Set("begin", strconv.FormatInt(max(start, 1), 10))
+	query.Set("end", strconv.FormatInt(end, 10))
+	return query
+}
+
+// How far back OKX's listings reach, each less an hour, so that a row cannot age out while it is being read.
+const (
+	fillsReach   = 3*24*time.Hour - time.Hour
+	historyReach = 7*24*time.Hour - time.Hour
+	archiveReach = 89 * 24 * time.Hour
+)
+
+func (c *Client) within(reach time.Duration, at time.Time) bool { return at.After(c.Now().Add(-reach)) }
+
+func (c *Client) readClock(ctx context.Context, priority venue.Priority) (time.Time, error) {
+	row, err := c.one(ctx, priority, getTime, nil, nil)
+	return row["ts"].Time(), err
+}

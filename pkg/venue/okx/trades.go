@@ -1,0 +1,184 @@
+package okx
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
+	"github.com/truefill/truefill/pkg/venue/scan"
+)
+
+const (
+	// tradeSpan is short enough that a span which covers the present lies within fillsReach.
+	tradeSpan = 48 * time.Hour
+	// billPrefix and a bill id stand in for the order of a trade that has none.
+	billPrefix = "bill"
+)
+
+// fillRow gathers a row of the trade history.
+type fillRow struct {
+	kind, instrument, orderID, clientID, billID, side, subType, recorded scan.Value
+	fill
+}
+
+func (f *fillRow) scan(s *scan.Scanner) {
+	for open := s.Open('{'); open && s.More(); {
+		switch name, v := s.Name(), s.Value(); string(name) {
+		case "instType":
+			f.kind = v
+		case "instId":
+			f.instrument = v
+		case "ordId":
+			f.orderID = v
+		case "clOrdId":
+			f.clientID = v
+		case "billId":
+			f.billID = v
+		case "side":
+			f.side = v
+		case "subType":
+			f.subType = v
+		case "ts":
+			f.recorded = v
+		case "tradeId":
+			f.id = v
+		case "fillPx":
+			f.price = v
+		case "fillSz":
+			f.size = v
+		case "fee":
+			f.fee = v
+		case "feeCcy":
+			f.feeAsset = v
+		case "execType":
+			f.role = v
+		case "fillTime":
+			f.time = v
+		}
+	}
+}
+
+// origin says who caused the row, and whether it is a trade at all.
+func (f *fillRow) origin() (origin pb.Origin, trades bool) {
+	switch n, _ := f.subType.Integer(); {
+	case n >= 100 && n <= 107:
+		return pb.Origin_LIQUIDATION, true
+	case n >= 125 && n <= 128:
+		return pb.Origin_AUTO_DELEVERAGING, true
+	case n == 112, n == 113:
+		return pb.Origin_SETTLEMENT, true
+	case n == 173, n == 174: // Funding.
+		return 0, false
+	}
+	return 0, true
+}
+
+func (f *fillRow) row(l *listing) (row venue.TradeRow, err error) {
+	var c scan.Converter
+	if l == nil {
+		c.Fail("instrument", f.instrument, unlisted)
+		return row, c.Err
+	}
+	if f.time.Time().IsZero() {
+		f.time = f.recorded
+	}
+	row = venue.TradeRow{Trade: f.trade(&c, l), Side: side(&c, f.side), ClientOrderID: c.Label("client order id", f.clientID)}
+	row.Origin, _ = f.origin()
+	if f.orderID != nil && (f.orderID.Is("") || f.orderID.Is("0")) {
+		row.VenueOrderID = billPrefix + c.ID("bill id", f.billID)
+	} else {
+		row.VenueOrderID = orderID(&c, f.orderID)
+	}
+	return row, c.Err
+}
+
+// fillReader adds the rows of the trade history to a listing.
+func fillReader(find finder, into *venue.Trades) pagedReader {
+	return func(s *scan.Scanner, raw func() []byte) scan.Value {
+		var f fillRow
+		f.scan(s)
+		if _, trades := f.origin(); !trades || foreign(f.kind, f.instrument) {
+			return f.billID
+		}
+		if row, err := f.row(find(f.kind, f.instrument)); err != nil {
+			into.Unreadable = append(into.Unreadable, venue.NewUnreadable(pb.Source_REST, err, raw()))
+		} else {
+			into.Rows = append(into.Rows, row)
+		}
+		return f.billID
+	}
+}
+
+// Trades reads the page of a symbol's trades that follows cursor, oldest first.
+func (c *Client) Trades(ctx context.Context, symbol, cursor string, since time.Time) (venue.Trades, error) {
+	if err := c.symbols.Need(ctx, venue.Poll); err != nil {
+		return venue.Trades{}, err
+	}
+	return c.TradesByTime(cursor, since, tradeSpan, func(start, end int64, cursor string) (page venue.Trades, err error) {
+		e := getFills
+		if !c.within(fillsReach, time.UnixMilli(start)) {
+			e = getOldFills
+		}
+		page.Next, err = c.page(ctx, venue.Poll, e, between(about(symbol), start, end), cursor, fillReader(c.finder(ctx, venue.Poll, nil), &page))
+		return page, err
+	})
+}
+
+// OrderTrades lists every trade of one order, oldest first. A list that OKX can no longer complete has an unreadable row beside it.
+func (c *Client) OrderTrades(ctx context.Context, symbol, venueOrderID string) (venue.Trades, error) {
+	if err := c.symbols.Need(ctx, venue.Poll); err != nil {
+		return venue.Trades{}, err
+	}
+	// The recent listing would silently leave out an old order's early trades, and the long one is scarce. The order's age decides.
+	order, err := c.Order(ctx, venue.Poll, venue.OrderRef{Symbol: symbol, VenueOrderID: venueOrderID})
+	if _, unreadable := errors.AsType[*venue.UnreadableError](err); err != nil && !unreadable && !errors.Is(err, venue.ErrNotFound) {
+		return venue.Trades{}, err
+	}
+	created, endpoints := pb.Time(order.GetVenueCreatedAt()), []*endpoint{getFills}
+	if !c.within(fillsReach, created) {
+		endpoints = append(endpoints, getOldFills)
+	}
+	var all venue.Trades
+	for _, e := range endpoints {
+		if err := c.readFillsOf(ctx, e, symbol, venueOrderID, &all); err != nil {
+			return venue.Trades{}, err
+		}
+	}
+	var traded dec.D
+	seen := map[string]bool{}
+	all.Rows = slices.DeleteFunc(all.Rows, func(row venue.TradeRow) bool {
+		if row.VenueOrderID != venueOrderID || seen[row.Trade.GetTradeId()] {
+			return true
+		}
+		seen[row.Trade.GetTradeId()], traded = true, traded.Add(dec.Of(row.Trade.GetQty()))
+		return false
+	})
+	slices.Reverse(all.Rows)
+	if !c.within(archiveReach, created) && traded.LessThan(dec.Of(order.GetCumQty())) {
+		problem := errors.New("OKX keeps trades for three months, and no longer has all of this order's")
+		all.Unreadable = append(all.Unreadable, venue.NewUnreadable(pb.Source_REST, problem, []byte(symbol+" order "+venueOrderID)))
+	}
+	return all, nil
+}
+
+func (c *Client) readFillsOf(ctx context.Context, e *endpoint, symbol, venueOrderID string, into *venue.Trades) error {
+	query, read := about(symbol), fillReader(c.finder(ctx, venue.Poll, nil), into)
+	if isOrderID(venueOrderID) {
+		query.Set("ordId", venueOrderID)
+		return kit.Pages(func(cursor string) (string, error) { return c.page(ctx, venue.Poll, e, query, cursor, read) })
+	}
+	bill, err := strconv.ParseInt(strings.TrimPrefix(venueOrderID, billPrefix), 10, 64)
+	if err != nil {
+		return errors.New("that is not the id of an OKX order")
+	}
+	query.Set("before", strconv.FormatInt(bill-1, 10))
+	_, err = c.page(ctx, venue.Poll, e, query, strconv.FormatInt(bill+1, 10), read)
+	return err
+}
