@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -83,15 +84,24 @@ func (c *Conn) Breaks() uint64 { return c.breaks.Load() }
 func (c *Conn) Close() { c.NATS.Close() }
 
 // Marshaler is a message of the schema.
-type Marshaler interface{ MarshalVT() ([]byte, error) }
+type Marshaler interface {
+	MarshalVT() ([]byte, error)
+	SizeVT() int
+	MarshalToSizedBufferVT(buffer []byte) (int, error)
+}
+
+// encodings holds buffers for Publish. NATS copies what it is given.
+var encodings = sync.Pool{New: func() any { return new([]byte) }}
 
 // Publish sends a message without waiting for any acknowledgement.
 func (c *Conn) Publish(subject string, message Marshaler) error {
-	data, err := message.MarshalVT()
-	if err != nil {
+	data, size := encodings.Get().(*[]byte), message.SizeVT()
+	defer encodings.Put(data)
+	*data = slices.Grow((*data)[:0], size)[:size]
+	if _, err := message.MarshalToSizedBufferVT(*data); err != nil {
 		return err
 	}
-	return c.NATS.Publish(subject, data)
+	return c.NATS.Publish(subject, *data)
 }
 
 // Store sends a message and waits until its stream has it.

@@ -25,9 +25,9 @@ var (
 
 // page gathers encoded messages, so that a protobuf reader's are never decoded.
 type page struct {
-	json   bool
-	fields []byte
-	size   int
+	json  bool
+	parts []part
+	size  int
 	// more is set when the page ends before the news does.
 	more bool
 }
@@ -45,16 +45,21 @@ func (p *page) add(f *field, data []byte) bool {
 		p.more = true
 		return false
 	}
-	p.fields = protowire.AppendBytes(protowire.AppendTag(p.fields, f.number, protowire.BytesType), data)
+	p.parts = append(p.parts, part{f, data})
 	p.size += size
 	return true
 }
 
 // into gives the gathered fields to the message that they belong to.
 func (p *page) into(message proto.Message) {
+	const mostFraming = 8
+	fields := make([]byte, 0, p.size+mostFraming*len(p.parts))
+	for _, part := range p.parts {
+		fields = protowire.AppendBytes(protowire.AppendTag(fields, part.field.number, protowire.BytesType), part.data)
+	}
 	if p.json {
-		_ = proto.Unmarshal(p.fields, message) // As above.
+		_ = proto.Unmarshal(fields, message) // As above.
 	} else {
-		message.ProtoReflect().SetUnknown(p.fields)
+		message.ProtoReflect().SetUnknown(fields)
 	}
 }
