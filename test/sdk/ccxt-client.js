@@ -3,10 +3,11 @@ import assert from "node:assert/strict";
 import ccxt from "ccxt";
 import { credentials, keyType, url, webSocketUrl } from "./harness.js";
 
-function redirect(urls) {
+/** Points every URL in a tree at the simulator. */
+export function redirect(urls) {
   for (const [name, value] of Object.entries(urls)) {
     if (typeof value === "string") {
-      urls[name] = (value.startsWith("ws") ? url.replace("http", "ws") : url) + new URL(value).pathname;
+      urls[name] = (value.startsWith("ws") ? url.replace("http", "ws") : url) + new URL(value).pathname.replace(/\/$/, "");
     } else {
       redirect(value);
     }

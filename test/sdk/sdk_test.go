@@ -24,6 +24,9 @@ type seen struct {
 	Orders  map[string][]order // By the way that the client learned of them.
 	Trades  []trade
 	FreeBTC string
+	// These two are for a venue with perpetuals.
+	Funding  []string // Each payment's id, and what was received.
+	Position string
 }
 
 func TestClientsAgreeWithTheRecord(t *testing.T) {

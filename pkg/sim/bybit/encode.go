@@ -114,6 +114,9 @@ func orderRow(b out, o *exchange.Order, f dialect.Flaws, tooLate bool) out {
 		Word(`,"cancelType":`, why.cancelType).Word(`,"rejectReason":`, why.rejectReason).
 		Quantity(`,"cumExecQty":`, o.Executed, f).Amount(`,"cumExecValue":`, o.ExecutedQuote).
 		Amount(`,"leavesQty":`, leaves).Amount(`,"leavesValue":`, leaves.Times(o.Price))
+	if o.Market.Perpetual { // Clients tell a perpetual's order from a spot one by this member.
+		b = b.Raw(`,"tpslMode":""`)
+	}
 	if o.Executed > 0 {
 		b = b.Amount(`,"avgPrice":`, averagePrice(o))
 	} else {

@@ -59,7 +59,8 @@ func (s *Server) page(r *request, usual, most int64, narrow bool) scope {
 	c := s.scope(r, r.query.Get("symbol"), r.query.Get("baseCoin"), r.query.Get("settleCoin"), narrow)
 	c.Limit = int(min(cmp.Or(r.number("limit", lastMilli), usual), most))
 	if cursor := r.query.Get("cursor"); cursor != "" {
-		seq, _, whole := strings.Cut(cursor, ":")
+		// Some clients escape it a second time.
+		seq, _, whole := strings.Cut(strings.Replace(cursor, "%3A", ":", 1), ":")
 		if c.Below, _ = strconv.ParseInt(seq, 10, 64); !whole || c.Below <= 0 {
 			r.fail(bad("params error: cursor invalid"))
 		}
