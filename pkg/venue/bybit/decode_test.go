@@ -139,6 +139,17 @@ func TestOneRowSpoilsNoOther(t *testing.T) {
 	}
 }
 
+func TestATradeJoinsOnlyTheStateThatFollowsFromIt(t *testing.T) {
+	c := listed(t)
+	const traded = `,"orderStatus":"PartiallyFilled","cumExecQty":"1"`
+	for members, reports := range map[string]int{traded: 1, "": 2, traded + `,"orderId":"2"`: 2, traded + `,"updatedTime":"999"`: 2, traded + `,"category":"linear"`: 2} {
+		h := must(hear(c, pushOf("execution", executionRow("")), pushOf("order", orderRow(members))))
+		if len(h.reports) != reports || len(h.reports[0].GetTrades()) != 1 || h.reports[reports-1].GetCumQty() == "" {
+			t.Errorf("%s gave %v", members, h.reports)
+		}
+	}
+}
+
 func FuzzDecoder(f *testing.F) {
 	for _, seed := range []string{
 		pushOf("order", orderRow(`,"stopOrderType":"Stop","triggerPrice":"1"`), orderRow(`,"orderType":"Market","orderStatus":"Cancelled"`)),

@@ -109,14 +109,14 @@ func (p *push) deliver(ctx context.Context, r *pushedRow, execution bool, out *k
 		out.Flush()
 		in = p.listed(ctx, venue.Doubt, category)(r.symbol)
 	}
-	convert := (*row).order
+	convert, add := (*row).order, (*kit.Events).Join
 	if execution {
-		convert = (*row).execution
+		convert, add = (*row).execution, (*kit.Events).Report
 	}
 	if report, err := convert(&r.row, pb.Source_STREAM, in); err != nil {
 		out.Unreadable(err, r.raw)
 	} else {
-		out.Report(report)
+		add(out, report)
 	}
 }
 

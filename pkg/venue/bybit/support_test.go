@@ -2,6 +2,7 @@ package bybit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -75,9 +76,12 @@ func (*heard) Subscribed()                   {}
 func (h *heard) Reports(r []*pb.Report)      { h.reports = append(h.reports, r...) }
 func (h *heard) Unreadable(u *pb.Unreadable) { h.unreadable = append(h.unreadable, u) }
 
-func hear(c *Client, message string) (h heard, err error) {
-	out := kit.NewEvents(&h)
-	err = c.newEventReader()(context.Background(), []byte(message), out)
+// hear reads messages that arrive together.
+func hear(c *Client, messages ...string) (h heard, err error) {
+	out, read := kit.NewEvents(&h), c.newEventReader()
+	for _, message := range messages {
+		err = errors.Join(err, read(context.Background(), []byte(message), out))
+	}
 	out.Flush()
 	return h, err
 }

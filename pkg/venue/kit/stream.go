@@ -116,6 +116,19 @@ func NewEvents(to venue.StreamHandler) *Events { return &Events{mu: &sync.Mutex{
 // Report adds a report, which is delivered once the input that arrived with it has been read.
 func (e *Events) Report(report *pb.Report) { e.batch = append(e.batch, report) }
 
+// Join is Report for an order's state, from a venue that sends trades apart. If the order's trades came
+// just before it, and it has them counted, the two become one report, and so one event.
+func (e *Events) Join(state *pb.Report) {
+	if n := len(e.batch) - 1; n >= 0 {
+		last := e.batch[n]
+		if len(last.Trades) == 1 && last.CumQty == "" && last.VenueOrderId == state.VenueOrderId && last.Symbol == state.Symbol &&
+			last.Origin == state.Origin && state.CumQty != "0" && !pb.Time(state.VenueTime).Before(pb.Time(last.VenueTime)) {
+			state.Trades, e.batch = last.Trades, e.batch[:n]
+		}
+	}
+	e.Report(state)
+}
+
 // Unreadable delivers a message or row that could not be understood.
 func (e *Events) Unreadable(problem error, raw []byte) {
 	e.Flush()
