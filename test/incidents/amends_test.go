@@ -20,8 +20,8 @@ func (r *rig) awaitAmend(o *pb.Order, want pb.Amend_State) *pb.Order {
 	return r.awaitOrder(o, "amended", func(now *pb.Order) bool { return now.GetAmend().GetState() == want })
 }
 
-func leg(o *pb.Order, number uint32) sim.Ref {
-	return sim.Ref{Order: ids.Client(o.GetOrderId(), number)}
+func (r *rig) amendedLeg(o *pb.Order) sim.Ref {
+	return sim.Ref{Order: ids.Client(o.GetOrderId(), uint32(r.legsAfterAnAmend()-1))}
 }
 
 func TestK1_TheOldLegsCancelDoesNotCloseItsReplacement(t *testing.T) {
@@ -32,7 +32,7 @@ func TestK1_TheOldLegsCancelDoesNotCloseItsReplacement(t *testing.T) {
 		r.amend(o, "move", "", "91")
 		equal(t, "price", r.awaitAmend(o, pb.Amend_APPLIED).GetPrice().GetValue(), "91")
 		r.awaitPassAfter(time.Second)
-		r.converge(2)
+		r.converge(r.legsAfterAnAmend())
 		equal(t, "statuses", r.path(o), "PENDING_NEW WORKING")
 		equal(t, "orders live", r.stats().OpenOrders, 1)
 	})
@@ -47,9 +47,10 @@ func TestK2_AFillDuringAnAmendDoesNotOverfill(t *testing.T) {
 	equal(t, "orders while the cancel is held", r.stats().Orders, 1)
 	r.heal()
 	r.awaitAmend(o, pb.Amend_APPLIED)
-	equal(t, "the new leg", must(r.venue.Fill(r.ctx, sim.FillRequest{Ref: leg(o, 1)}))(t).Qty, "8")
+	trades := must(r.venue.Fill(r.ctx, sim.FillRequest{Ref: r.amendedLeg(o)}))(t).Trades
+	equal(t, "what was left at the venue", trades[len(trades)-1].Qty, "8")
 	equal(t, "average price", r.await(o, "FILLED 10").GetAvgPrice().GetValue(), "90.8")
-	r.converge(2)
+	r.converge(r.legsAfterAnAmend())
 }
 
 func TestK3_TheReplacementsAckIsLost(t *testing.T) {
@@ -58,15 +59,18 @@ func TestK3_TheReplacementsAckIsLost(t *testing.T) {
 		o := r.rest("a", sol)
 		r.fault("lose-replies", "mute-stream")
 		r.amend(o, "move", "", "91")
-		r.awaitStats("the new leg", func(s sim.Stats) bool { return s.Orders == 2 })
+		r.eventually(func() error {
+			amended, _ := r.venue.Order(r.ctx, r.amendedLeg(o))
+			return unless(amended.Price == "91", "the venue has not seen the new price")
+		})
 		if end == "FILLED 10" {
-			must(r.venue.Fill(r.ctx, sim.FillRequest{Ref: leg(o, 1)}))(t)
+			must(r.venue.Fill(r.ctx, sim.FillRequest{Ref: r.amendedLeg(o)}))(t)
 		} else {
 			r.cancel(o)
 		}
 		r.await(o, end)
 		r.heal()
-		r.converge(2)
+		r.converge(r.legsAfterAnAmend())
 		equal(t, "orders live", r.stats().OpenOrders, 0)
 	})
 }
@@ -107,6 +111,12 @@ func TestCancelledButTheNewLegWasRefused(t *testing.T) {
 	o := r.await(r.place(intent), "WORKING 0")
 	r.amend(o, "cross", "", "160")
 	now := r.awaitAmend(o, pb.Amend_FAILED)
+	if r.adapter.Can.Amend { // There is no new leg. The venue refuses the price or cancels the order, and the books must say which.
+		equal(t, "price", now.GetPrice().GetValue(), "90")
+		r.converge(1)
+		equal(t, "executed", r.get(o).GetExecutedQty(), "0")
+		return
+	}
 	failure := now.GetAmend().GetFailure()
 	equal(t, "outcome", state(now)+" "+failure.GetCode()+" "+failure.GetBy()+": "+failure.GetVenueMessage(),
 		"CANCELED 0 REPLACEMENT_REFUSED venue: Order would immediately match and take.")
@@ -120,5 +130,5 @@ func TestAnOrderOutlastsTheVenuesLimitOnAmends(t *testing.T) {
 		reply := must(r.client.AmendAndWait(r.ctx, &pb.Amendment{Order: truefill.Ref(o), Key: qty, Qty: qty}))(t)
 		equal(t, "quantity", reply.GetOrder().GetQty(), qty)
 	}
-	r.converge(2)
+	r.converge(r.legsAfterAnAmend()) // The venue that cannot amend a price also allows an order only ten resizes.
 }

@@ -17,8 +17,8 @@ var steady = flag.Bool("steady", false, "measure the request weight of a steady 
 
 func keptVenue(r *rig) { r.options.Dir = r.t.TempDir() }
 
-// enforceLimits stops the services, and brings the venue back with Binance's
-// limits, under which placing 2,000 orders would have taken seven minutes.
+// enforceLimits stops the services, and brings the venue back with its real
+// limits, under which placing 2,000 orders would have taken up to seven minutes.
 // Its clock is set to the start of a minute, so that a case has one whole window.
 func (r *rig) enforceLimits() {
 	r.t.Helper()
@@ -61,7 +61,7 @@ func TestTwoThousandOrdersReconcileWithinTheLimits(t *testing.T) {
 	t.Logf("live after %s", time.Since(began).Round(time.Millisecond))
 	check(t, r.disagreement())
 	r.neverLimited()
-	check(t, unless(r.stats().Weight < 3000, "that leaves too little of polling's share for the rest of the minute"))
+	check(t, unless(!r.habits.weighs || r.stats().Weight < 3000, "that leaves too little of polling's share for the rest of the minute"))
 }
 
 func TestN1_AStartOnThreeHundredSymbolsDrawsNoBan(t *testing.T) {
@@ -84,7 +84,7 @@ func TestN2_RetryAfterStopsEveryServiceEvenAcrossARestart(t *testing.T) {
 		r := start(t)
 		o := r.rest("a", sol)
 		began := time.Now()
-		r.inject(sim.Fault{Name: "rate-limit", Delay: wait, Duration: wait / 2})
+		r.inject(sim.Fault{Name: r.habits.waitFault, Delay: wait, Duration: wait / 2})
 		r.awaitReason("rate-limited")
 		r.eventually(func() error {
 			bucket, err := r.conn.JS.KeyValue(r.ctx, "VENUE_PAUSES")
@@ -94,7 +94,10 @@ func TestN2_RetryAfterStopsEveryServiceEvenAcrossARestart(t *testing.T) {
 			return err
 		})
 		r.restart(theIngest) // It would subscribe again, were it not for the pause.
-		calls := r.stats().Requests
+		calls, bans := r.stats().Requests, r.stats().Banned
+		if r.habits.waitFault != "ban" {
+			bans = 0
+		}
 		if restart {
 			r.stop(allServices...)
 			r.nats.Restart()
@@ -109,7 +112,7 @@ func TestN2_RetryAfterStopsEveryServiceEvenAcrossARestart(t *testing.T) {
 		})
 		r.await(o, "CANCELED 0")
 		r.converge(1)
-		equal(t, "418s", r.stats().Banned, 0)
+		equal(t, "bans", r.stats().Banned, bans)
 	})
 }
 
@@ -125,7 +128,11 @@ func TestN3_ClockSkewDelaysACancelButDoesNotFakeIt(t *testing.T) {
 		}
 		return ""
 	})
-	check(t, unless(strings.HasPrefix(failures, "-1021:CANCEL_REQUESTED"), "the cancels failed with %q", failures))
+	if r.habits.fastClock == "" {
+		equal(t, "failures at a venue that allows this much skew", failures, "")
+	} else {
+		check(t, unless(strings.HasPrefix(failures, r.habits.fastClock+":CANCEL_REQUESTED"), "the cancels failed with %q", failures))
+	}
 	r.converge(1)
 }
 
@@ -135,12 +142,16 @@ func TestTradingGoesOnOncePollingHasUsedItsShare(t *testing.T) {
 	r.enforceLimits()
 	r.settings.ReconcileInterval = 100 * time.Millisecond
 	r.run(allServices...)
-	r.awaitReason("the request budget has no room")
+	if r.habits.weighs {
+		r.awaitReason("the request budget has no room")
+	} else { // Polling has allowances of its own, and must only stay within them.
+		r.awaitPassAfter(3 * time.Second)
+	}
 	r.cancel(o)
 	r.await(o, "CANCELED 0")
 
 	// A new fsm needs the trading rules before it takes an order, and other callers have spent weight too.
-	for r.stats().Weight < 3600 {
+	for r.habits.weighs && r.stats().Weight < 3600 {
 		check(t, must(http.Get(r.server.URL()+"/api/v3/exchangeInfo"))(t).Body.Close()) //nolint:bodyclose // It is closed here.
 	}
 	r.restart(theFSM)

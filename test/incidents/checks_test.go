@@ -201,7 +201,7 @@ func (r *rig) position(symbol string, external bool) string {
 }
 
 func idOf(o sim.Order) string {
-	if strings.HasPrefix(o.ClientOrderID, "web_") {
+	if strings.HasPrefix(o.ClientOrderID, "web") {
 		return ids.External(accountName, o.Symbol, o.VenueOrderID)
 	}
 	orderID, _, _ := ids.ParseClient("tf", o.ClientOrderID)

@@ -136,7 +136,10 @@ func TestADefiniteRefusalIsRetriedUnderTheSameID(t *testing.T) {
 		pb.CodeClockSkew:   {Name: "clock-skew", Delay: -3 * time.Second},
 	}, func(t *testing.T, fault sim.Fault) {
 		r := start(t)
-		r.stop(theReconciler) // So that it is the order that meets the fault.
+		r.stop(theReconciler)                                       // So that it is the order that meets the fault.
+		if fault.Name == "clock-skew" && r.habits.fastClock == "" { // Only a deadline that has passed is refused.
+			fault.Delay = 2 * order.AttemptWindow
+		}
 		r.inject(fault)
 		o := r.rest("a", sol)
 		failures := pick(r.events(o), func(e *pb.Event) string { return e.GetPlaceFailed().GetRefusal().GetCode() })
@@ -153,7 +156,7 @@ func TestRetriesEndAtTheSendByTime(t *testing.T) {
 	variants(t, map[string]func(r *rig, attempt int){
 		"429": func(r *rig, _ int) { r.inject(sim.Fault{Name: "rate-limit", Delay: time.Second}) },
 		// The adapter measures again after each refusal, so the clock has to keep stepping away.
-		"-1021": func(r *rig, step int) {
+		"clock": func(r *rig, step int) {
 			r.inject(sim.Fault{Name: "clock-skew", Delay: time.Duration(step) * 10 * time.Second})
 		},
 	}, func(t *testing.T, refuse func(*rig, int)) {
@@ -195,7 +198,7 @@ func TestAnOperatorResolvesAnOrderInDoubt(t *testing.T) {
 			check(t, err)
 			reasons += listed.GetDoubtReason()
 		}
-		check(t, unless(strings.Contains(reasons, "-1007"), "the list of orders in doubt says %q", reasons))
+		check(t, unless(strings.Contains(reasons, r.habits.timeout), "the list of orders in doubt says %q", reasons))
 		r.awaitReason("orders in doubt: 1")
 		r.eventually(func() error {
 			_, err := r.client.Resolve(r.ctx, truefill.Ref(o), "support says so")

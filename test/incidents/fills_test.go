@@ -84,7 +84,9 @@ func TestE2_TradeIDsBelongToTheirSymbol(t *testing.T) {
 		}
 		r.fill(x, "")
 		r.await(x, "FILLED 10")
-		equal(t, "the second symbol's trade id", r.fill(y, "").Trades[0].TradeID, "1")
+		if id := r.fill(y, "").Trades[0].TradeID; r.habits.countsIDs {
+			equal(t, "the second symbol's trade id", id, "1")
+		}
 		r.await(y, "FILLED 10")
 		r.heal()
 		r.converge(2)

@@ -15,6 +15,9 @@ import (
 )
 
 func TestAResetVenueHandsOurIDsToOtherOrders(t *testing.T) {
+	if !habitsOf[venueOf(t).Name].countsIDs {
+		t.Skip("this venue never hands an order id out twice")
+	}
 	r := start(t)
 	open := r.rest("open", sol)
 	done := r.await(r.place(atMarket("done", sol, pb.Side_BUY, "2")), "FILLED 2")
@@ -68,16 +71,15 @@ func TestACancelDoesNotOvertakeItsPlace(t *testing.T) {
 
 func TestANumericKeyDoesNotReachAnotherOrder(t *testing.T) {
 	r := start(t)
-	offTick := resting("1", sol)
+	first, second := r.rest("a", sol).GetVenueOrderId(), r.rest("b", sol).GetVenueOrderId()
+	offTick := resting(first, sol)
 	offTick.Price = "90.0000001"
 	_, err := r.client.Place(r.ctx, offTick)
 	refused(t, err, pb.CodeOffTick)
-	first, second := r.rest("a", sol), r.rest("b", sol)
-	equal(t, "the venue's ids", r.get(first).GetVenueOrderId()+r.get(second).GetVenueOrderId(), "12")
 
-	for _, ref := range []*pb.OrderRef{{Ref: "1"}, {Ref: "2", Strategy: "default"}} {
+	for _, ref := range []*pb.OrderRef{{Ref: first}, {Ref: second, Strategy: "default"}} {
 		_, err = r.client.Cancel(r.ctx, ref)
 		refused(t, err, pb.CodeNotFound)
 	}
-	equal(t, "venue order 2", must(r.client.Get(r.ctx, &pb.OrderRef{Ref: "2"}))(t).GetKey(), "b")
+	equal(t, "the second venue order", must(r.client.Get(r.ctx, &pb.OrderRef{Ref: second}))(t).GetKey(), "b")
 }

@@ -8,12 +8,22 @@ import (
 
 func TestStopsFireWhileTruefillIsDown(t *testing.T) {
 	r := start(t)
-	held := func(key string, trigger pb.Trigger, at string) *pb.Order {
-		return r.await(r.place(&pb.Intent{Key: key, Symbol: sol, Side: pb.Side_SELL, Qty: "2", Trigger: trigger, TriggerPrice: at}), "WORKING 0")
+	symbol, below, above := sol, "140", "160"
+	if r.adapter.Can.Perpetuals { // Where there are stops at all, it is on these.
+		symbol, below, above = eth+pb.PerpetualSuffix, "2900", "3100"
 	}
-	stop, target := held("stop", pb.Trigger_STOP_LOSS, "140"), held("target", pb.Trigger_TAKE_PROFIT, "160")
+	held := func(key string, trigger pb.Trigger, at string) *pb.Intent {
+		return &pb.Intent{Key: key, Symbol: symbol, Side: pb.Side_SELL, Qty: "2", Trigger: trigger, TriggerPrice: at}
+	}
+	if !r.adapter.Can.Triggers {
+		r.refuses(pb.CodeUnsupported, held("stop", pb.Trigger_STOP_LOSS, below))
+		equal(t, "requests that reached the venue", r.stats().TradeCalls, 0)
+		return
+	}
+	stop := r.await(r.place(held("stop", pb.Trigger_STOP_LOSS, below)), "WORKING 0")
+	target := r.await(r.place(held("target", pb.Trigger_TAKE_PROFIT, above)), "WORKING 0")
 	r.stop(allServices...)
-	check(t, r.venue.MovePrice(r.ctx, sol, "139"))
+	check(t, r.venue.MovePrice(r.ctx, symbol, below))
 	r.run(allServices...)
 	r.await(stop, "FILLED 2")
 	r.cancel(target)
@@ -47,7 +57,7 @@ func TestStrategiesDoNotTradeWithEachOther(t *testing.T) {
 		if mode != pb.SelfTrade_EXPIRE_TAKER {
 			loser = maker
 		}
-		r.awaitOrder(loser, "expired", func(o *pb.Order) bool { return o.GetStatus() == pb.Status_EXPIRED })
+		r.awaitOrder(loser, "ended", func(o *pb.Order) bool { return o.GetStatus().String() == r.habits.ownEnd })
 		equal(t, "the maker executed", r.get(maker).GetExecutedQty(), "0")
 		r.converge(2)
 	})

@@ -61,6 +61,7 @@ type rig struct {
 	ctx      context.Context
 	settings account.Settings
 	adapter  venue.Adapter
+	habits   habits
 	options  sim.Options
 	// intercept, if set, sees each REST call on its way to the venue, and may answer it instead.
 	intercept func(w http.ResponseWriter, r *http.Request, venue http.Handler)
@@ -106,6 +107,7 @@ func prepare(t *testing.T, options ...option) *rig {
 	t.Helper()
 	r := &rig{t: t, ctx: tracing.With(t.Context(), tracingtest.Check(t)), settings: account.Defaults(accountName), dir: t.TempDir(), running: map[service]func(){}}
 	r.adapter = venueOf(t)
+	r.habits = habitsOf[r.adapter.Name]
 	r.settings.ReconcileInterval, r.settings.LagAllowance = 500*time.Millisecond, 3*time.Second
 	for _, apply := range options {
 		apply(r)

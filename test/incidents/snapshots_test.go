@@ -28,11 +28,11 @@ func TestG1_LaggingRESTMovesNothingBack(t *testing.T) {
 }
 
 func TestG2_AFillDuringAPassIsNoDiscrepancy(t *testing.T) {
-	variants(t, map[string]string{"open orders": "/openOrders", "balances": "/account"}, func(t *testing.T, path string) {
+	variants(t, map[string]bool{"open orders": false, "balances": true}, func(t *testing.T, balances bool) {
 		var closing atomic.Pointer[pb.Order]
 		r := start(t, func(r *rig) {
 			r.intercept = func(w http.ResponseWriter, call *http.Request, venue http.Handler) {
-				if strings.HasSuffix(call.URL.Path, path) {
+				if balances && strings.HasSuffix(call.URL.Path, r.habits.balances) || !balances && r.habits.listsOpenOrders(call) {
 					if o := closing.Swap(nil); o != nil {
 						_, _ = r.venue.Fill(r.ctx, sim.FillRequest{Ref: atVenue(o)}) // The wait for FILLED checks it.
 					}
@@ -55,7 +55,7 @@ func TestJ1_AListingIsWholeOrVoid(t *testing.T) {
 	t.Parallel()
 	var broken atomic.Bool
 	var spoiled atomic.Int32
-	// Binance lists open orders in one reply, and pages only its histories.
+	habits := habitsOf[venueOf(t).Name]
 	breaking := func(breaks func(*http.Request) bool) option {
 		return func(r *rig) {
 			r.intercept = func(w http.ResponseWriter, call *http.Request, venue http.Handler) {
@@ -71,7 +71,7 @@ func TestJ1_AListingIsWholeOrVoid(t *testing.T) {
 		}
 	}
 	t.Run("open orders", func(t *testing.T) {
-		r := startAlone(t, symbols(1), breaking(func(call *http.Request) bool { return strings.HasSuffix(call.URL.Path, "/openOrders") }))
+		r := startAlone(t, symbols(1), breaking(habits.listsOpenOrders))
 		r.restMany("k", 205, 1)
 		broken.Store(true)
 		r.restart(theIngest)
@@ -82,7 +82,7 @@ func TestJ1_AListingIsWholeOrVoid(t *testing.T) {
 		r.converge(205)
 	})
 	t.Run("the second page of trades", func(t *testing.T) {
-		r := startAlone(t, breaking(func(call *http.Request) bool { return call.FormValue("fromId") == "1000" }))
+		r := startAlone(t, breaking(habits.laterTrades))
 		r.stop(theIngest, theReconciler)
 		r.inBulk(1100, func(int) error {
 			_, err := r.venue.Place(r.ctx, sim.PlaceRequest{Symbol: sol, Side: "buy", Qty: "1"})
@@ -111,7 +111,8 @@ func TestP1_OneOddRowSpoilsNoOther(t *testing.T) {
 	r.fault("bad-rows")
 	r.run(theIngest, theReconciler)
 
-	equal(t, "the reason", r.await(orders[500], "EXPIRED 3").GetEndReason().GetVenueMessage(), "EXPIRED_IN_MATCH")
+	reason := r.await(orders[500], r.habits.ownEnd+" 3").GetEndReason().GetVenueMessage()
+	check(t, unless(strings.Contains(reason, r.habits.selfTrade), "the reason is %q", reason))
 	r.eventually(r.disagreement)
 	r.awaitOrder(odd, "flagged", func(o *pb.Order) bool { return o.GetAnomalies() == 1 })
 	equal(t, "the raw status is kept", pick(r.events(odd), func(e *pb.Event) string { return e.GetAnomaly().GetRaw() }) != "", true)
@@ -127,7 +128,7 @@ func TestQ1_ADelistedSymbolIsContained(t *testing.T) {
 		delist := sim.Fault{Name: "delist", Symbol: sol}
 		if heard {
 			r.inject(delist)
-			r.await(x, "EXPIRED 0")
+			r.await(x, r.habits.ownEnd+" 0")
 		}
 		r.stop(allServices...)
 		r.inject(delist)

@@ -61,7 +61,7 @@ func TestH2_AConnectionWithoutASubscriptionIsNotLive(t *testing.T) {
 	r := start(t)
 	o := r.rest("a", sol)
 	r.fault("drop-stream")
-	r.awaitReason("userDataStream.subscribe")
+	r.awaitReason("subscribe")
 	r.fill(o, "10")
 	r.await(o, "FILLED 10")
 	equal(t, "the stream", r.books().GetStream(), pb.StreamState_RECONNECTING)
@@ -81,7 +81,7 @@ func TestH3_FillsDuringADisconnectAreFetchedAtOnce(t *testing.T) {
 		r := start(t, defaultSettings, func(r *rig) {
 			r.intercept = func(w http.ResponseWriter, call *http.Request, venue http.Handler) {
 				switch {
-				case !strings.HasSuffix(call.URL.Path, "/openOrders") || left.Add(-1) < 0:
+				case !r.habits.listsOpenOrders(call) || left.Add(-1) < 0:
 					venue.ServeHTTP(w, call)
 				case d.hang:
 					<-call.Context().Done()
