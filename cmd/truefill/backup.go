@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -121,22 +119,7 @@ func (a *app) showRestored(c config.Config, outcomes []backup.Outcome, absent []
 	if a.json {
 		return a.printJSON(document{"accounts": outcomes, "absent": absent})
 	}
-	var accounts []backup.Account
-	for _, outcome := range outcomes {
-		accounts = append(accounts, outcome.Account)
-	}
-	a.showBackedUp(accounts)
-	for _, outcome := range outcomes {
-		if outcome.Repeated {
-			a.say("Account %s had been restored from this backup already.", outcome.Name)
-		}
-		if len(outcome.Kept) > 0 {
-			a.say("The ledger that account %s had is kept as %s.", outcome.Name, strings.Join(outcome.Kept, " and "))
-		}
-		if !slices.Contains(c.AccountNames(), outcome.Name) {
-			a.say("Account %s is not in this configuration: start Truefill with the one that has it.", outcome.Name)
-		}
-	}
+	a.showOutcomes(c, outcomes, "had been restored from this backup already")
 	for _, name := range absent {
 		a.say("The backup has no record of account %s, which has no ledger and will start halted. If it has traded, restore a backup that has it.", name)
 	}

@@ -35,6 +35,7 @@ const (
 	codeDataInUse      = "DATA_IN_USE"
 	codeInvalidConfig  = "INVALID_CONFIG"
 	codeUnsyncedNATS   = "UNSYNCED_NATS"
+	codeMoved          = "MOVED"
 	codeAnalyticsOff   = "ANALYTICS_OFF"
 	codeQueryFailed    = "QUERY_FAILED"
 	codeInterrupted    = "INTERRUPTED"
@@ -74,6 +75,8 @@ func asRefusal(err error) *pb.Refusal {
 		refusal.Code, refusal.Retryable, refusal.EarlierAttemptMayBeLive = codeOutcomeUnknown, true, true
 	case errors.Is(err, datadir.ErrNotRunning), errors.Is(err, sim.ErrNotRunning):
 		refusal.Code = codeNotRunning
+	case errors.Is(err, datadir.ErrMoved):
+		refusal.Code = codeMoved
 	case errors.Is(err, natsd.ErrUnsynced):
 		refusal.Code = codeUnsyncedNATS
 	case errors.Is(err, warehouse.ErrUnreachable):

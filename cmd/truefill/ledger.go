@@ -30,7 +30,7 @@ const (
 )
 
 func (a *app) ledgerCommands() []*cobra.Command {
-	return []*cobra.Command{a.replayCommand(), a.verifyCommand(), a.backupCommand(), a.restoreCommand(), a.doctorCommand(), a.checkVenueCommand()}
+	return []*cobra.Command{a.replayCommand(), a.verifyCommand(), a.backupCommand(), a.restoreCommand(), a.moveCommand(), a.doctorCommand(), a.checkVenueCommand()}
 }
 
 // onLedger is run for a command about the ledger.
@@ -48,6 +48,7 @@ func (a *app) onLedger(body func(ctx context.Context, c config.Config, args []st
 			code string
 		}{
 			{backup.ErrWouldLose, codeLedgerExists}, {backup.ErrRunning, codeDataInUse}, {backup.ErrExists, codeFileExists},
+			{backup.ErrNothingToMove, codeNoLedger},
 			{backup.ErrDamaged, codeBackupDamaged}, {ledger.ErrNewerFormat, codeNewerFormat}, {ledger.ErrBroken, codeLedgerDamaged},
 		} {
 			if errors.Is(err, known.error) {
@@ -91,6 +92,9 @@ func (a *app) dialBus(c config.Config) (*bus.Conn, error) {
 // findLedgers lists the stored ledgers. Those of the embedded server are read from its files, with no login.
 func (a *app) findLedgers(ctx context.Context, c config.Config) (_ []ledger.Source, release func(), _ error) {
 	if !a.externalNATS(c) {
+		if err := a.dir.CheckNotMoved(); err != nil { // They would pass for the present ones.
+			return nil, func() {}, err
+		}
 		sources, err := ledger.InFolder(a.dir.Path(string(datadir.NATS)))
 		return sources, func() {}, err
 	}

@@ -26,6 +26,13 @@ type embedded struct {
 
 // Embedded runs work on the data folder's own server, which nothing else can start meanwhile.
 func Embedded(dir datadir.Dir, work func(Target) error) error {
+	if err := dir.CheckNotMoved(); err != nil {
+		return err
+	}
+	return withEmbedded(dir, func(e *embedded) error { return work(e) })
+}
+
+func withEmbedded(dir datadir.Dir, work func(*embedded) error) error {
 	for _, part := range append(datadir.Services(), datadir.NATS) {
 		unlock, err := dir.Lock(part)
 		if inUse, ok := errors.AsType[*datadir.InUseError](err); ok {

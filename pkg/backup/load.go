@@ -24,7 +24,7 @@ type filler interface {
 	Flush() error
 }
 
-// load makes a ledger of a backup's records and the record that halts it. Until the
+// load makes a ledger of a backup's records and, unless it is whole, the record that halts it. Until the
 // last step its stream is marked as unfinished, and services neither read nor write it.
 func load(ctx context.Context, to Target, p *plan) error {
 	account := p.Account
@@ -33,6 +33,12 @@ func load(ctx context.Context, to Target, p *plan) error {
 		return err
 	}
 	loading := bus.LedgerConfig(account.Name, account.Prefix)
+	last := haltRecord(account, time.Now())
+	if p.whole { // It is the same history, so every index, cursor and table of it stays right.
+		bus.SetIncarnation(&loading, account.Incarnation)
+		last.Events = p.halts
+	}
+	records := account.Records + uint64(min(len(last.Events), 1))
 	subjects := loading.Subjects
 	loading.Subjects = []string{loadingPrefix + subjects[0]}
 	loading.SubjectTransform = &jetstream.SubjectTransformConfig{Source: loading.Subjects[0], Destination: strings.Replace(subjects[0], "*", "{{wildcard(1)}}", 1)}
@@ -40,7 +46,7 @@ func load(ctx context.Context, to Target, p *plan) error {
 	if _, err := conn.Create(ctx, loading); err != nil {
 		return fmt.Errorf("create stream %s: %w", loading.Name, err)
 	}
-	if err := to.fill(ctx, loading.Name, func(f filler) error { return p.copyAndHalt(ctx, f) }); err != nil {
+	if err := to.fill(ctx, loading.Name, func(f filler) error { return p.copy(ctx, f, last) }); err != nil {
 		return err
 	}
 
@@ -51,8 +57,8 @@ func load(ctx context.Context, to Target, p *plan) error {
 	if err != nil {
 		return err
 	}
-	if state := stream.CachedInfo().State; state.Msgs != account.Records+1 || state.LastSeq != state.Msgs {
-		return fmt.Errorf("NATS holds %d of the %d records of account %s", state.Msgs, account.Records+1, account.Name)
+	if state := stream.CachedInfo().State; state.Msgs != records || state.LastSeq != state.Msgs {
+		return fmt.Errorf("NATS holds %d of the %d records of account %s", state.Msgs, records, account.Name)
 	}
 	finished := loading
 	finished.Replicas = stream.CachedInfo().Config.Replicas
@@ -62,8 +68,8 @@ func load(ctx context.Context, to Target, p *plan) error {
 	return err
 }
 
-// copyAndHalt decodes nothing, as check has. The file's own checksums show that it has not changed since.
-func (p *plan) copyAndHalt(ctx context.Context, to filler) error {
+// copy decodes nothing, as check has. The file's own checksums show that it has not changed since.
+func (p *plan) copy(ctx context.Context, to filler, last *pb.Record) error {
 	usual, seq := ledger.Subject(p.Name, nil), uint64(0)
 	if err := p.source.Records(ctx, 0, func(raw []byte) error {
 		seq++
@@ -71,8 +77,10 @@ func (p *plan) copyAndHalt(ctx context.Context, to filler) error {
 	}); err != nil {
 		return err
 	}
-	record := haltRecord(p.Account, time.Now())
-	raw, _, err := ledger.Seal(record, p.last)
+	if len(last.GetEvents()) == 0 {
+		return to.Flush()
+	}
+	raw, _, err := ledger.Seal(last, p.last)
 	if err == nil {
 		err = to.Add(usual, raw)
 	}

@@ -3,6 +3,7 @@ package backup
 import (
 	"bytes"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -22,7 +23,7 @@ var (
 	// ErrWouldLose means that a ledger in the way holds what the backup does not.
 	ErrWouldLose = errors.New("nothing was changed")
 	// ErrRunning means that Truefill must be stopped first.
-	ErrRunning = errors.New("stop Truefill before a restore")
+	ErrRunning = errors.New("stop Truefill first")
 )
 
 // Target is a server on which nothing trades, and to which a backup can be restored.
@@ -65,11 +66,25 @@ type plan struct {
 	// last is the backup's last record, and subjects holds those of the few that lack the usual one.
 	last     *pb.Position
 	subjects map[uint64]string
+	// whole is set for a move: the backup is all that the ledger ever had. halts are those that were still on their way to it.
+	whole bool
+	halts []*pb.Event
 }
 
 // Restore puts a backup's ledgers on a server, each halted, and leaves other accounts alone. It first
 // checks the whole file, and what is in the way: with replace, that may be a ledger with something to lose.
 func (f *File) Restore(ctx context.Context, dir datadir.Dir, to Target, replace bool) ([]Outcome, error) {
+	plans, err := f.plan(ctx, dir, to, replace, false)
+	if err == nil {
+		err = carryOut(ctx, dir, to, plans)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return outcomesOf(plans), nil
+}
+
+func (f *File) plan(ctx context.Context, dir datadir.Dir, to Target, replace, whole bool) ([]*plan, error) {
 	existing, err := to.ledgers(ctx)
 	if err != nil {
 		return nil, err
@@ -79,7 +94,7 @@ func (f *File) Restore(ctx context.Context, dir datadir.Dir, to Target, replace 
 		if account.Records == 0 {
 			continue
 		}
-		p := &plan{Outcome: Outcome{Account: account, Kept: []string{}}, source: f.Ledgers[i]}
+		p := &plan{Outcome: Outcome{Account: account, Kept: []string{}}, source: f.Ledgers[i], whole: whole}
 		if j := slices.IndexFunc(existing, func(s ledger.Source) bool { return s.Account == account.Name }); j >= 0 {
 			p.old = &existing[j]
 		}
@@ -87,7 +102,7 @@ func (f *File) Restore(ctx context.Context, dir datadir.Dir, to Target, replace 
 			return nil, err
 		}
 		if p.loss != "" && !replace {
-			return nil, fmt.Errorf("%w: account %s has a ledger already, which %s. Restore into an empty folder with --data, "+
+			return nil, fmt.Errorf("%w: account %s has a ledger already, which %s. Use an empty NATS or data folder, "+
 				"or add --replace, which keeps a copy of that ledger in %s", ErrWouldLose, account.Name, p.loss, dir.Path("replaced"))
 		}
 		plans = append(plans, p)
@@ -95,14 +110,15 @@ func (f *File) Restore(ctx context.Context, dir datadir.Dir, to Target, replace 
 	if len(plans) == 0 {
 		return nil, errors.New("the backup holds no records")
 	}
-	if err := carryOut(ctx, dir, to, plans); err != nil {
-		return nil, err
-	}
+	return plans, nil
+}
+
+func outcomesOf(plans []*plan) []Outcome {
 	outcomes := make([]Outcome, len(plans))
 	for i, p := range plans {
 		outcomes[i] = p.Outcome
 	}
-	return outcomes, nil
+	return outcomes
 }
 
 // HaltAbsent leaves a halt for each account, of the backup or in configured, that has no ledger. It returns their names.
@@ -149,7 +165,7 @@ func (p *plan) check(ctx context.Context) error {
 	switch {
 	case old.damage != nil:
 		p.loss = fmt.Sprintf("cannot be read to its end (%v)", old.damage)
-	case bytes.Equal(old.restoredAfter, b.Position.GetHash()):
+	case p.whole && old.continues, !p.whole && bytes.Equal(old.restoredAfter, b.Position.GetHash()):
 		p.Repeated = true
 	case old.orders > 0 && !covered:
 		p.loss = fmt.Sprintf("holds records that the backup lacks (records: %d, orders: %d)", old.last.GetSeq(), old.orders)
@@ -162,7 +178,9 @@ type survey struct {
 	orders int
 	// restoredAfter is set if the last record is that of a restore: the hash of the one before.
 	restoredAfter []byte
-	damage        error
+	// continues says that it holds the backup's last record.
+	continues bool
+	damage    error
 }
 
 func (p *plan) surveyOld(ctx context.Context) (s survey, err error) {
@@ -171,6 +189,7 @@ func (p *plan) surveyOld(ctx context.Context) (s survey, err error) {
 	}
 	s.damage = p.old.Walk(ctx, p.old.Start(), func(record *pb.Record, at *pb.Position) error {
 		s.last, s.restoredAfter = at, nil
+		s.continues = s.continues || (at.GetSeq() == p.Records && hex.EncodeToString(at.GetHash()) == p.LastHash)
 		for _, e := range record.GetEvents() {
 			if e.GetVersion() == 1 {
 				s.orders++
@@ -201,7 +220,7 @@ func carryOut(ctx context.Context, dir datadir.Dir, to Target, plans []*plan) er
 	for _, p := range plans {
 		if !p.Repeated {
 			if err := load(ctx, to, p); err != nil {
-				return fmt.Errorf("the restore did not finish, so run it again: %w", err)
+				return fmt.Errorf("it did not finish, so run it again: %w", err)
 			}
 		}
 		if err := liftUnfinished(haltfile.In(string(dir), p.Name)); err != nil {

@@ -22,6 +22,11 @@ func LedgerConfig(account, prefix string) jetstream.StreamConfig {
 	}
 }
 
+// SetIncarnation makes a stream pass for the one that it is an exact copy of.
+func SetIncarnation(config *jetstream.StreamConfig, incarnation string) {
+	config.Metadata[incarnationKey] = incarnation
+}
+
 // Identity returns what a stream's configuration says of Stream.Incarnation and Stream.Prefix.
 func Identity(config jetstream.StreamConfig) (incarnation, prefix string) {
 	return config.Metadata[incarnationKey], config.Metadata[prefixKey]

@@ -28,6 +28,9 @@ func (p *process) password(name string) (string, access.Secret, error) {
 }
 
 func (p *process) startNATS() error {
+	if err := p.Dir.CheckNotMoved(); err != nil {
+		return err
+	}
 	password, secret, userErr := p.password("nats-" + access.ServiceUser)
 	systemPassword, _, systemErr := p.password("nats-" + access.SystemUser)
 	dir, dirErr := p.Dir.Make("nats")
