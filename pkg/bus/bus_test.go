@@ -165,6 +165,20 @@ func TestConsumeDeliversInOrderUntilItsHandlerFails(t *testing.T) {
 	}
 }
 
+func TestConsumeGoesOnWhereALostConsumerStopped(t *testing.T) {
+	t.Parallel()
+	conn, got := natsdtest.Start(t).Connect(), make(chan uint64, 10)
+	consume(t, conn, 1, 0, func(message bus.Message) error { got <- message.Seq; return nil })
+	receive(t, got)
+	inbox, err := conn.Inbox(t.Context(), "main")
+	must(t, err)
+	must(t, inbox.JS.DeleteConsumer(t.Context(), receive(t, inbox.JS.ConsumerNames(t.Context()).Name())))
+	must(t, conn.Store(t.Context(), bus.InboxSubject("main", bus.Any), &pb.Envelope{}))
+	if seq := receive(t, got); seq != 2 {
+		t.Errorf("got message %d, want 2", seq)
+	}
+}
+
 func TestConsumeEndsWhenItsStreamMayBeAnother(t *testing.T) {
 	t.Parallel()
 	for name, lose := range map[string]func(*natsdtest.Server){

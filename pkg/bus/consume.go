@@ -1,13 +1,21 @@
 package bus
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/truefill/truefill/pkg/retry"
 )
 
 // Message is a stored message.
@@ -26,49 +34,141 @@ var ErrInterrupted = errors.New("the connection to NATS was interrupted")
 // the caller must open it again and check its incarnation.
 func (c *Conn) Consume(ctx context.Context, stream Stream, subject string, after uint64, handle func(Message) error) error {
 	ctx, stop := context.WithCancelCause(ctx)
-	var handling sync.Mutex
+	defer stop(nil)
+	go func() { stop(c.watch(ctx, stream, func(Stream) error { return nil })) }()
+
+	// A consumer lives on one server, and is replaced when it falls silent. Patience
+	// grows meanwhile, so that a server that is merely slow is not buried in new ones.
+	for patience := firstPatience; ; patience = min(2*patience, lastPatience) {
+		r := &reader{conn: c, stream: stream, after: after, handle: handle}
+		began := time.Now()
+		if err := r.read(ctx, subject, patience); !errors.Is(err, errConsumerLost) {
+			return err
+		}
+		if after = r.after; time.Since(began) > patience+steadyConsumer {
+			patience = firstPatience / 2
+		}
+	}
+}
+
+const (
+	consumerHeartbeat           = 500 * time.Millisecond
+	firstPatience, lastPatience = 3 * consumerHeartbeat, 12 * time.Second
+	steadyConsumer              = 5 * time.Second
+	// abandonedAfter is when a server drops a consumer that nobody listens to.
+	abandonedAfter = 10 * time.Second
+
+	errCodeNoPeers jetstream.ErrorCode = 10005
+)
+
+var errConsumerLost = errors.New("the consumer is silent, or has skipped a message")
+
+// reader is one consumer. It pushes, under flow control, which needs no round trips.
+type reader struct {
+	conn   *Conn
+	stream Stream
+	handle func(Message) error
+	heard  atomic.Bool
+
+	// handling guards these, and is held while a message is handled.
+	handling         sync.Mutex
+	after, delivered uint64
+}
+
+func (r *reader) read(ctx context.Context, subject string, patience time.Duration) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	config := jetstream.ConsumerConfig{
+		Name: rand.Text(), DeliverSubject: r.conn.NATS.NewInbox(), FilterSubject: subject,
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.after + 1, AckPolicy: jetstream.AckNonePolicy, MaxDeliver: 1,
+		FlowControl: true, IdleHeartbeat: consumerHeartbeat, InactiveThreshold: abandonedAfter, Replicas: 1, MemoryStorage: true,
+	}
 	defer func() {
 		stop(nil)
-		handling.Lock() // Waits for the last call, so that the caller has its state back.
-		defer handling.Unlock()
+		r.handling.Lock() // Waits for the last call, so that the caller has its state back.
+		defer r.handling.Unlock()
 	}()
-
-	patience := openTimeout
-	if stream.Replicated() {
-		patience = askTimeout
-	}
-	// The push API's ordered consumer is used for its flow control, which needs no pull round trips.
-	js, err := c.NATS.JetStream(nats.MaxWait(patience))
-	if err != nil {
-		return err
-	}
-	subscription, err := js.Subscribe(subject, func(msg *nats.Msg) {
-		handling.Lock()
-		defer handling.Unlock()
+	subscription, err := r.conn.NATS.Subscribe(config.DeliverSubject, func(msg *nats.Msg) {
+		r.handling.Lock()
+		defer r.handling.Unlock()
 		if ctx.Err() != nil {
 			return
 		}
-		metadata, err := msg.Metadata()
-		if err == nil && c.Breaks() != stream.breaks {
-			err = ErrInterrupted
-		}
-		if err == nil {
-			err = handle(Message{Seq: metadata.Sequence.Stream, Subject: msg.Subject, Data: msg.Data})
-		}
-		if err != nil {
+		if err := r.receive(msg); err != nil {
 			stop(err)
 		}
-	}, nats.BindStream(stream.Name), nats.OrderedConsumer(), nats.StartSequence(after+1), nats.IdleHeartbeat(consumerHeartbeat))
+		r.heard.Store(true)
+	})
 	if err != nil {
-		return fmt.Errorf("read stream %s: %w", stream.Name, err)
+		return err
 	}
-	defer func() { go func() { _ = subscription.Unsubscribe() }() }() // It waits for a server that may be gone.
+	defer func() {
+		_ = subscription.Unsubscribe()
+		_ = r.conn.NATS.PublishRequest("$JS.API.CONSUMER.DELETE."+r.stream.Name+"."+config.Name, config.DeliverSubject, nil) // Or else it is abandoned.
+	}()
 	if err := subscription.SetPendingLimits(-1, 256<<20); err != nil {
 		return err
 	}
+	go func() {
+		if err := r.create(ctx, config); err != nil {
+			stop(fmt.Errorf("read stream %s: %w", r.stream.Name, err))
+		}
+	}()
 
-	return c.watch(ctx, stream, func(Stream) error { return nil })
+	// Silence is counted in turns, so that a pause of this process is not taken for the server's.
+	for silence := time.Duration(0); retry.Sleep(ctx, breakInterval); {
+		if !r.handling.TryLock() {
+			silence = 0
+			continue
+		}
+		r.handling.Unlock()
+		if silence += breakInterval; r.heard.Swap(false) {
+			silence = 0
+		} else if silence >= patience {
+			stop(errConsumerLost)
+		}
+	}
+	return context.Cause(ctx)
 }
 
-// A consumer lives on one server. After two heartbeats' silence it is replaced.
-const consumerHeartbeat = 500 * time.Millisecond
+// create asks again while the cluster is without a leader. A repeat changes nothing.
+func (r *reader) create(ctx context.Context, config jetstream.ConsumerConfig) error {
+	for {
+		asking, cancel := context.WithTimeout(ctx, askTimeout)
+		_, err := r.conn.JS.CreatePushConsumer(asking, r.stream.Name, config)
+		if cancel(); !electing(err) && !hasCode(err, errCodeNoPeers) {
+			return err
+		}
+		if !retry.Sleep(ctx, breakInterval) {
+			return nil
+		}
+	}
+}
+
+func (r *reader) receive(msg *nats.Msg) error {
+	if r.conn.Interrupted(r.stream) {
+		return ErrInterrupted
+	}
+	if !strings.HasPrefix(msg.Reply, "$JS.ACK.") {
+		return r.control(msg)
+	}
+	metadata, err := msg.Metadata()
+	if err != nil {
+		return err
+	}
+	if r.delivered++; metadata.Sequence.Consumer != r.delivered {
+		return errConsumerLost
+	}
+	r.after = metadata.Sequence.Stream
+	return r.handle(Message{Seq: r.after, Subject: msg.Subject, Data: msg.Data})
+}
+
+// control takes a heartbeat, or the question whether all before it has been handled.
+func (r *reader) control(msg *nats.Msg) error {
+	if last := msg.Header.Get("Nats-Last-Consumer"); last != "" && last != strconv.FormatUint(r.delivered, 10) {
+		return errConsumerLost
+	}
+	if answer := cmp.Or(msg.Reply, msg.Header.Get("Nats-Consumer-Stalled")); strings.HasPrefix(answer, "$JS.FC.") {
+		return r.conn.NATS.Publish(answer, nil)
+	}
+	return nil
+}

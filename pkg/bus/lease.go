@@ -86,7 +86,7 @@ func (c *Conn) openLeases(ctx context.Context) (Stream, error) {
 
 // leaseHolder returns the subject of whoever took a lease last, if anyone has.
 func leaseHolder(ctx context.Context, leases Stream, name string) (subject string, seq uint64, err error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	stored, err := leases.JS.GetLastMsgForSubject(ctx, "lease."+name)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
@@ -172,9 +172,11 @@ func (l *Lease) keep(breaks uint64) {
 
 // Confirm reports whether the lease is known to be ours. If it is known to be another's, it ends.
 func (l *Lease) Confirm() bool {
-	holder, _, err := leaseHolder(l.held, l.leases, l.name)
+	ctx, cancel := context.WithTimeout(l.held, askTimeout)
+	defer cancel()
+	holder, _, err := leaseHolder(ctx, l.leases, l.name)
 	if holder == "" && (err == nil || errors.Is(err, jetstream.ErrStreamNotFound)) { // NATS has restarted.
-		if _, err = l.conn.openLeases(l.held); err == nil {
+		if _, err = l.conn.openLeases(ctx); err == nil {
 			holder, err = l.answers.Subject, l.write(l.held, 0)
 		}
 	}

@@ -45,7 +45,10 @@ func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream,
 		if _, err := c.Create(creating, config); err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 			return Stream{}, fmt.Errorf("create stream %s: %w", config.Name, err)
 		}
-		return c.find(ctx, config.Name, patience)
+		if stream, err = c.find(ctx, config.Name, patience); errors.Is(err, jetstream.ErrStreamNotFound) {
+			err = fmt.Errorf("stream %s is still being made: %w", config.Name, ErrNoLeader)
+		}
+		return stream, err
 	})
 }
 
@@ -59,11 +62,12 @@ func (c *Conn) awaitLeader(ctx context.Context, try func(patience, waited time.D
 		return try(openTimeout, 0)
 	}
 	for began := time.Now(); ; {
-		stream, err := try(askTimeout, time.Since(began))
+		stream, err := try(askTimeout+time.Since(began)/4, time.Since(began))
 		if !electing(err) || time.Since(began) > 2*ElectionTime || !retry.Sleep(ctx, 50*time.Millisecond) {
 			return stream, err
 		}
-		if time.Since(began) > strandedAfter {
+		// Silence is what an election sounds like at first, and what a slow server does.
+		if waited := time.Since(began); waited > ElectionTime || (waited > strandedAfter && (errors.Is(err, ErrNoLeader) || hasCode(err, errCodeUnavailable))) {
 			c.move()
 		}
 	}
@@ -77,7 +81,7 @@ func electing(err error) bool {
 // move tries another server, since this one may be cut off from the rest.
 func (c *Conn) move() {
 	last, now := c.movedAt.Load(), time.Now()
-	if (last == nil || now.Sub(*last) > strandedAfter) && c.NATS.IsConnected() && c.movedAt.CompareAndSwap(last, &now) {
+	if (last == nil || now.Sub(*last) > 2*strandedAfter) && c.NATS.IsConnected() && c.movedAt.CompareAndSwap(last, &now) {
 		_ = c.NATS.ForceReconnect() // It fails only on a closed connection.
 	}
 }

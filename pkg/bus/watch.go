@@ -8,6 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/truefill/truefill/pkg/retry"
 )
 
 const (
@@ -30,22 +32,26 @@ func (c *Conn) watch(ctx context.Context, stream Stream, check func(Stream) erro
 		return err
 	}
 	defer func() { _ = subscription.Unsubscribe() }()
-	ticker := time.NewTicker(breakInterval)
-	defer ticker.Stop()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go func() {
+		for !c.Interrupted(stream) && retry.Sleep(ctx, breakInterval) {
+			continue
+		}
+		stop(ErrInterrupted)
+	}()
 
-	var due, failingSince time.Time // The first look is for a change that came before the subscription.
-	for !c.Interrupted(stream) {
+	var failingSince time.Time
+	for pause := breakInterval; ; { // The first look is for a change that came before the subscription.
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-advisories:
-		case <-ticker.C:
-			if time.Now().Before(due) {
-				continue
-			}
+		case <-time.After(pause):
 		}
-		current, err := c.find(ctx, stream.Name, askTimeout)
+		current, err := c.find(ctx, stream.Name, requestTimeout)
 		switch {
+		case ctx.Err() != nil:
 		case errors.Is(err, jetstream.ErrStreamNotFound), err == nil && current.Incarnation != stream.Incarnation:
 			return fmt.Errorf("stream %s was deleted", stream.Name)
 		case err == nil && current.LastSeq < stream.LastSeq:
@@ -54,14 +60,13 @@ func (c *Conn) watch(ctx context.Context, stream Stream, check func(Stream) erro
 			if err := check(current); err != nil {
 				return err
 			}
-			stream.LastSeq, due, failingSince = current.LastSeq, time.Now().Add(lookInterval), time.Time{}
+			stream.LastSeq, pause, failingSince = current.LastSeq, lookInterval, time.Time{}
 		case failingSince.IsZero():
-			due, failingSince = time.Time{}, time.Now()
+			pause, failingSince = askTimeout, time.Now()
 		case stream.Replicated() && time.Since(failingSince) > ElectionTime:
 			return err
 		}
 	}
-	return ErrInterrupted
 }
 
 // Interrupted reports whether the connection may have lost a message, or moved to another server, since a stream was opened.

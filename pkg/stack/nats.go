@@ -100,9 +100,13 @@ func checkServers(ctx context.Context, n config.NATS, conn *bus.Conn) (audit *na
 }
 
 // watchServers stops the process if a server comes back without syncing. Any of a cluster may, unseen by this
-// process's connections, so those are asked all the time.
-func (p *process) watchServers(ctx context.Context, conn *bus.Conn, audit *natsd.Audit) {
-	for told := false; retry.Sleep(ctx, watchInterval); {
+// process's connections, so those are asked all the time: most often where a ledger is written.
+func (p *process) watchServers(ctx context.Context, conn *bus.Conn, audit *natsd.Audit, writes bool) {
+	interval := watchInterval
+	if !writes {
+		interval *= 6
+	}
+	for told := false; retry.Sleep(ctx, interval); {
 		var err error
 		switch id := conn.NATS.ConnectedServerId(); {
 		case id == "":

@@ -125,7 +125,7 @@ func (s *services) connect(ctx context.Context) (err error) {
 			return err
 		}
 		s.shared.CheckServers = audit.Check
-		s.running.Go(func() { s.watchServers(ctx, s.shared, audit) })
+		s.running.Go(func() { s.watchServers(ctx, s.shared, audit, s.each[datadir.FSM] != nil) })
 		if len(s.each) > 1 || s.each[datadir.Projector] == nil { // The projector may not write to an inbox.
 			s.running.Go(func() { s.relayHalts(ctx) })
 		}
