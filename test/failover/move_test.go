@@ -22,10 +22,10 @@ func TestMovingUpFromTheEmbeddedLedger(t *testing.T) {
 	old.Configure("%s", f.settings)
 	moving.Dir = old.Dir
 	up := old.Up()
-	filledID := old.Run(filled).Exits(0).Field("order.order_id")
+	filledID := old.Run(filled).Exits(0).Field("order_id")
 	old.Run(resting).Exits(0)
-	old.Await("order get --account sim filled", "order.status=FILLED")
-	venueID := old.Await("order get --account sim resting", "order.status=WORKING").Field("order.venue_order_id")
+	old.Await("order get --account sim filled", "status=FILLED")
+	venueID := old.Await("order get --account sim resting", "status=WORKING").Field("venue_order_id")
 
 	moving.Run("move --json").Exits(1).Has("error.code=DATA_IN_USE")
 	up.Stop()
@@ -41,10 +41,10 @@ func TestMovingUpFromTheEmbeddedLedger(t *testing.T) {
 
 	f.add(datadir.Services()...)
 	cluster := f.replicas[0].folder
-	cluster.Await("order get --account sim resting", "order.status=PARTIALLY_FILLED order.filled_qty=0.25")
-	cluster.Run(filled).Exits(0).Has("repeated=true order.status=FILLED order.order_id=" + filledID)
+	cluster.Await("order get --account sim resting", "status=PARTIALLY_FILLED filled_qty=0.25")
+	cluster.Run(filled).Exits(0).Has("repeated=true status=FILLED order_id=" + filledID)
 	cluster.Run("order cancel --account sim resting").Exits(0)
-	cluster.Await("order get --account sim resting", "order.status=CANCELED")
+	cluster.Await("order get --account sim resting", "status=CANCELED")
 	f.trade(rig.Account)
 	cluster.Await("status", "accounts.0.halts.#=0 accounts.0.reasons.#=0 accounts.1.halts.#=1")
 	if got := f.venueOrders(rig.Account); got != 3 {

@@ -116,7 +116,7 @@ func TestAStoppingOwnerWaitsForItsCallsInFlight(t *testing.T) {
 	intent := f.market(rig.Account)
 	intent.Side, intent.Price = pb.Side_BUY, "59000"
 	f.must(f.place(intent))
-	owner.folder.Await("order get "+intent.GetKey(), "order.status=WORKING")
+	owner.folder.Await("order get "+intent.GetKey(), "status=WORKING")
 
 	f.must(venue.Fault(f.ctx, sim.Fault{Name: "hold-cancels"}))
 	_, err := f.client.Cancel(f.ctx, &pb.OrderRef{Ref: intent.GetKey()})
@@ -131,7 +131,7 @@ func TestAStoppingOwnerWaitsForItsCallsInFlight(t *testing.T) {
 	time.Sleep(300 * time.Millisecond) // Time in which one that does not wait would go.
 	f.must(venue.Heal(f.ctx))
 	owner.Wait()
-	owner.folder.Await("order get "+intent.GetKey(), "order.status=CANCELED")
+	owner.folder.Await("order get "+intent.GetKey(), "status=CANCELED")
 	if kinds := f.count(rig.Account); kinds["cancel_started"] != 1 || kinds["cancel_in_doubt"] > 0 {
 		t.Errorf("the ledger has %v", kinds)
 	}
