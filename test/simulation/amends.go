@@ -144,12 +144,14 @@ func (c *checker) amended(s *shownOrder, amended *pb.Amended) {
 		return
 	}
 	a := s.amend
-	if !s.amending() || a.key != amended.GetKey() || s.total != a.total || s.price != a.price {
+	// The venue may have given it another quantity: by trimming it, or as it had executed more.
+	loose := c.plan.perpetuals && (s.intent.GetReduceOnly() || c.plan.echoesAmends && s.total > a.total && s.total <= s.atVenue[0].everTraded)
+	if !s.amending() || a.key != amended.GetKey() || (s.total != a.total && !loose) || s.price != a.price {
 		c.fail("false amend: no pending one asked for %s of %s", brief(amended), s.id)
 	}
 	a.state = pb.Amend_APPLIED
 	// A bust leaves the venue with less than the total that it was given.
-	if total, price := c.venueTerms(s); (!a.idle || len(s.atVenue) > 0) && (price != a.price || (total != a.total && !s.busted())) {
+	if total, price := c.venueTerms(s); (!a.idle || len(s.atVenue) > 0) && (price != a.price || (total != a.total && !s.busted() && !loose)) {
 		c.fail("false amend: %s of %s is APPLIED as %s at %s, and the venue has %s at %s", a.key, s.id, a.total, a.price, total, price)
 	}
 }
@@ -171,15 +173,17 @@ func (c *checker) amendFailed(s *shownOrder, code string, status pb.Status) {
 	switch code {
 	case pb.CodeReplacementRefused:
 		holds = status == pb.Status_CANCELED && old.Status == exchange.Canceled
+	case pb.CodeVenueRejected, pb.CodeVenueUnavailable:
+		holds = c.plan.perpetuals && (total != a.total || price != a.price)
 	case pb.CodeAmendTooLate:
 		dropped := weCanceled && !s.cancelAsked && total-old.Remaining() < a.total
-		holds = status.Final() && (s.busted() || (!dropped && (total != a.total || price != a.price)))
+		holds = status.Final() && (s.busted() || s.vanished || (!dropped && (total != a.total || price != a.price)))
 	case pb.CodeSendByPassed, pb.CodeHalted, pb.CodeHeartbeatLapsed:
 		due := c.halted(s.strategy) || c.guards[s.strategy].GetLapsed()
 		if code == pb.CodeSendByPassed {
 			due = !c.Now().Before(a.sendBy)
 		}
-		holds = due && !status.Final() && !weCanceled && (len(s.atVenue) == 0 || s.busted() || (total == s.total && price == s.price))
+		holds = due && !status.Final() && !weCanceled && (len(s.atVenue) == 0 || s.busted() || ((total == s.total || s.intent.GetReduceOnly()) && price == s.price))
 	}
 	if !holds || len(s.atVenue) > a.fromLeg+1 {
 		c.fail("false amend failure: %s of %s, to %s at %s, fails as %s with the order %s; the venue has %d legs making %s at %s, the old one %s (by our cancel: %t)",

@@ -49,6 +49,8 @@ type shownOrder struct {
 	version     uint32
 	status      pb.Status
 	cancelAsked bool
+	// vanished means that it ended as the venue's records no longer showed it.
+	vanished bool
 	// total and price are as last amended.
 	total, price exchange.Amount
 	legs         []*shownLeg
@@ -173,10 +175,10 @@ func (c *checker) venueChanged(change exchange.Change) {
 		}
 	case exchange.Amended:
 		c.tracef("venue resizes %s %s/%d to %s", o.clientID, change.Symbol, o.id, change.Qty)
-		if c.totals.Resizes++; !o.owner.amending() {
+		if c.totals.Resizes++; !change.Trimmed && !o.owner.amending() {
 			c.fail("false amend: %s has none pending, and our resize now changes it", o.owner.id)
 		}
-	case exchange.Repriced, exchange.Triggered:
+	case exchange.Repriced, exchange.Triggered, exchange.Funded:
 		return
 	}
 	c.expose(o, change)
@@ -277,7 +279,7 @@ func (c *checker) checkTruthMarked(s *shownOrder) {
 			continue
 		}
 		was, existed := c.state(truth, c.venue.x.Now()-exchange.Time(bound.Microseconds()))
-		if existed && (truth.shown == nil || !was.Status.Open() || was.Executed > leg.executed() || was.Qty < leg.qty) && !c.marked(s) {
+		if existed && (truth.shown == nil || !was.Status.Open() || was.Executed > leg.executed() || (was.Qty < leg.qty && !c.plan.perpetuals)) && !c.marked(s) {
 			c.fail("stale and unmarked: %s ago the venue had %s as %s with %s of %s executed, and it is still shown as %s with %s of %s",
 				bound, truth.clientID, was.Status, was.Executed, was.Qty, s.status, leg.executed(), leg.qty)
 		}

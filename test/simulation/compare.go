@@ -37,6 +37,11 @@ func (w *world) unrest() string {
 	if len(restless) > 0 {
 		return fmt.Sprintf("%d orders are unresolved, such as %s", len(restless), brief(w.fsm.book.Get(slices.Min(restless)).View(accountName)))
 	}
+	for _, check := range w.fsm.book.Account.GetPositionChecks() {
+		if check.GetDifference() != "" {
+			return "a position differs from the venue's"
+		}
+	}
 	if w.elapsed-w.checker.busyAt < w.plan.reconcileInterval {
 		return "the ledger keeps growing"
 	}
@@ -74,10 +79,14 @@ func (w *world) compare() {
 		}
 	}
 	w.compareHoldings()
+	w.comparePerpetuals()
 }
 
 func (w *world) compareOrder(o exchange.Order) {
 	s := nth(w.checker.record(o.Market.Name).orders, o.ID).shown
+	if owner := nth(w.checker.record(o.Market.Name).orders, o.ID).owner; (owner != nil && owner.vanished) || (s != nil && s.vanished) {
+		return // It was judged then, and cannot have changed.
+	}
 	if s == nil {
 		// A person's order that came and went in a gap, with no trade, leaves nothing for a pass to find.
 		if len(w.plan.faults) == 0 || !byHand(o.ClientID) || o.Status.Open() || o.Executed > 0 {
@@ -106,10 +115,10 @@ func (w *world) compareOrder(o exchange.Order) {
 		status = pb.Status_PARTIALLY_FILLED
 	}
 	total, price := w.checker.venueTerms(s)
-	// A quote-sized order shows no quantity, and a bust leaves the venue with less than the total that it was given.
-	sameTerms := w.amount(entry.Price) == price && (entry.Qty.Equal(total.Dec()) || o.QuoteQty > 0 || (s.busted() && len(s.atVenue) > 1))
+	// A quote-sized order shows no quantity, nor does one known only by its trades, and a bust leaves the venue with less than the total that it was given.
+	sameTerms := w.amount(entry.Price) == price && (entry.Qty.Equal(total.Dec()) || o.QuoteQty > 0 || (o.Origin != exchange.ByAccount && entry.Qty.IsZero()) || (s.busted() && len(s.atVenue) > 1))
 	if entry.Status != status || !entry.Executed().Equal(executed.Dec()) || average != averagePrice(trades) ||
-		!sameTerms || !entry.FillsComplete() || entry.External != byHand(o.ClientID) {
+		!sameTerms || !entry.FillsComplete() || entry.Origin != origins[o.Origin] || entry.External != byHand(o.ClientID) {
 		w.fail("wrong state: the venue has %s/%d as %s, for %s at %s with %s executed at %q, and we show %s",
 			o.Market.Name, o.ID, o.Status, total, price, executed, averagePrice(trades), brief(entry.View(accountName)))
 	}

@@ -34,6 +34,9 @@ type plan struct {
 	limited                       bool
 	accountLimits, strategyLimits limits
 	faults                        []fault
+	// With perpetuals the venue may echo an amend's id, and forgets an unfilled order after keepsUnfilled.
+	perpetuals, echoesAmends bool
+	keepsUnfilled            time.Duration
 }
 
 func drawPlan(d dice) plan {

@@ -153,6 +153,7 @@ func (p *fsmProcess) takeOver() {
 		p.must(desk.Replay(p.book, p.store, stored.record, stored.at))
 	}
 	p.desk, p.busy = desk.New(p.settings, p.book, p.store), true
+	p.desk.SetCapabilities(p.plan.capabilities())
 	p.openInbox()
 	if at := p.desk.InboxPosition(); at.GetIncarnation() == p.inbox.name() {
 		p.read, p.queued = int(at.GetSeq()), int(at.GetSeq())

@@ -67,16 +67,18 @@ func (c *checker) expose(o *trueOrder, change exchange.Change) {
 			c.checkPosition(strategy, o, change.Side, e)
 		case exchange.Traded:
 			e.working[before.Side], e.traded[before.Side] = e.working[before.Side]-change.Qty, e.traded[before.Side]+change.Qty
-			if before.Side == exchange.Buy {
+			if change.FeeInBase {
 				e.baseFees += change.Fee
 			}
 		case exchange.Ended:
 			e.working[before.Side] -= before.Remaining()
 		case exchange.Amended:
-			e.working[before.Side] -= before.Qty - change.Qty
+			if e.working[before.Side] -= before.Qty - change.Qty; change.Qty > before.Qty {
+				c.checkPosition(strategy, o, before.Side, e)
+			}
 		case exchange.Busted:
 			e.busted = true
-		case exchange.Repriced, exchange.Triggered:
+		case exchange.Repriced, exchange.Triggered, exchange.Funded:
 		}
 		c.exposures[of] = e
 	}
@@ -129,9 +131,14 @@ func (w *world) trueHoldings() map[holder]holding {
 		h := holdings[of]
 		for _, t := range o.Market.AppendTrades(nil, o.ID, exchange.Latest) {
 			if t.Side == exchange.Buy {
-				h.qty, h.cash, h.baseFees = h.qty+t.Qty-t.Fee, h.cash-t.Quote(), h.baseFees+t.Fee
+				h.qty, h.cash = h.qty+t.Qty, h.cash-t.Quote()
 			} else {
-				h.qty, h.cash, h.quoteFees = h.qty-t.Qty, h.cash+t.Quote()-t.Fee, h.quoteFees+t.Fee
+				h.qty, h.cash = h.qty-t.Qty, h.cash+t.Quote()
+			}
+			if t.FeeInBase {
+				h.qty, h.baseFees = h.qty-t.Fee, h.baseFees+t.Fee
+			} else {
+				h.cash, h.quoteFees = h.cash-t.Fee, h.quoteFees+t.Fee
 			}
 		}
 		if o.Status.Open() {

@@ -19,7 +19,7 @@ type ingestModel struct {
 	session, problem string
 	sessions         int
 
-	socket, toInbox, fromLedger pipe
+	socket, fills, toInbox, fromLedger pipe
 }
 
 func (in *ingestModel) start() {
@@ -87,6 +87,17 @@ func (in *ingestModel) beat() {
 func (in *ingestModel) push(reports []*pb.Report) {
 	if in.subscribed {
 		in.overSocket(func() { in.publish(&pb.Envelope{Body: &pb.Envelope_Reports{Reports: &pb.Reports{Reports: reports}}}) })
+	}
+}
+
+// pushFill sends a report on the channel of fills, which keeps no order with that of the orders.
+func (in *ingestModel) pushFill(report *pb.Report) {
+	if connection := in.connection; in.subscribed {
+		in.fills.send(&in.clock, in.toVenue()+in.delay(in.weather.slowStream), func() {
+			if connection == in.connection {
+				in.publish(&pb.Envelope{Body: &pb.Envelope_Reports{Reports: &pb.Reports{Reports: []*pb.Report{report}}}})
+			}
+		})
 	}
 }
 

@@ -17,6 +17,7 @@ func (v *venueModel) beginTrading() {
 	for range v.IntN(6) {
 		v.whileTrading(v.between(0, v.plan.duration), v.x.Walk)
 	}
+	v.beginPerpetuals()
 	for range v.plan.orders {
 		if v.chance(v.plan.byHand) {
 			// What precedes the account's opening, by the venue's clock, is not ours to book.
@@ -43,6 +44,7 @@ func (v *venueModel) drawIntent() *pb.Intent {
 	}
 	intent.SelfTrade = oneOf(v.dice, preventions[:]...)
 	price := v.drawPrice(m, intent.GetSide())
+	intent.ReduceOnly = m.Perpetual && v.chance(0.2)
 	switch v.IntN(12) {
 	case 0:
 		return intent
@@ -123,8 +125,10 @@ func (v *venueModel) mayBust(m *exchange.Market, orderID, tradeID int64) {
 			// A correction needs activity later than what it denies, so a bust in the same
 			// millisecond rightly stays a dispute until the account next does something.
 			if o, _ := v.x.Order(m, orderID, exchange.Latest); v.x.Now()-o.Updated >= exchange.Time(v.plan.precision.Microseconds()) {
-				_, err := v.x.Bust(m, tradeID)
-				v.must(err)
+				if !m.Perpetual || (o.Origin == exchange.ByAccount && m.Position(exchange.Latest).LastTrade == tradeID) { // It takes back no other.
+					_, err := v.x.Bust(m, tradeID)
+					v.must(err)
+				}
 			}
 		})
 	}

@@ -15,10 +15,7 @@ import (
 )
 
 // reader is the venue's REST interface.
-type reader struct {
-	*venueModel
-	venue.SpotOnly
-}
+type reader struct{ *venueModel }
 
 // query runs the event loop for a request's way there and back, and has read
 // look at the records in between.
@@ -63,7 +60,9 @@ func (r reader) row(o exchange.Order) *pb.Report {
 
 func (r reader) list(into *venue.Orders, orders []exchange.Order) {
 	for _, o := range orders {
-		into.Reports = append(into.Reports, r.row(o))
+		if r.listed(o, r.x.QueryMoment(nil)) {
+			into.Reports = append(into.Reports, r.row(o))
+		}
 	}
 }
 
@@ -88,7 +87,7 @@ func (r reader) Order(ctx context.Context, _ venue.Priority, ref venue.OrderRef)
 				id = o.ID
 			}
 		}
-		if o, found := r.x.Order(m, id, asOf); found {
+		if o, found := r.x.Order(m, id, asOf); found && r.listed(o, asOf) {
 			report = r.row(o)
 		}
 	})
@@ -117,6 +116,8 @@ func (r reader) tradeRows(m *exchange.Market, trades []exchange.Trade) []venue.T
 	rows := make([]venue.TradeRow, len(trades))
 	for i, t := range trades {
 		rows[i] = venue.TradeRow{VenueOrderID: strconv.FormatInt(t.OrderID, 10), Trade: r.trade(m, t), Cursor: strconv.FormatInt(t.ID+1, 10)}
+		o, _ := r.x.Order(m, t.OrderID, exchange.Latest)
+		rows[i].Side, rows[i].Origin = sides[t.Side], origins[o.Origin]
 	}
 	return rows
 }

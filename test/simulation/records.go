@@ -35,6 +35,10 @@ func (c *checker) tally(e *pb.Event) {
 		if kind.Unplaced.GetCode() == pb.CodeNeverPlaced {
 			c.totals.NeverPlaced++
 		}
+	case *pb.Event_CashBooked:
+		c.totals.CashEntries++
+	case *pb.Event_PositionAdjusted:
+		c.positionAdjusted(kind.PositionAdjusted)
 	case *pb.Event_Corrected:
 		c.totals.Corrections++
 	case *pb.Event_Diverged:
@@ -101,6 +105,10 @@ func (c *checker) orderEvent(e *pb.Event) {
 		c.fact(s, e.Fact())
 	case *pb.Event_Corrected:
 		c.corrected(s, kind.Corrected)
+	}
+	if e.GetWrittenOff() != nil {
+		s.vanished = true
+		c.vanished(s)
 	}
 	if e.GetStatus() != s.status {
 		c.statusChanged(s, e.GetStatus())
@@ -173,7 +181,11 @@ func (c *checker) corrected(s *shownOrder, correction *pb.Correction) {
 func (c *checker) statusChanged(s *shownOrder, status pb.Status) {
 	was := s.status
 	if s.status = status; !status.Final() {
-		if was.Final() {
+		if was.Final() && s.vanished { // A late event shows it after all.
+			s.vanished = false
+			c.open[s.strategy]++
+			c.open[wholeAccount]++
+		} else if was.Final() {
 			c.fail("reopened: %s went from %s to %s, which the venue never does", s.id, was, status)
 		}
 		return
@@ -182,7 +194,7 @@ func (c *checker) statusChanged(s *shownOrder, status pb.Status) {
 		c.countOpen(s, -1)
 	}
 	// A leg that the venue lacks must have been unsent. If the venue gets it later, accepted objects.
-	if len(s.atVenue) == 0 && status != pb.Status_FILLED {
+	if s.vanished || (len(s.atVenue) == 0 && status != pb.Status_FILLED) {
 		return
 	}
 	newest := nth(s.atVenue, int64(len(s.atVenue)))

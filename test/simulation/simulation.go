@@ -35,6 +35,7 @@ type Totals struct {
 	// Faults counts spells of faults, and Crashes the fsm's, ingest's and the reconciler's.
 	Faults, Crashes                               int
 	Doubts, NeverPlaced, Divergences, Corrections int
+	Vanished, CashEntries                         int
 	Simulated                                     time.Duration
 }
 
@@ -57,16 +58,18 @@ func (t *Totals) Add(other Totals) {
 	t.NeverPlaced += other.NeverPlaced
 	t.Divergences += other.Divergences
 	t.Corrections += other.Corrections
+	t.Vanished += other.Vanished
+	t.CashEntries += other.CashEntries
 	t.Simulated += other.Simulated
 }
 
 func (t Totals) String() string {
 	return fmt.Sprintf("%d orders, %d seeds, %d faults, %d crashes; %d external orders, %d trades, %d ledger records, "+
 		"%d amends (%d failed), %d resizes, %d new legs, %d stops, %d taken early, "+
-		"%d doubts, %d never placed, %d divergences, %d corrections; %s simulated",
+		"%d doubts, %d never placed, %d divergences, %d corrections, %d vanished, %d cash entries; %s simulated",
 		t.Orders, t.Seeds, t.Faults, t.Crashes, t.ExternalOrders, t.Trades, t.Records,
 		t.Amends, t.FailedAmends, t.Resizes, t.Legs, t.Stops, t.Early,
-		t.Doubts, t.NeverPlaced, t.Divergences, t.Corrections, t.Simulated.Round(time.Second))
+		t.Doubts, t.NeverPlaced, t.Divergences, t.Corrections, t.Vanished, t.CashEntries, t.Simulated.Round(time.Second))
 }
 
 // Result is the end of one run.
@@ -129,13 +132,13 @@ func Run(seed uint64, trace io.Writer) (result Result, err error) {
 		w.totals.Simulated = w.elapsed
 		result.Totals = w.totals
 	}()
-	w.start()
+	w.start(seed)
 	w.run()
 	return Result{LedgerHash: w.ledger.tail().GetHash()}, nil
 }
 
-func (w *world) start() {
-	w.plan = drawPlan(w.dice)
+func (w *world) start(seed uint64) {
+	w.plan = planOf(seed, w.dice)
 	w.tracef("%s", w.plan)
 	w.settings = account.Defaults(accountName)
 	w.settings.Venue, w.settings.Environment = "binance", "sim"

@@ -15,14 +15,15 @@ import (
 )
 
 var (
-	seedFlag     = flag.Uint64("seed", 0, "run this one seed")
-	traceFlag    = flag.Bool("trace-events", false, "with -seed, print all that happens")
-	ordersFlag   = flag.Int("orders", 24_000, "TestSeeds runs seeds, on all cores, until they have made this many orders")
-	smallFlag    = flag.Int("small-orders", 4_000, "the same for TestSmallSeeds")
-	amendFlag    = flag.Int("amend-orders", 8_000, "the same for TestAmendSeeds")
-	withFlag     = flag.String("with", "", "run only the seeds that have this fault")
-	fromFlag     = flag.Uint64("from", 1, "the first seed")
-	failuresFlag = flag.Int("failures", 1, "stop after this many seeds have failed")
+	seedFlag      = flag.Uint64("seed", 0, "run this one seed")
+	traceFlag     = flag.Bool("trace-events", false, "with -seed, print all that happens")
+	ordersFlag    = flag.Int("orders", 24_000, "TestSeeds runs seeds, on all cores, until they have made this many orders")
+	smallFlag     = flag.Int("small-orders", 4_000, "the same for TestSmallSeeds")
+	amendFlag     = flag.Int("amend-orders", 8_000, "the same for TestAmendSeeds")
+	perpetualFlag = flag.Int("perpetual-orders", 8_000, "the same for TestPerpetualSeeds")
+	withFlag      = flag.String("with", "", "run only the seeds that have this fault")
+	fromFlag      = flag.Uint64("from", 1, "the first seed")
+	failuresFlag  = flag.Int("failures", 1, "stop after this many seeds have failed")
 )
 
 func TestMain(m *testing.M) {
@@ -37,14 +38,18 @@ func report(t *testing.T, seed uint64, err error) {
 
 // A busy account hides faults, since its next trade mends what the last one left wrong.
 func TestSmallSeeds(t *testing.T) {
-	runMany(t, *smallFlag, func(p plan) bool { return p.orders <= 40 })
+	runMany(t, *fromFlag, *smallFlag, func(p plan) bool { return p.orders <= 40 })
 }
 
 // Amends and stops meet faults most often in short runs that are full of them.
 func TestAmendSeeds(t *testing.T) {
-	runMany(t, *amendFlag, func(p plan) bool {
+	runMany(t, *fromFlag, *amendFlag, func(p plan) bool {
 		return p.amends > 0.5 && p.orders >= 40 && p.orders <= 200 && p.duration <= time.Minute && p.lagAllowance <= time.Minute && len(p.faults) > 0
 	})
+}
+
+func TestPerpetualSeeds(t *testing.T) {
+	runMany(t, FirstPerpetualSeed+*fromFlag, *perpetualFlag, func(p plan) bool { return p.orders <= 200 })
 }
 
 func TestSeeds(t *testing.T) {
@@ -52,10 +57,10 @@ func TestSeeds(t *testing.T) {
 		runOne(t, *seedFlag)
 		return
 	}
-	runMany(t, *ordersFlag, func(plan) bool { return true })
+	runMany(t, *fromFlag, *ordersFlag, func(plan) bool { return true })
 }
 
-func runMany(t *testing.T, orders int, wanted func(plan) bool) {
+func runMany(t *testing.T, from uint64, orders int, wanted func(plan) bool) {
 	named := func(f fault) bool { return f.name == *withFlag }
 	if *withFlag != "" && !slices.ContainsFunc(faults, named) {
 		t.Fatalf("there is no fault %q", *withFlag)
@@ -66,7 +71,7 @@ func runMany(t *testing.T, orders int, wanted func(plan) bool) {
 		totals   Totals
 		failures int
 	)
-	next, began, shown := *fromFlag, time.Now(), time.Now()
+	next, began, shown := from, time.Now(), time.Now()
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			mu.Lock()
@@ -74,7 +79,7 @@ func runMany(t *testing.T, orders int, wanted func(plan) bool) {
 			for totals.Orders < orders && failures < *failuresFlag {
 				seed := next
 				next++
-				if p := drawPlan(newDice(seed)); !wanted(p) || (*withFlag != "" && !slices.ContainsFunc(p.faults, named)) {
+				if p := planOf(seed, newDice(seed)); !wanted(p) || (*withFlag != "" && !slices.ContainsFunc(p.faults, named)) {
 					continue
 				}
 				mu.Unlock()
@@ -94,7 +99,7 @@ func runMany(t *testing.T, orders int, wanted func(plan) bool) {
 	workers.Wait()
 	took := time.Since(began)
 	t.Logf("%s\nseeds %d to %d, %d failed, in %s on %d cores: %.0f orders a second",
-		totals, *fromFlag, next-1, failures, took.Round(time.Millisecond), runtime.GOMAXPROCS(0), float64(totals.Orders)/took.Seconds())
+		totals, from, next-1, failures, took.Round(time.Millisecond), runtime.GOMAXPROCS(0), float64(totals.Orders)/took.Seconds())
 }
 
 func runOne(t *testing.T, seed uint64) {

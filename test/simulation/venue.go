@@ -29,16 +29,17 @@ type venueModel struct {
 
 func newVenue(w *world) *venueModel {
 	v := &venueModel{world: w, instruments: map[string]venue.Instrument{}, outbox: venue.NewOutbox()}
+	symbols, habits := w.plan.exchange()
 	v.x = exchange.Open(exchange.Config{
 		Now: func() time.Time { return w.Now().Add(w.plan.clockOffset) }, Seed: w.Uint64(),
-		Symbols:        exchange.DefaultSymbols(w.plan.symbols)[:w.plan.symbols],
+		Symbols: symbols, Habits: habits,
 		RenameCanceled: w.plan.renameCanceled, Record: w.checker.venueChanged,
 	})
 	for _, m := range v.x.Markets() {
 		v.instruments[m.Name] = venue.Instrument{
 			Symbol: m.Name, Base: m.Base, Quote: m.Quote, Trading: true,
 			Price: venue.Range{Step: m.Tick.Dec()}, Qty: venue.Range{Step: m.Lot.Dec()},
-			Resizable: w.plan.resizable, Triggers: true, QuoteSized: true,
+			Resizable: w.plan.resizable, Triggers: !w.plan.perpetuals, QuoteSized: !m.Perpetual,
 		}
 	}
 	v.measureClock()
@@ -106,10 +107,13 @@ func (v *venueModel) flush() {
 	var reports []*pb.Report
 	events := v.x.Events()
 	for i := range events {
-		if e := &events[i]; e.Kind != exchange.BalancesChanged {
+		if e := &events[i]; e.Kind.AboutOrder() {
 			report := v.report(pb.Source_STREAM, e.Order)
 			if e.Kind == exchange.OrderTraded {
 				report.Trades = []*pb.Trade{v.trade(e.Order.Market, e.Trade)}
+			}
+			if v.plan.perpetuals {
+				v.apart(e, report)
 			}
 			reports = append(reports, report)
 		}
@@ -140,7 +144,7 @@ func (v *venueModel) report(source pb.Source, o exchange.Order) *pb.Report {
 	report := &pb.Report{
 		Source: source, Symbol: o.Market.Name, VenueOrderId: strconv.FormatInt(o.ID, 10), ClientOrderId: o.ClientID,
 		Status: statuses[o.Status], CumQty: o.Executed.String(), CumQuote: o.ExecutedQuote.String(), VenueTime: v.stamp(o.Updated),
-		Side: sides[o.Side], Type: pb.OrderType_MARKET, Qty: o.Qty.String(),
+		Side: sides[o.Side], Type: pb.OrderType_MARKET, Qty: o.Qty.String(), ReduceOnly: o.ReduceOnly, Origin: origins[o.Origin],
 	}
 	if o.Type != exchange.MarketOrder {
 		report.Type, report.TimeInForce, report.Price = pb.OrderType_LIMIT, timesInForce[o.TimeInForce], o.Price.String()
@@ -158,13 +162,13 @@ func (v *venueModel) report(source pb.Source, o exchange.Order) *pb.Report {
 func (v *venueModel) trade(m *exchange.Market, t exchange.Trade) *pb.Trade {
 	return &pb.Trade{
 		TradeId: strconv.FormatInt(t.ID, 10), Qty: t.Qty.String(), Price: t.Price.String(),
-		Fee: t.Fee.String(), FeeAsset: m.FeeAsset(t.Side), Maker: t.Maker, VenueTime: v.stamp(t.At),
+		Fee: t.Fee.String(), FeeAsset: m.FeeAssetOf(&t), Maker: t.Maker, VenueTime: v.stamp(t.At),
 	}
 }
 
 func (v *venueModel) terms(intent *pb.Intent) exchange.Terms {
 	terms := exchange.Terms{
-		Side: exchange.Side(slices.Index(sides[:], intent.GetSide())), Type: exchange.MarketOrder,
+		Side: exchange.Side(slices.Index(sides[:], intent.GetSide())), Type: exchange.MarketOrder, ReduceOnly: intent.GetReduceOnly(),
 		Qty: v.amount(intent.GetQty()), Price: v.amount(intent.GetPrice()), QuoteQty: v.amount(intent.GetQuoteQty()),
 		Trigger: exchange.Trigger(slices.Index(triggers[:], intent.GetTrigger())), TriggerPrice: v.amount(intent.GetTriggerPrice()),
 	}

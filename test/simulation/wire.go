@@ -99,6 +99,8 @@ func (c *call) arrive() {
 	case now.After(c.request.Deadline) || c.request.SignedAt.After(now.Add(time.Second)):
 		c.after(c.toVenue(), c.venue.measureClock)
 		c.reply(failed(pb.CodeClockSkew, true, c.Now().Add(250*time.Millisecond)))
+	case met == exchange.HoldCancels && c.plan.perpetuals && c.request.Action == pb.Resize:
+		c.neverAnswer() // An amend that outlived its deadline without bound could undo any later one.
 	case met == exchange.HoldCancels:
 		c.after(max(0, c.timesOut-c.elapsed), func() {
 			if met == exchange.HoldCancels {
@@ -115,7 +117,12 @@ func (c *call) arrive() {
 }
 
 func (c *call) execute(met exchange.FaultKind) {
-	answer := [...]func() venue.Answer{pb.Place: c.place, pb.Cancel: c.cancel, pb.Resize: c.resize}[c.request.Action]()
+	var answer venue.Answer
+	if c.plan.perpetuals {
+		answer = c.acknowledged([...]func() venue.Answer{pb.Place: c.place, pb.Cancel: c.cancel, pb.Resize: c.revise}[c.request.Action]())
+	} else {
+		answer = [...]func() venue.Answer{pb.Place: c.place, pb.Cancel: c.cancel, pb.Resize: c.resize}[c.request.Action]()
+	}
 	c.venue.flush()
 	switch met {
 	case exchange.NoFault:
