@@ -133,11 +133,14 @@ func (d *decision) follows(in Report, qty dec.D, price string) bool {
 func (d *decision) current(in Report, qty dec.D, price string) bool {
 	newest, former := d.termsHistory(qty, price)
 	happened, changed := pb.Time(in.GetVenueTime()), pb.Time(newest.GetAmended().GetVenueTime())
+	rest, since := in.GetSource() == pb.Source_REST, pb.Time(in.GetReading().GetAskedAt()).Sub(pb.Time(newest.GetRecordedAt()))
 	switch {
-	case newest == nil, pb.Time(in.GetReading().GetAskedAt()).Sub(pb.Time(newest.GetRecordedAt())) > d.env.LagAllowance:
+	case in.GetStatus().Final(), rest && since > d.env.LagAllowance:
 		return true
-	case former: // A repeated push may carry a later time.
-		return in.GetSource() == pb.Source_REST && happened.After(changed)
+	case newest == nil: // One that we did not place has the terms of whichever report came first.
+		return !d.External || !happened.Before(d.LiveLeg().FactVenueTime)
+	case former: // A repeated push may carry a later time. Two changes may share one.
+		return rest && (happened.After(changed) || (happened.Equal(changed) && since > RaceWindow))
 	}
 	return !happened.Before(changed)
 }

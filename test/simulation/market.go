@@ -120,7 +120,7 @@ func (v *venueModel) letRest(o exchange.Order) {
 
 // mayBust has the venue take a trade back soon, if that is the weather.
 func (v *venueModel) mayBust(m *exchange.Market, orderID, tradeID int64) {
-	if v.strikes(v.weather.busts) && v.chance(0.3) {
+	if v.strikes(v.weather.busts) && v.chance(0.3) && !v.plan.forgetsSoon() {
 		v.whileTrading(v.upTo(v.weather.busts.most), func() {
 			// A correction needs activity later than what it denies, so a bust in the same
 			// millisecond rightly stays a dispute until the account next does something.

@@ -176,3 +176,6 @@ func (w *world) comparePerpetuals() {
 		}
 	}
 }
+
+// forgetsSoon means that a bust could make the venue forget an order before the trade's audit. No reading could then void it.
+func (p plan) forgetsSoon() bool { return p.perpetuals && p.keepsUnfilled <= p.lagAllowance }
