@@ -104,7 +104,18 @@ func (d *Desk) route(report *pb.Report) {
 		}
 	}
 	orderID, entry, leg := d.byVenueID(report)
+	if entry == nil && d.outdated(report) {
+		return
+	}
 	d.inform(orderID, entry, order.Report{Leg: leg, Report: report})
+}
+
+// outdated reports whether an open order's row waited so long in the inbox that booking it would
+// vouch for what may no longer be so. If the order is still open, the next pass lists it again.
+func (d *Desk) outdated(report *pb.Report) bool {
+	askedAt := report.GetReading().GetAskedAt()
+	return askedAt != nil && report.GetStatus() == pb.Status_WORKING && len(report.GetTrades()) == 0 &&
+		d.env.Now.Sub(pb.Time(askedAt)) > d.settings.StaleAfter()
 }
 
 func (d *Desk) byVenueID(report *pb.Report) (orderID string, entry *book.Entry, leg uint32) {
