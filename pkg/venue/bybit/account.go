@@ -13,6 +13,7 @@ import (
 )
 
 const (
+	accountPath   = "/v5/account/info"
 	positionsPath = "/v5/position/list"
 	// modeSymbol stands for the account's position mode, which Bybit shows only symbol by symbol.
 	modeSymbol = "BTC" + perpetualEnding
@@ -149,7 +150,7 @@ func (c *Client) Positions(ctx context.Context) (positions venue.Positions, err 
 // CheckAccount refuses an account that is not unified, or that is in hedge mode.
 func (c *Client) CheckAccount(ctx context.Context) error {
 	var status scan.Value
-	if err := c.object(ctx, ask("/v5/account/info", venue.Place), fields{"unifiedMarginStatus": &status}); err != nil {
+	if err := c.object(ctx, ask(accountPath, venue.Place), fields{"unifiedMarginStatus": &status}); err != nil {
 		return err
 	}
 	switch kind, ok := status.Integer(); {
@@ -177,6 +178,10 @@ func (c *Client) CheckAccount(ctx context.Context) error {
 
 // KeyRights proves the API key, and asks what it may do.
 func (c *Client) KeyRights(ctx context.Context) (rights venue.KeyRights, err error) {
+	if c.demo {
+		_, err := c.get(ctx, ask(accountPath, venue.Doubt))
+		return rights, err
+	}
 	var readOnly, permissions, spotRights, contractRights, walletRights scan.Value
 	if err := c.object(ctx, ask("/v5/user/query-api", venue.Doubt), fields{"readOnly": &readOnly, "permissions": &permissions}); err != nil {
 		return rights, err

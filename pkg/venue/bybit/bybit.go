@@ -64,7 +64,9 @@ var capabilities = venue.Capabilities{
 // Client is one Bybit account. It holds no goroutine outside its calls, and needs no closing.
 type Client struct {
 	*kit.Core
-	hosts   venue.Endpoints
+	hosts venue.Endpoints
+	// demo trading has no trade socket, no batches on spot, and no word on a key's rights.
+	demo    bool
 	key     key
 	catalog *kit.Catalog[struct{}]
 	limits  limits
@@ -88,7 +90,7 @@ func New(config venue.Config) (*Client, error) {
 	for _, path := range [...]string{privatePath, tradePath} {
 		hosts.WSURL, hosts.MarketURL = strings.TrimSuffix(hosts.WSURL, path), strings.TrimSuffix(hosts.MarketURL, path)
 	}
-	c := &Client{hosts: hosts, key: key}
+	c := &Client{hosts: hosts, demo: hosts.WSURL == demoSocket, key: key}
 	timing := kit.DefaultTiming()
 	timing.Socket.Heartbeat = &socket.Heartbeat{Ping: []byte(`{"op":"ping"}`), IsPong: isPong}
 	c.Core = kit.New(config, kit.Spec{Title: title, Timing: timing, ReadClock: c.readClock, Judge: c.judge})

@@ -72,10 +72,12 @@ func (t *trading) Cost(r *venue.Request, route kit.Route) kit.Cost {
 }
 
 // Joins keeps a batch to one category, and to its size.
-func (*trading) Joins(batch []*venue.Request, r *venue.Request) bool {
+func (t *trading) Joins(batch []*venue.Request, r *venue.Request) bool {
 	perpetual, room := pb.IsPerpetual(r.Terms.GetSymbol()), maxSpotBatch
 	if perpetual {
 		room = maxLinearBatch
+	} else if t.demo {
+		room = 1
 	}
 	return len(batch) < room && perpetual == pb.IsPerpetual(batch[0].Terms.GetSymbol())
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/venue"
 	"github.com/truefill/truefill/pkg/venue/kit"
 	"github.com/truefill/truefill/pkg/venue/scan"
@@ -84,7 +85,21 @@ func (c *Client) get(ctx context.Context, q query) ([]byte, error) {
 		}
 		return request, nil
 	}
-	return c.Do(ctx, call)
+	return c.patiently(ctx, call)
+}
+
+// patiently waits for the address's next window, which is at most a second away. Pages are
+// small, so a listing that failed for want of room would start again and fail again.
+func (c *Client) patiently(ctx context.Context, call kit.Call) ([]byte, error) {
+	for giveUp := time.Now().Add(3 * addressWindow); ; {
+		body, err := c.Do(ctx, call)
+		switch full, ok := errors.AsType[*venue.BudgetError](err); {
+		case ok && full.Paused && time.Until(full.Until) > longestWait:
+			return nil, fmt.Errorf("%w; its HTTP 403 may also mean a region that Bybit does not serve", err)
+		case !ok || full.Paused || full.Until.After(giveUp) || !retry.Sleep(ctx, time.Until(full.Until)):
+			return body, err
+		}
+	}
 }
 
 // object picks members from a reply's result.

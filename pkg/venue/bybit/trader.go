@@ -32,9 +32,9 @@ func (c *Client) Trade(ctx context.Context, answer func(venue.Answer)) {
 	c.Core.Trade(ctx, &trading{Client: c}, answer)
 }
 
-// Connect opens the trade socket, which demo trading lacks.
+// Connect opens the trade socket.
 func (t *trading) Connect(ctx context.Context) (*socket.Socket, error) {
-	if t.hosts.WSURL == demoSocket {
+	if t.demo {
 		return nil, kit.ErrNoSocket
 	}
 	return t.Core.Connect(ctx, t.hosts.WSURL+tradePath, kit.Cost{}, t.login())
