@@ -1,0 +1,162 @@
+package okx
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/sim"
+	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/scan"
+	"github.com/truefill/truefill/pkg/venue/simulated"
+)
+
+const day = 24 * time.Hour
+
+func ago(d time.Duration) string { return strconv.FormatInt(time.Now().Add(-d).UnixMilli(), 10) }
+
+func TestAccountModes(t *testing.T) {
+	for config, want := range map[string]string{
+		`"acctLv":"1","posMode":"long_short_mode"`:          "cash",
+		`"acctLv":"2","posMode":"net_mode","autoLoan":true`: "cash",
+		`"acctLv":"3","posMode":"net_mode"`:                 "cross",
+		`"acctLv":"2","posMode":"long_short_mode"`:          "hedge mode",
+		`"acctLv":"3","posMode":"net_mode","autoLoan":true`: "borrows",
+		`"acctLv":"1","enableSpotBorrow":true`:              "borrows",
+		`"acctLv":"4","posMode":"net_mode"`:                 "portfolio",
+		`"acctLv":"5","posMode":"net_mode"`:                 "does not know",
+	} {
+		c := scripted(t, at(getConfig, data("{"+config+"}")))
+		err := c.CheckAccount(t.Context())
+		got := string((&trading{Client: c}).appendItem(nil, placing("a0", limit("BTC-USDT", "1")), true))
+		if refusal, _ := errors.AsType[*pb.Refusal](err); err != nil {
+			equal(t, refusal.GetCode(), pb.CodeAccountMode)
+			got = refusal.GetMessage()
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: %s lacks %q", config, got, want)
+		}
+	}
+}
+
+func TestBalancesAreCash(t *testing.T) {
+	balances, err := readBalances(scan.Value(details), func(error) {})
+	check(t, err)
+	var got []string
+	for _, b := range balances.Assets {
+		got = append(got, b.GetAsset()+" "+b.GetFree()+"+"+b.GetLocked())
+	}
+	equal(t, fmt.Sprint(got, balances.UpdatedAt.UnixMilli()), "[USDT 0+100 BTC 1.5+0.5 ETH + OKB -3+0] 1772352000001")
+}
+
+func TestPositionsAndFunding(t *testing.T) {
+	positions := data(position, with(position, `"posSide":"long","pos":"20"`), with(position, `"instId":"BTC-USD-SWAP"`), with(position, `"pos":""`))
+	bills := data(bill, with(bill, `"instId":"BTC-USD-SWAP"`), with(bill, `"subType":"1"`))
+	c := scripted(t, func(r *http.Request) string { return at(getPositions, positions)(r) + at(getOldBills, bills)(r) })
+	held, err := c.Positions(t.Context())
+	check(t, err)
+	equal(t, fmt.Sprintln(len(held.Rows), len(held.Unreadable), held.Rows[0].GetQty(), held.Rows[0].GetEntryPrice()), "1 1 -1.3 \n")
+	cash, err := c.CashEntries(t.Context(), "", time.Now().Add(-8*day))
+	check(t, err)
+	equal(t, fmt.Sprintln(len(cash.Rows), len(cash.Unreadable), cash.Rows[0].GetSymbol(), cash.Rows[0].GetAmount()), "1 1 BTC-USDT-PERP -1.25\n")
+}
+
+func TestAReplyWithoutAListIsNoEvidence(t *testing.T) {
+	for _, body := range []string{`{"code":"0","msg":""}`, `{"code":"0","data":null}`, `{"code":"0","data":[` + swapFill, `{"data":[]}`} {
+		c := scripted(t, func(r *http.Request) string { return at(getPending, body)(r) + at(getOrder, data())(r) })
+		_, err := c.OpenOrders(t.Context())
+		equal(t, err != nil, true)
+		_, err = c.Order(t.Context(), venue.Poll, venue.OrderRef{Symbol: "BTC-USDT", ClientOrderID: "a0"})
+		equal(t, err != nil && !errors.Is(err, venue.ErrNotFound), true)
+	}
+}
+
+func TestAnOldOrdersTradesAreNeverTakenForComplete(t *testing.T) {
+	early := with(fillOfHistory, `"tradeId":"80","billId":"89"`)
+	for _, each := range []struct {
+		age            time.Duration
+		executed, want string
+	}{{day, "40.5", "1 0"}, {4 * day, "81", "2 0"}, {100 * day, "81", "2 0"}, {100 * day, "100", "2 1"}} {
+		row := with(swapFill, `"ordId":"7","cTime":"`+ago(each.age)+`","accFillSz":"`+each.executed+`"`)
+		c := scripted(t, func(r *http.Request) string {
+			return at(getOrder, data(row))(r) + at(getFills, data(fillOfHistory))(r) + at(getOldFills, data(fillOfHistory, early))(r)
+		})
+		trades, err := c.OrderTrades(t.Context(), "BTC-USDT-PERP", "7")
+		check(t, err)
+		equal(t, fmt.Sprint(len(trades.Rows), len(trades.Unreadable)), each.want)
+	}
+}
+
+func TestTradesWithNoOrderAndRowsThatAreNoTrades(t *testing.T) {
+	row := with(fillOfHistory, `"fillTime":"`+ago(time.Minute)+`"`)
+	c := scripted(t, at(getFills, data(with(row, `"ordId":"","tradeId":"-5","subType":"128"`), with(row, `"subType":"173"`))))
+	page, err := c.Trades(t.Context(), "BTC-USDT-PERP", "", time.Now().Add(-time.Hour))
+	check(t, err)
+	equal(t, len(page.Rows)+len(page.Unreadable), 1)
+	got := page.Rows[0]
+	equal(t, fmt.Sprintln(got.VenueOrderID, got.Origin, got.Side, describeTrade(got.Trade)), "bill90 AUTO_DELEVERAGING SELL #-5 0.405@60000 fee 1.5 USDT maker=false\n")
+	_, err = c.Order(t.Context(), venue.Poll, venue.OrderRef{Symbol: "BTC-USDT-PERP", VenueOrderID: got.VenueOrderID})
+	equal(t, errors.Is(err, venue.ErrNotFound), true)
+	own, err := c.OrderTrades(t.Context(), "BTC-USDT-PERP", got.VenueOrderID)
+	check(t, err)
+	equal(t, len(own.Rows), 1)
+}
+
+func TestHistoryIsSearchedPastTheTimeButNotForEver(t *testing.T) {
+	c := scripted(t, func(r *http.Request) string {
+		if r.URL.Path != restPath+getHistory.path {
+			return ""
+		}
+		next, _ := strconv.Atoi(r.URL.Query().Get("after"))
+		rows := make([]string, pageSize)
+		for i := range rows {
+			id, changed := (next+999_999-i)%1_000_000, ago(day)
+			if id%300 == 0 {
+				changed = ago(0)
+			}
+			rows[i] = with(swapFill, fmt.Sprintf(`"ordId":"%d","cTime":%q,"uTime":%q`, id, ago(day), changed))
+		}
+		return data(rows...)
+	})
+	orders, err := c.OrdersSince(t.Context(), "BTC-USDT-PERP", time.Now().Add(-time.Hour))
+	check(t, err)
+	equal(t, len(orders.Reports), 4)
+}
+
+func TestABurstWaitsForTheNextWindow(t *testing.T) {
+	t.Parallel()
+	server, err := sim.Start(sim.Options{Venue: "okx", RealLimits: true})
+	check(t, err)
+	t.Cleanup(func() { _ = server.Close() })
+	config := simulated.Config(Adapter(), server.URL(), server.Credentials(), true)
+	config.Simulated = false
+	c, err := New(config)
+	check(t, err)
+	c.Timing.Read, c.Timing.Socket.Silence = time.Minute, time.Minute
+	_, err = c.Instruments(t.Context())
+	check(t, err)
+
+	const count = 400
+	answers, startedAt := make(chan venue.Answer, count), time.Now()
+	for i := range count {
+		r := placing("burst"+strconv.Itoa(i), limit("BTC-USDT-PERP", "0.01"))
+		r.SignedAt, r.Deadline = c.Now(), c.Now().Add(25*time.Second)
+		c.Send(r)
+	}
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	running.Go(func() { c.Trade(t.Context(), func(a venue.Answer) { answers <- a }) })
+	for range count {
+		// A stalled machine can deliver two windows' messages together, so a refusal for the rate is no failure.
+		if a := <-answers; a.Outcome != venue.Accepted {
+			equal(t, a.Refusal.GetCode(), pb.CodeRateLimited)
+		}
+	}
+	equal(t, time.Since(startedAt) >= limitWindow, true)
+}
