@@ -3,29 +3,32 @@ package sdk
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/truefill/truefill/pkg/dec"
 	"github.com/truefill/truefill/pkg/sim"
 )
 
-func TestBybitClientsAgreeWithTheRecord(t *testing.T) {
-	for _, client := range []string{"bybit-api", "bybit-ccxt"} {
+// Each script plays the same story, on spot and on a perpetual, as the venue that begins its name.
+func TestClientsWithPerpetualsAgreeWithTheRecord(t *testing.T) {
+	for _, client := range []string{"bybit-api", "bybit-ccxt", "okx-api", "okx-ccxt"} {
 		for _, transport := range []string{"rest", "websocket"} {
 			t.Run(client+"/"+transport, func(t *testing.T) {
 				t.Parallel()
-				server, err := sim.Start(sim.Options{Venue: "bybit"})
+				venue, _, _ := strings.Cut(client, "-")
+				server, err := sim.Start(sim.Options{Venue: venue})
 				if err != nil {
 					t.Fatal(err)
 				}
 				defer func() { _ = server.Close() }()
-				compareBybit(t, runScript(t, server, client+".js", "hmac", transport), server.Client())
+				compareStory(t, runScript(t, server, client+".js", "hmac", transport), server.Client())
 			})
 		}
 	}
 }
 
-func compareBybit(t *testing.T, got seen, control *sim.Client) {
+func compareStory(t *testing.T, got seen, control *sim.Client) {
 	t.Helper()
 	same := func(what string, got, want any, err error) {
 		t.Helper()
@@ -38,15 +41,15 @@ func compareBybit(t *testing.T, got seen, control *sim.Client) {
 	var orders []order
 	var trades []trade
 	for _, o := range record {
-		outcomes = append(outcomes, o.ClientOrderID+" "+o.Status+" "+o.ExecutedQty)
+		outcomes = append(outcomes, strings.ReplaceAll(o.ClientOrderID, "-", "")+" "+o.Status+" "+o.ExecutedQty) // OKX allows no hyphen.
 		orders = append(orders, order{o.VenueOrderID, o.ClientOrderID, o.Status, o.ExecutedQty})
 		for _, each := range o.Trades {
 			trades = append(trades, trade{each.TradeID, each.Qty, each.Price, each.Fee})
 		}
 	}
 	same("the record", outcomes, []string{
-		"spot-resting CANCELED 0.7", "spot-market FILLED 0.5", "spot-crossing CANCELED 0",
-		"linear-resting CANCELED 0.7", "linear-market FILLED 0.5", "linear-crossing CANCELED 0", "spent FILLED 0.002",
+		"spotresting CANCELED 0.7", "spotmarket FILLED 0.5", "spotcrossing CANCELED 0",
+		"linearresting CANCELED 0.7", "linearmarket FILLED 0.5", "linearcrossing CANCELED 0", "spent FILLED 0.002",
 	}, err)
 	for _, source := range []string{"stream", "history"} {
 		same("having orders by "+source, got.Orders[source] != nil, true, nil)
