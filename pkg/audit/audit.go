@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -50,10 +51,11 @@ func Run(ctx context.Context, r *rig.Rig, answers []Answer) (Verdict, error) {
 	if err != nil || analyst == "" {
 		return j.Verdict, err
 	}
-	if fills, err = clickHouseFills(ctx, r, analyst); err != nil {
+	if fills, payments, err = readClickHouse(ctx, r, analyst); err != nil {
 		return Verdict{}, fmt.Errorf("read ClickHouse: %w", err)
 	}
 	j.store("ClickHouse", fills)
+	j.funding("ClickHouse", paid, payments)
 	j.ClickHouse = true
 	return j.Verdict, nil
 }
@@ -84,23 +86,30 @@ func readLedger(ctx context.Context, r *rig.Rig) (map[fill]int, map[payment]int,
 	})
 }
 
-func clickHouseFills(ctx context.Context, r *rig.Rig, analyst string) (map[fill]int, error) {
+func readClickHouse(ctx context.Context, r *rig.Rig, analyst string) (map[fill]int, map[payment]int, error) {
 	waiting, cancel := context.WithTimeout(ctx, analyticsPatience)
 	defer cancel()
 	if err := r.Client.AwaitAnalytics(waiting); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	fills, payments := map[fill]int{}, map[payment]int{}
+	return fills, payments, errors.Join(
+		eachRow(ctx, analyst, "fills", "order_id, trade_id, qty, price, fee, fee_asset", func(c []string) { fills[newFill(c[0], c[1], c[2], c[3], c[4], c[5])]++ }),
+		eachRow(ctx, analyst, "cash_entries", "entry_id, symbol, asset, amount", func(c []string) { payments[newPayment(c[0], c[1], c[2], c[3])]++ }),
+	)
+}
+
+func eachRow(ctx context.Context, analyst, view, columns string, visit func(cells []string)) error {
 	var rows strings.Builder
-	if err := warehouse.Query(ctx, analyst, "SELECT order_id, trade_id, qty, price, fee, fee_asset FROM fills", &rows, warehouse.TSV); err != nil {
-		return nil, err
+	if err := warehouse.Query(ctx, analyst, "SELECT "+columns+" FROM "+view, &rows, warehouse.TSV); err != nil {
+		return err
 	}
-	fills := map[fill]int{}
 	for row := range strings.Lines(rows.String()) {
 		cells := strings.Split(strings.TrimSuffix(row, "\n"), "\t")
-		if len(cells) != 6 {
-			return nil, fmt.Errorf("%q is not a row of fills", row)
+		if len(cells) != strings.Count(columns, ",")+1 {
+			return fmt.Errorf("%q is not a row of %s", row, view)
 		}
-		fills[newFill(cells[0], cells[1], cells[2], cells[3], cells[4], cells[5])]++
+		visit(cells)
 	}
-	return fills, nil
+	return nil
 }

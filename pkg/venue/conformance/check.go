@@ -133,7 +133,7 @@ func (c *check) readInstruments() string {
 		c.need(i.Trading, "%s is not trading: the venue says %s", symbol, i.Status)
 		c.need(i.Price.Step.IsPos() && i.Qty.Step.IsPos(), "%s has no tick or no lot size", symbol)
 	}
-	return fmt.Sprintf("%d symbols; the venue's clock is %s ahead of ours", len(c.instruments), time.Until(c.venue.Now()).Round(time.Millisecond))
+	return fmt.Sprintf("%d symbols; the clocks differ by %s", len(c.instruments), time.Until(c.venue.Now()).Abs().Round(time.Millisecond))
 }
 
 func (c *check) proveKey() string {
@@ -149,13 +149,13 @@ func (c *check) readBalances() string {
 		_, locked := dec.Plain(balance.GetLocked())
 		c.need(free && locked, "the balance of %s cannot be read", balance.GetAsset())
 	}
-	return fmt.Sprint(len(assets), " assets")
+	return fmt.Sprint("assets: ", len(assets))
 }
 
 func (c *check) readPositions() string {
 	positions := read(c.session, "positions", c.venue.Positions)
 	c.readable("positions", positions.Unreadable)
-	return fmt.Sprintf("%d positions, and %d payments in the last day", len(positions.Rows), len(c.allCash(c.venue.Now().Add(-24*time.Hour))))
+	return fmt.Sprintf("positions: %d, payments in the last day: %d", len(positions.Rows), len(c.allCash(c.venue.Now().Add(-24*time.Hour))))
 }
 
 func (s *session) openOrders() []*pb.Report {
@@ -177,7 +177,7 @@ func (c *check) readHistory(symbol string) string {
 		_, err := c.venue.Order(c.ctx, venue.Doubt, venue.OrderRef{Symbol: symbol, ClientOrderID: c.placing(nil).ClientOrderID})
 		return unless(errors.Is(err, venue.ErrNotFound), "the lookup of an order that does not exist should find nothing, and gave: %v", fmt.Sprint(err))
 	})
-	return fmt.Sprintf("%d orders and %d trades in the last hour", len(orders), len(trades))
+	return fmt.Sprintf("in the last hour, orders: %d, trades: %d", len(orders), len(trades))
 }
 
 // WhyNotPlace says why no order may be placed under a configuration, or nothing if one may. An
