@@ -156,7 +156,9 @@ func (c *Container) Start() (err error) {
 	go func() {
 		_ = command.Wait()
 		if !c.killed.Load() {
-			c.cluster.fail(fmt.Errorf("%s stopped by itself: %s", c.Name, command.ProcessState))
+			log, _ := os.ReadFile(c.LogFile())
+			lines := strings.Split(strings.TrimSpace(string(log)), "\n")
+			c.cluster.fail(fmt.Errorf("%s stopped by itself, with %s: %s", c.Name, command.ProcessState, lines[len(lines)-1]))
 		}
 		close(exited)
 	}()

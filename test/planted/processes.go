@@ -3,6 +3,9 @@ package planted
 // SyncTest is the crash test that holds NATS's fsync.
 const SyncTest Check = "sync test"
 
+// ClusterDrill is the drill of test/cluster.
+const ClusterDrill Check = "cluster drill"
+
 const appendRecord = `if at, err = w.ledger.Append(ctx, record, w.book.Position); err != nil {
 			return err
 		}`
@@ -22,6 +25,12 @@ func init() {
 			File: "pkg/order/amend.go",
 			Old:  "remainder := dec.Of(d.Amend.GetQty()).Sub(d.Executed())",
 			New:  "remainder := dec.Of(d.Amend.GetQty())",
+		},
+		Fault{
+			Name: "a writer without its fence", CaughtBy: ClusterDrill, Says: "the ledger is damaged",
+			File: "pkg/ledger/ledger.go",
+			Old:  "jetstream.WithExpectLastSequence(at.GetSeq()-1), ",
+			New:  "",
 		},
 		Fault{
 			Name: "SyncAlways off", CaughtBy: SyncTest, Says: "answered before the ledger was synced",
