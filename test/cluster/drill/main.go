@@ -36,7 +36,7 @@ func run() error {
 		return fmt.Errorf("it takes no arguments, 1 to %d orders and 1 to %d faults", drill.MaxOrders, drill.MaxKills)
 	}
 	plan.Progress = func(number int, fault string, took time.Duration) {
-		fmt.Fprintf(os.Stderr, "%d/%d %s: trading again after %.1f s\n", number, plan.Faults, fault, took.Seconds())
+		fmt.Fprintf(os.Stderr, "%s %d/%d %s: trading again after %.1f s\n", time.Now().Format(time.TimeOnly), number, plan.Faults, fault, took.Seconds())
 	}
 
 	repository, err := os.Getwd()
