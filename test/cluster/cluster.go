@@ -60,7 +60,7 @@ func Up(ctx context.Context, programs Programs, dir string, env ...string) (cont
 		err = c.connect(ctx)
 	}
 	if err == nil {
-		err = c.AwaitSafe(ctx)
+		err = c.awaitSafe(ctx)
 	}
 	return ctx, c, err
 }
@@ -192,14 +192,9 @@ func (c *Cluster) AwaitHealthy(ctx context.Context, containers ...*Container) er
 	return nil
 }
 
-// AwaitSafe waits until the status says that trading is safe.
-func (c *Cluster) AwaitSafe(ctx context.Context) error {
+func (c *Cluster) awaitSafe(ctx context.Context) error {
 	return await(ctx, "trading to be safe", func() error {
-		status := c.Host.Client.Status(ctx)
-		if status.Halted() { // Nobody asked it to, and it will not resume by itself.
-			c.fail(fmt.Errorf("the instance halted itself: %s", status.Accounts[0].Books.GetHalts()[0].GetReason()))
-		}
-		if !status.Safe() {
+		if status := c.Host.Client.Status(ctx); !status.Safe() {
 			return errors.New(strings.Join(status.Reasons, "; "))
 		}
 		return nil

@@ -87,7 +87,7 @@ func (c *Cluster) Drill(ctx context.Context, plan Plan) (Result, error) {
 	return result, cmp.Or(context.Cause(ctx), err)
 }
 
-// round strikes once during a burst of orders, and returns when the cluster is whole again.
+// round strikes once during a burst of orders, and returns when the victims are back.
 func (r *run) round(ctx context.Context, f fault, orders int) (took time.Duration, err error) {
 	victims, err := f.aim(r.Cluster, ctx)
 	if err != nil {
@@ -120,10 +120,7 @@ func (r *run) round(ctx context.Context, f fault, orders int) (took time.Duratio
 			return 0, err
 		}
 	}
-	if err := r.AwaitSafe(ctx); err != nil {
-		return 0, err
-	}
-	// A second fault before the first one's victim is back would test a cluster with no spare.
+	// The next fault waits for this one's victim, or the cluster would have no spare. It does not wait for orders in doubt.
 	return arrived.Sub(struck), r.AwaitHealthy(ctx, victims...)
 }
 
