@@ -113,7 +113,6 @@ func (r *Rights) call(account string, verbs ...bus.Verb) {
 }
 
 func (r *Rights) answer(account string, verbs ...bus.Verb) {
-	r.publish(replies)
 	for _, verb := range verbs {
 		r.subscribe(verb.Subject(account, "*"))
 	}

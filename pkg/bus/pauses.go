@@ -88,6 +88,10 @@ func signal(c chan struct{}) {
 }
 
 func (c *Conn) bucket(ctx context.Context, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
+	// No service starts without it, so the end of an election must be seen at once.
+	if _, err := c.Existing(ctx, "KV_"+config.Bucket); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	bucket, err := c.JS.KeyValue(ctx, config.Bucket)

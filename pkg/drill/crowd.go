@@ -9,14 +9,15 @@ import (
 	"github.com/truefill/truefill/pkg/audit"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/rig"
+	"github.com/truefill/truefill/pkg/venue"
 )
 
 // Crowd is the drill's traders, for a drill with other processes and faults.
 type Crowd struct{ traders *traders }
 
-// NewCrowd prepares this many orders. Their stories run in group.
+// NewCrowd prepares this many spot orders. Their stories run in group.
 func NewCrowd(r *rig.Rig, group *errgroup.Group, seed uint64, orders int) Crowd {
-	return Crowd{&traders{Rig: r, seed: seed, group: group, answers: make([]audit.Answer, orders)}}
+	return Crowd{&traders{Rig: r, seed: seed, group: group, symbols: symbolsAt(venue.Adapter{}), answers: make([]audit.Answer, orders)}}
 }
 
 // Start begins count more orders, evenly over a span of time. One call runs at a time.
