@@ -5,6 +5,7 @@ CONSOLE_MODULES := test/console/node_modules/.package-lock.json
 PYTHON ?= python3
 VENV := $(CURDIR)/bin/venv
 VENV_READY := bin/venv/requirements-dev.txt
+NAUTILUS_READY := bin/nautilus/requirements.txt
 PYTHON_CLIENT := clients/python
 PYTHON_PROTOS := $(filter-out %/inbox.proto %/service.proto,$(wildcard proto/truefill/v1/*.proto))
 
@@ -21,7 +22,7 @@ buf = cd proto && PATH="$(TOOLS):$$PATH" buf
 # $(call protoc_python,FOLDER) writes the Python client's messages under a folder.
 protoc_python = mkdir -p $(1) && "$(VENV)/bin/python" -m grpc_tools.protoc -Iproto --python_out=$(1) --pyi_out=$(1) $(PYTHON_PROTOS)
 
-.PHONY: test-incidents run build engine secrets cluster-drill test test-python test-console lint lint-python lint-console generate generate-python bench bench-console bench-tracing proto-tools
+.PHONY: test-incidents run build engine secrets cluster-drill test test-python test-console lint lint-python lint-console generate generate-python bench bench-wide bin/tools/bench bench-console bench-tracing proto-tools
 
 run: build
 	@bin/truefill engine || echo "Running without analytics. To turn them on, run 'make engine' and start again."
@@ -81,6 +82,7 @@ lint-console: $(CONSOLE_MODULES)
 
 lint-python: $(VENV_READY)
 	cd $(PYTHON_CLIENT) && "$(VENV)/bin/ruff" check && "$(VENV)/bin/ruff" format --diff && "$(VENV)/bin/python" -m mypy
+	cd test/bench && "$(VENV)/bin/ruff" check && "$(VENV)/bin/ruff" format --diff && "$(VENV)/bin/python" -m mypy
 	rm -rf bin/.generated-python
 	@$(call protoc_python,bin/.generated-python)
 	@diff -rq -x __init__.py -x __pycache__ bin/.generated-python/truefill/v1 $(PYTHON_CLIENT)/src/truefill/v1 \
@@ -95,8 +97,16 @@ generate-python: $(VENV_READY)
 	rm -f $(PYTHON_CLIENT)/src/truefill/v1/*_pb2.py*
 	@$(call protoc_python,$(PYTHON_CLIENT)/src)
 
-bench: engine
-	bin/truefill bench
+# BENCH holds flags, such as BENCH="-parts rate -runs 1". See docs/performance.md.
+bench: engine bin/tools/bench $(SDK_MODULES) $(NAUTILUS_READY)
+	bin/tools/bench $(BENCH)
+
+bench-wide: engine bin/tools/bench $(VENV_READY)
+	cd test && go test ./bench -run '^$$' -bench 'Wide/$(DEPLOYMENT)' -benchtime 1x -timeout 30m -v $(WIDE)
+	bin/tools/bench -parts none $(BENCH)
+
+bin/tools/bench:
+	cd test && go build -o "$(TOOLS)/bench" ./bench
 
 bench-console: build $(CONSOLE_MODULES)
 	cd test/console && node frames.js
@@ -125,4 +135,14 @@ $(VENV_READY): $(PYTHON_CLIENT)/requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is required: name one with PYTHON=")'
 	$(PYTHON) -m venv --clear "$(VENV)"
 	"$(VENV)/bin/python" -m pip install --quiet --disable-pip-version-check --requirement $<
+	cp $< $@
+
+# NautilusTrader needs Python 3.12. Unless PYTHON312 names one, micromamba fetches it from conda-forge.
+$(NAUTILUS_READY): test/bench/requirements.txt
+ifndef PYTHON312
+	@command -v micromamba >/dev/null || { echo "name a Python 3.12 with PYTHON312=, or install micromamba"; exit 1; }
+	test -x bin/python3.12/bin/python || micromamba create --quiet --yes --prefix "$(CURDIR)/bin/python3.12" --override-channels --channel conda-forge python=3.12
+endif
+	$(or $(PYTHON312),bin/python3.12/bin/python) -m venv --clear bin/nautilus
+	bin/nautilus/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	cp $< $@

@@ -22,7 +22,10 @@ import (
 	"github.com/truefill/truefill/pkg/warehouse"
 )
 
-const analyticsPatience = 5 * time.Minute
+const (
+	analyticsPatience = 5 * time.Minute
+	restartTry        = 400 * time.Millisecond
+)
 
 // Settings is the configuration of a measured instance. It adds to the defaults what a production account
 // would have: all five limits, here too wide to refuse anything, and a receiver for traces.
@@ -107,14 +110,21 @@ func (in *Instance) Restart(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	// The client's own retries grow rarer as it waits, which would count against the instance.
-	for !in.Client.Status(ctx).Safe() {
-		if !retry.Sleep(ctx, 20*time.Millisecond) || time.Since(killed) > analyticsPatience {
-			return 0, fmt.Errorf("the instance was not safe %s after the kill", time.Since(killed).Round(time.Second))
+	for intent := in.intent(); ; {
+		trying, cancel := context.WithTimeout(ctx, restartTry)
+		reply, err := in.Client.PlaceAndWait(trying, intent)
+		if cancel(); err == nil {
+			if err := expect(reply.GetOrder(), pb.Status_FILLED); err != nil {
+				return 0, err
+			}
+			break
+		}
+		if !retry.Sleep(ctx, 10*time.Millisecond) || time.Since(killed) > analyticsPatience {
+			return 0, fmt.Errorf("no order was filled %s after the kill: %w", time.Since(killed).Round(time.Second), err)
 		}
 	}
-	if _, err := in.Give(ctx, in, Job{Kind: Flood, Orders: 1, InFlight: 1}); err != nil {
-		return 0, err
-	}
+	in.Filled.Add(1)
+	in.placed++
 	took := time.Since(killed)
 	return took, in.findProcesses(ctx)
 }

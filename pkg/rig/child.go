@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -24,6 +25,8 @@ type Child struct {
 	leash    io.Closer
 	exited   chan struct{}
 	expected atomic.Bool
+	// server is set for one that the others connect to.
+	server bool
 }
 
 // Command is the program, set to act on the rig's folder.
@@ -47,7 +50,7 @@ func (r *Rig) Start(log io.Writer, args ...string) (*Child, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start %q: %w", args, err)
 	}
-	child := &Child{process: command.Process, leash: leash, exited: make(chan struct{})}
+	child := &Child{process: command.Process, leash: leash, exited: make(chan struct{}), server: args[0] == "sim" || slices.Contains(args, string(datadir.NATS))}
 	r.children = append(r.children, child)
 	go func() {
 		_ = command.Wait()

@@ -124,11 +124,16 @@ func (r *Rig) Stop() {
 	if r.Conn != nil {
 		r.Conn.Close()
 	}
-	var stopping sync.WaitGroup
-	for _, child := range r.children {
-		stopping.Go(child.stop)
+	// The simulator and NATS go last, or the others would warn of their loss.
+	for _, servers := range []bool{false, true} {
+		var stopping sync.WaitGroup
+		for _, child := range r.children {
+			if child.server == servers {
+				stopping.Go(child.stop)
+			}
+		}
+		stopping.Wait()
 	}
-	stopping.Wait()
 	r.fail(nil)
 }
 

@@ -64,6 +64,8 @@ type NATSNode struct {
 	Dir string
 	// JetStream holds further lines of its jetstream block, at first `sync_interval: always`. Start reads it.
 	JetStream string
+	// Users holds further users, as `truefill access nats-users` prints them. Start reads it.
+	Users string
 
 	port, routePort, monitorPort int
 	cluster                      *NATSCluster
@@ -111,11 +113,12 @@ jetstream {
 }
 cluster { name: truefill, listen: "127.0.0.1:%d", routes: [%s] }
 accounts {
-  TRUEFILL { jetstream: enabled, users: [{user: %s, password: %[10]q}] }
+  TRUEFILL { jetstream: enabled, users: [{user: %s, password: %[10]q}
+%[11]s] }
   SYS { users: [{user: %[9]s, password: %[10]q}] }
 }
 system_account: SYS
-`, n.Name, n.port, n.monitorPort, n.Dir, n.JetStream, n.routePort, strings.Join(routes, ", "), access.ServiceUser, access.SystemUser, c.password)
+`, n.Name, n.port, n.monitorPort, n.Dir, n.JetStream, n.routePort, strings.Join(routes, ", "), access.ServiceUser, access.SystemUser, c.password, n.Users)
 	path := filepath.Join(n.Dir, "nats.conf")
 	program, err := NATSServer()
 	if err = errors.Join(err, os.WriteFile(path, []byte(config), 0o600)); err != nil {

@@ -9,8 +9,8 @@ import (
 	"github.com/truefill/truefill/pkg/wsbatch"
 )
 
-// A batch's buffer is let go if a burst has grown it past this.
-const keptBatchSize = 1 << 20
+// A batch's buffer is let go if a burst has grown it past this. A thousand filled orders take 1.5 MiB.
+const keptBatchSize = 16 << 20
 
 // batch is messages laid end to end.
 type batch struct {
