@@ -129,6 +129,19 @@ func (e *Events) Join(state *pb.Report) {
 	e.Report(state)
 }
 
+// Supersede is Report for a venue that announces every order as working, even one that never rests. If that
+// came just before, with no other news, it is dropped: the later state says it all, in one event less.
+func (e *Events) Supersede(state *pb.Report) {
+	if n := len(e.batch) - 1; n >= 0 && (len(state.Trades) > 0 || state.Status.Final()) {
+		last := e.batch[n]
+		if last.Status == pb.Status_WORKING && len(last.Trades) == 0 && last.AmendAttempt == 0 &&
+			last.VenueOrderId == state.VenueOrderId && last.Symbol == state.Symbol && last.Qty == state.Qty && last.Price == state.Price {
+			e.batch = e.batch[:n]
+		}
+	}
+	e.Report(state)
+}
+
 // Unreadable delivers a message or row that could not be understood.
 func (e *Events) Unreadable(problem error, raw []byte) {
 	e.Flush()

@@ -61,6 +61,17 @@ func TestPushedRows(t *testing.T) {
 	}
 }
 
+func TestAnOrderThatNeverRestsIsOneReport(t *testing.T) {
+	c, live := scripted(t, nil), with(swapFill, `"state":"live","accFillSz":"0","tradeId":""`)
+	for first, want := range map[string]int{
+		live: 1, swapFill: 2, with(live, `"ordId":"8"`): 2, with(live, `"px":"1"`): 2, with(live, `"reqId":"1","amendResult":"-1"`): 2,
+	} {
+		h, err := hear(t, c, push(first, swapFill))
+		check(t, err)
+		equal(t, [2]int{len(h.reports), len(h.reports[want-1].GetTrades())}, [2]int{want, 1})
+	}
+}
+
 func TestOneBadRowSpoilsOnlyItself(t *testing.T) {
 	c := scripted(t, nil)
 	for _, members := range []string{

@@ -116,7 +116,7 @@ func (r *pushReader) receive(ctx context.Context, message []byte, out *kit.Event
 		if report, err := row.report(pb.Source_STREAM, r.find(row.kind, row.instrument)); err != nil {
 			out.Unreadable(err, row.raw)
 		} else {
-			out.Report(report)
+			out.Supersede(report)
 		}
 	}
 	return nil
