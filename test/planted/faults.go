@@ -148,6 +148,25 @@ var Faults = []Fault{
 		Old:  "open >= limits.OpenOrders",
 		New:  "open >= limits.OpenOrders && !(PLANTED && open == limits.OpenOrders)",
 	},
+	{
+		Name: "an acknowledged amend counts as applied", CaughtBy: Simulation, Says: "is APPLIED as", Seeds: "Perpetual",
+		File: "pkg/order/calls.go",
+		Old:  "case in.Action == pb.Cancel:\n\t\td.note(&pb.Event{Kind: &pb.Event_CancelAccepted",
+		New: "case PLANTED && in.Action == pb.Resize:\nd.amendedInPlace(d.Amend.GetKey(), d.resizeTo(), d.Amend.GetPrice(), d.env.VenueNow)\n" +
+			"case in.Action == pb.Cancel:\nd.note(&pb.Event{Kind: &pb.Event_CancelAccepted",
+	},
+	{
+		Name: "a forgotten order counts as never placed", CaughtBy: Simulation, Says: "as never placed, but the venue has it", Seeds: "Perpetual", With: "mute-stream",
+		File: "pkg/order/calls.go",
+		Old:  `case place.AcceptedAs != "" || in.GetForgotten():`,
+		New:  `case (place.AcceptedAs != "" || in.GetForgotten()) && !PLANTED:`,
+	},
+	{
+		Name: "funding is booked each time it is told", CaughtBy: Simulation, Says: "wrong position", Seeds: "Perpetual", With: "crash-reconciler",
+		File: "services/fsm/desk/perpetuals.go",
+		Old:  "case d.decided(entry.Name()) == nil:",
+		New:  "case d.decided(entry.Name()) == nil || PLANTED:",
+	},
 }
 
 // For returns the faults that a check must catch.

@@ -35,6 +35,8 @@ type Fault struct {
 	Says string
 	// With names a fault of the simulation's that this one needs to show, which shortens the search.
 	With string
+	// Seeds names the one test of the simulation's that can show it, such as Perpetual.
+	Seeds string
 }
 
 // Switch is the environment variable that turns one fault of a shared build on.

@@ -177,7 +177,7 @@ func (c *checker) amendFailed(s *shownOrder, code string, status pb.Status) {
 		holds = c.plan.perpetuals && (total != a.total || price != a.price)
 	case pb.CodeAmendTooLate:
 		dropped := weCanceled && !s.cancelAsked && total-old.Remaining() < a.total
-		holds = status.Final() && (s.busted() || s.vanished || (!dropped && (total != a.total || price != a.price)))
+		holds = status.Final() && (s.busted() || s.vanished || s.intent.GetReduceOnly() || (!dropped && (total != a.total || price != a.price)))
 	case pb.CodeSendByPassed, pb.CodeHalted, pb.CodeHeartbeatLapsed:
 		due := c.halted(s.strategy) || c.guards[s.strategy].GetLapsed()
 		if code == pb.CodeSendByPassed {

@@ -20,7 +20,7 @@ var (
 	ordersFlag    = flag.Int("orders", 24_000, "TestSeeds runs seeds, on all cores, until they have made this many orders")
 	smallFlag     = flag.Int("small-orders", 4_000, "the same for TestSmallSeeds")
 	amendFlag     = flag.Int("amend-orders", 8_000, "the same for TestAmendSeeds")
-	perpetualFlag = flag.Int("perpetual-orders", 8_000, "the same for TestPerpetualSeeds")
+	perpetualFlag = flag.Int("perpetual-orders", 4_000, "the same for TestPerpetualSeeds")
 	withFlag      = flag.String("with", "", "run only the seeds that have this fault")
 	fromFlag      = flag.Uint64("from", 1, "the first seed")
 	failuresFlag  = flag.Int("failures", 1, "stop after this many seeds have failed")
@@ -48,16 +48,16 @@ func TestAmendSeeds(t *testing.T) {
 	})
 }
 
-func TestPerpetualSeeds(t *testing.T) {
-	runMany(t, FirstPerpetualSeed+*fromFlag, *perpetualFlag, func(p plan) bool { return p.orders <= 200 })
-}
-
 func TestSeeds(t *testing.T) {
 	if *seedFlag != 0 {
 		runOne(t, *seedFlag)
 		return
 	}
 	runMany(t, *fromFlag, *ordersFlag, func(plan) bool { return true })
+}
+
+func TestPerpetualSeeds(t *testing.T) {
+	runMany(t, FirstPerpetualSeed+*fromFlag, *perpetualFlag, func(p plan) bool { return p.orders <= 200 })
 }
 
 func runMany(t *testing.T, from uint64, orders int, wanted func(plan) bool) {

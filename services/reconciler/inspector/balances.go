@@ -70,6 +70,11 @@ func (r *round) compareBalances(pass *pb.Verification) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.tally.compared = compared
+	if first && !untouched && r.capabilities.Perpetuals { // A round trip in one has left no trace but in this baseline.
+		for asset := range unexplained {
+			r.sweeps[asset] = &sweep{since: pb.Time(r.book.Account.GetOpenedAt())}
+		}
+	}
 	for _, name := range suspects {
 		r.markSuspect(name, pass)
 	}
