@@ -124,7 +124,12 @@ func (in Absence) decide(d *decision) *pb.Refusal {
 	}
 	leg := d.LiveLeg()
 	switch place := &leg.Place; {
-	case in.GetLeg() != d.LiveLegNumber() || in.GetAttempt() != place.Attempt || d.Status.Final():
+	case in.GetLeg() != d.LiveLegNumber() || in.GetAttempt() != place.Attempt:
+	case d.Status.Final():
+		// REST showed it open, and has since dropped it, as it does only one that has ended.
+		if in.GetForgotten() && leg.Disputed() && leg.Executed().IsZero() && d.env.Now.Sub(leg.DisputedSince) > d.env.LagAllowance {
+			d.note(&pb.Event{Kind: &pb.Event_DisputeEnded{DisputeEnded: &pb.Dispute{Leg: in.GetLeg()}}})
+		}
 	case leg.Known():
 		if in.GetForgotten() && leg.Executed().IsZero() && d.env.Now.After(d.shownAt().Add(d.env.LagAllowance)) {
 			d.vanish(in)

@@ -51,6 +51,8 @@ type shownOrder struct {
 	cancelAsked bool
 	// vanished means that it ended as the venue's records no longer showed it.
 	vanished bool
+	// repeatedAmend means that an amend in place was in doubt, so that one of its attempts may yet undo a later amend.
+	repeatedAmend bool
 	// total and price are as last amended.
 	total, price exchange.Amount
 	legs         []*shownLeg
@@ -175,7 +177,7 @@ func (c *checker) venueChanged(change exchange.Change) {
 		}
 	case exchange.Amended:
 		c.tracef("venue resizes %s %s/%d to %s", o.clientID, change.Symbol, o.id, change.Qty)
-		if c.totals.Resizes++; !change.Trimmed && !o.owner.amending() {
+		if c.totals.Resizes++; !change.Trimmed && !o.owner.amending() && !o.owner.repeatedAmend {
 			c.fail("false amend: %s has none pending, and our resize now changes it", o.owner.id)
 		}
 	case exchange.Repriced, exchange.Triggered, exchange.Funded:

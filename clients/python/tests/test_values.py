@@ -45,6 +45,7 @@ def test_a_bad_side_or_a_time_with_no_zone_is_named():
 def test_every_field_of_an_intent_is_written():
     amounts = dict.fromkeys(["qty", "price", "quote_qty", "trigger_price", "decision_price"], 0)
     choices = {"time_in_force": "ioc", "trigger": "stop-loss", "self_trade": "expire_both", "post_only": True}
+    choices["reduce_only"] = True
     notes = {"decided_at": datetime.now(UTC), "parent_id": "p", "tags": {"a": "b"}, "traceparent": "t"}
     written = {
         field.name for field, _ in write_intent(Intent("k", "S", " Sell", **amounts, **choices, **notes)).ListFields()

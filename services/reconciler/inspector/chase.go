@@ -108,7 +108,7 @@ func (in *Inspector) target(entry *book.Entry, number uint32) target {
 		t.chase = *c
 	}
 	t.amendable = in.capabilities.Amend
-	if keeps := in.capabilities.KeepsUnfilled; keeps > 0 && !t.ended && leg.Executed().IsZero() {
+	if keeps := in.capabilities.KeepsUnfilled; keeps > 0 && (!t.ended || leg.Disputed()) && leg.Executed().IsZero() {
 		if t.forgettable = leg.VenueID() != "" || in.world.Now().Sub(leg.Place.StartedAt) > keeps; leg.Known() {
 			t.absentAt = t.chase.missingSince.Add(in.settings.LagAllowance)
 		}

@@ -2,9 +2,31 @@
 
 from truefill._connect import connect
 from truefill._schema import Amount
-from truefill.account import AccountStatus, Balance, Balances, Halt, Instrument, Perpetual, Position, Positions, Range, Stopped
+from truefill.account import (
+    AccountStatus,
+    Balance,
+    Balances,
+    Halt,
+    Instrument,
+    Perpetual,
+    Position,
+    Positions,
+    Range,
+    Stopped,
+)
 from truefill.client import Client, Outcome, Ref
-from truefill.enums import AmendState, OrderType, Origin, SelfTrade, Side, Source, Status, StreamState, TimeInForce, Trigger
+from truefill.enums import (
+    AmendState,
+    OrderType,
+    Origin,
+    SelfTrade,
+    Side,
+    Source,
+    Status,
+    StreamState,
+    TimeInForce,
+    Trigger,
+)
 from truefill.errors import ConnectError, CursorExpired, OutcomeUnknown, Refused, TruefillError, WaitTimeout
 from truefill.feed import Feed, FeedEvent, Health, Heartbeat, Snapshot
 from truefill.guard import Guard
@@ -34,9 +56,9 @@ __all__ = [
     "Intent",
     "Order",
     "OrderType",
+    "Origin",
     "Outcome",
     "OutcomeUnknown",
-    "Origin",
     "Perpetual",
     "Position",
     "Positions",
