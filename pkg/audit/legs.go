@@ -90,7 +90,9 @@ func askedTerms(order *pb.Order, answer Answer) (qty, price, problem string) {
 	// A resize that fills have overtaken ends the order at what was executed.
 	if cut := number(order.GetQty()); newest.State == pb.Amend_FAILED && order.GetStatus() == pb.Status_FILLED &&
 		cut.Cmp(number(newest.Qty)) > 0 && cut.Cmp(number(qty)) < 0 {
-		qty = order.GetQty()
+		if qty = order.GetQty(); plain(order.GetPrice().GetValue()) == plain(newest.Price) { // The venue may set its price as it does so.
+			price = newest.Price
+		}
 	}
 	return qty, price, ""
 }

@@ -146,7 +146,9 @@ func TestReduceOnlyAgainstAPositionThatPredatesTheLedger(t *testing.T) {
 	onPerpetualVenues(t, func(t *testing.T, r *rig) {
 		r.byHand(ethPerp, "BUY", "10", "")
 		placedAt := time.Now()
-		r.eventually(func() error { return unless(time.Since(placedAt) > time.Second, "the ledger could open in the same instant") })
+		r.eventually(func() error {
+			return unless(time.Since(placedAt) > time.Second, "the ledger could open in the same instant")
+		})
 		r.runAll()
 		r.awaitPerpetual(ethPerp, "10 at 3000, realised 0, funding 0")
 

@@ -163,6 +163,9 @@ func TestOrdinaryRacesLeaveNoRecord(t *testing.T) {
 			return unless(h.book.Len() == 0, "orders have not settled")
 		})
 		events := r.history().events
+		if fault == "server-shutdown" && !r.habits.warns { // Unannounced, it is a gap like any other, and no ordinary race.
+			continue
+		}
 		equal(t, "records with the fault "+strconv.Quote(fault), pick(events, divergence)+pick(events, anomaly), "")
 		// A server's shutdown is no gap either: the stream went live once, and stayed so.
 		equal(t, "times live with the fault "+strconv.Quote(fault), strings.Count(pick(events, func(e *pb.Event) string {

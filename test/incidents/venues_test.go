@@ -27,6 +27,8 @@ type habits struct {
 	ownEnd, selfTrade string
 	// waitFault is the fault with which it tells the whole address to wait.
 	waitFault string
+	// warns means that it announces a shutdown on the user stream.
+	warns bool
 	// weighs means that all calls draw on one allowance a minute. Otherwise each endpoint has its own, of a second or two.
 	weighs bool
 	// countsIDs means that order and trade ids count from 1 on each symbol, and again after a reset. Otherwise none repeats.
@@ -42,7 +44,7 @@ func paged(path, parameter string) func(*http.Request) bool {
 var habitsOf = map[string]habits{
 	"binance": {
 		openOrders: "/openOrders", balances: "/account", laterTrades: func(call *http.Request) bool { return call.FormValue("fromId") == "1000" },
-		timeout: "-1007", fastClock: "-1021", ownEnd: "EXPIRED", selfTrade: "EXPIRED_IN_MATCH", waitFault: "rate-limit", weighs: true, countsIDs: true,
+		timeout: "-1007", fastClock: "-1021", ownEnd: "EXPIRED", selfTrade: "EXPIRED_IN_MATCH", waitFault: "rate-limit", warns: true, weighs: true, countsIDs: true,
 	},
 	"bybit": {
 		openOrders: "/order/realtime", balances: "/wallet-balance", laterTrades: paged("/execution/list", "cursor"),
@@ -50,7 +52,7 @@ var habitsOf = map[string]habits{
 	},
 	"okx": {
 		openOrders: "/orders-pending", balances: "/account/balance", laterTrades: paged("/fills", "after"),
-		timeout: "50004", ownEnd: "CANCELED", selfTrade: "self-trade", waitFault: "ban",
+		timeout: "50004", ownEnd: "CANCELED", selfTrade: "self-trade", waitFault: "ban", warns: true,
 	},
 }
 
