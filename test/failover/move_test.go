@@ -41,7 +41,7 @@ func TestMovingUpFromTheEmbeddedLedger(t *testing.T) {
 
 	f.add(datadir.Services()...)
 	cluster := f.replicas[0].folder
-	cluster.Await("order get --account sim resting", "status=PARTIALLY_FILLED filled_qty=0.25")
+	cluster.Await("order get --account sim resting", "status=PARTIALLY_FILLED executed_qty=0.25")
 	cluster.Run(filled).Exits(0).Has("repeated=true status=FILLED order_id=" + filledID)
 	cluster.Run("order cancel --account sim resting").Exits(0)
 	cluster.Await("order get --account sim resting", "status=CANCELED")
