@@ -94,10 +94,10 @@ func (r *Rights) use(stream string) {
 	r.publish("$JS.API.STREAM.CREATE." + stream)
 }
 
-// own adds deleting, for a stream that holds nothing that cannot be made again.
+// own adds deleting and updating, for a stream that holds nothing that cannot be made again.
 func (r *Rights) own(stream string) {
 	r.use(stream)
-	r.publish("$JS.API.STREAM.DELETE." + stream)
+	r.publish("$JS.API.STREAM.DELETE."+stream, "$JS.API.STREAM.UPDATE."+stream)
 }
 
 func (r *Rights) lease(kind string) {

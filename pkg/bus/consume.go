@@ -57,8 +57,6 @@ const (
 	steadyConsumer              = 5 * time.Second
 	// abandonedAfter is when a server drops a consumer that nobody listens to.
 	abandonedAfter = 10 * time.Second
-
-	errCodeNoPeers jetstream.ErrorCode = 10005
 )
 
 var errConsumerLost = errors.New("the consumer is silent, or has skipped a message")

@@ -20,17 +20,21 @@ const (
 	// strandedAfter is how long a connection stays with a server that can reach no leader.
 	strandedAfter = 3 * time.Second
 
+	errCodeNoPeers       jetstream.ErrorCode = 10005
 	errCodeUnavailable   jetstream.ErrorCode = 10008
 	errCodeStreamOffline jetstream.ErrorCode = 10118
 )
 
 // open finds or creates a stream. On a cluster it waits for an election to end.
 func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream, error) {
+	inMemory := withReplicas(config, ClusterReplicas).Storage == jetstream.MemoryStorage
 	return c.awaitLeader(ctx, func(patience, waited time.Duration) (Stream, error) {
 		stream, err := c.find(ctx, config.Name, patience)
+		if err == nil && inMemory && stream.JS.CachedInfo().Config.Replicas == scarceReplicas {
+			c.addReplica(ctx, stream)
+		}
 		// Replicas in memory come back empty, and elect nobody until all of them are back.
-		if inMemory := withReplicas(config, ClusterReplicas).Storage == jetstream.MemoryStorage; inMemory &&
-			waited > ElectionTime && (errors.Is(err, ErrNoLeader) || hasCode(err, errCodeStreamOffline)) {
+		if inMemory && waited > ElectionTime && (errors.Is(err, ErrNoLeader) || hasCode(err, errCodeStreamOffline)) {
 			c.log.Warn("making a stream anew, as it has been without a leader for longer than an election", "stream", config.Name)
 			deleting, cancel := context.WithTimeout(ctx, requestTimeout)
 			defer cancel()
@@ -42,7 +46,10 @@ func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream,
 		creating, cancel := context.WithTimeout(ctx, max(patience, requestTimeout))
 		defer cancel()
 		config.Metadata[incarnationKey] = rand.Text()
-		if _, err := c.Create(creating, config); err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		if _, err = c.Create(creating, config); inMemory && hasCode(err, errCodeNoPeers) {
+			_, err = c.JS.CreateStream(creating, withReplicas(config, scarceReplicas))
+		}
+		if err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 			return Stream{}, fmt.Errorf("create stream %s: %w", config.Name, err)
 		}
 		if stream, err = c.find(ctx, config.Name, patience); errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -50,6 +57,17 @@ func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream,
 		}
 		return stream, err
 	})
+}
+
+// scarceReplicas is what a stream in memory makes do with while the cluster, since it restarted, has not met its third server.
+const scarceReplicas = 2
+
+func (c *Conn) addReplica(ctx context.Context, stream Stream) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	config := stream.JS.CachedInfo().Config
+	config.Replicas = ClusterReplicas
+	_, _ = c.JS.UpdateStream(ctx, config) // It is refused until that server is back.
 }
 
 // Existing opens a stream and never creates it. A missing one matches jetstream.ErrStreamNotFound.

@@ -1,6 +1,7 @@
 package failover_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -72,6 +73,15 @@ func TestTradingResumesOnTwoNodesAfterAllWereLost(t *testing.T) {
 	}
 	f.trade(rig.Account)
 	f.judge()
+
+	f.nats.Nodes[2].Start()
+	harness.Eventually(t, func() error {
+		inbox, err := f.conn.Inbox(f.ctx, rig.Account)
+		if err == nil && len(bus.Holders(inbox.JS.CachedInfo())) != bus.ClusterReplicas {
+			return errors.New("the inbox lacks its third replica")
+		}
+		return err
+	})
 }
 
 func TestAnEditThatCouldLoseOrdersStopsOnlyItsAccount(t *testing.T) {
