@@ -22,7 +22,7 @@ buf = cd proto && PATH="$(TOOLS):$$PATH" buf
 # $(call protoc_python,FOLDER) writes the Python client's messages under a folder.
 protoc_python = mkdir -p $(1) && "$(VENV)/bin/python" -m grpc_tools.protoc -Iproto --python_out=$(1) --pyi_out=$(1) $(PYTHON_PROTOS)
 
-.PHONY: test-incidents run build engine secrets cluster-drill test test-python test-console lint lint-python lint-console generate generate-python bench bench-wide bin/tools/bench bench-console bench-tracing proto-tools bench-scale bench-takeover
+.PHONY: test-incidents run build engine secrets cluster-drill test test-python test-console lint lint-python lint-console generate generate-python bench bench-wide bin/tools/bench bench-console bench-tracing proto-tools bench-scale bench-takeover test-failover
 
 run: build
 	@bin/truefill engine || echo "Running without analytics. To turn them on, run 'make engine' and start again."
@@ -107,6 +107,9 @@ bench-wide: engine bin/tools/bench $(VENV_READY)
 
 bin/tools/bench:
 	cd test && go build -o "$(TOOLS)/bench" ./bench
+
+test-failover:
+	cd test && go test -count=1 ./failover -args -slow
 
 bench-scale: engine
 	cd test && go test ./failover -run '^$$' -bench Scale -benchtime 1x -timeout 2m

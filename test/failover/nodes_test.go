@@ -2,6 +2,7 @@ package failover_test
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -14,6 +15,8 @@ import (
 	"github.com/truefill/truefill/pkg/rig"
 	"github.com/truefill/truefill/test/harness"
 )
+
+var slow = flag.Bool("slow", false, "also run the tests that wait longest")
 
 const ledgerName = bus.LedgerStreamPrefix + rig.Account
 
@@ -61,6 +64,9 @@ func TestTradingOutlivesANodeAndRefusesItUnsynced(t *testing.T) {
 }
 
 func TestTradingResumesOnTwoNodesAfterAllWereLost(t *testing.T) {
+	if !*slow {
+		t.Skip("it waits half a minute for elections: run `make test-failover`")
+	}
 	t.Parallel()
 	f := newFarm(t, 1, brisk)
 	f.add(datadir.Services()...)
