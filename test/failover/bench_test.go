@@ -148,7 +148,7 @@ func BenchmarkScale(b *testing.B) {
 		{"beside 1,000 orders/s in an outage", 1000, true},
 	} {
 		if phase.outage {
-			f.awaitSafe()
+			f.awaitEnded()
 			f.must(venue.Fault(f.ctx, sim.Fault{Name: "outage"}))
 		}
 		ctx, cancel := context.WithTimeout(f.ctx, *benchPhase)
@@ -179,7 +179,7 @@ func BenchmarkTakeover(b *testing.B) {
 	ctx, cancel := context.WithTimeout(f.ctx, time.Minute)
 	defer cancel()
 	orders := float64(f.flood(ctx, f.client, rig.Account, 0, *benchOrders))
-	f.awaitSafe()
+	f.awaitEnded()
 	f.must(f.client.AwaitAnalytics(f.ctx))
 	ledger, err := f.conn.Existing(f.ctx, ledgerName)
 	f.must(err)
@@ -211,6 +211,16 @@ func BenchmarkTakeover(b *testing.B) {
 		}
 		owner.start()
 	}
+}
+
+// awaitEnded waits until the first account has no open order. The reconciler may go on reading a flood's trades for longer.
+func (f *farm) awaitEnded() {
+	harness.Eventually(f.t, func() error {
+		if books := f.client.Status(f.ctx).Accounts[0].Books; books == nil || books.GetOpenOrders()+books.GetInboxWaiting() > 0 {
+			return fmt.Errorf("%d orders are open", books.GetOpenOrders())
+		}
+		return nil
+	})
 }
 
 func (f *farm) sizeOf(dir string) (bytes float64) {
