@@ -49,7 +49,7 @@ func (c *Core) Connect(ctx context.Context, url string, cost Cost, steps ...Step
 
 func (c *Core) dial(ctx context.Context, url string, cost Cost) (*socket.Socket, error) {
 	cost.Priority = max(cost.Priority, venue.Doubt)
-	ticket, err := c.spend(ctx, cost)
+	ticket, err := c.spend(ctx, &cost)
 	if err != nil {
 		return nil, err
 	}

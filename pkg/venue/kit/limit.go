@@ -3,6 +3,7 @@ package kit
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -28,6 +29,8 @@ type Cost struct {
 	Limit *Limit
 	Key   string
 	Also  *Limit
+
+	takenAt time.Time
 }
 
 // Limit is one account's allowance of calls in a rolling window, counted here. It is safe for concurrent use.
@@ -119,8 +122,26 @@ func (l *Limit) refund(key string) {
 	}
 }
 
+// recount dates a call from its reply. The venue counted it at some moment before that, however slow its way there.
+func (l *Limit) recount(key string, takenAt, now time.Time) {
+	if l == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.calls == 0 {
+		return
+	}
+	a := l.allowance(key, now)
+	if i := slices.IndexFunc(a.frees, takenAt.Add(l.window).Equal); i >= 0 {
+		a.frees = slices.Delete(a.frees, i, i+1)
+	}
+	a.frees = append(a.frees, now.Add(l.window))
+}
+
 // take counts the cost in both its limits, or in neither.
 func (c *Cost) take(now time.Time) (until time.Time) {
+	c.takenAt = now
 	if until = c.Limit.take(c.Key, now); !until.IsZero() {
 		return until
 	}
@@ -136,7 +157,7 @@ func (c *Cost) refund() {
 }
 
 // spend pays for a call other than an order. It waits a little for a Limit, and never for the budget.
-func (c *Core) spend(ctx context.Context, cost Cost) (venue.Ticket, error) {
+func (c *Core) spend(ctx context.Context, cost *Cost) (venue.Ticket, error) {
 	giveUp := time.Now().Add(limitPatience)
 	for until := cost.take(time.Now()); !until.IsZero(); until = cost.take(time.Now()) {
 		if until.After(giveUp) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"time"
 
 	"github.com/truefill/truefill/pkg/venue"
 )
@@ -53,7 +54,7 @@ func (c *Core) Do(ctx context.Context, call Call) (body []byte, err error) {
 }
 
 func (c *Core) doOnce(ctx context.Context, call Call) ([]byte, error) {
-	ticket, err := c.spend(ctx, call.Cost)
+	ticket, err := c.spend(ctx, &call.Cost)
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +70,7 @@ func (c *Core) doOnce(ctx context.Context, call Call) ([]byte, error) {
 		return nil, err
 	}
 	r, err := c.roundTrip(request)
+	call.Cost.Limit.recount(call.Cost.Key, call.Cost.takenAt, time.Now())
 	c.settle(ticket, spentIfReached(ticket, err), &r.Figures)
 	if err != nil {
 		return nil, err
