@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"context"
+	"sync"
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/tracing"
@@ -14,6 +15,7 @@ type wire struct {
 	trader    venue.Trader
 	watchOnly bool
 	answers   chan venue.Answer
+	receipts  chan receipt
 	awaited   int
 	// unsent holds the answers to requests that never left.
 	unsent []venue.Answer
@@ -25,13 +27,17 @@ type wire struct {
 func newWire(a Account, m *metrics, tracer *tracing.Tracer) *wire {
 	return &wire{
 		trader: a.Venue, watchOnly: a.Settings.WatchOnly, answers: make(chan venue.Answer, venue.MaxInFlight),
-		metrics: m, spans: callSpans{tracer: tracer, open: map[*venue.Request]*tracing.Span{}},
+		receipts: make(chan receipt, venue.MaxInFlight),
+		metrics:  m, spans: callSpans{tracer: tracer, open: map[*venue.Request]*tracing.Span{}},
 	}
 }
 
 func (w *wire) run(ctx context.Context) {
 	if !w.watchOnly {
-		w.trader.Trade(ctx, func(answer venue.Answer) { w.answers <- w.observed(answer) })
+		var releasing sync.WaitGroup
+		defer releasing.Wait()
+		releasing.Go(func() { w.releaseReceipts(ctx) })
+		w.trader.Trade(ctx, func(answer venue.Answer) { w.pass(w.observed(answer)) })
 	}
 }
 

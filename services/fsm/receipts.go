@@ -1,0 +1,42 @@
+package fsm
+
+import (
+	"context"
+	"time"
+
+	"github.com/truefill/truefill/pkg/retry"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// receiptHold is how long an answer that says only "accepted" waits. The stream nearly always
+// says more within that time, and the receipt then costs no event, update or row of its own.
+const receiptHold = 100 * time.Millisecond
+
+type receipt struct {
+	answer venue.Answer
+	due    time.Time
+}
+
+// pass hands an answer to the writer: a receipt later, and any other at once.
+func (w *wire) pass(answer venue.Answer) {
+	if answer.Outcome == venue.Accepted {
+		w.receipts <- receipt{answer, time.Now().Add(receiptHold)}
+	} else {
+		w.answers <- answer
+	}
+}
+
+func (w *wire) releaseReceipts(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case r := <-w.receipts:
+			// Oversleeping lets those behind it go together, with one waking of the writer.
+			if wait := time.Until(r.due); wait > 0 && !retry.Sleep(ctx, wait+receiptHold/4) {
+				return
+			}
+			w.answers <- r.answer
+		}
+	}
+}
