@@ -17,6 +17,8 @@ const (
 	realtimePath = "/v5/order/realtime"
 	historyPath  = "/v5/order/history"
 	orderPage    = "50"
+	// earlierPages bounds the search for orders that were created before a time, and ended after it.
+	earlierPages = 5
 )
 
 // orderList gathers the orders of several pages and queries, each in its newest state.
@@ -109,6 +111,16 @@ func (c *Client) OrdersSince(ctx context.Context, symbol string, since time.Time
 		return c.list(ctx, history.between(start, end), read)
 	}); err != nil {
 		return venue.Orders{}, err
+	}
+	// History may select by creation time. An order too old to be found here is left to a lookup.
+	earlier, cursor := history.between(since.Add(-longestSpan).UnixMilli(), since.UnixMilli()-1), ""
+	for range earlierPages {
+		var err error
+		if cursor, err = c.page(ctx, earlier.after(cursor), read); err != nil {
+			return venue.Orders{}, err
+		} else if cursor == "" {
+			break
+		}
 	}
 	all.Reports = slices.DeleteFunc(all.Reports, func(r *pb.Report) bool {
 		return r.VenueTime != nil && pb.Time(r.VenueTime).UnixMilli() < since.UnixMilli()

@@ -75,6 +75,20 @@ func TestALaggingRecordDoesNotReopenAnOrder(t *testing.T) {
 	}
 }
 
+func TestAListingFindsAnOrderThatWasCreatedEarlier(t *testing.T) {
+	now := time.Now()
+	c := scripted(t, func(path string, q url.Values) string {
+		if end, _ := strconv.ParseInt(q.Get("endTime"), 10, 64); path != historyPath || end >= now.UnixMilli() {
+			return ""
+		}
+		// These pages never end.
+		return listOf(q.Get("cursor")+"x", orderRow(fmt.Sprintf(`,"orderStatus":"Cancelled","updatedTime":"%d"`, now.UnixMilli())))
+	})
+	if got := must(c.OrdersSince(t.Context(), "BTC-USDT", now)).Reports; len(got) != 1 {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestFundingIsCashAndNeverATrade(t *testing.T) {
 	since := time.Now().Add(-20 * 24 * time.Hour)
 	c := scripted(t, func(path string, q url.Values) string {
