@@ -3,6 +3,7 @@ package conformance
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -17,6 +18,8 @@ var (
 	awayFromMarket = dec.Of("0.9")
 	// notionalMargin keeps the order above the minimum once its price has been lowered.
 	notionalMargin = dec.Of("1.1")
+	// unstatedMinimum, in dollars, is for a venue that refuses a small order without saying how small.
+	unstatedMinimum = dec.Of("5")
 )
 
 // trial is the life of the one order that Check places on a symbol.
@@ -65,6 +68,9 @@ func limitOrder(symbol string, side pb.Side, qty, price string) *pb.Intent {
 func (t *trial) placeIt() string {
 	i := t.instrument
 	price := floorTo(t.bid.Mul(awayFromMarket), i.Price.Step)
+	if i.Notional.Min.IsZero() && strings.HasPrefix(i.Quote, "USD") {
+		i.Notional.Min = unstatedMinimum
+	}
 	least, err := i.Notional.Min.Mul(notionalMargin).Div(price)
 	t.ok("the order's size", err)
 	// One step rounds it up, and one is there for the amend to take off.

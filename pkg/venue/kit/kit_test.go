@@ -224,8 +224,8 @@ func TestAFullLimitHoldsBackOnlyItsOwnSymbol(t *testing.T) {
 func TestALimitRolls(t *testing.T) {
 	l, now := newCore().NewLimit(2, time.Second-limitGuard), time.Now()
 	var waits []time.Duration
-	for _, ms := range []time.Duration{0, 400, 500, 1000, 1100} {
-		at := now.Add(ms * time.Millisecond)
+	for _, ms := range []int{0, 400, 500, 1000, 1100} {
+		at := now.Add(time.Duration(ms) * time.Millisecond)
 		waits = append(waits, max(l.take("", at).Sub(at), 0))
 	}
 	equal(t, waits, "[0s 0s 500ms 0s 300ms]")

@@ -1,0 +1,43 @@
+package e2e_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/truefill/truefill/pkg/sim"
+	"github.com/truefill/truefill/test/harness"
+)
+
+func TestTheDemoOnEveryVenue(t *testing.T) {
+	t.Parallel()
+	f := harness.New(t)
+	_, suggested, _ := strings.Cut(f.Up("--demo", "--all-venues").AwaitOutput("FROM fills"), "try:\n")
+	for line := range strings.Lines(suggested) {
+		if strings.HasPrefix(line, "  ") { // Not a line of the log.
+			f.Shell(line).Exits(0)
+		}
+	}
+	f.AwaitRows("SELECT account, sum(qty) FROM fills WHERE symbol = 'ETH-USDT-PERP' GROUP BY account ORDER BY account", "sim-bybit\t2", "sim-okx\t2")
+	f.Run("order place --key unnamed --symbol BTC-USDT --side buy --qty 0.01 --json").Exits(0).Has("account=sim")
+
+	f.Run("check-venue --account sim-okx --json").Exits(0).Has("ok=true accounts.0.venue=okx").Says("cancelled, by the stream")
+	f.Run("check-venue --account sim-bybit --symbol nope-usdt").Exits(1).Says(`does not list "NOPE-USDT"`)
+	f.Run("panic --watch 100ms --json").Exits(0).Has("accounts.1.canceled.#=1 accounts.2.canceled.#=1")
+}
+
+func TestCheckVenuePlacesNothingInProduction(t *testing.T) {
+	t.Parallel()
+	server, err := sim.Start(sim.Options{Venue: "okx"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Close() })
+	f, keys := harness.New(t), server.Credentials()
+	f.Env = append(f.Env, "K="+keys.APIKey, "S="+keys.APISecret, "P="+keys.Passphrase)
+	f.Configure("accounts: [{name: main, venue: okx, environment: production, api_key: {env: K}, api_secret: {env: S}, api_passphrase: {env: P}, rest_url: '%s', ws_url: '%s'}]",
+		server.URL(), "ws"+strings.TrimPrefix(server.URL(), "http"))
+	f.Run("check-venue").Exits(0).Says("subscribed", "refused: the account is in production")
+	if stats, err := server.Client().Stats(t.Context()); err != nil || stats.TradeCalls > 0 || stats.Requests == 0 {
+		t.Errorf("the venue saw %+v, %v", stats, err)
+	}
+}
