@@ -10,12 +10,15 @@ import (
 )
 
 func (a *app) engineCommand() *cobra.Command {
-	return &cobra.Command{
+	var from engine.Source
+	command := &cobra.Command{
 		Use:   "engine",
 		Short: "Fetch embedded ClickHouse into the user's cache, once",
-		Args:  cobra.NoArgs,
+		Long: "`truefill up` does this by itself, where npm is installed and the platform's checksum is pinned.\n" +
+			"An `up` that is running without analytics turns them on as soon as this command ends.",
+		Args: cobra.NoArgs,
 		RunE: a.run(func(ctx context.Context, _ []string) error {
-			path, err := engine.Fetch(ctx, os.Stderr)
+			path, err := engine.Fetch(ctx, from, os.Stderr)
 			if err != nil {
 				return err
 			}
@@ -26,4 +29,7 @@ func (a *app) engineCommand() *cobra.Command {
 			return nil
 		}),
 	}
+	command.Flags().StringVar(&from.Archive, "from", "", "install this `file`, saved by npm pack, and download nothing")
+	command.Flags().StringVar(&from.Checksum, "checksum", "", "the package's `integrity` (sha512-...), on a platform that has none pinned")
+	return command
 }

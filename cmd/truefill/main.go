@@ -52,6 +52,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Example: `  truefill up --demo
   truefill order place --key first --symbol BTC-USDT --side buy --qty 0.01 --wait
   truefill status`,
+		Version:       programVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

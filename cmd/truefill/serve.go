@@ -35,7 +35,7 @@ func (a *app) partCommand(part datadir.Part, short string) *cobra.Command {
 		simURLFlag(command, &simURL)
 	}
 	return a.processCommand(command, func(ctx context.Context, options stack.Options) error {
-		options.SimURL = simURL
+		options.SimURL, options.Downloads = simURL, os.Stderr
 		options.Started = func(context.Context) { a.announce(part, options) }
 		return stack.Serve(ctx, options, part)
 	})

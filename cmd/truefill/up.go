@@ -28,13 +28,15 @@ func (a *app) upCommand() *cobra.Command {
 		Use:   "up",
 		Short: "Run everything on this machine",
 		Long: "Runs NATS, ClickHouse, the simulator and the four services, less any that the configuration finds elsewhere.\n" +
+			"The first run downloads embedded ClickHouse (about 180 MB), and trades meanwhile.\n" +
 			"A first Ctrl-C stops it gracefully, and a second at once. Neither loses an accepted order.",
 		Example: "  truefill up --demo\n  truefill up --config truefill.yaml --data /var/lib/truefill",
 	}
-	var demo, allVenues bool
+	var demo, allVenues, noDownload bool
 	var simURL string
 	command.Flags().BoolVar(&demo, "demo", false, "move the simulator's market, and place sample orders on it")
 	command.Flags().BoolVar(&allVenues, "all-venues", false, "without a configuration, have a simulated account at each venue")
+	command.Flags().BoolVar(&noDownload, "no-download", false, "do not download embedded ClickHouse if it is missing")
 	simURLFlag(command, &simURL)
 	return a.processCommand(command, func(ctx context.Context, options stack.Options) error {
 		if allVenues && a.configNamed() {
@@ -46,6 +48,9 @@ func (a *app) upCommand() *cobra.Command {
 			return usagef("--demo places orders only on the simulator, and the configuration has no account that trades there")
 		}
 		options.SimURL, options.Sim.Demo = simURL, demo
+		if !noDownload {
+			options.Downloads = os.Stderr
+		}
 		options.Started = func(ctx context.Context) { a.greet(ctx, options, demo) }
 		return stack.Up(ctx, options)
 	})
@@ -130,7 +135,7 @@ func suggestions(c config.Config, r report, samples []*pb.Order) []string {
 		lines = append(lines, "order place --key my-short --symbol BTC-USDT-PERP --side sell --qty 0.01 --wait --account "+c.Accounts[i].Name, "positions")
 	}
 	lines = append(lines, "order list")
-	if r.Analytics.State != "OFF" {
+	if r.Analytics.State != "OFF" || r.Analytics.Detail == stack.FetchingEngine {
 		lines = append(lines, "sql 'SELECT symbol, side, sum(qty), count() FROM fills GROUP BY symbol, side'")
 	}
 	return lines

@@ -88,7 +88,7 @@ func (v *Venue) StartInstance(ctx context.Context, more string) (*Instance, erro
 }
 
 func (in *Instance) start() (err error) {
-	in.up, err = in.Start(in.setup.Log, "up", "--sim-url", in.URL)
+	in.up, err = in.Start(in.setup.Log, "up", "--no-download", "--sim-url", in.URL)
 	return err
 }
 

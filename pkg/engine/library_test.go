@@ -42,7 +42,7 @@ func TestInstallsOnceWhenRunTogether(t *testing.T) {
 	path := filepath.Join(t.TempDir(), libraryName)
 	var group errgroup.Group
 	for range 4 {
-		group.Go(func() error { return r.install(t.Context(), path, io.Discard) })
+		group.Go(func() error { return r.install(t.Context(), Source{}, path, io.Discard) })
 	}
 	if err := group.Wait(); err != nil {
 		t.Fatal(err)
@@ -54,14 +54,52 @@ func TestInstallsOnceWhenRunTogether(t *testing.T) {
 	}
 }
 
-func TestInstallsNothingUnchecked(t *testing.T) {
-	r, _ := localPackage(t)
-	path := filepath.Join(t.TempDir(), libraryName)
-	for integrity, want := range map[string]string{"sha512-other": "not the pinned", "": "no checksum is pinned"} {
-		r.integrity = integrity
-		if err := r.install(t.Context(), path, io.Discard); err == nil || !strings.Contains(err.Error(), want) || isFile(path) {
-			t.Errorf("got %v, want %q", err, want)
+func TestInstallsOnlyWhatIsChecked(t *testing.T) {
+	r, calls := localPackage(t)
+	right, other := r.integrity, releases["linux/amd64"].integrity
+	archive := filepath.Join(filepath.Dir(calls), "archive")
+	for name, c := range map[string]struct {
+		pinned  string
+		from    Source
+		refusal string
+	}{
+		"another package":       {other, Source{}, "not the expected"},
+		"nothing pinned":        {"", Source{}, "--checksum \"$(npm view @test/lib@"},
+		"the user's checksum":   {"", Source{Checksum: right + "\n"}, ""},
+		"a wrong checksum":      {"", Source{Checksum: other}, "not the expected"},
+		"half a checksum":       {"", Source{Checksum: right[:47]}, "is not a checksum"},
+		"overruling the pin":    {other, Source{Checksum: right}, "no other is taken"},
+		"a file":                {right, Source{Archive: archive}, ""},
+		"another file":          {other, Source{Archive: archive}, "not the expected"},
+		"a file and no pin":     {"", Source{Archive: archive}, "no checksum is pinned"},
+		"a file that is absent": {right, Source{Archive: archive + "-not"}, "no such file"},
+	} {
+		path := filepath.Join(t.TempDir(), libraryName)
+		err := release{r.name, c.pinned}.install(t.Context(), c.from, path, io.Discard)
+		if refused := c.refusal != ""; refused != (err != nil) || refused == isFile(path) || refused && !strings.Contains(err.Error(), c.refusal) {
+			t.Errorf("%s: got %v, installed %t; want %q", name, err, isFile(path), c.refusal)
 		}
+	}
+}
+
+func TestSaysWhatToDoWhenNpmCannotHelp(t *testing.T) {
+	r, calls := localPackage(t)
+	tools, path := t.TempDir(), filepath.Join(t.TempDir(), libraryName)
+	t.Setenv("PATH", tools)
+	refuses := func(cause string) {
+		t.Helper()
+		err := r.install(t.Context(), Source{}, path, io.Discard)
+		if err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), "truefill engine --from") {
+			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+	refuses("npm, which is not installed")
+	if err := os.WriteFile(filepath.Join(tools, "npm"), []byte("#!/bin/sh\necho npm error code ENOTFOUND >&2\nexit 1\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	refuses("code ENOTFOUND")
+	if err := r.install(t.Context(), Source{Archive: filepath.Join(filepath.Dir(calls), "archive")}, path, io.Discard); err != nil {
+		t.Error(err)
 	}
 }
 
@@ -78,11 +116,11 @@ func TestFind(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv(LibraryEnv, file)
-	if got, err := Fetch(t.Context(), nil); got != file {
+	if got, err := Fetch(t.Context(), Source{}, io.Discard); got != file {
 		t.Errorf("got %q, %v", got, err)
 	}
 	t.Setenv(LibraryEnv, filepath.Dir(file))
-	if _, err := Fetch(t.Context(), nil); err == nil || !strings.Contains(err.Error(), LibraryEnv) {
+	if _, err := Fetch(t.Context(), Source{}, io.Discard); err == nil || !strings.Contains(err.Error(), LibraryEnv) {
 		t.Errorf("with a folder: %v", err)
 	}
 }

@@ -82,17 +82,6 @@ func (p *process) startSim() (err error) {
 	})
 }
 
-// wantsClickHouse reports whether `up` should run the embedded server. If it is wanted but not installed, it records that.
-func (p *process) wantsClickHouse() (bool, error) {
-	if p.Config.ClickHouse.Off || p.Config.ClickHouse.URL != "" {
-		return false, nil
-	}
-	if _, err := engine.Find(); err != nil {
-		return false, p.noAnalytics(fmt.Sprintf("%v, and then restart Truefill; or set clickhouse.url in the configuration", err))
-	}
-	return true, nil
-}
-
 func (p *process) noAnalytics(why string) error {
 	return p.Dir.Update(func(i *datadir.Instance) {
 		i.Analyst, i.EmbeddedClickHouse, i.AnalyticsOff = access.ClickHouse{}, false, why

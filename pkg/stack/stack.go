@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"slices"
 	"sync"
@@ -35,6 +36,8 @@ type Options struct {
 	// Sim configures the data folder's simulator, if this process runs it. Its Dir and Logger are set here.
 	Sim    sim.Options
 	Logger *slog.Logger
+	// Downloads, if set, lets the process fetch embedded ClickHouse when that is missing, and is told of it.
+	Downloads io.Writer
 	// Started, if set, is called once everything has been started. Its context ends when the process stops.
 	Started func(ctx context.Context)
 }
@@ -124,7 +127,7 @@ func (p *process) up(ctx context.Context) error {
 	ownNATS := p.Config.NATS.URL == ""
 	// A simulator that `sim serve` runs from this folder is used as it is.
 	ownSim := p.SimURL == "" && slices.ContainsFunc(p.Config.Accounts, config.Account.UsesInstanceSim) && !p.Dir.Running(datadir.Sim)
-	ownClickHouse, err := p.wantsClickHouse()
+	ownClickHouse, clickHouseLater, err := p.wantsClickHouse()
 	if err != nil {
 		return err
 	}
@@ -163,14 +166,14 @@ func (p *process) up(ctx context.Context) error {
 	services.start(ctx, datadir.Ingest, datadir.FSM, datadir.Reconciler)
 	// Trading neither waits for ClickHouse nor fails with it.
 	if ownClickHouse {
-		if err := p.startClickHouse(ctx); err != nil && ctx.Err() == nil {
-			p.Logger.Warn("analytics are off", "error", err)
-			if err := p.noAnalytics(err.Error()); err != nil {
-				return err
-			}
+		if err := p.startClickHouse(ctx); err != nil {
+			p.goOnWithoutAnalytics(ctx, err)
 		}
 	}
 	services.start(ctx, datadir.Projector)
+	if clickHouseLater { // Last, as it takes over the ports and closers.
+		p.running.Go(func() { p.startClickHouseLater(ctx) })
+	}
 	return nil
 }
 
@@ -193,6 +196,9 @@ func (p *process) serve(ctx context.Context, part datadir.Part) error {
 	case datadir.NATS:
 		return p.startNATS()
 	case datadir.ClickHouse:
+		if err := p.fetchEngine(ctx); err != nil {
+			return err
+		}
 		return p.startClickHouse(ctx)
 	case datadir.Sim:
 		return p.startSim()

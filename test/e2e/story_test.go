@@ -3,6 +3,7 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -189,12 +190,33 @@ func TestTradingWithoutAnEngine(t *testing.T) {
 	t.Parallel()
 	f := harness.New(t)
 	empty := t.TempDir()
-	f.Env = []string{"HOME=" + empty, "XDG_CACHE_HOME=" + empty, engine.LibraryEnv + "="}
-	f.Up()
+	f.Env = []string{"HOME=" + empty, "XDG_CACHE_HOME=" + empty, "PATH=" + empty, engine.LibraryEnv + "="}
+	up := f.Up("--no-download")
+	f.AwaitSafe().Has("analytics.state=OFF").Says("not installed: run `truefill engine`")
+	up.Stop()
+
+	up = f.Up()
+	up.AwaitOutput("npm, which is not installed")
 	f.AwaitSafe().Has("analytics.state=OFF endpoints.clickhouse=null").Says("truefill engine")
 	f.Run("status").Exits(0).Says("truefill engine")
 	f.Run(atMarket, "k").Exits(0).Has("status=FILLED")
 	f.Run("sql --json", "SELECT 1").Exits(1).Has("error.code=ANALYTICS_OFF").Says("truefill engine")
+
+	// An engine that arrives later is used with no restart.
+	library, err := engine.Find()
+	if err != nil {
+		t.Fatal(err)
+	}
+	folders, _ := filepath.Glob(filepath.Join(empty, "truefill", "chdb-*"))
+	if len(folders) != 1 {
+		t.Fatalf("the cache holds %v", folders)
+	}
+	if err := os.Symlink(library, filepath.Join(folders[0], "libchdb.so")); err != nil {
+		t.Fatal(err)
+	}
+	up.AwaitOutput("analytics are on")
+	f.AwaitRows("SELECT status FROM orders", "FILLED")
+	up.Stop()
 }
 
 func TestBench(t *testing.T) {

@@ -47,12 +47,14 @@ type Folder struct {
 	Dir datadir.Dir
 	// Env holds further variables for every command, as NAME=VALUE.
 	Env []string
-	t   testing.TB
+	// Program is the one that Main built, unless a test names another.
+	Program string
+	t       testing.TB
 }
 
 // New returns an empty data folder.
 func New(t testing.TB) *Folder {
-	return &Folder{Dir: datadir.Dir(filepath.Join(t.TempDir(), "data")), t: t}
+	return &Folder{Dir: datadir.Dir(filepath.Join(t.TempDir(), "data")), Program: binary, t: t}
 }
 
 // Configure gives every later command this configuration.
@@ -82,7 +84,7 @@ type Result struct {
 // Run runs a command to its end. The words of line are its first arguments.
 func (f *Folder) Run(line string, more ...string) Result {
 	f.t.Helper()
-	return f.run(binary, append(strings.Fields(line), more...))
+	return f.run(f.Program, append(strings.Fields(line), more...))
 }
 
 // Shell runs a line as a user would paste it.

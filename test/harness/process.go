@@ -26,7 +26,7 @@ type Process struct {
 // Start starts a command in the background. If the test fails, its output is logged.
 func (f *Folder) Start(line string, more ...string) *Process {
 	f.t.Helper()
-	return start(f.t, line, f.command(context.Background(), binary, append(strings.Fields(line), more...)))
+	return start(f.t, line, f.command(context.Background(), f.Program, append(strings.Fields(line), more...)))
 }
 
 func start(t testing.TB, name string, command *exec.Cmd) *Process {
