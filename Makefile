@@ -25,7 +25,6 @@ protoc_python = mkdir -p $(1) && "$(VENV)/bin/python" -m grpc_tools.protoc -Ipro
 .PHONY: test-incidents run build engine secrets cluster-drill test test-python test-console lint lint-python lint-console generate generate-python bench bench-wide bin/tools/bench bench-console bench-tracing proto-tools bench-scale bench-takeover test-failover
 
 run: build
-	@bin/truefill engine || echo "Running without analytics. To turn them on, run 'make engine' and start again."
 	@exec bin/truefill up --demo --all-venues --data .truefill/demo --ports auto
 
 build:
@@ -33,6 +32,15 @@ build:
 
 engine: build
 	bin/truefill engine
+
+.PHONY: dist check-dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+dist: build
+	PYTHON="$(PYTHON)" deploy/dist.sh "$(or $(VERSION),devel)" $(PLATFORMS)
+
+# Installs and runs the packages as a new user would. It downloads embedded ClickHouse afresh.
+check-dist: dist engine
+	cd test && go test -count=1 -timeout 30m ./dist -platforms "$(PLATFORMS)" -python "$(PYTHON)"
 
 secrets: build
 	@bin/truefill deploy init
