@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -75,9 +76,10 @@ func (c *Count) UnmarshalYAML(node *yaml.Node) error {
 	return nil
 }
 
+// These take milliseconds to compile, which no command should pay at its start.
 var (
-	assetName  = regexp.MustCompile(`^[\pL\pN]{1,32}$`)
-	symbolName = regexp.MustCompile(`^[\pL\pN]{1,32}-[\pL\pN]{1,32}(-PERP)?$`)
+	assetName  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN]{1,32}$`) })
+	symbolName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN]{1,32}-[\pL\pN]{1,32}(-PERP)?$`) })
 )
 
 func (a *Account) settleLimits() error {
@@ -101,7 +103,7 @@ func (l *Limits) settle() error {
 	)
 }
 
-func settleNames(amounts *map[string]Amount, form *regexp.Regexp, what string) error {
+func settleNames(amounts *map[string]Amount, form func() *regexp.Regexp, what string) error {
 	if *amounts == nil {
 		return nil
 	}
@@ -111,7 +113,7 @@ func settleNames(amounts *map[string]Amount, form *regexp.Regexp, what string) e
 	settled := map[string]Amount{}
 	for _, written := range slices.Sorted(maps.Keys(*amounts)) {
 		name := strings.ToUpper(strings.TrimSpace(written))
-		if !form.MatchString(name) {
+		if !form().MatchString(name) {
 			return fmt.Errorf("%.40q is not %s", written, what)
 		}
 		if _, twice := settled[name]; twice {
