@@ -161,5 +161,5 @@ ifndef PYTHON312
 	test -x bin/python3.12/bin/python || micromamba create --quiet --yes --prefix "$(CURDIR)/bin/python3.12" --override-channels --channel conda-forge python=3.12
 endif
 	$(or $(PYTHON312),bin/python3.12/bin/python) -m venv --clear bin/nautilus
-	bin/nautilus/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	bin/nautilus/bin/python -m pip install --quiet --no-compile --disable-pip-version-check --requirement $<
 	cp $< $@

@@ -12,10 +12,12 @@ import (
 	"github.com/truefill/truefill/pkg/sim"
 )
 
+// BurstOrders is the size of a burst.
+const BurstOrders = 100
+
 const (
 	singleOrders = 300
 	heardFills   = 100
-	burstOrders  = 100
 	bursts       = 9
 	burstGap     = 30 * time.Millisecond
 	cooling      = 500 * time.Millisecond // After the paced load, before the system counts as idle again.
@@ -78,8 +80,8 @@ func (v *Venue) Latency(ctx context.Context, s Strategy, rate int, while time.Du
 
 	give(Job{Kind: Single, Orders: singleOrders}, timing{into: &l.Idle, time: untilRead})
 	for range bursts {
-		give(Job{Kind: Rest, Orders: burstOrders}, timing{into: &l.PlaceBurst, time: untilRead, lastOnly: true})
-		give(Job{Kind: Cancel, Orders: burstOrders}, timing{into: &l.CancelBurst, time: untilCanceled, lastOnly: true})
+		give(Job{Kind: Rest, Orders: BurstOrders}, timing{into: &l.PlaceBurst, time: untilRead, lastOnly: true})
+		give(Job{Kind: Cancel, Orders: BurstOrders}, timing{into: &l.CancelBurst, time: untilCanceled, lastOnly: true})
 	}
 	give(Job{Kind: Pace, Rate: rate, Orders: int(float64(rate) * while.Seconds())}, timing{into: &l.Paced, time: untilRead})
 	retry.Sleep(ctx, cooling)

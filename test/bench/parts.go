@@ -16,6 +16,7 @@ import (
 const (
 	// A warm-up lets Node compile the hot code, and every system open its connections. It has at least these.
 	warmUpSeconds, warmUpOrders = 2, 3000
+	warmUpBursts                = 20
 	driverSeconds               = 2 // Any longer, and it would make millions of orders to check.
 	idleSettle                  = 5 * time.Second
 	idleWindow                  = 15 * time.Second
@@ -91,6 +92,13 @@ func (s *session) latencyPart(ctx context.Context) error {
 		run := latencyRun{Rate: rate}
 		if top := s.results.rate(sys.name); sys.isPeer() && top > 0 && top < float64(rate) {
 			run.Rate = 0 // Its queue would only grow.
+		}
+		for range warmUpBursts {
+			for _, kind := range []bench.Kind{bench.Rest, bench.Cancel} {
+				if _, err := v.Give(ctx, strategy, bench.Job{Kind: kind, Orders: bench.BurstOrders}); err != nil {
+					return run, err
+				}
+			}
 		}
 		if in, ok := strategy.(*bench.Instance); ok {
 			if _, err := in.AnalyticsLag(ctx); err != nil { // The warm-up's work is done before it counts as idle.

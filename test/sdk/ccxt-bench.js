@@ -93,6 +93,7 @@ const jobs = {
         await nextTurn(); // Node's timers have only milliseconds.
       }
       marks.push(market().then((id) => ({ at, id })));
+      await nextTurn(); // The order leaves before the next is built, even when that is overdue.
     }
     return { marks: await Promise.all(marks) };
   },
