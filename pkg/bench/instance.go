@@ -137,8 +137,12 @@ func (in *Instance) AnalyticsLag(ctx context.Context) (time.Duration, error) {
 	started := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, analyticsPatience)
 	defer cancel()
-	err := in.Client.AwaitAnalytics(ctx)
-	return time.Since(started), err
+	for {
+		// A service that is starting, or too busy to answer, is only more lag.
+		if err := in.Client.AwaitAnalytics(ctx); err == nil || !retry.Sleep(ctx, 50*time.Millisecond) {
+			return time.Since(started), err
+		}
+	}
 }
 
 // SyncedPublish is the yardstick for latency: the one fsync that no order can do without.

@@ -26,7 +26,7 @@ const (
 
 // desk keeps the book that the calls are timed on.
 type desk struct {
-	*bench.Venue
+	*bench.Instance
 	keys, open int
 	// subject is the open order that is read and filled.
 	subject       *pb.Order
@@ -74,7 +74,8 @@ func (d *desk) restMore(ctx context.Context, count int) (err error) {
 		d.fills = 0
 	}
 	log.Printf("%d orders rest after %s", count, time.Since(started).Round(time.Millisecond))
-	return d.Client.AwaitAnalytics(ctx)
+	_, err = d.AnalyticsLag(ctx)
+	return err
 }
 
 // trade fills a lot of the subject a number of times, and returns when the last was.
@@ -96,7 +97,8 @@ func (d *desk) fillSubject(ctx context.Context, fills int) error {
 		return err
 	}
 	log.Printf("%d fills were booked in %s", fills, time.Since(started).Round(time.Millisecond))
-	return d.Client.AwaitAnalytics(ctx)
+	_, err = d.AnalyticsLag(ctx)
+	return err
 }
 
 // measure times each call through one interface. What a call set off has ended before the next.
@@ -200,7 +202,7 @@ func (d *desk) hear(ctx context.Context, c caller) (int64, error) {
 }
 
 func (d *desk) checkBooks(ctx context.Context) error {
-	books, err := (&bench.Instance{Venue: d.Venue, Analytics: true}).Books(ctx)
+	books, err := d.Books(ctx)
 	if err != nil {
 		return err
 	}

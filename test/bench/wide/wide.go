@@ -62,7 +62,7 @@ func Run(ctx context.Context, options Options) (cells []Cell, err error) {
 		if err != nil {
 			return err
 		}
-		d := &desk{Venue: v}
+		d := &desk{Instance: &bench.Instance{Venue: v, Analytics: true}}
 		for _, stage := range []struct {
 			book    string
 			prepare func(context.Context) error
