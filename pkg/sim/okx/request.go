@@ -136,7 +136,7 @@ func (r *request) readItems(s *scan.Scanner) (wellFormed bool) {
 }
 
 func (r *request) readDeadline(text scan.Value) {
-	if r.deadline = exchange.Time(0); text.Is("") {
+	if text.Is("") {
 		return
 	}
 	if at := text.Time(); at.IsZero() {

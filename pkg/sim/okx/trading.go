@@ -259,13 +259,13 @@ func (s *Server) amend(r *request, it *item) *failure {
 		return refusal("51512", "Failed to amend orders in batches. You cannot have duplicate orders in the same amend-batch-orders request.")
 	}
 	_, err := s.x.Revise(o.Market, o.ID, change)
-	switch code := codeOf(err); {
-	case code == exchange.NoChange:
+	switch codeOf(err) {
+	case exchange.NoChange:
 		if !s.x.Strikes(exchange.MuteStream, o.Market) {
 			s.publish(&exchange.Event{Kind: exchange.OrderAmended, Order: o, Label: change.Label}, dialect.Flaws{})
 		}
 		return nil
-	case code == exchange.NoBalance: // Only the engine finds this out, after the acknowledgement.
+	case exchange.NoBalance: // Only the engine finds this out, after the acknowledgement.
 		s.x.ReportFailedRevision(o.Market, o.ID, change.Label)
 	default:
 		f = translate(err)

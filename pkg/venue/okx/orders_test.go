@@ -75,7 +75,7 @@ func TestEncoding(t *testing.T) {
 	r := placing("a0", limit("PEPE-USDT-PERP", "25000000"))
 	r.Action, r.VenueOrderID, r.Attempt = pb.Resize, "77", 3
 	post := w.Post([]*venue.Request{r})
-	equal(t, fmt.Sprint(strings.TrimPrefix(post.URL, w.hosts.RESTURL), post.Header["expTime"], string(post.Body)),
+	equal(t, fmt.Sprint(strings.TrimPrefix(post.URL, w.hosts.RESTURL), post.Header.Values("expTime"), string(post.Body)),
 		`/api/v5/trade/amend-order[1772352005050]{"instId":"PEPE-USDT-SWAP","ordId":"77","newSz":"2.5","newPx":"59000","cxlOnFail":false,"reqId":"3"}`)
 
 	// A cancel needs no listing, so a delisted symbol's orders can still be cancelled.

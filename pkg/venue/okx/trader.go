@@ -72,7 +72,7 @@ func (t *trading) Post(batch []*venue.Request) kit.Post {
 	}
 	signedAt, deadline := kit.Window(batch)
 	if action != pb.Cancel {
-		post.Header["expTime"] = []string{strconv.FormatInt(deadline.UnixMilli(), 10)}
+		post.Header.Set("expTime", strconv.FormatInt(deadline.UnixMilli(), 10))
 	}
 	t.key.signInto(post.Header, signedAt, post.Method, target, post.Body)
 	post.URL = t.hosts.RESTURL + target
