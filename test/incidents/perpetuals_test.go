@@ -91,9 +91,20 @@ func TestFundingIsCashAndProfitExplainsTheBalance(t *testing.T) {
 		r.awaitPerpetual(ethPerp, "10 at 3000, realised 0, funding -3")
 		equal(t, "trades", pick(r.events(opening), tradeQty), "10")
 
+		// With no pass to race with them, what these realise and cost must explain all of the balance's change.
+		r.eventually(func() error {
+			return unless(len(r.history().book.Account.GetUnexplained()) == 0, "an earlier race is still being looked into")
+		})
+		r.stop(theReconciler)
+		from := len(r.history().events)
 		r.tradeAt("add", ethPerp, pb.Side_BUY, "10", "3100")
 		r.tradeAt("flip", ethPerp, pb.Side_SELL, "30", "3200")
+		r.run(theReconciler)
 		r.awaitPerpetual(ethPerp, "-10 at 3200, realised 3000, funding -3")
+		r.awaitPassAfter(0)
+		for _, e := range r.history().events[from:] {
+			equal(t, "unexplained balances", len(e.GetVerified().GetUnexplained()), 0)
+		}
 
 		r.stop(allServices...)
 		must(r.venue.Fund(r.ctx, sim.FundRequest{Symbol: ethPerp}))(t)
@@ -105,10 +116,6 @@ func TestFundingIsCashAndProfitExplainsTheBalance(t *testing.T) {
 		equal(t, "the balance's gain", gained.String(), dec.Of(p.GetRealizedPnl()).Sub(dec.Of(p.GetFees())).Add(dec.Of(p.GetFunding())).String())
 		equal(t, "cash entries and trades", fmt.Sprint(count(h.events, "cash_booked"), count(h.events, "traded")), "2 3")
 		equal(t, "divergences and anomalies", pick(h.events, divergence)+pick(h.events, anomaly), "")
-		r.eventually(func() error {
-			unexplained := r.history().book.Account.GetUnexplained()
-			return unless(len(unexplained) == 0, "the balances of %v are unexplained", unexplained)
-		})
 		r.converge(3)
 	})
 }

@@ -38,6 +38,8 @@ type Inspector struct {
 	symbols map[string]*symbol
 	chases  map[string]*chase
 	tally   tally
+	// cashTold holds the recent cash entries that the ledger has, or that were in a recorded pass, with their times.
+	cashTold map[string]time.Time
 	// disputed holds the perpetuals whose orders are to be read again, and since when.
 	disputed map[string]time.Time
 	// interrupt ends reads that began while the stream was down, and so may never be answered.
@@ -53,9 +55,7 @@ type Inspector struct {
 	instruments   map[string]venue.Instrument
 	instrumentsAt time.Time
 	// unreadable holds rows already reported.
-	unreadable map[string]bool
-	// cashTold holds the recent cash entries that were in a recorded pass, with their times.
-	cashTold     map[string]time.Time
+	unreadable   map[string]bool
 	capabilities venue.Capabilities
 }
 

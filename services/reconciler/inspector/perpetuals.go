@@ -56,10 +56,11 @@ func (r *round) readCash(pass *pb.Verification) {
 	account := r.book.Account
 	since := later(pb.Time(account.GetOpened().GetVenueTime()), pb.Time(account.GetCashThrough()).Add(-cashOverlap))
 	held := slices.ContainsFunc(r.knownSymbols(), pb.IsPerpetual)
-	r.mu.Unlock()
 	maps.DeleteFunc(r.cashTold, func(_ string, at time.Time) bool { return at.Before(since) })
+	told := maps.Clone(r.cashTold)
+	r.mu.Unlock()
 
-	through, cursor, listed := r.venue.Now().Add(-r.settings.LagAllowance), "", map[string]bool{}
+	through, cursor := r.venue.Now().Add(-r.settings.LagAllowance), ""
 	for pages, more := 0, held; more; pages++ {
 		if pages == maxCashPages {
 			r.problem("funding: the listing does not end")
@@ -73,13 +74,13 @@ func (r *round) readCash(pass *pb.Verification) {
 		}
 		r.reportUnreadable("funding", page.Unreadable...)
 		for _, entry := range page.Rows {
-			if _, told := r.cashTold[entry.Name()]; told || listed[entry.Name()] {
+			if _, known := told[entry.Name()]; known {
 				continue
 			}
 			if len(pass.GetCashEntries()) == maxCashPerPass {
 				return
 			}
-			pass.CashEntries, listed[entry.Name()] = append(pass.CashEntries, entry), true
+			pass.CashEntries, told[entry.Name()] = append(pass.CashEntries, entry), since
 		}
 		cursor, more = page.Next, page.More
 	}
@@ -91,7 +92,10 @@ func (r *round) readCash(pass *pb.Verification) {
 // noteAccountEvent follows what funding does to the balances, and has a disputed position's ended orders
 // read again, as the venue may have taken an old trade back. The lock is held.
 func (in *Inspector) noteAccountEvent(e *pb.Event) {
-	in.tally.booked.cash(e.GetCashBooked())
+	if entry := e.GetCashBooked(); entry != nil {
+		in.tally.booked.cash(entry)
+		in.cashTold[entry.Name()] = pb.Time(entry.GetVenueTime())
+	}
 	if check := e.GetPositionChecked(); check.GetDisputed() {
 		in.disputed[check.GetVenue().GetSymbol()] = pb.Time(check.GetSince()).Add(-in.settings.StaleAfter())
 	}

@@ -44,7 +44,6 @@ func (a amounts) trade(terms *pb.Intent, trade *pb.Trade, voided bool) {
 	a.add(trade.GetFeeAsset(), fee)
 }
 
-// cash adds an entry, which may be nil.
 func (a amounts) cash(entry *pb.CashEntry) {
 	if amount, plain := dec.Plain(entry.GetAmount()); plain {
 		a.add(entry.GetAsset(), amount)
