@@ -31,7 +31,8 @@ type usage struct {
 
 // admit charges a request to the address and to its call's allowance.
 func (s *Server) admit(r *request, fault exchange.FaultKind) bool {
-	now, refusal := s.x.Now(), (*failure)(nil)
+	var refusal *failure
+	now := s.x.Now()
 	if s.limits.enforced && r.socket == nil && now >= s.BannedUntil {
 		if granted, _, _ := s.limits.Take(addressAllowance, now, 1); granted == 0 {
 			s.BannedUntil = now + banLength
