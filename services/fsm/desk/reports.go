@@ -113,9 +113,15 @@ func (d *Desk) route(report *pb.Report) {
 // outdated reports whether an open order's row waited so long in the inbox that booking it would
 // vouch for what may no longer be so. If the order is still open, the next pass lists it again.
 func (d *Desk) outdated(report *pb.Report) bool {
-	askedAt := report.GetReading().GetAskedAt()
-	return askedAt != nil && report.GetStatus() == pb.Status_WORKING && len(report.GetTrades()) == 0 &&
-		d.env.Now.Sub(pb.Time(askedAt)) > d.settings.StaleAfter()
+	if report.GetStatus() != pb.Status_WORKING || len(report.GetTrades()) > 0 {
+		return false
+	}
+	if askedAt := report.GetReading().GetAskedAt(); askedAt != nil {
+		return d.env.Now.Sub(pb.Time(askedAt)) > d.settings.StaleAfter()
+	}
+	// The pass that follows a backlog looks its orders up, unless the venue has forgotten them.
+	keeps := d.capabilities.KeepsUnfilled
+	return keeps > 0 && report.GetVenueTime() != nil && d.env.VenueNow.Sub(pb.Time(report.GetVenueTime())) > keeps
 }
 
 func (d *Desk) byVenueID(report *pb.Report) (orderID string, entry *book.Entry, leg uint32) {
