@@ -37,7 +37,7 @@ func startDriver(ctx context.Context, v *bench.Venue) (bench.Strategy, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, _, err := wsbatch.Dial(ctx, websocket.Dialer{}, webSocketURL(v), nil) //nolint:bodyclose // Dial says that it need not be.
+	conn, _, err := wsbatch.Dial(ctx, websocket.Dialer{}, webSocketURL(v), nil)
 	if err != nil {
 		return nil, err
 	}
