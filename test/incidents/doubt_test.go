@@ -132,7 +132,7 @@ func TestC2_CancellingAnOrderThatNeverExistedEnds(t *testing.T) {
 
 func TestADefiniteRefusalIsRetriedUnderTheSameID(t *testing.T) {
 	variants(t, map[string]sim.Fault{
-		pb.CodeRateLimited: {Name: "rate-limit", Delay: time.Second, Duration: time.Second},
+		pb.CodeRateLimited: {Name: "rate-limit", Delay: time.Second},
 		pb.CodeClockSkew:   {Name: "clock-skew", Delay: -3 * time.Second},
 	}, func(t *testing.T, fault sim.Fault) {
 		r := start(t)
@@ -141,7 +141,12 @@ func TestADefiniteRefusalIsRetriedUnderTheSameID(t *testing.T) {
 			fault.Delay = 2 * order.AttemptWindow
 		}
 		r.inject(fault)
-		o := r.rest("a", sol)
+		o := r.place(resting("a", sol))
+		if fault.Name == "rate-limit" {
+			r.eventually(func() error { return unless(count(r.events(o), "place_failed") > 0, "no attempt has failed") })
+			r.heal()
+		}
+		r.await(o, "WORKING 0")
 		failures := pick(r.events(o), func(e *pb.Event) string { return e.GetPlaceFailed().GetRefusal().GetCode() })
 		if want := t.Name()[strings.LastIndex(t.Name(), "/")+1:]; !strings.Contains(failures, want) {
 			t.Errorf("the attempts failed with %q, and not %s", failures, want)
