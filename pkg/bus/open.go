@@ -25,6 +25,11 @@ const (
 	errCodeStreamOffline jetstream.ErrorCode = 10118
 )
 
+// creations keeps a first start with many accounts from asking a cluster for all their streams at once.
+var creations = make(chan struct{}, 4)
+
+var errBeingMade = errors.New("it is still being made")
+
 // open finds or creates a stream. On a cluster it waits for an election to end.
 func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream, error) {
 	inMemory := withReplicas(config, ClusterReplicas).Storage == jetstream.MemoryStorage
@@ -43,7 +48,16 @@ func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream,
 		if !errors.Is(err, jetstream.ErrStreamNotFound) {
 			return stream, err
 		}
-		creating, cancel := context.WithTimeout(ctx, max(patience, requestTimeout))
+		select {
+		case creations <- struct{}{}:
+			defer func() { <-creations }()
+		case <-ctx.Done():
+			return Stream{}, context.Cause(ctx)
+		}
+		if stream, err := c.find(ctx, config.Name, patience); !errors.Is(err, jetstream.ErrStreamNotFound) {
+			return stream, err
+		}
+		creating, cancel := context.WithTimeout(ctx, openTimeout)
 		defer cancel()
 		config.Metadata[incarnationKey] = rand.Text()
 		if _, err = c.Create(creating, config); inMemory && hasCode(err, errCodeNoPeers) {
@@ -53,7 +67,7 @@ func (c *Conn) open(ctx context.Context, config jetstream.StreamConfig) (Stream,
 			return Stream{}, fmt.Errorf("create stream %s: %w", config.Name, err)
 		}
 		if stream, err = c.find(ctx, config.Name, patience); errors.Is(err, jetstream.ErrStreamNotFound) {
-			err = fmt.Errorf("stream %s is still being made: %w", config.Name, ErrNoLeader)
+			err = fmt.Errorf("stream %s: %w", config.Name, errBeingMade)
 		}
 		return stream, err
 	})
@@ -84,8 +98,8 @@ func (c *Conn) awaitLeader(ctx context.Context, try func(patience, waited time.D
 		if !electing(err) || time.Since(began) > 2*ElectionTime || !retry.Sleep(ctx, 50*time.Millisecond) {
 			return stream, err
 		}
-		// Silence is what an election sounds like at first, and what a slow server does.
-		if waited := time.Since(began); waited > ElectionTime || (waited > strandedAfter && (errors.Is(err, ErrNoLeader) || hasCode(err, errCodeUnavailable))) {
+		// Silence is no reason to move: a server that is cut off soon says that it has no leader, and a slow one does not.
+		if time.Since(began) > strandedAfter && (errors.Is(err, ErrNoLeader) || hasCode(err, errCodeUnavailable)) {
 			c.move()
 		}
 	}
@@ -93,7 +107,8 @@ func (c *Conn) awaitLeader(ctx context.Context, try func(patience, waited time.D
 
 func electing(err error) bool {
 	return errors.Is(err, ErrNoLeader) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrNoResponders) ||
-		errors.Is(err, nats.ErrReconnectBufExceeded) || hasCode(err, errCodeUnavailable) || hasCode(err, errCodeStreamOffline)
+		errors.Is(err, errBeingMade) || errors.Is(err, nats.ErrDisconnected) || errors.Is(err, nats.ErrReconnectBufExceeded) ||
+		hasCode(err, errCodeUnavailable) || hasCode(err, errCodeStreamOffline)
 }
 
 // move tries another server, since this one may be cut off from the rest.

@@ -44,13 +44,22 @@ func (c *Conn) sharePauses(ctx context.Context, key string, budget Pauser, pause
 	if err != nil {
 		return err
 	}
+	// A start does not wait for the watch, which needs a consumer, and so a cluster with a leader and time to spare.
+	var stored time.Time
+	entry, err := pauses.Get(ctx, key)
+	if err != nil && !errors.Is(err, jetstream.ErrKeyNotFound) {
+		return err
+	}
+	if err == nil && stored.UnmarshalText(entry.Value()) == nil {
+		budget.Pause(stored)
+	}
+	signal(loaded)
 	watcher, err := pauses.Watch(ctx, key, jetstream.IgnoreDeletes())
 	if err != nil {
 		return err
 	}
 	defer func() { _ = watcher.Stop() }()
 
-	var stored time.Time
 	check := time.NewTicker(time.Second)
 	defer check.Stop()
 	for c.Breaks() == breaks {
@@ -62,7 +71,6 @@ func (c *Conn) sharePauses(ctx context.Context, key string, budget Pauser, pause
 			case !open:
 				return errors.New("the watch ended")
 			case entry == nil: // Everything stored has been delivered.
-				signal(loaded)
 			case stored.UnmarshalText(entry.Value()) == nil:
 				budget.Pause(stored)
 			}
