@@ -130,8 +130,8 @@ func (r *reader) read(ctx context.Context, subject string, patience time.Duratio
 
 // create asks again while the cluster is without a leader. A repeat changes nothing.
 func (r *reader) create(ctx context.Context, config jetstream.ConsumerConfig) error {
-	for {
-		asking, cancel := context.WithTimeout(ctx, askTimeout)
+	for began := time.Now(); ; {
+		asking, cancel := context.WithTimeout(ctx, askTimeout+time.Since(began)/2)
 		_, err := r.conn.JS.CreatePushConsumer(asking, r.stream.Name, config)
 		if cancel(); !electing(err) && !hasCode(err, errCodeNoPeers) {
 			return err

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	relayInterval = 100 * time.Millisecond
+	relayInterval = 250 * time.Millisecond
 	relayPatience = time.Second
 )
 
