@@ -148,6 +148,10 @@ func TestATradeJoinsOnlyTheStateThatFollowsFromIt(t *testing.T) {
 			t.Errorf("%s gave %v", members, h.reports)
 		}
 	}
+	h := must(hear(c, pushOf("order", orderRow("")), pushOf("execution", executionRow("")), pushOf("order", orderRow(traded))))
+	if len(h.reports) != 1 || len(h.reports[0].GetTrades()) != 1 {
+		t.Errorf("an order that traded on arrival gave %v", h.reports)
+	}
 }
 
 func FuzzDecoder(f *testing.F) {

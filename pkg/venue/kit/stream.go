@@ -116,7 +116,7 @@ func NewEvents(to venue.StreamHandler) *Events { return &Events{mu: &sync.Mutex{
 // Report adds a report, which is delivered once the input that arrived with it has been read.
 func (e *Events) Report(report *pb.Report) { e.batch = append(e.batch, report) }
 
-// Join is Report for an order's state, from a venue that sends trades apart. If the order's trades came
+// Join is Supersede for an order's state, from a venue that sends trades apart. If the order's trades came
 // just before it, and it has them counted, the two become one report, and so one event.
 func (e *Events) Join(state *pb.Report) {
 	if n := len(e.batch) - 1; n >= 0 {
@@ -126,7 +126,7 @@ func (e *Events) Join(state *pb.Report) {
 			state.Trades, e.batch = last.Trades, e.batch[:n]
 		}
 	}
-	e.Report(state)
+	e.Supersede(state)
 }
 
 // Supersede is Report for a venue that announces every order as working, even one that never rests. If that
