@@ -8,6 +8,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/audit"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/rig"
 	"github.com/truefill/truefill/pkg/venue"
 )
@@ -20,9 +21,15 @@ func NewCrowd(r *rig.Rig, group *errgroup.Group, seed uint64, orders int) Crowd 
 	return Crowd{&traders{Rig: r, seed: seed, group: group, symbols: symbolsAt(venue.Adapter{}), answers: make([]audit.Answer, orders)}}
 }
 
-// Start begins count more orders, evenly over a span of time. One call runs at a time.
+// Start begins count more orders, evenly over a span of time, or over a longer one if too many
+// are under way: their retries would otherwise bury a slow machine. One call runs at a time.
 func (c Crowd) Start(ctx context.Context, count int, span time.Duration) {
-	c.traders.start(ctx, count, span)
+	const steps, maxActive = 20, 400
+	for step := range steps {
+		for c.traders.active.Load() > maxActive && retry.Sleep(ctx, 10*time.Millisecond) {
+		}
+		c.traders.start(ctx, share(count, step, steps), span/steps)
+	}
 }
 
 // Answers holds what each order's trader was told. It may be read once the group has ended.
