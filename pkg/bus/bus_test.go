@@ -232,6 +232,31 @@ func TestAPauseIsSharedAndOutlivesRestarts(t *testing.T) {
 	}
 }
 
+// So it is on a cluster that has restarted, and has yet to elect its own leader.
+func TestAPauseIsLoadedWhileNoConsumerCanBeMade(t *testing.T) {
+	t.Parallel()
+	conn := natsdtest.Start(t).Connect()
+	told, until := venue.NewBudget(), time.Now().Add(time.Hour)
+	told.Pause(until)
+	must(t, conn.SharePauses(t.Context(), "venue.test:443", told))
+	var bucket bus.Stream
+	eventually(t, "the pause was stored", func() bool {
+		bucket, _ = conn.Existing(t.Context(), "KV_VENUE_PAUSES")
+		return bucket.LastSeq > 0
+	})
+	full := bucket.JS.CachedInfo().Config
+	full.MaxConsumers = 1
+	_, err := conn.JS.UpdateStream(t.Context(), full)
+	must(t, err)
+
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	starting := venue.NewBudget()
+	if err := conn.SharePauses(ctx, "venue.test:443", starting); err != nil || !starting.PausedUntil().Equal(until) {
+		t.Errorf("it starts paused until %s, want %s: %v", starting.PausedUntil(), until, err)
+	}
+}
+
 func TestAReplyGoesOnlyToACallersInbox(t *testing.T) {
 	conn := natsdtest.Start(t).Connect()
 	all, err := conn.NATS.SubscribeSync(">")

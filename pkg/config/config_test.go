@@ -93,6 +93,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		{simulated + "  - {name: A, venue: binance, environment: sim}", "two accounts are named"},
 		{simulated + "  - {name: b, venue: binance, environment: sim}", "would both trade"},
 		{simulated + "    rest_url: https://exchange.example.com", "on loopback"},
+		{simulated + "    rest_url: https://sim.example.com:17525", "on loopback"},
+		{simulated + "    rest_url: http://sim:17525", "on loopback"},
 		{simulated + "    api_key: " + secret, "line 5: accounts.api_key must be {env: VARIABLE} or {file: PATH}"},
 		{simulated + "    api_key: {" + secret + "}", "line 5: accounts.api_key must be {env: VARIABLE} or {file: PATH}"},
 		{simulated + "    api_key: {env: " + secret + "}", "not its value"},

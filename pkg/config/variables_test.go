@@ -30,3 +30,16 @@ func TestVariables(t *testing.T) {
 		}
 	}
 }
+
+// The cluster drill gives the simulator a loopback address, so it cannot show this.
+func TestTheDeploymentsFileTakesAContainersAddresses(t *testing.T) {
+	for name, value := range map[string]string{
+		"SIM_URL": "https://sim:17525", "NATS_URL": "tls://nats-1:4222,tls://nats-2:4222", "NATS_USER": "truefill.fsm", "CLICKHOUSE_ADDRESS": "clickhouse:9000",
+		"LISTEN_IP": "0.0.0.0", "INGEST_PORT": "1", "FSM_PORT": "2", "RECONCILER_PORT": "3", "PROJECTOR_PORT": "4",
+	} {
+		t.Setenv(name, value)
+	}
+	if c, err := Load("../../deploy/truefill.yaml"); err != nil || c.Accounts[0].RESTURL != "https://sim:17525" {
+		t.Errorf("got %+v, %v", c.Accounts, err)
+	}
+}

@@ -1,8 +1,11 @@
 package deployment
 
 import (
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/hex"
+	"encoding/xml"
 	"os"
 	"path/filepath"
 	"strings"
@@ -71,6 +74,17 @@ func TestASecondRunKeepsEverySecretAndFollowsTheAccounts(t *testing.T) {
 	}
 	if text := read(t, dir, users); !strings.Contains(text, "ledger.main.events") || strings.Contains(text, "sim") || strings.Contains(text, `">"`) {
 		t.Errorf("the rights are not those of main alone:\n%s", text)
+	}
+	var clickHouse struct {
+		Default struct {
+			Remove string `xml:"remove,attr"`
+		} `xml:"users>default"`
+		Hash string `xml:"users>analyst>password_sha256_hex"`
+	}
+	err := xml.Unmarshal([]byte(read(t, dir, "deploy/secrets/mounts/clickhouse/truefill.xml")), &clickHouse)
+	hash := sha256.Sum256([]byte(strings.TrimSpace(read(t, dir, "deploy/secrets/credentials/clickhouse-analyst"))))
+	if err != nil || clickHouse.Default.Remove == "" || clickHouse.Hash != hex.EncodeToString(hash[:]) {
+		t.Errorf("ClickHouse's users are %+v, %v", clickHouse, err)
 	}
 	for _, name := range []string{".env", "deploy/secrets"} {
 		if info, err := os.Stat(filepath.Join(dir, name)); err != nil || info.Mode()&0o077 != 0 {

@@ -172,11 +172,13 @@ func (c *Cluster) connect(ctx context.Context) (err error) {
 
 func await(ctx context.Context, what string, check func() error) error {
 	for deadline := time.Now().Add(patience); ; {
+		began := time.Now()
 		err := check()
 		if err == nil {
 			return nil
 		}
-		if time.Now().After(deadline) || !retry.Sleep(ctx, 100*time.Millisecond) {
+		// A health check is a process, and must leave a slow machine's time to what it waits for.
+		if time.Now().After(deadline) || !retry.Sleep(ctx, min(max(100*time.Millisecond, 4*time.Since(began)), 3*time.Second)) {
 			return cmp.Or(context.Cause(ctx), fmt.Errorf("waited %s for %s: %w", patience, what, err))
 		}
 	}

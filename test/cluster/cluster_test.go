@@ -59,6 +59,7 @@ func followTheDocs(t *testing.T, c *Cluster) {
 	host := harness.New(t)
 	host.Dir = c.Host.Dir
 	host.AwaitSafe()
+	host.Run("probe").Exits(1).Says("not running") // Only a container's own folder has a process to ask.
 	host.Run("order place --key first --symbol BTC-USDT --side buy --qty 0.01 --wait").Exits(0).Says("FILLED")
 	host.AwaitRows("SELECT status FROM orders WHERE key = 'first'", "FILLED")
 	backup := filepath.Join(t.TempDir(), "ledger.backup")
