@@ -113,7 +113,7 @@ func (r *reader) read(ctx context.Context, subject string, patience time.Duratio
 	}()
 
 	// Silence is counted in turns, so that a pause of this process is not taken for the server's.
-	for silence := time.Duration(0); retry.Sleep(ctx, breakInterval); {
+	for silence := time.Duration(0); retry.Beat(ctx, breakInterval); {
 		if !r.handling.TryLock() {
 			silence = 0
 			continue

@@ -155,7 +155,7 @@ func (l *Lease) keep(breaks uint64) {
 			return
 		case <-l.doubted:
 			doubted = true
-		case <-time.After(2 * leaseInterval):
+		case <-time.After(retry.UntilBeat(2 * leaseInterval)):
 		}
 		if !l.conn.NATS.IsConnected() {
 			if time.Since(connectedAt) > cutOffAfter {

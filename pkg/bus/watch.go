@@ -35,7 +35,7 @@ func (c *Conn) watch(ctx context.Context, stream Stream, check func(Stream) erro
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go func() {
-		for !c.Interrupted(stream) && retry.Sleep(ctx, breakInterval) {
+		for !c.Interrupted(stream) && retry.Beat(ctx, breakInterval) {
 			continue
 		}
 		stop(ErrInterrupted)

@@ -20,6 +20,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
 )
 
 const (
@@ -28,6 +29,8 @@ const (
 	announceInterval = planInterval * 3 / 2
 	// silence is how long a member goes unheard before its leases are asked for.
 	silence = 700 * time.Millisecond
+	// A member that is alone speaks this much more rarely, as nobody waits to take over from it.
+	aloneFactor = 4
 	// anyoneAfter is how long an account waits for its heir, before every member asks for it.
 	anyoneAfter = 2500 * time.Millisecond
 	// handOverGap spaces the accounts that a member gives to one that has fewer.
@@ -71,6 +74,15 @@ type heard struct {
 	at time.Time
 }
 
+func (h heard) silent() bool { return time.Since(h.at) > h.paced(silence) }
+
+func (m member) paced(d time.Duration) time.Duration {
+	if m.Alone {
+		return aloneFactor * d
+	}
+	return d
+}
+
 // Run does a service's duty for each account, as its owner or as a standby, until ctx ends. It
 // then hands over all that it owns. It returns an error only for what no retry can mend.
 func Run(ctx context.Context, conn *bus.Conn, part string, accounts []string, log *slog.Logger, duty func(i int, seat Seat) Duty) error {
@@ -109,7 +121,7 @@ func Run(ctx context.Context, conn *bus.Conn, part string, accounts []string, lo
 }
 
 func (c *crew) coordinate(lasting, working context.Context) {
-	ticker := time.NewTicker(planInterval)
+	ticker := retry.NewTicker(planInterval)
 	defer ticker.Stop()
 	for {
 		c.plan(working.Err() != nil)
@@ -154,7 +166,7 @@ func (c *crew) set(account string, change func(state) state) {
 // others returns the live members of this service. The caller holds mu.
 func (c *crew) others() (others []member) {
 	for id, h := range c.heard {
-		if time.Since(h.at) > silence {
+		if h.silent() {
 			delete(c.heard, id)
 		} else if h.Part == c.own.Part {
 			others = append(others, h.member)
@@ -166,10 +178,11 @@ func (c *crew) others() (others []member) {
 func (c *crew) plan(leaving bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.own.Leaving = leaving; !leaving && c.conn.NATS.IsConnected() {
-		c.direct(c.others())
+	others := c.others()
+	if c.own.Leaving, c.own.Alone = leaving, len(others) == 0; !leaving && c.conn.NATS.IsConnected() {
+		c.direct(others)
 	}
-	if time.Since(c.announcedAt) >= announceInterval {
+	if time.Since(c.announcedAt) >= c.own.paced(announceInterval) {
 		c.announcedAt = time.Now()
 		data, _ := json.Marshal(c.own)                    // Its fields are plain.
 		_ = c.conn.NATS.Publish("crew."+c.own.Part, data) // The next makes up for one that is lost.
@@ -235,7 +248,7 @@ func (c *crew) replicas(account string) (replicas []*pb.Replica) {
 	}
 	add(c.own)
 	for _, h := range c.heard {
-		if time.Since(h.at) <= silence {
+		if !h.silent() {
 			add(h.member)
 		}
 	}

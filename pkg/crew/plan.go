@@ -21,12 +21,14 @@ const (
 	owning
 )
 
-// member is what a process says of itself, several times a second.
+// member is what a process says of itself, several times a second unless it is alone.
 type member struct {
-	ID       string           `json:"id"`
-	Name     string           `json:"name"`
-	Part     string           `json:"part"`
-	Leaving  bool             `json:"leaving"`
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Part    string `json:"part"`
+	Leaving bool   `json:"leaving"`
+	// Alone means that it has heard of no other process of its service.
+	Alone    bool             `json:"alone"`
 	Accounts map[string]state `json:"accounts"`
 }
 

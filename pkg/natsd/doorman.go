@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/truefill/truefill/pkg/access"
+	"github.com/truefill/truefill/pkg/retry"
 )
 
 const (
@@ -115,7 +116,7 @@ func (d *doorman) sweep() {
 }
 
 func (d *doorman) watch(stopped <-chan struct{}) {
-	for tick := time.Tick(sweepInterval); ; {
+	for tick := retry.NewTicker(sweepInterval).C; ; {
 		select {
 		case <-stopped:
 			return

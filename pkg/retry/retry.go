@@ -61,3 +61,21 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 		return true
 	}
 }
+
+var firstBeat = time.Now()
+
+// UntilBeat is the time to the next multiple of interval on a clock that the whole process shares. Loops
+// that keep to it wake together, and waking is most of what an idle process costs.
+func UntilBeat(interval time.Duration) time.Duration {
+	return interval - time.Since(firstBeat)%interval
+}
+
+// Beat is Sleep until the next beat, for a loop that polls.
+func Beat(ctx context.Context, interval time.Duration) bool { return Sleep(ctx, UntilBeat(interval)) }
+
+// NewTicker returns a ticker that keeps to the beat from its second tick on.
+func NewTicker(interval time.Duration) *time.Ticker {
+	ticker := time.NewTicker(interval)
+	time.AfterFunc(interval+UntilBeat(interval), func() { ticker.Reset(interval) })
+	return ticker
+}

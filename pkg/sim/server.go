@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/sim/dialect"
 	"github.com/truefill/truefill/pkg/sim/exchange"
 )
@@ -142,7 +143,7 @@ func (s *Server) open(options Options) error {
 }
 
 func (s *Server) tick(ctx context.Context, demo bool) error {
-	ticker := time.NewTicker(tickInterval)
+	ticker := retry.NewTicker(tickInterval)
 	defer ticker.Stop()
 	for ticks := 1; ; ticks++ {
 		select {

@@ -23,7 +23,7 @@ const (
 func (s *services) relayHalts(ctx context.Context) {
 	for _, account := range s.Config.AccountNames() {
 		s.running.Go(func() {
-			for folder := haltfile.In(string(s.Dir), account); retry.Sleep(ctx, relayInterval); {
+			for folder := haltfile.In(string(s.Dir), account); retry.Beat(ctx, relayInterval); {
 				halts, _ := folder.Waiting(time.Now()) // An fsm that cannot read the folder halts.
 				for _, halt := range halts {
 					if s.relay(ctx, account, halt) {

@@ -101,7 +101,7 @@ func (w *writer) run(ctx context.Context, leaving func() bool) error {
 	defer unsubscribe()
 	defer monitor.Duty{Part: "fsm", Account: w.Settings.Name}.Take(w.probe)()
 
-	ticker := time.NewTicker(tickInterval)
+	ticker := retry.NewTicker(tickInterval)
 	defer ticker.Stop()
 	for ctx.Err() == nil && !leaving() {
 		if err := w.step(ctx, ticker.C); err != nil {

@@ -49,7 +49,7 @@ func (s *feedServer) takePulse(ctx context.Context) {
 }
 
 func repeat(ctx context.Context, probe func(context.Context)) {
-	for running := true; running; running = retry.Sleep(ctx, pulseInterval) {
+	for running := true; running; running = retry.Beat(ctx, pulseInterval) {
 		probing, cancel := context.WithTimeout(ctx, quietAfter)
 		probe(probing)
 		cancel()

@@ -84,7 +84,7 @@ func (w *worker) serve(ctx context.Context) error {
 			if err := watching.step(ctx, in.Step); err != nil {
 				return err
 			}
-			if !retry.Sleep(ctx, stepInterval) {
+			if !retry.Beat(ctx, stepInterval) {
 				return context.Cause(ctx)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/venue/socket"
 )
 
@@ -100,7 +101,7 @@ func (t *trader) read(ctx context.Context, l *link) {
 
 // expire gives up on calls that have waited too long, and closes the link when it has no use left.
 func (t *trader) expire(l *link) {
-	tick := time.NewTicker(sweepEvery)
+	tick := retry.NewTicker(sweepEvery)
 	defer tick.Stop()
 	for {
 		select {

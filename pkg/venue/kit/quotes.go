@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/venue"
 	"github.com/truefill/truefill/pkg/venue/scan"
 )
@@ -77,7 +78,7 @@ func signal(c chan struct{}) {
 }
 
 func (q *quoter) keepPolling(ctx context.Context) {
-	tick := time.NewTicker(q.Timing.Quiet / 10)
+	tick := retry.NewTicker(q.Timing.Quiet / 10)
 	defer tick.Stop()
 	q.adopt()
 	for warned := false; ctx.Err() == nil; {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/venue"
 	"github.com/truefill/truefill/pkg/venue/socket"
 )
@@ -68,7 +69,7 @@ func (c *Core) Trade(ctx context.Context, dialect Trading, answer func(venue.Ans
 			func(s *socket.Socket) { t.use(ctx, s) })
 	})
 
-	sweep := time.NewTicker(sweepEvery)
+	sweep := retry.NewTicker(sweepEvery)
 	defer sweep.Stop()
 	for {
 		select {
