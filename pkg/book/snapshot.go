@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -19,11 +20,19 @@ import (
 // Snapshot copies the book as it stands between two records.
 func (b *Book) Snapshot() *pb.Snapshot {
 	snapshot := b.AccountSnapshot()
+	var views order.Views
 	for _, entry := range b.orders {
-		snapshot.Orders = append(snapshot.Orders, entry.View(b.Account.GetName()))
-		snapshot.ChangedSeqs = append(snapshot.ChangedSeqs, entry.ChangedSeq)
+		data, _ := views.Of(entry.Order, b.Account.GetName()).MarshalVT() // Generated encoders do not fail.
+		snapshot.Orders, snapshot.ChangedSeqs = append(snapshot.Orders, data), append(snapshot.ChangedSeqs, entry.ChangedSeq)
+		views.Reset()
 	}
 	return snapshot
+}
+
+// SnapshotDue reports whether the last snapshot, or nil, is old enough to be followed by another.
+// A large one is kept for longer, so that taking them stays a small part of the work.
+func SnapshotDue(last *pb.Snapshot, age, usual time.Duration) bool {
+	return age >= max(usual, time.Duration(len(last.GetOrders()))*time.Millisecond)
 }
 
 // AccountSnapshot is Snapshot without the orders.
@@ -37,7 +46,9 @@ func Restore(snapshot *pb.Snapshot, archive Archive) *Book {
 	b.Account, b.Inbox = proto.CloneOf(snapshot.GetAccount()), snapshot.GetInbox()
 	b.holdings.restore(snapshot.GetHoldings())
 	b.restoreCosts(snapshot.GetCosts())
-	for i, view := range snapshot.GetOrders() {
+	for i, data := range snapshot.GetOrders() {
+		view := &pb.Order{}
+		_ = view.UnmarshalVT(data) // Snapshot encoded it, and a file's checksum vouches for that.
 		b.Hold(&Entry{Order: order.FromView(view), ChangedSeq: snapshot.GetChangedSeqs()[i]})
 	}
 	return b

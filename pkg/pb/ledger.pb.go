@@ -227,8 +227,8 @@ type Snapshot struct {
 	Position *Position              `protobuf:"bytes,1,opt,name=position,proto3" json:"position,omitempty"`
 	Inbox    *Position              `protobuf:"bytes,2,opt,name=inbox,proto3" json:"inbox,omitempty"`
 	Account  *Account               `protobuf:"bytes,3,opt,name=account,proto3" json:"account,omitempty"`
-	// The unsettled orders.
-	Orders []*Order `protobuf:"bytes,4,rep,name=orders,proto3" json:"orders,omitempty"`
+	// The unsettled orders, each an encoded Order: a snapshot waits in memory before it is saved.
+	Orders [][]byte `protobuf:"bytes,4,rep,name=orders,proto3" json:"orders,omitempty"`
 	// For each of them, the record that last changed it.
 	ChangedSeqs   []uint64     `protobuf:"varint,5,rep,packed,name=changed_seqs,json=changedSeqs,proto3" json:"changed_seqs,omitempty"`
 	Holdings      []*Holding   `protobuf:"bytes,6,rep,name=holdings,proto3" json:"holdings,omitempty"`
@@ -288,7 +288,7 @@ func (x *Snapshot) GetAccount() *Account {
 	return nil
 }
 
-func (x *Snapshot) GetOrders() []*Order {
+func (x *Snapshot) GetOrders() [][]byte {
 	if x != nil {
 		return x.Orders
 	}
@@ -594,12 +594,12 @@ const file_truefill_v1_ledger_proto_rawDesc = "" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12\x12\n" +
 	"\x04hash\x18\x03 \x01(\fR\x04hash\"5\n" +
 	"\aHistory\x12*\n" +
-	"\x06events\x18\x01 \x03(\v2\x12.truefill.v1.EventR\x06events\"\xc9\x02\n" +
+	"\x06events\x18\x01 \x03(\v2\x12.truefill.v1.EventR\x06events\"\xb5\x02\n" +
 	"\bSnapshot\x121\n" +
 	"\bposition\x18\x01 \x01(\v2\x15.truefill.v1.PositionR\bposition\x12+\n" +
 	"\x05inbox\x18\x02 \x01(\v2\x15.truefill.v1.PositionR\x05inbox\x12.\n" +
-	"\aaccount\x18\x03 \x01(\v2\x14.truefill.v1.AccountR\aaccount\x12*\n" +
-	"\x06orders\x18\x04 \x03(\v2\x12.truefill.v1.OrderR\x06orders\x12!\n" +
+	"\aaccount\x18\x03 \x01(\v2\x14.truefill.v1.AccountR\aaccount\x12\x16\n" +
+	"\x06orders\x18\x04 \x03(\fR\x06orders\x12!\n" +
 	"\fchanged_seqs\x18\x05 \x03(\x04R\vchangedSeqs\x120\n" +
 	"\bholdings\x18\x06 \x03(\v2\x14.truefill.v1.HoldingR\bholdings\x12,\n" +
 	"\x05costs\x18\a \x03(\v2\x16.truefill.v1.CostBasisR\x05costs\"\xad\x03\n" +
@@ -662,19 +662,18 @@ var file_truefill_v1_ledger_proto_depIdxs = []int32{
 	1,  // 4: truefill.v1.Snapshot.position:type_name -> truefill.v1.Position
 	1,  // 5: truefill.v1.Snapshot.inbox:type_name -> truefill.v1.Position
 	9,  // 6: truefill.v1.Snapshot.account:type_name -> truefill.v1.Account
-	8,  // 7: truefill.v1.Snapshot.orders:type_name -> truefill.v1.Order
-	10, // 8: truefill.v1.Snapshot.holdings:type_name -> truefill.v1.Holding
-	4,  // 9: truefill.v1.Snapshot.costs:type_name -> truefill.v1.CostBasis
-	11, // 10: truefill.v1.CostBasis.through:type_name -> google.protobuf.Timestamp
-	6,  // 11: truefill.v1.CostBasis.lots:type_name -> truefill.v1.CostBasis.Lot
-	7,  // 12: truefill.v1.Update.events:type_name -> truefill.v1.Event
-	8,  // 13: truefill.v1.Update.order:type_name -> truefill.v1.Order
-	11, // 14: truefill.v1.CostBasis.Lot.venue_time:type_name -> google.protobuf.Timestamp
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	10, // 7: truefill.v1.Snapshot.holdings:type_name -> truefill.v1.Holding
+	4,  // 8: truefill.v1.Snapshot.costs:type_name -> truefill.v1.CostBasis
+	11, // 9: truefill.v1.CostBasis.through:type_name -> google.protobuf.Timestamp
+	6,  // 10: truefill.v1.CostBasis.lots:type_name -> truefill.v1.CostBasis.Lot
+	7,  // 11: truefill.v1.Update.events:type_name -> truefill.v1.Event
+	8,  // 12: truefill.v1.Update.order:type_name -> truefill.v1.Order
+	11, // 13: truefill.v1.CostBasis.Lot.venue_time:type_name -> google.protobuf.Timestamp
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_ledger_proto_init() }

@@ -29,7 +29,7 @@ func (w *worker) resume(ctx context.Context, name string, l *ledger.Ledger, notA
 
 // stored says that everything applied so far has reached its store, and reports whether a snapshot was due.
 func (p *projection) stored() bool {
-	if time.Since(p.takenAt) < snapshotInterval {
+	if !book.SnapshotDue(p.waiting, time.Since(p.takenAt), snapshotInterval) {
 		return false
 	}
 	p.saveSnapshot(p.name, p.waiting)

@@ -39,7 +39,7 @@ func (w *worker) standBy(ctx context.Context, warm func()) error {
 	}
 	apply := func(record *pb.Record, at *pb.Position) error {
 		_, err := server.apply(record, at, at.GetSeq()+1)
-		if err == nil && time.Since(p.takenAt) >= standbyInterval {
+		if err == nil && book.SnapshotDue(waiting["feed"], time.Since(p.takenAt), standbyInterval) {
 			save()
 		}
 		return err

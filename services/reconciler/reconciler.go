@@ -117,12 +117,12 @@ func (w *worker) standBy(ctx context.Context, warm func()) error {
 // keepSnapshot saves a snapshot only once the trades before it have been
 // audited, so that a restart meets every trade that has not.
 func (w *worker) keepSnapshot(ctx context.Context, in *inspector.Inspector) error {
-	for waiting := in.Snapshot(); retry.Sleep(ctx, snapshotInterval); {
-		if in.Audited(waiting.GetPosition().GetSeq()) {
+	for waiting, takenAt := in.Snapshot(), time.Now(); retry.Sleep(ctx, snapshotInterval); {
+		if book.SnapshotDue(waiting, time.Since(takenAt), snapshotInterval) && in.Audited(waiting.GetPosition().GetSeq()) {
 			if err := book.Save(w.path, waiting); err != nil {
 				w.log.Warn("cannot save the reconciler's snapshot", "error", err)
 			}
-			waiting = in.Snapshot()
+			waiting, takenAt = in.Snapshot(), time.Now()
 		}
 	}
 	return context.Cause(ctx)

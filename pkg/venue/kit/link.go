@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/venue/socket"

@@ -91,7 +91,7 @@ func (r *round) beginPass() (pass *pb.Verification, open map[venueKey]target, ve
 		}
 	}
 
-	open = map[venueKey]target{}
+	open = make(map[venueKey]target, r.book.Len())
 	for entry := range r.book.Unsettled() {
 		if entry.Status.Final() || !entry.LiveLeg().Known() {
 			continue

@@ -55,11 +55,11 @@ class Snapshot(_message.Message):
     position: Position
     inbox: Position
     account: _order_pb2.Account
-    orders: _containers.RepeatedCompositeFieldContainer[_order_pb2.Order]
+    orders: _containers.RepeatedScalarFieldContainer[bytes]
     changed_seqs: _containers.RepeatedScalarFieldContainer[int]
     holdings: _containers.RepeatedCompositeFieldContainer[_order_pb2.Holding]
     costs: _containers.RepeatedCompositeFieldContainer[CostBasis]
-    def __init__(self, position: _Optional[_Union[Position, _Mapping]] = ..., inbox: _Optional[_Union[Position, _Mapping]] = ..., account: _Optional[_Union[_order_pb2.Account, _Mapping]] = ..., orders: _Optional[_Iterable[_Union[_order_pb2.Order, _Mapping]]] = ..., changed_seqs: _Optional[_Iterable[int]] = ..., holdings: _Optional[_Iterable[_Union[_order_pb2.Holding, _Mapping]]] = ..., costs: _Optional[_Iterable[_Union[CostBasis, _Mapping]]] = ...) -> None: ...
+    def __init__(self, position: _Optional[_Union[Position, _Mapping]] = ..., inbox: _Optional[_Union[Position, _Mapping]] = ..., account: _Optional[_Union[_order_pb2.Account, _Mapping]] = ..., orders: _Optional[_Iterable[bytes]] = ..., changed_seqs: _Optional[_Iterable[int]] = ..., holdings: _Optional[_Iterable[_Union[_order_pb2.Holding, _Mapping]]] = ..., costs: _Optional[_Iterable[_Union[CostBasis, _Mapping]]] = ...) -> None: ...
 
 class CostBasis(_message.Message):
     __slots__ = ("whole_account", "strategy", "symbol", "qty", "cost", "realized", "through", "lots")
