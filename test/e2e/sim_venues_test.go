@@ -16,7 +16,7 @@ func TestSimCommandsFindTheirVenue(t *testing.T) {
 
 	const long = "sim place --json --symbol btc-usdt-perp --side buy --qty 2"
 	f.Run(long).Exits(2).Says("bybit and okx", "--account")
-	f.Run(long+" --account nobody").Exits(2).Says("by, ok")
+	f.Run(long + " --account nobody").Exits(2).Says("by, ok")
 	f.Run(long + " --venue binance").Exits(1).Says("no symbol")
 	f.Run("sim fund BTC-USDT-PERP").Exits(1).Says("no venue has a position")
 	f.Run(long + " --account ok --price 59000 --client-order-id mine").Has("status=NEW")
