@@ -58,14 +58,27 @@ func (w *worker) keepCountdown(ctx context.Context) {
 			return
 		}
 		next = time.Now().Add(period)
+		ends := time.Now().Add(w.Settings.CancelAfter)
 		renewal, cancel := context.WithDeadline(ctx, next)
 		err := w.Venue.CancelAfter(renewal, w.Settings.CancelAfter)
 		if cancel(); err == nil {
 			w.countdownProblem.Store(nil)
+			w.countdownEnds.Store(&ends)
 		} else if w.countdownProblem.Swap(venueRefusal("", err)) == nil && ctx.Err() == nil {
 			w.log.Warn("cannot renew the venue's cancel countdown", "error", err)
 		}
 	}
+}
+
+// unprotected refuses new orders while the countdown that they rely on is not running: they would outlive the fsm.
+func (w *worker) unprotected() *pb.Refusal {
+	if w.Settings.CancelAfter == 0 || w.Settings.WatchOnly {
+		return nil
+	}
+	if ends := w.countdownEnds.Load(); ends != nil && time.Now().Before(*ends) {
+		return nil
+	}
+	return pb.Refuse(pb.CodeVenueUnavailable, "the venue's cancel countdown is not running")
 }
 
 // vouch lets the countdown be renewed, if that is due.

@@ -106,6 +106,8 @@ type worker struct {
 
 	rules                         atomic.Pointer[map[string]venue.Instrument]
 	modeProblem, countdownProblem atomic.Pointer[pb.Refusal]
+	// countdownEnds is no later than the end of the venue's countdown, and nil until that has been started.
+	countdownEnds atomic.Pointer[time.Time]
 	// canTrade has no buffer, so that only a writer that is turning now can renew the countdown.
 	canTrade chan struct{}
 

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -157,7 +158,7 @@ func (w *writer) begin() {
 	if rules := w.rules.Load(); rules != nil {
 		w.desk.SetInstruments(*rules)
 	}
-	w.desk.SetVenueProblems(w.modeProblem.Load(), w.countdownProblem.Load())
+	w.desk.SetVenueProblems(cmp.Or(w.modeProblem.Load(), w.unprotected()), w.countdownProblem.Load())
 	w.desk.Begin(time.Now(), w.Venue.Now(), w.wire.room())
 }
 
