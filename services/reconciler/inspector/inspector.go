@@ -237,6 +237,29 @@ func (r *round) tell(orderID string, envelope *pb.Envelope) {
 // maxTradesInReport keeps a report within one inbox message.
 const maxTradesInReport = 8000
 
+func (r *round) stamp(report *pb.Report, askedAt time.Time, allTrades bool) {
+	report.Source = pb.Source_REST
+	report.Reading = &pb.Reading{AskedAt: pb.At(askedAt), AllTrades: allTrades, VenueActivityAt: pb.At(r.activityAt)}
+}
+
+// reportTogether is report for a symbol's whole history. Each message waits for the
+// inbox, which on a cluster is a round trip between servers, and the pass waits for them all.
+func (r *round) reportTogether(reports []*pb.Report, askedAt time.Time) {
+	const together = 100
+	var plain []*pb.Report
+	for _, report := range reports {
+		if len(report.GetTrades()) > 0 {
+			r.report(report, askedAt, false)
+		} else {
+			r.stamp(report, askedAt, false)
+			plain = append(plain, report)
+		}
+	}
+	for some := range slices.Chunk(plain, together) {
+		r.tell(bus.Any, &pb.Envelope{Body: &pb.Envelope_Reports{Reports: &pb.Reports{Reports: some}}})
+	}
+}
+
 // report passes on what a query that began at askedAt showed.
 func (r *round) report(report *pb.Report, askedAt time.Time, allTrades bool) {
 	r.mu.Lock()
@@ -250,10 +273,7 @@ func (r *round) report(report *pb.Report, askedAt time.Time, allTrades bool) {
 	r.mu.Unlock()
 	orderID := ids.ForVenueOrder(prefix, r.settings.Name, report.GetSymbol(), report.GetVenueOrderId(), report.GetClientOrderId())
 	trades := report.GetTrades()
-	report.Source = pb.Source_REST
-	report.Reading = &pb.Reading{
-		AskedAt: pb.At(askedAt), AllTrades: allTrades && len(trades) <= maxTradesInReport, VenueActivityAt: pb.At(r.activityAt),
-	}
+	r.stamp(report, askedAt, allTrades && len(trades) <= maxTradesInReport)
 	for first := true; first || len(trades) > 0; first = false {
 		part := min(len(trades), maxTradesInReport)
 		report.Trades, trades = trades[:part], trades[part:]

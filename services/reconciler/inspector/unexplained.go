@@ -132,11 +132,13 @@ func (r *round) recheck() {
 	if listed == nil { // The symbol is no longer listed.
 		return
 	}
+	var ended []*pb.Report
 	for _, venueID := range slices.Sorted(maps.Keys(listed.byVenueID)) {
 		if report := listed.byVenueID[venueID]; report.GetStatus().Final() && !pb.Time(report.GetVenueTime()).Before(openedAt) {
-			r.report(report, listed.askedAt, false)
+			ended = append(ended, report)
 		}
 	}
+	r.reportTogether(ended, listed.askedAt)
 }
 
 // sweep searches a few more symbols, and marks those that have trades.
