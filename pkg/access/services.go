@@ -37,7 +37,9 @@ func ServiceRights(service string, accounts []string) Rights {
 			r.own(inbox)
 			r.publish(bus.LedgerSubject(account, false), bus.LedgerSubject(account, true), bus.StopSubject(account, bus.Any))
 			r.answer(account, bus.Queries...)
-			r.call(account, bus.Halt) // For `truefill panic`, which needs the fsm's key.
+			// These are for `truefill panic`, which needs the fsm's key.
+			r.call(account, bus.Halt)
+			r.publish("$JS.API.STREAM.LIST")
 		case "reconciler":
 			r.publish(bus.InboxSubject(account, ">"))
 		case "projector":
