@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/truefill/truefill/pkg/venue"
 	"github.com/truefill/truefill/pkg/venue/scan"
 )
 
@@ -59,4 +60,9 @@ func (k key) login(expires time.Time) []byte {
 	millis := strconv.FormatInt(expires.UnixMilli(), 10)
 	message := scan.AppendString([]byte(`{"op":"auth","args":[`), k.id)
 	return append(message, ","+millis+`,"`+k.sign("GET/realtime", millis)+`"]}`...)
+}
+
+// words reads a message of the venue's. Bybit quotes the text that a refused signature should cover, and that holds the key.
+func (k key) words(message scan.Value) string {
+	return venue.Text(strings.ReplaceAll(string(message.Bytes()), k.id, "(hidden)"), venue.MaxMessage)
 }

@@ -3,6 +3,7 @@ package bybit
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
+	"github.com/truefill/truefill/pkg/venue/kit"
 )
 
 func TestAListingIsWholeOrFails(t *testing.T) {
@@ -150,4 +152,20 @@ func TestBalancesAddUpToTheWallet(t *testing.T) {
 		{"coin":"BTC","walletBalance":"n/a"}]}`))))
 	expect(t, assets[0], `asset:"USDT" free:"65" locked:"15"`)
 	expect(t, assets[1], `asset:"BTC"`)
+}
+
+func TestARefusedSignatureDoesNotShowTheKey(t *testing.T) {
+	const words = `"error sign! origin_string[1700000000000example-key5000category=spot]"`
+	const refusal = `{"retCode":10004,"retMsg":` + words + `}`
+	c := scripted(t, func(path string, _ url.Values) string { return map[string]string{realtimePath: refusal}[path] })
+	_, ofQuery := c.OpenOrders(t.Context())
+	_, ofLogin := c.login().Reply([]byte(`{"op":"auth","success":false,"ret_msg":` + words + `}`))
+	_, ofStream := hear(c, `{"op":"auth","success":false,"ret_msg":`+words+`}`)
+	var reply kit.Reply
+	(&trading{Client: c}).Posted([]*venue.Request{request(pb.Place, "c", limitBuy("BTC-USDT"))}, &kit.Response{Status: http.StatusOK, Body: []byte(refusal)}, &reply)
+	for _, shown := range []any{ofQuery, ofLogin, ofStream, reply.Answers[0].Refusal, reply.Answers[0].Refusal.GetVenueMessage()} {
+		if text := fmt.Sprint(shown); strings.Contains(text, "example-key") || !strings.Contains(text, "error sign!") {
+			t.Errorf("the refusal is shown as %s", text)
+		}
+	}
 }
