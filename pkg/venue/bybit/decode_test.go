@@ -134,8 +134,10 @@ func TestOneRowSpoilsNoOther(t *testing.T) {
 			t.Errorf("row %d is shown as %s", i, u.GetRaw())
 		}
 	}
-	if h := must(hear(c, pushOf("order", orderRow(`,"orderStatus":"Rejected","rejectReason":"EC_TooLateToCancel"`)))); len(h.reports) != 0 {
-		t.Errorf("the refusal of a cancel rejected its order: %v", h.reports)
+	for reason, want := range map[string]int{"EC_TooLateToCancel": 0, "EC_InCallAuctionStatus": 0, "EC_OrderNotExist": 0, "EC_LimitOrderInvalidPrice": 1} {
+		if h := must(hear(c, pushOf("order", orderRow(`,"orderStatus":"Rejected","rejectReason":"`+reason+`"`)))); len(h.reports) != want {
+			t.Errorf("a rejection for %s gave %v, want %d reports", reason, h.reports, want)
+		}
 	}
 }
 

@@ -99,7 +99,7 @@ func (p *push) deliver(ctx context.Context, r *pushedRow, execution bool, out *k
 			category = r.category.Text(venue.MaxName)
 		}
 	}
-	if r.outOfScope(category) || r.isFunding() || r.refusesCancel() {
+	if r.outOfScope(category) || r.isFunding() || r.refusesChange() {
 		return
 	}
 	var in *venue.Instrument
@@ -120,7 +120,15 @@ func (p *push) deliver(ctx context.Context, r *pushedRow, execution bool, out *k
 	}
 }
 
-// refusesCancel reports a push whose Rejected is about a cancel, and so says nothing of the order.
-func (r *row) refusesCancel() bool {
-	return r.status.Is("Rejected") && (r.rejectReason.Is("EC_OrigClOrdIDDoesNotExist") || r.rejectReason.Is("EC_TooLateToCancel"))
+// refusesChange reports a push whose Rejected may be about a cancel or an amend. The order may be live, and REST is left to say.
+func (r *row) refusesChange() bool {
+	if !r.status.Is("Rejected") {
+		return false
+	}
+	switch string(r.rejectReason.Bytes()) {
+	case "EC_OrigClOrdIDDoesNotExist", "EC_TooLateToCancel", "EC_OrderNotExist", "EC_InCallAuctionStatus",
+		"EC_MissingOrigClOrdID", "EC_ClOrdIDOrigClOrdIDAreTheSame", "EC_CancelReplaceOrder":
+		return true
+	}
+	return false
 }
