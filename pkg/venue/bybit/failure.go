@@ -40,7 +40,7 @@ var classes = index(map[kit.Class][]int64{
 	kit.Credentials:   {10003, 10004, 10005, 10007, 10009, 10010, 33004, -2015},
 	kit.Skew:          {10002},
 	kit.Throttled:     {10006, 10403, 10429, 20003, 170005, 170222},
-	kit.Unavailable:   {codeDraining, 40004, 110079, 170191, 170212},
+	kit.Unavailable:   {codeDraining, 40004, 110079, 170191, 170212}, // All but the first say that the order is busy.
 	kit.NotOpen:       {110001, 110008, 110010, 170139, 170142, 170143, 170190, 170213},
 })
 

@@ -228,13 +228,15 @@ func (a *acks) answer(r *venue.Request, v verdict, item ack, limit *kit.Limit) v
 
 func (a *acks) refuse(r *venue.Request, v verdict, limit *kit.Limit) venue.Answer {
 	f := a.failure(v, a.resetAt)
-	if f.Class == kit.AlreadySo && r.Action != pb.Resize {
+	code, _ := v.code.Integer()
+	// An order that is busy exists, so that answer to a place is no reason to send it again.
+	if busy := f.Class == kit.Unavailable && code != codeDraining; (busy && r.Action == pb.Place) || (f.Class == kit.AlreadySo && r.Action != pb.Resize) {
 		f.Class = kit.Undecided
 	}
 	answer := a.Refuse(r, f)
 	if f.Class == kit.Throttled {
 		limit.Hold("", answer.RetryAt)
-	} else if code, _ := v.code.Integer(); code == codeDraining {
+	} else if code == codeDraining {
 		a.Retire()
 	}
 	return answer

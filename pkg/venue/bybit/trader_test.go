@@ -109,6 +109,8 @@ func TestWhatACodeProves(t *testing.T) {
 		{pb.Place, "110072", "", "unknown"},
 		{pb.Place, "170141", "", "unknown"},
 		{pb.Place, "110001", "", "unknown"},
+		{pb.Place, "110079", "", "unknown"},
+		{pb.Cancel, "110079", "", "failed VENUE_UNAVAILABLE"},
 		{pb.Place, "10000", "", "unknown"},
 		{pb.Place, "10016", "", "unknown"},
 		{pb.Place, "429", "", "unknown"},
