@@ -95,6 +95,7 @@ func TestWhatACodeProves(t *testing.T) {
 		want        string
 	}{
 		{pb.Place, "170131", "", "failed VENUE_REJECTED"},
+		{pb.Place, "110123", "", "failed VENUE_REJECTED"},
 		{pb.Place, `"110007"`, "", "failed VENUE_REJECTED"},
 		{pb.Place, "10002", "", "failed CLOCK_SKEW"},
 		{pb.Place, "10004", "", "failed VENUE_CREDENTIALS"},

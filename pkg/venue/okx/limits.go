@@ -25,7 +25,7 @@ var (
 	getConfig      = &endpoint{path: "/account/config", calls: 5}
 	getBalance     = &endpoint{path: "/account/balance", calls: 10}
 	getPositions   = &endpoint{path: "/account/positions", calls: 10}
-	getBills       = &endpoint{path: "/account/bills", calls: 10}
+	getBills       = &endpoint{path: "/account/bills", calls: 5} // OKX counts these by the second.
 	getOldBills    = &endpoint{path: "/account/bills-archive", calls: 5}
 	getOrder       = &endpoint{path: "/trade/order", calls: 60}
 	getPending     = &endpoint{path: "/trade/orders-pending", calls: 60}

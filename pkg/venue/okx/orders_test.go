@@ -121,6 +121,7 @@ func TestWhatAnAnswerProves(t *testing.T) {
 	}{
 		{200, data(result("a0", "7", "0")), "accepted 7"},
 		{200, own("51008"), "failed VENUE_REJECTED"},
+		{200, own("51174"), "failed VENUE_REJECTED"},
 		{200, own("51004_1101"), "failed VENUE_REJECTED"},
 		{200, own("51001"), "failed VENUE_REJECTED"},
 		{200, own("50011"), "failed RATE_LIMITED"},
