@@ -85,7 +85,7 @@ func (in Report) decide(d *decision) *pb.Refusal {
 		d.foundAfterAll(in)
 	}
 	d.book(in, trades)
-	if in.GetOrigin() > pb.Origin_MANUAL {
+	if in.GetOrigin() != pb.Origin_ORIGIN_UNSPECIFIED {
 		d.completeForced(in)
 	}
 	if !live && !was.VenueStatus.Final() {
@@ -117,7 +117,7 @@ func (in Report) decide(d *decision) *pb.Refusal {
 	return nil
 }
 
-// completeForced ends an order that the venue made for itself and shows only as trades, since no status may ever follow.
+// completeForced ends an order that the venue shows only as trades, such as its own or a block trade, since no status may ever follow.
 func (d *decision) completeForced(in Report) {
 	if d.External && !d.Status.Final() && in.GetStatus() == none && d.Executed().IsPos() && !d.Executed().LessThan(d.Qty) {
 		fact := in.fact(nil)

@@ -191,8 +191,8 @@ type TradeRow struct {
 	Cursor       string
 	// Side is unspecified where the venue does not say.
 	Side pb.Side
-	// ClientOrderID and Origin are set where the row shows them. With its Side they book
-	// a trade whose order cannot be looked up, as a liquidation's may not.
+	// ClientOrderID and Origin are set where the row shows them. With its Side they book a trade whose order
+	// cannot be looked up, as a liquidation's may not. MANUAL marks one made off the book, such as a block trade.
 	ClientOrderID string
 	Origin        pb.Origin
 }

@@ -110,6 +110,7 @@ func TestTheVenuesOwnOrders(t *testing.T) {
 		`,"createType":"CreateByLiq"`:         "LIQUIDATION 1",
 		`,"execType":"AdlTrade"`:              "AUTO_DELEVERAGING 1",
 		`,"execType":"Delivery","orderId":""`: "SETTLEMENT e",
+		`,"execType":"MovePosition"`:          "MANUAL 1",
 	} {
 		r := heardOnce(t, c, "execution.linear", executionRow(`,"category":"linear"`+members))
 		if got := r.GetOrigin().String() + " " + r.GetVenueOrderId(); got != want {

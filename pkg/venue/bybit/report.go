@@ -53,6 +53,8 @@ func (r *row) origin() pb.Origin {
 		return pb.Origin_AUTO_DELEVERAGING
 	case "Delivery", "Settle":
 		return pb.Origin_SETTLEMENT
+	case "BlockTrade", "MovePosition", "FutureSpread":
+		return pb.Origin_MANUAL
 	}
 	switch string(r.createType.Bytes()) {
 	case "CreateByLiq", "CreateByTakeOver_PassThrough":

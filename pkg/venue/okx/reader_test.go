@@ -160,3 +160,17 @@ func TestABurstWaitsForTheNextWindow(t *testing.T) {
 	}
 	equal(t, time.Since(startedAt) >= limitWindow, true)
 }
+
+func TestATradeOffTheBookNeedsNoOrder(t *testing.T) {
+	for members, want := range map[string]string{
+		`"subType":"2"`:              "7 ORIGIN_UNSPECIFIED",
+		`"subType":"205","ordId":""`: "bill90 MANUAL",
+		`"subType":"2","ordId":""`:   "bill90 MANUAL",
+		`"subType":"271"`:            "7 MANUAL",
+	} {
+		c := scripted(t, at(getFills, data(with(fillOfHistory, members))))
+		page, err := c.Trades(t.Context(), "BTC-USDT-PERP", "", time.Now().Add(-time.Hour))
+		check(t, err)
+		equal(t, page.Rows[0].VenueOrderID+" "+page.Rows[0].Origin.String(), want)
+	}
+}

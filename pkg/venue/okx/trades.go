@@ -20,6 +20,8 @@ const (
 	tradeSpan = 48 * time.Hour
 	// billPrefix and a bill id stand in for the order of a trade that has none.
 	billPrefix = "bill"
+	// lastBookTrade is the highest subType of a trade that an ordinary order makes.
+	lastBookTrade = 6
 )
 
 // fillRow gathers a row of the trade history.
@@ -65,6 +67,10 @@ func (f *fillRow) scan(s *scan.Scanner) {
 	}
 }
 
+func (f *fillRow) orderless() bool {
+	return f.orderID != nil && (f.orderID.Is("") || f.orderID.Is("0"))
+}
+
 // origin says who caused the row, and whether it is a trade at all.
 func (f *fillRow) origin() (origin pb.Origin, trades bool) {
 	switch n, _ := f.subType.Integer(); {
@@ -76,6 +82,8 @@ func (f *fillRow) origin() (origin pb.Origin, trades bool) {
 		return pb.Origin_SETTLEMENT, true
 	case n == 173, n == 174: // Funding.
 		return 0, false
+	case n > lastBookTrade, f.orderless(): // Block and spread trades, and conversions.
+		return pb.Origin_MANUAL, true
 	}
 	return 0, true
 }
@@ -91,7 +99,7 @@ func (f *fillRow) row(l *listing) (row venue.TradeRow, err error) {
 	}
 	row = venue.TradeRow{Trade: f.trade(&c, l), Side: side(&c, f.side), ClientOrderID: c.Label("client order id", f.clientID)}
 	row.Origin, _ = f.origin()
-	if f.orderID != nil && (f.orderID.Is("") || f.orderID.Is("0")) {
+	if f.orderless() {
 		row.VenueOrderID = billPrefix + c.ID("bill id", f.billID)
 	} else {
 		row.VenueOrderID = orderID(&c, f.orderID)

@@ -203,7 +203,7 @@ func (r *round) reportTrades(name string, rows []venue.TradeRow) bool {
 	}
 
 	var venueIDs []string
-	trades, known, forced := map[string][]*pb.Trade{}, map[string]*pb.Report{}, map[string]*pb.Report{}
+	trades, known, unlisted := map[string][]*pb.Trade{}, map[string]*pb.Report{}, map[string]*pb.Report{}
 	r.mu.Lock()
 	s := r.symbol(name)
 	for _, row := range rows {
@@ -214,10 +214,8 @@ func (r *round) reportTrades(name string, rows []venue.TradeRow) bool {
 			venueIDs = append(venueIDs, row.VenueOrderID)
 		}
 		trades[row.VenueOrderID] = append(trades[row.VenueOrderID], row.Trade)
-		if row.Origin > pb.Origin_MANUAL && row.Side != pb.Side_SIDE_UNSPECIFIED {
-			forced[row.VenueOrderID] = &pb.Report{
-				Symbol: name, VenueOrderId: row.VenueOrderID, Side: row.Side, Origin: row.Origin, VenueTime: row.Trade.GetVenueTime(),
-			}
+		if report := r.withoutOrder(name, row); report != nil {
+			unlisted[row.VenueOrderID] = report
 		}
 	}
 	for entry := range r.book.Unsettled() {
@@ -244,17 +242,33 @@ func (r *round) reportTrades(name string, rows []venue.TradeRow) bool {
 			var err error
 			report, err = r.venue.Order(r.ctx, venue.Poll, venue.OrderRef{Symbol: name, VenueOrderID: venueID})
 			if !r.succeeded("orders on "+name, err) && errors.Is(err, venue.ErrNotFound) {
-				report = forced[venueID] // The venue may keep no record of its own order.
+				report = unlisted[venueID]
 			}
 		}
 		if report == nil {
 			all = false
 			continue
 		}
-		report.Trades, report.Origin = trades[venueID], cmp.Or(report.GetOrigin(), forced[venueID].GetOrigin())
+		report.Trades, report.Origin = trades[venueID], cmp.Or(report.GetOrigin(), unlisted[venueID].GetOrigin())
 		r.report(report, askedAt, false)
 	}
 	return all && r.inboxErr == nil
+}
+
+// withoutOrder is what a trade's row says of an order that a lookup may never show, if that is enough
+// to book it. A liquidation or a block trade may have no order, and one of ours may be too old to be found.
+func (r *round) withoutOrder(name string, row venue.TradeRow) *pb.Report {
+	report := &pb.Report{Symbol: name, VenueOrderId: row.VenueOrderID, Side: row.Side, Origin: row.Origin, VenueTime: row.Trade.GetVenueTime()}
+	if orderID, leg, ours := ids.ParseClient(r.book.Account.GetOpened().GetPrefix(), row.ClientOrderID); ours {
+		if entry := r.book.Get(orderID); entry != nil && int(leg) < len(entry.Legs) && entry.Legs[leg].VenueOrderID == row.VenueOrderID {
+			report.ClientOrderId = row.ClientOrderID
+			return report
+		}
+	}
+	if row.Origin == pb.Origin_ORIGIN_UNSPECIFIED || row.Side == pb.Side_SIDE_UNSPECIFIED {
+		return nil
+	}
+	return report
 }
 
 // auditBefore is the time before which REST must by now show every trade.
