@@ -82,17 +82,8 @@ func (c *Client) readBook(category string, message []byte, ticks *kit.Ticks) err
 		ticks.Confirmed()
 	case kind.Is("snapshot") && pickFrom(book, fields{"s": &name, "b": &bids, "a": &asks}) == nil:
 		if l := c.catalog.ByName(category, name.Bytes()); l != nil {
-			ticks.Quote(l.Instrument.Symbol, bestPrice(bids), bestPrice(asks))
+			ticks.Quote(l.Instrument.Symbol, kit.BestPrice(bids), kit.BestPrice(asks))
 		}
-	}
-	return nil
-}
-
-// bestPrice reads a side, [[price, size], ...], which may be empty.
-func bestPrice(side scan.Value) scan.Value {
-	var s scan.Scanner
-	if s.Reset(side); s.Open('[') && s.More() && s.Open('[') && s.More() {
-		return s.Value()
 	}
 	return nil
 }

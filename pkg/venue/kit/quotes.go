@@ -31,6 +31,15 @@ func NewQuote(bid, ask scan.Value, at time.Time) *pb.Quote {
 	return &pb.Quote{Bid: buy.String(), Ask: sell.String(), At: pb.At(at)}
 }
 
+// BestPrice reads a side of a book, [[price, size, ...], ...], which may be empty.
+func BestPrice(side scan.Value) scan.Value {
+	var s scan.Scanner
+	if s.Reset(side); s.Open('[') && s.More() && s.Open('[') && s.More() {
+		return s.Value()
+	}
+	return nil
+}
+
 // quoter is one run of Quotes. The stream sends only changes, so its silence
 // proves nothing: REST gives each first quote, and confirms the quiet ones.
 type quoter struct {

@@ -72,9 +72,9 @@ func (c *Client) newTickReader() func([]byte, *kit.Ticks) error {
 		for open := s.Open('{'); open && s.More(); {
 			switch string(s.Name()) {
 			case "bids":
-				bid = bestPrice(s)
+				bid = kit.BestPrice(s.Value())
 			case "asks":
-				ask = bestPrice(s)
+				ask = kit.BestPrice(s.Value())
 			default:
 				s.Value()
 			}
@@ -99,16 +99,4 @@ func (c *Client) newTickReader() func([]byte, *kit.Ticks) error {
 		}
 		return nil
 	}
-}
-
-// bestPrice reads a side of the book: a list of levels, each a list that begins with its price.
-func bestPrice(s *scan.Scanner) (price scan.Value) {
-	for levels := s.Open('['); levels && s.More(); {
-		for level := s.Open('['); level && s.More(); {
-			if v := s.Value(); price == nil {
-				price = v
-			}
-		}
-	}
-	return price
 }
