@@ -2,6 +2,7 @@ package order
 
 import (
 	"cmp"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -95,6 +96,9 @@ func (d *decision) checkAmend(request *pb.Amendment, qty dec.D) *pb.Refusal {
 		return pb.Refuse(pb.CodeNotAmendable, "order %s has had %d amends, which is the limit: cancel it, and place another", d.ID, MaxAmends)
 	case d.Amending():
 		return pb.Refuse(pb.CodeAmendPending, "the amend %q of order %s has not ended yet", d.Amend.GetKey(), d.ID).ForNow()
+	case d.mayBeUndone():
+		return pb.Refuse(pb.CodeAmendPending, "the amend %q of order %s was sent more than once, and a copy could undo another amend for %s yet: "+
+			"wait, or cancel the order and place another", d.Amend.GetKey(), d.ID, d.copiesLapseIn().Round(time.Second)).ForNow()
 	case !qty.GreaterThan(d.Executed()):
 		return pb.Refuse(pb.CodeAmendTooLate, "order %s has executed %s, so a total of %s leaves nothing: cancel it instead", d.ID, d.Executed(), qty)
 	case d.env.Now.After(pb.Time(request.GetSendBy())):

@@ -45,6 +45,30 @@ func (d *decision) stopResizing(why *pb.Refusal) {
 
 func (c *Call) stopped() bool { return c.State == pb.Call_UNKNOWN && c.Failure != "" }
 
+// mayBeUndone reports whether the venue may still act on a spare attempt at the last amend, which would bring its terms back.
+func (d *decision) mayBeUndone() bool {
+	if !d.env.Amendable || d.LiveLeg().Resize.Attempt < d.Amend.GetAfterAttempt()+2 || d.copiesLapseIn() < 0 {
+		return false
+	}
+	unrefused := 0
+	for _, e := range slices.Backward(d.before.events) {
+		switch {
+		case e.GetResizeStarted() != nil:
+			unrefused++
+		case e.GetResizeFailed() != nil:
+			unrefused--
+		case e.GetAmendRequested() != nil:
+			return unrefused > 1
+		}
+	}
+	return false
+}
+
+// copiesLapseIn counts the lag allowance, since a deadline bounds when the venue takes a request, and not when it acts on it.
+func (d *decision) copiesLapseIn() time.Duration {
+	return d.LiveLeg().Resize.Deadline.Add(d.env.LagAllowance).Sub(d.env.VenueNow)
+}
+
 func (d *decision) amendedInPlace(key string, legQty dec.D, price string, venueTime time.Time) {
 	d.note(&pb.Event{Kind: &pb.Event_Amended{Amended: &pb.Amended{
 		Key: key, Qty: d.Qty.Sub(d.LiveLeg().Qty).Add(legQty).String(), Price: price,

@@ -51,8 +51,6 @@ type shownOrder struct {
 	cancelAsked bool
 	// vanished means that it ended as the venue's records no longer showed it.
 	vanished bool
-	// repeatedAmend means that an amend in place was in doubt, so that one of its attempts may yet undo a later amend.
-	repeatedAmend bool
 	// total and price are as last amended.
 	total, price exchange.Amount
 	legs         []*shownLeg
@@ -177,7 +175,7 @@ func (c *checker) venueChanged(change exchange.Change) {
 		}
 	case exchange.Amended:
 		c.tracef("venue resizes %s %s/%d to %s", o.clientID, change.Symbol, o.id, change.Qty)
-		if c.totals.Resizes++; !change.Trimmed && !o.owner.amending() && !o.owner.repeatedAmend {
+		if c.totals.Resizes++; !change.Trimmed && !o.owner.amending() {
 			c.fail("false amend: %s has none pending, and our resize now changes it", o.owner.id)
 		}
 	case exchange.Repriced, exchange.Triggered, exchange.Funded:

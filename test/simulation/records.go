@@ -90,8 +90,6 @@ func (c *checker) orderEvent(e *pb.Event) {
 	switch kind := e.GetKind().(type) {
 	case *pb.Event_CancelRequested:
 		c.cancelRequested(s, kind.CancelRequested)
-	case *pb.Event_ResizeInDoubt:
-		s.repeatedAmend = c.plan.perpetuals
 	case *pb.Event_AmendRequested:
 		c.amendRequested(s, kind.AmendRequested)
 	case *pb.Event_LegOpened:
