@@ -45,9 +45,10 @@ type Inspector struct {
 	// interrupt ends reads that began while the stream was down, and so may never be answered.
 	interrupt context.CancelFunc
 
-	schedule schedule
-	lastPass *pb.Verification
-	recovery recovery
+	schedule  schedule
+	lastPass  *pb.Verification
+	recovery  recovery
+	cashAudit cashAudit
 	// sweeps are by quote asset.
 	sweeps map[string]*sweep
 	// activityAt is the newest account activity that REST has shown.

@@ -61,6 +61,7 @@ func (r *round) pass() {
 
 	if !verifying {
 		r.followDrifts()
+		r.auditCash(pass)
 	}
 
 	pass.Problems, pass.Unexplained = r.problems, r.unexplained(pass)

@@ -15,7 +15,16 @@ const (
 	// maxCashPerPass keeps a pass's entries within one ledger record.
 	maxCashPerPass = 500
 	maxCashPages   = 200
+	// What is posted later still is found by reading as far back as cashReach, after each cashRest.
+	cashReach, cashRest = 6 * 24 * time.Hour, 10 * time.Minute
 )
+
+// cashAudit is a reading of older funding, which goes on by a page in each pass.
+type cashAudit struct {
+	// since is zero between two readings.
+	since, endedAt time.Time
+	cursor         string
+}
 
 // comparePositions puts the venue's positions in the pass, and marks the symbols on which a trade could explain a difference.
 func (r *round) comparePositions(pass *pb.Verification) {
@@ -86,6 +95,30 @@ func (r *round) readCash(pass *pb.Verification) {
 	}
 	if pass.GetPositions() != nil { // Without them there may be a position that nothing here knows of.
 		pass.CashThrough = pb.At(through)
+	}
+}
+
+// auditCash puts a page of older funding in the pass. The ledger has nearly all of it, so it must follow compareBalances.
+func (r *round) auditCash(pass *pb.Verification) {
+	r.mu.Lock()
+	openedAt := pb.Time(r.book.Account.GetOpened().GetVenueTime())
+	due := slices.ContainsFunc(r.knownSymbols(), pb.IsPerpetual) && openedAt.Before(pb.Time(r.book.Account.GetCashThrough()).Add(-cashOverlap))
+	r.mu.Unlock()
+	audit := &r.cashAudit
+	if !due || r.stopped() || r.world.Now().Sub(audit.endedAt).Abs() < cashRest {
+		return
+	}
+	if audit.since.IsZero() {
+		*audit = cashAudit{since: later(openedAt, r.venue.Now().Add(-cashReach))}
+	}
+	page, err := r.venue.CashEntries(r.ctx, audit.cursor, audit.since)
+	if !r.succeeded("older funding", err) {
+		*audit = cashAudit{} // The cursor may be at fault.
+		return
+	}
+	r.reportUnreadable("older funding", page.Unreadable...)
+	if pass.CashEntries, audit.cursor = append(pass.CashEntries, page.Rows...), page.Next; !page.More {
+		*audit = cashAudit{endedAt: r.world.Now()}
 	}
 }
 

@@ -1,0 +1,81 @@
+package inspector
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/truefill/truefill/pkg/account"
+	"github.com/truefill/truefill/pkg/book"
+	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
+)
+
+// fundingVenue is a quiet venue that lists one funding entry to a page, and the world around the inspector.
+type fundingVenue struct {
+	venue.Reader
+	now     time.Time
+	entries []*pb.CashEntry
+	pass    *pb.Verification
+}
+
+func (v *fundingVenue) Now() time.Time                     { return v.now }
+func (*fundingVenue) Sleep(context.Context, time.Duration) {}
+func (*fundingVenue) Capabilities() venue.Capabilities     { return venue.Capabilities{Perpetuals: true} }
+
+func (v *fundingVenue) Tell(_ context.Context, _ string, envelope *pb.Envelope) error {
+	v.pass = envelope.GetVerification()
+	return nil
+}
+
+func (*fundingVenue) OpenOrders(context.Context) (none venue.Orders, _ error)   { return none, nil }
+func (*fundingVenue) Positions(context.Context) (none venue.Positions, _ error) { return none, nil }
+
+var dollars = &pb.Balance{Asset: "USD", Free: "10", Locked: "0"}
+
+func (*fundingVenue) Balances(context.Context) (venue.Balances, error) {
+	return venue.Balances{Assets: []*pb.Balance{dollars}}, nil
+}
+
+func (*fundingVenue) Trades(context.Context, string, string, time.Time) (none venue.Trades, _ error) {
+	return none, nil
+}
+
+func (v *fundingVenue) CashEntries(_ context.Context, cursor string, since time.Time) (page venue.CashEntries, _ error) {
+	listed := slices.DeleteFunc(slices.Clone(v.entries), func(e *pb.CashEntry) bool { return pb.Time(e.GetVenueTime()).Before(since) })
+	if i, _ := strconv.Atoi(cursor); i < len(listed) {
+		page.Rows, page.Next, page.More = listed[i:i+1], strconv.Itoa(i+1), i+1 < len(listed)
+	}
+	return page, nil
+}
+
+func TestFundingThatIsPostedDaysLateIsFound(t *testing.T) {
+	const symbol, day = "X-USD-PERP", 24 * time.Hour
+	v := &fundingVenue{now: time.Date(2026, 1, 31, 0, 0, 0, 0, time.UTC)}
+	b := book.New("a", &pb.Position{}, nil)
+	b.Account.Opened, b.Account.Symbols, b.Account.CashThrough = &pb.AccountOpened{VenueTime: pb.At(v.now.Add(-30 * day))}, []string{symbol}, pb.At(v.now)
+	b.Account.Balances = map[string]*pb.Balance{"USD": dollars}
+	in := New(account.Settings{ReconcileInterval: 5 * time.Second}, b, v, v)
+	expect := func(after time.Duration, want ...string) {
+		t.Helper()
+		v.now = v.now.Add(after)
+		(&round{Inspector: in, ctx: t.Context(), inboxCtx: t.Context()}).pass()
+		var got []string
+		for _, entry := range v.pass.GetCashEntries() {
+			got = append(got, entry.GetEntryId())
+		}
+		if !slices.Equal(got, want) || len(v.pass.GetUnexplained()) > 0 {
+			t.Errorf("the pass has the entries %v, with %v unexplained; want %v", got, v.pass.GetUnexplained(), want)
+		}
+	}
+	expect(0)
+	for _, late := range []time.Duration{5 * day, 2 * time.Hour} {
+		v.entries = append(v.entries, &pb.CashEntry{EntryId: late.String(), Symbol: symbol, Asset: "USD", Amount: "1", VenueTime: pb.At(v.now.Add(-late))})
+	}
+	expect(time.Minute)
+	expect(cashRest, "120h0m0s")
+	expect(5*time.Second, "2h0m0s")
+	expect(5 * time.Second)
+}
