@@ -11,6 +11,10 @@ import (
 // keptLots trades of a position, at least, can still be put in order or taken out exactly.
 const keptLots = 512
 
+// The venue's position is compared some seconds after it was read. For that the
+// writer's book recalls the account's dropped lots, for so long and up to so many.
+const recallFor, recalledLots = time.Minute, 256 * keptLots
+
 // standing is a position at average cost. qty and cost are negative for a short.
 type standing struct{ qty, cost, realized dec.D }
 
@@ -57,6 +61,8 @@ type basis struct {
 	base    standing
 	through time.Time
 	lots    []lot
+	// dropped, unless it is nil, leads up to base. It is in no snapshot.
+	dropped *basis
 }
 
 func (b *basis) before(i int) standing {
@@ -88,11 +94,48 @@ func (b *basis) add(l lot) dec.D {
 	was, i := b.now().realized, b.upTo(l.at)
 	b.lots = slices.Insert(b.lots, i, l)
 	b.restate(i)
+	if l.at.Before(b.through) {
+		b.forgetDropped()
+	}
 	if len(b.lots) >= 2*keptLots {
-		b.base, b.through = b.lots[keptLots-1].then, b.lots[keptLots-1].at
-		b.lots = slices.Delete(b.lots, 0, keptLots)
+		b.drop()
 	}
 	return b.now().realized.Sub(was)
+}
+
+// rebase moves the base past the oldest keptLots lots, which the caller then takes out.
+func (b *basis) rebase() {
+	last := &b.lots[keptLots-1]
+	if b.base = last.then; last.at.After(b.through) {
+		b.through = last.at
+	}
+}
+
+func (b *basis) drop() {
+	if b.rebase(); b.dropped != nil {
+		old := b.dropped
+		old.lots = append(old.lots, b.lots[:keptLots]...)
+		for len(old.lots) > recalledLots || (len(old.lots) > 0 && b.through.Sub(old.lots[keptLots-1].at) > recallFor) {
+			old.rebase()
+			old.lots = old.lots[keptLots:]
+		}
+	}
+	b.lots = slices.Delete(b.lots, 0, keptLots)
+}
+
+// forgetDropped is for a change that the dropped lots do not show.
+func (b *basis) forgetDropped() {
+	if b.dropped != nil {
+		b.dropped = &basis{base: b.base, through: b.through}
+	}
+}
+
+// reaching returns the basis with its lots from a time on, as far as they are recalled.
+func (b *basis) reaching(at time.Time) *basis {
+	if b.dropped == nil || at.After(b.through) {
+		return b
+	}
+	return &basis{base: b.dropped.base, through: b.dropped.through, lots: slices.Concat(b.dropped.lots, b.lots)}
 }
 
 // remove takes a lot out, and returns the change in realised profit. One that is no longer kept is traded back at its own price.
@@ -103,6 +146,7 @@ func (b *basis) remove(l lot) dec.D {
 		b.lots = slices.Delete(b.lots, i, i+1)
 	} else {
 		b.base = b.base.after(l.qty.Neg(), l.price)
+		b.forgetDropped()
 	}
 	b.restate(max(i, 0))
 	return b.now().realized.Sub(was)

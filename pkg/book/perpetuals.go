@@ -29,9 +29,15 @@ type Realization struct {
 
 func (b *Book) basisOf(of owner) *basis {
 	if b.costs[of] == nil {
-		b.costs[owner{strings.Clone(of.strategy), strings.Clone(of.symbol)}] = &basis{}
+		b.keepBasis(owner{strings.Clone(of.strategy), strings.Clone(of.symbol)}, &basis{})
 	}
 	return b.costs[of]
+}
+
+func (b *Book) keepBasis(of owner, cost *basis) {
+	if b.costs[of] = cost; b.archive != nil && of.strategy == wholeAccount {
+		cost.dropped = &basis{base: cost.base, through: cost.through}
+	}
 }
 
 // applyToCosts follows an event of an order on a perpetual.
@@ -139,12 +145,13 @@ type Difference struct {
 // ComparePosition sets a position that the venue showed to a query begun at askedAt against the ledger's, allowing
 // for trades that raced with the query. It cannot tell if too many have been booked since.
 func (b *Book) ComparePosition(theirs *pb.VenuePosition, askedAt time.Time) (difference Difference, known bool) {
-	ours := cmp.Or(b.costs[owner{wholeAccount, theirs.GetSymbol()}], &basis{})
-	at, last := askedAt.Add(-order.RaceWindow), len(ours.lots)
-	if changedAt := pb.Time(theirs.GetVenueTime()); !changedAt.IsZero() {
-		if changedAt.After(at) {
-			at = changedAt
-		}
+	at, changedAt := askedAt.Add(-order.RaceWindow), pb.Time(theirs.GetVenueTime())
+	if changedAt.After(at) {
+		at = changedAt
+	}
+	ours := cmp.Or(b.costs[owner{wholeAccount, theirs.GetSymbol()}], &basis{}).reaching(at.Add(-stampLag))
+	last := len(ours.lots)
+	if !changedAt.IsZero() {
 		last = ours.upTo(at.Add(stampLead))
 	}
 	qty := dec.Of(theirs.GetQty())
@@ -154,7 +161,7 @@ func (b *Book) ComparePosition(theirs *pb.VenuePosition, askedAt time.Time) (dif
 		}
 	}
 	then := ours.before(last)
-	return Difference{qty.Sub(then.qty), then.qty, then.entryPrice(), at}, at.After(ours.through)
+	return Difference{qty.Sub(then.qty), then.qty, then.entryPrice(), at}, at.Add(-stampLag).After(ours.through)
 }
 
 // PerpetualSymbols lists, sorted, the perpetuals in which the account has had a position or funding.
@@ -217,6 +224,6 @@ func (b *Book) restoreCosts(views []*pb.CostBasis) {
 		if view.GetWholeAccount() {
 			of.strategy = wholeAccount
 		}
-		b.costs[of] = basisFromView(view)
+		b.keepBasis(of, basisFromView(view))
 	}
 }

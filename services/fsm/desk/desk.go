@@ -69,6 +69,8 @@ type Desk struct {
 	rates   map[string]time.Time
 	beats   map[string]beat
 	samples map[string]*sample
+	// uncompared holds since when each position has traded too fast to be set against the venue's.
+	uncompared map[string]time.Time
 	// quotes are those of ingest's last heartbeat.
 	quotes map[string]*pb.Quote
 	// verifiedBeforeClaim is the latest that the ledger is known to have been whole, should it turn out not to be.
@@ -99,7 +101,7 @@ func New(settings account.Settings, b *book.Book, store Store) *Desk {
 	return &Desk{
 		settings: settings, book: b, store: store, inbox: b.Inbox,
 		record: &pb.Record{}, placing: map[string]*venue.Request{},
-		rates: map[string]time.Time{}, beats: map[string]beat{}, samples: map[string]*sample{},
+		rates: map[string]time.Time{}, beats: map[string]beat{}, samples: map[string]*sample{}, uncompared: map[string]time.Time{},
 		env: order.Env{LagAllowance: settings.LagAllowance, WatchedSince: pb.Time(b.Account.GetOpened().GetVenueTime())},
 	}
 }

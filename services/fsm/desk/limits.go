@@ -39,7 +39,7 @@ func (d *Desk) checkLimits(r request, terms *pb.Intent, replaces *order.Order) *
 	}
 	t.wholeAccount = true
 	sharedNext, sharedRefusal := d.nextSlot("", shared.MessageRate, pb.Time(r.receivedAt))
-	if refusal := cmp.Or(t.check(shared, func() (book.Exposure, int) { return d.accountExposure(symbol) }), sharedRefusal); refusal != nil {
+	if refusal := cmp.Or(t.check(shared, func() (book.Exposure, int) { return d.accountExposure(symbol) }), d.positionUnread(terms), sharedRefusal); refusal != nil {
 		refusal.Message = "account " + d.settings.Name + ": " + refusal.GetMessage()
 		return refusal
 	}

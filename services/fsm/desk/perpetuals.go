@@ -67,8 +67,10 @@ func (d *Desk) checkPosition(theirs *pb.VenuePosition, pass *pb.Verification) {
 	account, symbol := d.book.Account, theirs.GetSymbol()
 	difference, known := d.book.ComparePosition(theirs, pb.Time(pass.GetPositions().GetAskedAt()))
 	if !known {
+		d.uncompared[symbol] = cmp.Or(d.uncompared[symbol], d.env.Now)
 		return
 	}
+	delete(d.uncompared, symbol)
 	was, check := account.GetPositionChecks()[symbol], &pb.PositionCheck{Venue: theirs}
 	// Nothing has moved it since the account was opened, so no trade of the ledger's can explain it.
 	untouched := theirs.GetVenueTime() != nil && pb.Time(theirs.GetVenueTime()).Before(pb.Time(account.GetOpened().GetVenueTime()))
@@ -97,6 +99,13 @@ func (d *Desk) checkPosition(theirs *pb.VenuePosition, pass *pb.Verification) {
 	if !proto.Equal(was, check) {
 		d.note(&pb.Event{Kind: &pb.Event_PositionChecked{PositionChecked: check}})
 	}
+}
+
+// overdueComparisons lists, sorted, the positions that no pass has been able to compare for longer than a figure stays fresh.
+func (d *Desk) overdueComparisons() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.uncompared)), func(symbol string) bool {
+		return d.env.Now.Sub(d.uncompared[symbol]).Abs() <= d.settings.StaleAfter()
+	})
 }
 
 // positionPatience is how long a trade may take to explain a difference. One that the venue has taken
@@ -130,6 +139,11 @@ func (d *Desk) adjustPosition(theirs *pb.VenuePosition, difference book.Differen
 			adjustment.Price = difference.EntryPrice
 		}
 		d.divergePosition(DivergencePositionAdjusted, theirs, difference, "adjusted to the venue's position, under no strategy")
+		if dec.Of(theirs.GetQty()).Sign()*difference.Ours.Sign() < 0 { // Ours closes, and the venue's opens at its own price.
+			closing := proto.CloneOf(adjustment)
+			closing.Qty, adjustment.Qty, adjustment.Price = difference.Ours.Neg().String(), theirs.GetQty(), theirs.GetEntryPrice()
+			d.note(&pb.Event{Kind: &pb.Event_PositionAdjusted{PositionAdjusted: closing}})
+		}
 	}
 	d.note(&pb.Event{Kind: &pb.Event_PositionAdjusted{PositionAdjusted: adjustment}})
 }
@@ -139,6 +153,14 @@ func (d *Desk) divergePosition(kind string, theirs *pb.VenuePosition, difference
 		Kind: kind, Key: theirs.GetSymbol(), Resolution: resolution,
 		Ours: fmt.Sprintf("%s %s", difference.Ours, theirs.GetSymbol()), Theirs: theirs.GetQty() + " " + theirs.GetSymbol(),
 	}}})
+}
+
+// positionUnread keeps an order from passing the account's position limit while a position that predates the ledger may be unknown.
+func (d *Desk) positionUnread(terms *pb.Intent) *pb.Refusal {
+	if d.book.Account.GetPositionsFirstReadAt() != nil || len(d.settings.Limits.Position) == 0 || !pb.IsPerpetual(terms.GetSymbol()) || terms.GetReduceOnly() {
+		return nil
+	}
+	return pb.Refuse(pb.CodeVenueUnavailable, "the position limits need the venue's positions, which have not been read yet").ForNow()
 }
 
 // accountExposure counts an unexplained difference from the venue's position as an order that may fill.

@@ -173,6 +173,7 @@ func TestWhatAVenueCannotDoIsRefusedByName(t *testing.T) {
 
 func TestAnAmendInPlaceThatAddsRiskMeetsLimitsAndHalts(t *testing.T) {
 	b := perpetualBench(t, func(s *account.Settings) { s.Limits.Position = map[string]dec.D{swap: dec.Of("10")} })
+	b.pass(0, "0", b.now)
 	place := b.onSwap("s", pb.Side_BUY, "5", false)
 	b.deliver(place)
 	b.report(&pb.Report{Source: pb.Source_STREAM, Symbol: swap, VenueOrderId: "v", ClientOrderId: b.sent[0].ClientOrderID, Status: pb.Status_WORKING, CumQty: "0"})
@@ -188,4 +189,89 @@ func TestAnAmendInPlaceThatAddsRiskMeetsLimitsAndHalts(t *testing.T) {
 	if resize := b.sent[1]; resize.Action != pb.Resize || resize.Terms.GetQty() != "10" || !resize.Withdrawn.Load() {
 		t.Errorf("the %s to %s is withdrawn: %t", resize.Action, resize.Terms.GetQty(), resize.Withdrawn.Load())
 	}
+}
+
+// flurry has one order buy 1 so many times, a step apart by the venue's clock.
+func (b *bench) flurry(count int, step time.Duration) {
+	b.t.Helper()
+	b.try(b.onSwap("s", pb.Side_BUY, fmt.Sprint(count), false), "PENDING_NEW")
+	id := b.sent[len(b.sent)-1].ClientOrderID
+	for i := range count {
+		b.wait(step)
+		b.report(&pb.Report{
+			Source: pb.Source_STREAM, Symbol: swap, VenueOrderId: id, ClientOrderId: id,
+			Trades: []*pb.Trade{{TradeId: fmt.Sprint(i), Qty: "1", Price: "90", VenueTime: pb.At(b.now)}},
+		})
+		b.commit()
+	}
+}
+
+// slowPass brings a position that was read when it last changed, and is stale by now.
+func (b *bench) slowPass(after time.Duration, qty string, readAt time.Time) {
+	b.wait(after)
+	b.deliver(&pb.Envelope{Body: &pb.Envelope_Verification{Verification: &pb.Verification{
+		Epoch: b.stream().GetEpoch(), StartedAt: pb.At(b.now), Positions: &pb.PositionReading{
+			AskedAt: pb.At(readAt), Positions: []*pb.VenuePosition{{Symbol: swap, Qty: qty, EntryPrice: "90", VenueTime: pb.At(readAt)}},
+		},
+	}}})
+}
+
+func TestABusyPositionIsComparedAsItStoodWhenItWasRead(t *testing.T) {
+	b := perpetualBench(t)
+	b.pass(0, "0", b.now)
+	readAt := b.now.Add(2 * time.Second)
+	b.flurry(2000, 20*time.Millisecond)
+	for _, want := range [][2]string{{"100", ""}, {"107", "7"}} {
+		b.slowPass(time.Second, want[0], readAt)
+		if check := b.book.Account.GetPositionChecks()[swap]; check.GetVenue().GetQty() != want[0] || check.GetDifference() != want[1] {
+			t.Errorf("the check is %v; want %q", check, want)
+		}
+	}
+}
+
+func TestAPositionThatIsNotComparedIsMarked(t *testing.T) {
+	b := perpetualBench(t)
+	b.pass(0, "0", b.now)
+	readAt := b.now.Add(time.Second)
+	b.flurry(2000, time.Second)
+	expect := func(stale bool, reason string) {
+		t.Helper()
+		b.book.Account.Stream = &pb.StreamChanged{State: pb.StreamState_LIVE, Epoch: b.stream().GetEpoch()}
+		reasons := strings.Join(b.Status("").GetReasons(), ";")
+		if got := b.Positions(&pb.AccountQuery{}).GetStale(); got != stale || strings.Contains(reasons, reason) != stale {
+			t.Errorf("stale is %t, and the reasons are %q", got, reasons)
+		}
+	}
+	b.slowPass(time.Second, "1", readAt)
+	expect(false, "too fast")
+	b.slowPass(b.settings.StaleAfter()+time.Second, "1", readAt)
+	expect(true, "too fast")
+	b.pass(time.Second, "2000", b.now)
+	expect(false, "too fast")
+
+	b.wait(time.Second)
+	b.deliver(&pb.Envelope{Body: &pb.Envelope_Verification{Verification: &pb.Verification{
+		Epoch: b.stream().GetEpoch(), StartedAt: pb.At(b.now), Problems: []string{"positions: no answer"},
+	}}})
+	expect(true, "no answer")
+}
+
+func TestAnAdjustmentToTheOtherSideTakesTheVenuesEntryPrice(t *testing.T) {
+	b := perpetualBench(t)
+	b.pass(0, "0", b.now)
+	b.trade("s", pb.Side_BUY, "5", "100")
+	moved := b.now.Add(time.Second)
+	for _, after := range []time.Duration{5 * time.Second, 5 * time.Second, 5 * time.Minute} {
+		b.pass(after, "-3", moved)
+	}
+	b.expectPosition("-3 at 90, realised 0, 2 divergences")
+}
+
+func TestAPositionLimitWaitsForTheVenuesPositions(t *testing.T) {
+	b := perpetualBench(t, func(s *account.Settings) { s.Limits.Position = map[string]dec.D{swap: dec.Of("10")} })
+	b.try(b.onSwap("s", pb.Side_BUY, "5", false), pb.CodeVenueUnavailable)
+	b.try(b.onSwap("s", pb.Side_SELL, "5", true), "PENDING_NEW")
+	b.pass(0, "8", b.now.Add(-time.Hour))
+	b.try(b.onSwap("s", pb.Side_BUY, "5", false), pb.CodePositionLimit)
+	b.try(b.onSwap("s", pb.Side_BUY, "2", false), "PENDING_NEW")
 }

@@ -127,6 +127,9 @@ func (d *Desk) Positions(query *pb.AccountQuery) *pb.PositionsReply {
 	if query.GetCursor() == "" {
 		reply.Perpetuals = slices.DeleteFunc(d.book.Perpetuals(), func(p *pb.Perpetual) bool { return symbol != "" && p.GetSymbol() != symbol })
 	}
+	// A pass counts as a verification even if it could not read the positions or the funding.
+	unread := len(d.book.Account.GetProblems()) > 0 && len(d.book.PerpetualSymbols()) > 0
+	reply.Stale = reply.GetStale() || unread || len(d.overdueComparisons()) > 0
 	return reply
 }
 

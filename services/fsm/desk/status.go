@@ -99,6 +99,9 @@ func (d *Desk) reasons(status *pb.AccountStatus) []string {
 		check := account.GetPositionChecks()[symbol]
 		add(check.GetDisputed(), "the venue's position in %s differs from the ledger's by %s", symbol, check.GetDifference())
 	}
+	for _, symbol := range d.overdueComparisons() {
+		add(true, "not verified: the position in %s trades too fast to be compared with the venue's", symbol)
+	}
 	add(d.recovering() != nil, "searching the venue for orders that the ledger lacks")
 	add(d.instruments == nil, "the venue has not yet given its trading rules")
 	add(status.GetOrdersInDoubt() > 0, "orders in doubt: %d", status.GetOrdersInDoubt())
