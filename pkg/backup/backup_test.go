@@ -218,14 +218,16 @@ func TestAnInterruptedRestoreIsUnusableUntilRepeated(t *testing.T) {
 		if _, err := p.restore(&interrupted, false); !errors.Is(err, context.Canceled) {
 			t.Fatalf("got %v", err)
 		}
-		if left := p.ledgers(); len(left) != 1 || left[0].Ready() == nil || p.halts("a") != 1 || p.halts("b") != 1 {
+		if left := p.ledgers(); len(left) != 2 || left[0].Ready() == nil || left[1].Ready() == nil || p.halts("a") != 1 || p.halts("b") != 1 {
 			t.Fatalf("left %+v", left)
 		}
 		_ = p.with(f, func(ctx context.Context, to Target) error {
 			conn := must(to.connect())
-			_, connectErr := ledger.Connect(ctx, conn, "a")
-			if _, err := conn.JS.Publish(ctx, "ledger.a.events", nil); err == nil || connectErr == nil {
-				t.Errorf("a service could use half a ledger: %v, %v", connectErr, err)
+			for _, account := range []string{"a", "b"} { // The turn of b had not come.
+				_, connectErr := ledger.Connect(ctx, conn, account)
+				if _, err := conn.JS.Publish(ctx, "ledger."+account+".events", nil); err == nil || connectErr == nil {
+					t.Errorf("a service could use %s without its whole ledger: %v, %v", account, connectErr, err)
+				}
 			}
 			return nil
 		})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -24,47 +25,52 @@ type filler interface {
 	Flush() error
 }
 
-// load makes a ledger of a backup's records and, unless it is whole, the record that halts it. Until the
-// last step its stream is marked as unfinished, and services neither read nor write it.
-func load(ctx context.Context, to Target, p *plan) error {
-	account := p.Account
+// reserve makes the ledger's stream, marked as unfinished, so that services neither use it nor make an empty one.
+func (p *plan) reserve(ctx context.Context, to Target) error {
 	conn, err := to.connect()
 	if err != nil {
 		return err
 	}
-	loading := bus.LedgerConfig(account.Name, account.Prefix)
-	last := haltRecord(account, time.Now())
+	p.stream = bus.LedgerConfig(p.Name, p.Prefix)
 	if p.whole { // It is the same history, so every index, cursor and table of it stays right.
-		bus.SetIncarnation(&loading, account.Incarnation)
-		last.Events = p.halts
+		bus.SetIncarnation(&p.stream, p.Incarnation)
 	}
-	records := account.Records + uint64(min(len(last.Events), 1))
-	subjects := loading.Subjects
+	loading, subjects := p.stream, p.stream.Subjects
+	loading.Metadata = maps.Clone(loading.Metadata)
 	loading.Subjects = []string{loadingPrefix + subjects[0]}
 	loading.SubjectTransform = &jetstream.SubjectTransformConfig{Source: loading.Subjects[0], Destination: strings.Replace(subjects[0], "*", "{{wildcard(1)}}", 1)}
 	loading.AllowAtomicPublish, loading.Metadata[ledger.RestoringKey] = true, "true"
 	if _, err := conn.Create(ctx, loading); err != nil {
 		return fmt.Errorf("create stream %s: %w", loading.Name, err)
 	}
-	if err := to.fill(ctx, loading.Name, func(f filler) error { return p.copy(ctx, f, last) }); err != nil {
+	return nil
+}
+
+// load fills a reserved stream with a backup's records and, unless it is whole, the record that halts it.
+func (p *plan) load(ctx context.Context, to Target) error {
+	account := p.Account
+	last := haltRecord(account, time.Now())
+	if p.whole {
+		last.Events = p.halts
+	}
+	records := account.Records + uint64(min(len(last.Events), 1))
+	if err := to.fill(ctx, p.stream.Name, func(f filler) error { return p.copy(ctx, f, last) }); err != nil {
 		return err
 	}
 
-	if conn, err = to.connect(); err != nil {
+	conn, err := to.connect()
+	if err != nil {
 		return err
 	}
-	stream, err := conn.JS.Stream(ctx, loading.Name)
+	stream, err := conn.JS.Stream(ctx, p.stream.Name)
 	if err != nil {
 		return err
 	}
 	if state := stream.CachedInfo().State; state.Msgs != records || state.LastSeq != state.Msgs {
 		return fmt.Errorf("NATS holds %d of the %d records of account %s", state.Msgs, records, account.Name)
 	}
-	finished := loading
-	finished.Replicas = stream.CachedInfo().Config.Replicas
-	finished.Subjects, finished.SubjectTransform, finished.AllowAtomicPublish = subjects, nil, false
-	delete(finished.Metadata, ledger.RestoringKey)
-	_, err = conn.JS.UpdateStream(ctx, finished)
+	p.stream.Replicas = stream.CachedInfo().Config.Replicas
+	_, err = conn.JS.UpdateStream(ctx, p.stream)
 	return err
 }
 

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/truefill/truefill/pkg/book"
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/datadir"
@@ -69,6 +71,8 @@ type plan struct {
 	// whole is set for a move: the backup is all that the ledger ever had. halts are those that were still on their way to it.
 	whole bool
 	halts []*pb.Event
+	// stream is the ledger's configuration once it is filled.
+	stream jetstream.StreamConfig
 }
 
 // Restore puts a backup's ledgers on a server, each halted, and leaves other accounts alone. It first
@@ -217,9 +221,17 @@ func carryOut(ctx context.Context, dir datadir.Dir, to Target, plans []*plan) er
 			return fmt.Errorf("account %s: set its ledger aside: %w", p.Name, err)
 		}
 	}
+	// All come before the first long copy: the halts above reach no service that runs from another folder.
 	for _, p := range plans {
 		if !p.Repeated {
-			if err := load(ctx, to, p); err != nil {
+			if err := p.reserve(ctx, to); err != nil {
+				return fmt.Errorf("it did not finish, so run it again: %w", err)
+			}
+		}
+	}
+	for _, p := range plans {
+		if !p.Repeated {
+			if err := p.load(ctx, to); err != nil {
 				return fmt.Errorf("it did not finish, so run it again: %w", err)
 			}
 		}

@@ -87,7 +87,7 @@ func (e *exam) retention(ctx context.Context, account string) Finding {
 	case i < 0:
 		return unchecked(check, "the account has no ledger yet")
 	case sources[i].Ready() != nil:
-		return problem(check, sources[i].Ready(), "stop Truefill, and repeat the restore")
+		return problem(check, sources[i].Ready(), "stop Truefill, and repeat that command")
 	}
 	stream, clustered := sources[i].Stream, false
 	if e.conn != nil {

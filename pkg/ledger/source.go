@@ -36,7 +36,7 @@ func sourceOf(config jetstream.StreamConfig) Source {
 // Ready fails for a ledger that holds only a part of a backup.
 func (s Source) Ready() error {
 	if s.Stream.Metadata[RestoringKey] != "" {
-		return fmt.Errorf("the restore of account %s has not finished: if it was interrupted, run `truefill restore` again", s.Account)
+		return fmt.Errorf("the restore or move of account %s has not finished: if it was interrupted, run `truefill restore` or `truefill move` again", s.Account)
 	}
 	return nil
 }
