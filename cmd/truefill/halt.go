@@ -90,7 +90,7 @@ func (a *app) halt(ctx context.Context, f *haltFlags) error {
 		scope := scopeText(cmp.Or(f.strategy, strategyOf(client)))
 		switch {
 		case s.left:
-			a.say("%s: the fsm did not answer, so the halt is left in %s. The fsm obeys it before it decides anything else.", s.account, a.dir)
+			a.say("%s: the fsm did not answer, so the halt is left in %s. An fsm that runs from there obeys it before it decides anything else.", s.account, a.dir)
 			return
 		case s.reply.GetRepeated():
 			a.say("%s: %s is already halted.", s.account, scope)
@@ -126,9 +126,19 @@ func (a *app) leaveHalt(s *stop, f *haltFlags) {
 		s.failure = pb.Refuse(s.failure.GetCode(), "%s; nor could the halt be left in the data folder: %v", s.failure.GetMessage(), err)
 		return
 	}
-	if s.left, s.failure = true, nil; f.cancel {
+	switch s.left, s.failure = true, nil; {
+	case a.ownerMayBeElsewhere():
+		s.failure = pb.Refuse(pb.CodeUnavailable, "the halt is on disk here, but an fsm with another data folder may trade on: "+
+			"repeat the command until it is confirmed. `truefill panic` cancels open orders without the services").ForNow()
+	case f.cancel:
 		s.failure = pb.Refuse(pb.CodeUnavailable, "the halt is on disk, but open orders may still be live: `truefill panic` cancels them without the services").ForNow()
 	}
+}
+
+// ownerMayBeElsewhere reports whether the ledgers are on an external NATS, which other machines may use too.
+func (a *app) ownerMayBeElsewhere() bool {
+	instance, _ := a.dir.Instance()
+	return !instance.EmbeddedNATS || a.dir.CheckNotMoved() != nil
 }
 
 func (a *app) resumeCommand() *cobra.Command {

@@ -38,6 +38,7 @@ func TestMovingUpFromTheEmbeddedLedger(t *testing.T) {
 	f.must(err)
 	f.must(f.conn.Vouch(f.ctx, stream))
 	moving.Run("move --json").Exits(0).Has("accounts.0.repeated=true")
+	old.Run("halt --account sim1 --reason unheard").Exits(1).Says("another data folder may trade on")
 
 	f.add(datadir.Services()...)
 	cluster := f.replicas[0].folder
