@@ -25,6 +25,7 @@ type Conn struct {
 	log       *slog.Logger
 	breaks    atomic.Uint64
 	movedAt   atomic.Pointer[time.Time]
+	lease     atomic.Pointer[Lease]
 }
 
 // Connect dials NATS, and from then on reconnects for ever. The options carry credentials.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -17,6 +18,8 @@ const (
 	leaseStream = "LEASES"
 	// holderPatience is how long a holder has to show that it is alive.
 	holderPatience = 1200 * time.Millisecond
+	// sureFor is shorter, so a holder that was in touch with NATS that lately cannot have been given up.
+	sureFor = time.Second
 	// cutOffAfter is how long a holder goes on without a connection.
 	cutOffAfter   = 2 * time.Second
 	confirmEvery  = 5 * time.Second
@@ -44,6 +47,10 @@ type Lease struct {
 	held    context.Context
 	lose    context.CancelCauseFunc
 	doubted chan struct{}
+	// inTouchAt ends a stretch in which the holder is known to have kept the lease.
+	inTouchAt atomic.Pointer[time.Time]
+	// strandedAt is when its server began to say that it has no leader.
+	strandedAt atomic.Pointer[time.Time]
 }
 
 // TryLease takes the named lease, or fails with ErrLeaseHeld.
@@ -63,6 +70,7 @@ func (c *Conn) TryLease(ctx context.Context, name string) (*Lease, error) {
 
 	l := &Lease{conn: c, name: name, leases: leases, doubted: make(chan struct{}, 1)}
 	l.held, l.lose = context.WithCancelCause(context.WithoutCancel(ctx))
+	l.inTouchAt.Store(new(time.Now()))
 	if l.answers, err = c.NATS.Subscribe("_LEASE."+rand.Text(), l.answer); err != nil {
 		return nil, err
 	}
@@ -175,6 +183,7 @@ func (l *Lease) Confirm() bool {
 	ctx, cancel := context.WithTimeout(l.held, askTimeout)
 	defer cancel()
 	holder, _, err := leaseHolder(ctx, l.leases, l.name)
+	l.leaveIfStranded(err)
 	if holder == "" && (err == nil || errors.Is(err, jetstream.ErrStreamNotFound)) { // NATS has restarted.
 		if _, err = l.conn.openLeases(ctx); err == nil {
 			holder, err = l.answers.Subject, l.write(l.held, 0)
@@ -185,6 +194,43 @@ func (l *Lease) Confirm() bool {
 		return false
 	}
 	return err == nil
+}
+
+// leaveIfStranded moves from a server that is cut off from the rest, as no notice of loss would come there.
+func (l *Lease) leaveIfStranded(err error) {
+	if err == nil {
+		l.strandedAt.Store(nil)
+	} else if hasCode(err, errCodeUnavailable) {
+		if since := l.strandedAt.Load(); since == nil {
+			l.strandedAt.Store(new(time.Now()))
+		} else if time.Since(*since) > strandedAfter {
+			l.conn.move()
+		}
+	}
+}
+
+func (l *Lease) inTouch() bool { return time.Since(*l.inTouchAt.Load()) < sureFor }
+
+// Touch says that a message has just been to NATS and back on the lease's connection. That spares sure its own.
+func (l *Lease) Touch() {
+	if now := time.Now(); l.inTouch() {
+		l.inTouchAt.Store(&now)
+	}
+}
+
+// sure reports whether the lease is still held. After a pause it first waits for any notice of loss that is on its way.
+func (l *Lease) sure() bool {
+	for !l.Lost() && !l.inTouch() {
+		askedAt := time.Now()
+		ctx, cancel := context.WithTimeout(l.held, requestTimeout)
+		_, err := l.conn.NATS.RequestWithContext(ctx, l.answers.Subject, nil) // It queues behind the notice.
+		if cancel(); err == nil {
+			l.inTouchAt.Store(&askedAt)
+			break
+		}
+		retry.Sleep(l.held, leaseInterval)
+	}
+	return !l.Lost()
 }
 
 // Doubt has the lease confirmed in the background.

@@ -20,10 +20,20 @@ const (
 // maxWaitingCalls bounds a server's queue. A call past it goes unanswered, and its caller repeats it.
 const maxWaitingCalls = 1 << 16
 
+// ServeUnder has each later Serve drop its calls once lease is lost. A process that wakes
+// from a pause finds old calls waiting, which its successor has long since answered.
+func (c *Conn) ServeUnder(lease *Lease) { c.lease.Store(lease) }
+
 // Serve passes an account's calls of these verbs to handle, one at a time and in
 // the order they came, so that a cancel cannot overtake the place before it.
 // stop returns once every call that had been sent here has been handled.
 func (c *Conn) Serve(account string, handle nats.MsgHandler, verbs ...Verb) (stop func(), err error) {
+	lease := c.lease.Load()
+	take := func(call *nats.Msg) {
+		if lease == nil || lease.sure() {
+			handle(call)
+		}
+	}
 	var subscriptions []*nats.Subscription
 	var handling sync.WaitGroup
 	calls, stopped := make(chan *nats.Msg, maxWaitingCalls), make(chan struct{})
@@ -37,11 +47,12 @@ func (c *Conn) Serve(account string, handle nats.MsgHandler, verbs ...Verb) (sto
 		close(stopped)
 		handling.Wait()
 		for len(calls) > 0 {
-			handle(<-calls)
+			take(<-calls)
 		}
 	}
 	for _, verb := range verbs {
-		subscription, err := c.NATS.ChanQueueSubscribe(verb.Subject(account, "*"), "truefill", calls)
+		// In a queue group, an owner that is paused or whose machine has died would take its share for minutes.
+		subscription, err := c.NATS.ChanSubscribe(verb.Subject(account, "*"), calls)
 		if err != nil {
 			stop()
 			return nil, err
@@ -52,7 +63,7 @@ func (c *Conn) Serve(account string, handle nats.MsgHandler, verbs ...Verb) (sto
 		for {
 			select {
 			case call := <-calls:
-				handle(call)
+				take(call)
 			case <-stopped:
 				return
 			}

@@ -145,6 +145,11 @@ func (c *crew) hear(message *nats.Msg) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if m.ID == c.own.ID {
+		for _, p := range c.posts {
+			if c.own.Accounts[p.account] == owning {
+				p.lease.Touch()
+			}
+		}
 		return
 	}
 	if _, known := c.heard[m.ID]; !known {

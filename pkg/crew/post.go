@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/ledger"
 	"github.com/truefill/truefill/pkg/monitor"
 	"github.com/truefill/truefill/pkg/retry"
 )
@@ -134,6 +135,7 @@ func (p *post) stand(ctx context.Context) error {
 func (p *post) own(ctx context.Context, lease *bus.Lease) error {
 	held, handOver := lease.Hold(ctx)
 	defer handOver()
+	p.Conn.ServeUnder(lease)
 	p.crew.set(p.account, func(state) state {
 		p.lease, p.handOver = lease, handOver
 		return owning
@@ -154,15 +156,20 @@ func (p *post) own(ctx context.Context, lease *bus.Lease) error {
 		})
 	}()
 
-	steadyAt, again := time.Now(), false
+	steadyAt, again, fenced := time.Now(), false, false
 	return retry.Forever(held, p.Log, "the "+p.crew.own.Part, func(ctx context.Context) error {
-		if again && !lease.Confirm() && lease.Lost() { // A writer that was fenced must not claim again.
+		confirmed := !again || lease.Confirm()
+		if lease.Lost() {
 			<-ctx.Done()
+			return nil
+		}
+		if fenced && !confirmed { // To claim again might fence the true owner, and so on in turns.
+			p.Log.Warn("giving up the account's lease, as another has written to its ledger")
 			return nil
 		}
 		began := time.Now()
 		err := p.Serve(ctx)
-		if again = true; time.Since(began) > steadySpell {
+		if again, fenced = true, errors.Is(err, ledger.ErrFenced); time.Since(began) > steadySpell {
 			steadyAt = time.Now()
 		} else if time.Since(steadyAt) > giveUpAfter && !retry.IsFatal(err) && ctx.Err() == nil && p.crew.hasStandby(p.account) {
 			p.Log.Warn("leaving the account to a standby, as it keeps failing here", "error", err)

@@ -171,3 +171,31 @@ func (f *farm) placeThrough(ingest *replica) {
 		return nil
 	})
 }
+
+func TestAPausedIngestTakesNoCallsAndActsOnNoneWhenItWakes(t *testing.T) {
+	t.Parallel()
+	f := newFarm(t, 1, brisk)
+	f.add(append(datadir.Services(), datadir.Ingest)...)
+	f.awaitEven()
+	paused, standby := f.in(pb.Replica_OWNER, datadir.Ingest), f.in(pb.Replica_STANDBY, datadir.Ingest)
+	ask := func(verb bus.Verb, body string, patience time.Duration) error {
+		_, err := f.conn.NATS.Request(verb.Subject(rig.Account, ""), []byte(body), patience)
+		return err
+	}
+	paused.Signal(syscall.SIGSTOP)
+	defer paused.Signal(syscall.SIGCONT)
+	harness.Eventually(t, func() error { return ask(bus.Resume, "{}", time.Second) })
+	for range 20 { // Every call is answered at its first try, and also waits for the one that is paused.
+		f.must(ask(bus.Resume, "{}", harness.Patience))
+	}
+	standby.folder.Run("halt --reason newer").Exits(0)
+
+	paused.Signal(syscall.SIGCONT)
+	if f.in(pb.Replica_STANDBY, datadir.Ingest) != paused {
+		t.Fatal("the one that was paused does not stand by")
+	}
+	f.must(ask(bus.Resume, `{"dry_run": true}`, harness.Patience)) // It is behind all that the other has queued.
+	if kinds := f.count(rig.Account); kinds["halted"] != 1 || kinds["resumed"] > 0 {
+		t.Errorf("an old resume has lifted a newer halt: the ledger has %v", kinds)
+	}
+}
