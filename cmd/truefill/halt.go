@@ -127,18 +127,12 @@ func (a *app) leaveHalt(s *stop, f *haltFlags) {
 		return
 	}
 	switch s.left, s.failure = true, nil; {
-	case a.ownerMayBeElsewhere():
+	case a.natsIsExternal(nil) || a.dir.CheckNotMoved() != nil:
 		s.failure = pb.Refuse(pb.CodeUnavailable, "the halt is on disk here, but an fsm with another data folder may trade on: "+
 			"repeat the command until it is confirmed. `truefill panic` cancels open orders without the services").ForNow()
 	case f.cancel:
 		s.failure = pb.Refuse(pb.CodeUnavailable, "the halt is on disk, but open orders may still be live: `truefill panic` cancels them without the services").ForNow()
 	}
-}
-
-// ownerMayBeElsewhere reports whether the ledgers are on an external NATS, which other machines may use too.
-func (a *app) ownerMayBeElsewhere() bool {
-	instance, _ := a.dir.Instance()
-	return !instance.EmbeddedNATS || a.dir.CheckNotMoved() != nil
 }
 
 func (a *app) resumeCommand() *cobra.Command {

@@ -71,8 +71,7 @@ func atMostOneFile(_ *cobra.Command, args []string) error {
 
 // externalNATS reports whether the configuration, or else the data folder's last run, names a server that runs elsewhere.
 func (a *app) externalNATS(c config.Config) bool {
-	instance, _ := a.dir.Instance() // Without that file the folder may still hold ledgers.
-	return c.NATS.URL != "" || (instance.NATS.URL != "" && !instance.EmbeddedNATS)
+	return a.natsIsExternal(&c) || a.natsIsExternal(nil)
 }
 
 // dialBus connects with the services' login, to the NATS that the configuration names or else to the data folder's.
