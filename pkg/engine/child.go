@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"syscall"
 
 	"github.com/creack/pty"
@@ -33,6 +34,8 @@ func RunIfChild() {
 	// Linux keeps a priority for each thread; the group, which is this process alone, covers them all.
 	// It fails only where the priority is already lower.
 	_ = syscall.Setpriority(syscall.PRIO_PGRP, 0, niceness)
+	// Where Linux shares the cores between sessions, only the session's priority counts, and this one is the engine's own.
+	_ = os.WriteFile("/proc/self/autogroup", []byte(strconv.Itoa(niceness)), 0)
 	die(runClickHouse(library, os.Args))
 }
 
