@@ -21,13 +21,9 @@ func (in *Instance) flood(ctx context.Context, job Job) (int, error) {
 		return err
 	}
 	if size > 1 {
-		watching, stop := context.WithCancelCause(ctx)
-		defer stop(nil)
-		f := &follower{Instance: in, unfilled: map[string]*batch{}}
-		ready := make(chan struct{})
-		go func() { stop(f.follow(watching, sync.OnceFunc(func() { close(ready) }))) }()
-		<-ready
-		ctx, fill = watching, f.fill
+		watching, f, stop := in.watch(ctx)
+		defer stop()
+		ctx, fill = watching, func(ctx context.Context, orders int) error { return f.fill(ctx, make([]Mark, orders), func() {}) }
 	}
 
 	var taken atomic.Int64
@@ -63,7 +59,22 @@ func (in *Instance) flood(ctx context.Context, job Job) (int, error) {
 type follower struct {
 	*Instance
 	mu       sync.Mutex
-	unfilled map[string]*batch // By key.
+	unfilled map[string]awaited // By key.
+}
+
+type awaited struct {
+	*batch
+	mark *Mark
+}
+
+// watch starts a follower. The context ends if the feed does.
+func (in *Instance) watch(ctx context.Context) (_ context.Context, f *follower, stop func()) {
+	watching, end := context.WithCancelCause(ctx)
+	f = &follower{Instance: in, unfilled: map[string]awaited{}}
+	ready := make(chan struct{})
+	go func() { end(f.follow(watching, sync.OnceFunc(func() { close(ready) }))) }()
+	<-ready
+	return watching, f, func() { end(nil) }
 }
 
 type batch struct {
@@ -91,13 +102,14 @@ func (f *follower) take(updates []*pb.Update) error {
 	for _, update := range updates {
 		order := update.GetOrder()
 		b := f.unfilled[order.GetKey()]
-		if b == nil || !order.Done() {
+		if b.batch == nil || !order.Done() {
 			continue
 		}
 		if err := expect(order, pb.Status_FILLED); err != nil {
 			return err
 		}
 		delete(f.unfilled, order.GetKey())
+		b.mark.VenueID = order.GetVenueOrderId()
 		f.Filled.Add(1)
 		if b.left--; b.left == 0 {
 			close(b.filled)
@@ -106,16 +118,17 @@ func (f *follower) take(updates []*pb.Update) error {
 	return nil
 }
 
-func (f *follower) fill(ctx context.Context, orders int) error {
-	request, b := &pb.PlaceBatchRequest{}, &batch{left: orders, filled: make(chan struct{})}
+// fill places an order for each mark, calls answered once they are accepted, and waits until they are filled.
+func (f *follower) fill(ctx context.Context, marks []Mark, answered func()) error {
+	request, b := &pb.PlaceBatchRequest{}, &batch{left: len(marks), filled: make(chan struct{})}
 	f.mu.Lock()
-	for range orders {
+	for i := range marks {
 		intent := f.intent()
-		request.Intents, f.unfilled[intent.GetKey()] = append(request.Intents, intent), b
+		request.Intents, f.unfilled[intent.GetKey()] = append(request.Intents, intent), awaited{b, &marks[i]}
 	}
 	f.mu.Unlock()
 	err := persist(ctx, func() error { return RefusalIn(f.Client.PlaceBatch(ctx, request)) })
-	if err == nil {
+	if answered(); err == nil {
 		select {
 		case <-b.filled:
 		case <-ctx.Done():

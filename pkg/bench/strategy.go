@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	truefill "github.com/truefill/truefill/clients/go"
+	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/retry"
 )
@@ -99,19 +100,27 @@ func (in *Instance) single(ctx context.Context, _ Job, marks []Mark) (err error)
 	return nil
 }
 
+// pacedCalls is how many calls a paced strategy leaves unanswered, before it gathers orders for the next.
+const pacedCalls = 2
+
+// pace sends all the orders that are due in one call. An order that waits for its call is late, and that counts.
 func (in *Instance) pace(ctx context.Context, job Job, marks []Mark) error {
-	orders, ctx := errgroup.WithContext(ctx)
-	started := time.Now()
-	for i := 0; i < len(marks) && ctx.Err() == nil; i++ {
-		due := started.Add(time.Duration(i) * time.Second / time.Duration(job.Rate))
-		sleepUntil(due)
-		marks[i].At = due.UnixMicro()
-		orders.Go(func() (err error) {
-			marks[i].VenueID, err = in.market(ctx)
-			return err
-		})
+	ctx, f, stop := in.watch(ctx)
+	defer stop()
+	batches, ctx := errgroup.WithContext(ctx)
+	calls, started := make(chan struct{}, pacedCalls), time.Now()
+	due := func(i int) time.Time { return started.Add(time.Duration(i) * time.Second / time.Duration(job.Rate)) }
+	for next := 0; next < len(marks) && ctx.Err() == nil; {
+		sleepUntil(due(next))
+		calls <- struct{}{}
+		first := next
+		for now := time.Now(); next < min(len(marks), first+bus.MaxBatch) && !due(next).After(now); next++ {
+			marks[next].At = due(next).UnixMicro()
+		}
+		gathered := marks[first:next]
+		batches.Go(func() error { return f.fill(ctx, gathered, func() { <-calls }) })
 	}
-	return orders.Wait()
+	return batches.Wait()
 }
 
 // sleepUntil avoids Go's timers, which wake an idle process up to a millisecond late.
