@@ -31,9 +31,10 @@ import (
 )
 
 var (
-	benchAccounts = flag.Int("accounts", 50, "the accounts of BenchmarkScale")
-	benchPhase    = flag.Duration("phase", 8*time.Second, "how long BenchmarkScale measures each phase")
-	benchOrders   = flag.Int("orders", 100_000, "the length of the ledger in BenchmarkTakeover")
+	benchAccounts   = flag.Int("accounts", 50, "the accounts of BenchmarkScale")
+	benchPhase      = flag.Duration("phase", 8*time.Second, "how long BenchmarkScale measures each phase")
+	benchClickHouse = flag.Bool("clickhouse", false, "have ClickHouse share the cores and the disk in BenchmarkScale")
+	benchOrders     = flag.Int("orders", 100_000, "the length of the ledger in BenchmarkTakeover")
 )
 
 // addProjector starts one with an embedded ClickHouse beside it.
@@ -123,7 +124,11 @@ func (f *farm) resident() map[datadir.Part]float64 {
 func scaleFarm(b *testing.B, accounts int) *farm {
 	f := newFarm(b, accounts, "")
 	f.add(datadir.Ingest, datadir.FSM, datadir.Reconciler, datadir.Ingest, datadir.FSM, datadir.Reconciler)
-	f.addProjector()
+	if *benchClickHouse {
+		f.addProjector()
+	} else {
+		f.add(datadir.Projector)
+	}
 	f.awaitEven()
 	f.awaitSafe()
 	return f
@@ -146,8 +151,9 @@ func BenchmarkScale(b *testing.B) {
 		{"beside 1,000 orders/s", 1000, false},
 		{"beside a flood", 0, false},
 		{"beside 1,000 orders/s in an outage", 1000, true},
+		{"beside the backlog of that outage", -1, true},
 	} {
-		if phase.outage {
+		if phase.outage && phase.rate > 0 {
 			f.awaitEnded()
 			f.must(venue.Fault(f.ctx, sim.Fault{Name: "outage"}))
 		}
@@ -162,7 +168,7 @@ func BenchmarkScale(b *testing.B) {
 		cancel()
 		ms := func(percent int) float64 { return times[len(times)*percent/100].Seconds() * 1000 }
 		fmt.Printf("%-40s %8.1f %8.1f %7d %.0f\n", phase.name, ms(50), ms(99), failed, float64(accepted)/benchPhase.Seconds())
-		if phase.rate < 0 {
+		if phase.rate < 0 && !phase.outage {
 			for part, memory := range f.resident() {
 				defer fmt.Printf("%-10s %4.0f MiB with one account, and %.1f MiB for each further one\n", part, base[part], (memory-base[part])/float64(len(others)))
 			}
