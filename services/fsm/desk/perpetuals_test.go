@@ -275,3 +275,19 @@ func TestAPositionLimitWaitsForTheVenuesPositions(t *testing.T) {
 	b.try(b.onSwap("s", pb.Side_BUY, "5", false), pb.CodePositionLimit)
 	b.try(b.onSwap("s", pb.Side_BUY, "2", false), "PENDING_NEW")
 }
+
+func TestAPositionIsMarkedWhileItsTradesAreMissing(t *testing.T) {
+	b := perpetualBench(t)
+	b.pass(0, "0", b.now)
+	b.book.Account.Stream = &pb.StreamChanged{State: pb.StreamState_LIVE, Epoch: b.stream().GetEpoch()}
+	b.try(b.onSwap("s", pb.Side_BUY, "2", false), "PENDING_NEW")
+	id := b.sent[len(b.sent)-1].ClientOrderID
+	for _, trades := range [][]*pb.Trade{nil, {{TradeId: "1", Qty: "2", Price: "100", VenueTime: pb.At(b.now)}}} {
+		b.deliver(&pb.Envelope{Body: &pb.Envelope_Reports{Reports: &pb.Reports{Reports: []*pb.Report{{
+			Source: pb.Source_STREAM, Symbol: swap, VenueOrderId: id, ClientOrderId: id, Status: pb.Status_FILLED, CumQty: "2", Trades: trades,
+		}}}}})
+		if stale := b.Positions(&pb.AccountQuery{}).GetStale(); stale != (trades == nil) {
+			t.Errorf("with %d trades known, stale is %t", len(trades), stale)
+		}
+	}
+}

@@ -120,7 +120,10 @@ func (d *Desk) Positions(query *pb.AccountQuery) *pb.PositionsReply {
 		return &pb.PositionsReply{Error: refusal}
 	}
 	reply := &pb.PositionsReply{LastVerifiedAt: d.book.Account.GetLastVerifiedAt(), Stale: d.stale()}
-	holdings := slices.DeleteFunc(d.book.Holdings(), func(h *pb.Holding) bool {
+	all := d.book.Holdings()
+	// A perpetual's row has no figure for what is in its quantity, and not yet in its entry price and profit.
+	unpriced := slices.ContainsFunc(all, func(h *pb.Holding) bool { return pb.IsPerpetual(h.GetSymbol()) && h.GetUnpricedQty() != "0" })
+	holdings := slices.DeleteFunc(all, func(h *pb.Holding) bool {
 		return !covers(query.GetStrategy(), symbol, &pb.Intent{Strategy: h.GetStrategy(), Symbol: h.GetSymbol()})
 	})
 	reply.Positions, reply.NextCursor = page(holdings, query.GetCursor(), func(h *pb.Holding) string { return h.GetStrategy() + "," + h.GetSymbol() })
@@ -129,7 +132,7 @@ func (d *Desk) Positions(query *pb.AccountQuery) *pb.PositionsReply {
 	}
 	// A pass counts as a verification even if it could not read the positions or the funding.
 	unread := len(d.book.Account.GetProblems()) > 0 && len(d.book.PerpetualSymbols()) > 0
-	reply.Stale = reply.GetStale() || unread || len(d.overdueComparisons()) > 0
+	reply.Stale = reply.GetStale() || unread || unpriced || len(d.overdueComparisons()) > 0
 	return reply
 }
 
