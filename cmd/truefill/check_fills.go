@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -85,13 +86,19 @@ func (a *app) checkFills(ctx context.Context, options statement.Options) error {
 	defer progress.erase()
 	options.Progress = progress.show
 	reports, differences := []statement.Report{}, 0
-	for _, account := range accounts {
+	// With several symbols, passing over an account would leave the others unchecked there.
+	lacks := func(err error) bool { return len(options.Symbols) == 1 && errors.Is(err, venue.ErrUnknownSymbol) }
+	err = eachWithSymbol(accounts, lacks, func(account config.Account) error {
 		options.Account = account.Name
 		report, err := a.checkAccount(ctx, c, account, books, options)
 		if err != nil {
 			return fmt.Errorf("account %s: %w", account.Name, err)
 		}
 		reports, differences = append(reports, report), differences+len(report.Differences)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	if progress.erase(); a.json {
 		err = a.printJSON(document{"matches": differences == 0, "accounts": reports})

@@ -74,7 +74,8 @@ func (a *app) positionsCommand() *cobra.Command {
 		var perpetuals []*pb.Perpetual
 		var t trust
 		items, wholes := []extended{}, []extended{}
-		for _, query.Account = range accounts {
+		err := eachWithSymbol(accounts, lacksSymbol, func(account string) error {
+			query.Account = account
 			reply, err := client.Positions(ctx, query)
 			if err != nil {
 				return err
@@ -86,6 +87,10 @@ func (a *app) positionsCommand() *cobra.Command {
 			for _, whole := range reply.GetPerpetuals() {
 				perpetuals, wholes = append(perpetuals, whole), append(wholes, extended{whole, freshness(query.GetAccount(), reply)})
 			}
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 		return a.showVouched("positions", document{"positions": items, "perpetuals": wholes}, len(items)+len(wholes) == 0, t, func() {
 			a.showPositions(positions, len(accounts) > 1)
@@ -128,6 +133,8 @@ func (a *app) showPerpetuals(perpetuals []*pb.Perpetual, withAccount bool) {
 		note := ""
 		if p.GetDisputedSince() != nil {
 			note = "DISPUTED: the venue shows another position, first seen " + ago(p.GetDisputedSince())
+		} else if p.GetVenueQty() != "" && p.GetVenueQty() != p.GetQty() {
+			note = "the venue's figure is from the last pass"
 		}
 		rows = append(rows, []string{
 			p.GetAccount(), p.GetSymbol(), p.GetQty(), cmp.Or(p.GetVenueQty(), "-"), rounded(p.GetEntryPrice()),
@@ -180,7 +187,8 @@ func (a *app) instrumentsCommand() *cobra.Command {
 		Example: "  truefill instruments --symbol BTC-USDT --json",
 	}, query, func(ctx context.Context, client *truefill.Client, accounts []string) error {
 		items, rows := []extended{}, [][]string{{"ACCOUNT", "SYMBOL", "STATUS", "TICK", "LOT", "MIN QTY", "MAX QTY", "MIN NOTIONAL"}}
-		for _, query.Account = range accounts {
+		err := eachWithSymbol(accounts, lacksSymbol, func(account string) error {
+			query.Account = account
 			reply, err := client.Instruments(ctx, query)
 			if err != nil {
 				return err
@@ -195,6 +203,10 @@ func (a *app) instrumentsCommand() *cobra.Command {
 				}
 				items, rows = append(items, extended{i, document{"account": query.GetAccount()}}), append(rows, row)
 			}
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 		if a.json {
 			return a.printJSON(document{"instruments": items})

@@ -29,7 +29,7 @@ func (a *app) cancelAllCommand() *cobra.Command {
 			stops := acrossAccounts(accountsOf(client, f.account), func(account string) (*pb.StopReply, error) {
 				return client.CancelAll(ctx, &pb.CancelAllRequest{Account: account, Strategy: f.strategy, Symbol: f.symbol, DryRun: f.dryRun})
 			})
-			return a.showStops(ctx, client, f, stops, func(s *stop) { a.sayCancels(s) })
+			return a.showStops(ctx, client, f, stopsWithSymbol(stops), func(s *stop) { a.sayCancels(s) })
 		}),
 	}
 	f.add(command, "only this strategy")

@@ -35,7 +35,8 @@ func (a *app) listCommand() *cobra.Command {
 func (a *app) list(ctx context.Context, client *truefill.Client, filter *pb.ListRequest, limit int) error {
 	accounts := accountsOf(client, filter.GetAccount())
 	var orders []*pb.Order
-	for _, filter.Account = range accounts {
+	err := eachWithSymbol(accounts, lacksSymbol, func(account string) error {
+		filter.Account = account
 		before := len(orders)
 		for order, err := range client.List(ctx, filter) {
 			if err != nil {
@@ -45,6 +46,10 @@ func (a *app) list(ctx context.Context, client *truefill.Client, filter *pb.List
 				break
 			}
 		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	if len(accounts) > 1 {
 		slices.SortStableFunc(orders, func(x, y *pb.Order) int { return pb.Time(y.GetCreatedAt()).Compare(pb.Time(x.GetCreatedAt())) })

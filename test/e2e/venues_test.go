@@ -20,6 +20,19 @@ func TestTheDemoOnEveryVenue(t *testing.T) {
 	f.AwaitRows("SELECT account, sum(qty) FROM fills WHERE symbol = 'ETH-USDT-PERP' GROUP BY account ORDER BY account", "sim-bybit\t2", "sim-okx\t2")
 	f.Run("order place --key unnamed --symbol BTC-USDT --side buy --qty 0.01 --json").Exits(0).Has("account=sim")
 
+	// Binance has no perpetuals, which must not keep the other accounts from answering.
+	for command, fields := range map[string]string{
+		"positions":                  "perpetuals.#=2",
+		"instruments":                "instruments.#=2",
+		"order list --open":          "orders.#=2",
+		"order cancel-all --dry-run": "matched=2",
+		"check-fills --since 1h":     "accounts.#=2",
+	} {
+		f.Run(command + " --json --symbol BTC-USDT-PERP").Exits(0).Has(fields)
+		f.Run(command + " --symbol NOPE-USDT").Exits(1).Says("NOPE-USDT")
+	}
+	f.Run("positions --account sim --symbol BTC-USDT-PERP").Exits(1).Says("UNSUPPORTED")
+
 	f.Run("check-venue --account sim-okx --json").Exits(0).Has("ok=true accounts.0.venue=okx").Says("cancelled, by the stream")
 	f.Run("check-venue --account sim-bybit --symbol nope-usdt").Exits(1).Says(`does not list "NOPE-USDT"`)
 	f.Run("panic --watch 100ms --json").Exits(0).Has("accounts.1.canceled.#=1 accounts.2.canceled.#=1")
