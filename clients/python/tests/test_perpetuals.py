@@ -35,6 +35,7 @@ async def test_a_short_is_reduced_funded_and_liquidated(okx):
         placed = await tf.place(Intent("exit", SYMBOL, "buy", qty=1, reduce_only=True))
         order = await tf.wait(placed, timeout=PATIENCE)
         assert (order.status, order.reduce_only, order.origin) == (Status.FILLED, True, None)
+        assert "at market reduce-only, FILLED" in repr(order)
         okx.run("sim", "fund", SYMBOL)
         okx.run("sim", "liquidate", SYMBOL, "--price", "3500")
 

@@ -178,7 +178,7 @@ class Order:
         price = "market" if self.price is None else f"{self.price:f}"
         trigger = f" ({self.trigger} at {self.trigger_price})" if self.trigger else ""
         marks = ", in doubt" * self.in_doubt + ", stale" * self.stale
-        terms = f"{self.side} {size} {self.symbol} at {price}{trigger}"
+        terms = f"{self.side} {size} {self.symbol} at {price}{trigger}" + " reduce-only" * self.reduce_only
         return f"<Order {self.key or self.order_id!r}: {terms}, {self.status}, {self.executed_qty:f} executed{marks}>"
 
 
