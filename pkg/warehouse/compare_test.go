@@ -78,6 +78,18 @@ func TestCompareAgreesHoweverTheRowsWereWritten(t *testing.T) {
 	s.expect("SELECT name FROM system.tables WHERE database = currentDatabase() AND name LIKE 'raw_check%'")
 }
 
+func TestCompareIgnoresRowsThatAreBeingRemoved(t *testing.T) {
+	t.Parallel()
+	l := seal(t, warehousetest.NewMarket(second(0).AsTime()), 2, 4)
+	s := newSite(t)
+	s.project("sim", l, 0)
+	// After a restore the projector removes the position first, and then each table's rows.
+	s.exec("ALTER TABLE raw_progress DROP PARTITION 'sim'")
+	if c := s.compare("sim", l[:1].records); c.Through != 0 || c.Count != 0 {
+		t.Errorf("%+v", c)
+	}
+}
+
 func TestCompareNamesPlantedDifferences(t *testing.T) {
 	t.Parallel()
 	l := seal(t, warehousetest.NewMarket(second(0).AsTime()), 6, 40)

@@ -70,7 +70,8 @@ func (w *Warehouse) compare(ctx context.Context, s survey, tail uint64) (Compari
 	c := Comparison{Through: s.position.GetSeq(), Differences: []Difference{}}
 	c.add(s.misshapen.Count, s.misshapen.Differences...)
 	for _, table := range s.tables {
-		if table.highest > tail {
+		// With no position, the rows are those that the projector is removing, as after a restore.
+		if c.Through > 0 && table.highest > tail {
 			c.add(1, Difference{Table: liveSet.of(table.name), Problem: fmt.Sprintf("a row names record %d, and the ledger ends at %d", table.highest, tail)})
 		}
 		if err := w.compareTable(ctx, s, table, &c); err != nil {
