@@ -112,7 +112,7 @@ func (d *decision) settleAmend(in Report, qty dec.D, price string, happened time
 		return true
 	case in.GetAmendRefusal() != nil && in.GetAmendAttempt() == leg.Resize.Attempt && leg.Resize.awaited():
 		d.resizeRefused(Answer{Action: pb.Resize, Leg: in.Leg, Attempt: leg.Resize.Attempt, Refusal: in.GetAmendRefusal()})
-	case leg.Resize.stopped() && in.GetStatus() != none && !in.GetStatus().Final() && askedAt.Sub(leg.Resize.StartedAt) > AttemptWindow+d.env.LagAllowance:
+	case leg.Resize.stopped() && in.GetSource() == pb.Source_REST && in.GetStatus() != none && !in.GetStatus().Final() && askedAt.Sub(leg.Resize.StartedAt) > AttemptWindow+d.env.LagAllowance:
 		d.note(amendFailed(pb.Refuse(pb.CodeVenueUnavailable, "the venue does not show the new terms, past the deadline and the lag allowance")))
 	}
 	return false
@@ -161,6 +161,8 @@ func (d *decision) current(in Report, qty dec.D, price string) bool {
 	switch {
 	case in.GetStatus().Final(), rest && since > d.env.LagAllowance:
 		return true
+	case d.LiveLeg().VenueStatus.Final(): // The end came with the last terms.
+		return false
 	case newest == nil: // One that we did not place has the terms of whichever report came first.
 		return !d.External || !happened.Before(d.LiveLeg().FactVenueTime)
 	case former: // A repeated push may carry a later time. Two changes may share one.
