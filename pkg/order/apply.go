@@ -16,6 +16,7 @@ import (
 func (o *Order) Apply(e *pb.Event) {
 	at := pb.Time(e.GetRecordedAt())
 	o.Version, o.Status, o.UpdatedAt = e.GetVersion(), e.GetStatus(), at
+	verifiedAt := o.LastVerifiedAt
 
 	switch kind := e.GetKind().(type) {
 	case *pb.Event_Accepted:
@@ -82,6 +83,9 @@ func (o *Order) Apply(e *pb.Event) {
 		o.Anomalies++
 	default:
 		o.applyToAmend(e, at)
+	}
+	if e.GetReadAt() != nil && !o.LastVerifiedAt.Equal(verifiedAt) {
+		o.LastVerifiedAt = later(verifiedAt, pb.Time(e.GetReadAt()))
 	}
 	if o.past != nil {
 		o.past.remember(e, o)

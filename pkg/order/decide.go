@@ -42,7 +42,7 @@ func Decide(o *Order, in Input, env Env) ([]*pb.Event, *pb.Refusal) {
 	if refusal := in.decide(d); refusal != nil {
 		return nil, refusal
 	}
-	if d.Exists() {
+	if d.readAt = nil; d.Exists() {
 		d.advance()
 	}
 	return d.events, nil
@@ -54,6 +54,8 @@ type decision struct {
 	before *past
 	env    Env
 	stamp  *timestamppb.Timestamp
+	// readAt is set for a report that has waited.
+	readAt *timestamppb.Timestamp
 	events []*pb.Event
 	// legs is the memory for Legs, kept from one decision to the next.
 	legs []Leg
@@ -85,7 +87,7 @@ func (d *decision) emit(e *pb.Event) {
 	if d.stamp == nil {
 		d.stamp = pb.At(d.env.Now)
 	}
-	e.OrderId, e.Version, e.RecordedAt = d.ID, d.Version+1, d.stamp
+	e.OrderId, e.Version, e.RecordedAt, e.ReadAt = d.ID, d.Version+1, d.stamp, d.readAt
 	d.Apply(e)
 	d.events = append(d.events, e)
 }

@@ -52,6 +52,9 @@ func CheckReport(report *pb.Report) error {
 }
 
 func (in Report) decide(d *decision) *pb.Refusal {
+	if asked := in.GetReading().GetAskedAt(); asked != nil && d.env.Now.Sub(pb.Time(asked)) > RaceWindow {
+		d.readAt = asked
+	}
 	switch {
 	case d.Exists():
 	case in.Ours:

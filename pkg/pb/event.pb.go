@@ -89,6 +89,8 @@ type Event struct {
 	Transition string `protobuf:"bytes,4,opt,name=transition,proto3" json:"transition,omitempty"`
 	// The order's status after this event.
 	Status Status `protobuf:"varint,5,opt,name=status,proto3,enum=truefill.v1.Status" json:"status,omitempty"`
+	// When the venue's word was read, if it then waited long to be recorded. It vouches for no later moment.
+	ReadAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=read_at,json=readAt,proto3" json:"read_at,omitempty"`
 	// Types that are valid to be assigned to Kind:
 	//
 	//	*Event_Accepted
@@ -207,6 +209,13 @@ func (x *Event) GetStatus() Status {
 		return x.Status
 	}
 	return Status_STATUS_UNSPECIFIED
+}
+
+func (x *Event) GetReadAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ReadAt
+	}
+	return nil
 }
 
 func (x *Event) GetKind() isEvent_Kind {
@@ -2798,7 +2807,7 @@ var File_truefill_v1_event_proto protoreflect.FileDescriptor
 
 const file_truefill_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x17truefill/v1/event.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\xe9\x17\n" +
+	"\x17truefill/v1/event.proto\x12\vtruefill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18truefill/v1/intent.proto\x1a\x1dtruefill/v1/observation.proto\"\x9e\x18\n" +
 	"\x05Event\x12\x19\n" +
 	"\border_id\x18\x01 \x01(\tR\aorderId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\rR\aversion\x12;\n" +
@@ -2808,6 +2817,7 @@ const file_truefill_v1_event_proto_rawDesc = "" +
 	"transition\x18\x04 \x01(\tR\n" +
 	"transition\x12+\n" +
 	"\x06status\x18\x05 \x01(\x0e2\x13.truefill.v1.StatusR\x06status\x123\n" +
+	"\aread_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x06readAt\x123\n" +
 	"\baccepted\x18\n" +
 	" \x01(\v2\x15.truefill.v1.AcceptedH\x00R\baccepted\x12:\n" +
 	"\rexternal_seen\x18\v \x01(\v2\x13.truefill.v1.IntentH\x00R\fexternalSeen\x12?\n" +
@@ -3088,92 +3098,93 @@ var file_truefill_v1_event_proto_goTypes = []any{
 var file_truefill_v1_event_proto_depIdxs = []int32{
 	30, // 0: truefill.v1.Event.recorded_at:type_name -> google.protobuf.Timestamp
 	31, // 1: truefill.v1.Event.status:type_name -> truefill.v1.Status
-	2,  // 2: truefill.v1.Event.accepted:type_name -> truefill.v1.Accepted
-	32, // 3: truefill.v1.Event.external_seen:type_name -> truefill.v1.Intent
-	4,  // 4: truefill.v1.Event.place_started:type_name -> truefill.v1.CallStarted
-	6,  // 5: truefill.v1.Event.place_failed:type_name -> truefill.v1.CallFailed
-	7,  // 6: truefill.v1.Event.place_in_doubt:type_name -> truefill.v1.CallInDoubt
-	8,  // 7: truefill.v1.Event.cancel_requested:type_name -> truefill.v1.CancelRequested
-	4,  // 8: truefill.v1.Event.cancel_started:type_name -> truefill.v1.CallStarted
-	6,  // 9: truefill.v1.Event.cancel_failed:type_name -> truefill.v1.CallFailed
-	7,  // 10: truefill.v1.Event.cancel_in_doubt:type_name -> truefill.v1.CallInDoubt
-	33, // 11: truefill.v1.Event.unplaced:type_name -> truefill.v1.Refusal
-	12, // 12: truefill.v1.Event.reported:type_name -> truefill.v1.VenueFact
-	12, // 13: truefill.v1.Event.traded:type_name -> truefill.v1.VenueFact
-	13, // 14: truefill.v1.Event.rest_ahead:type_name -> truefill.v1.RestLead
-	14, // 15: truefill.v1.Event.disputed:type_name -> truefill.v1.Dispute
-	14, // 16: truefill.v1.Event.dispute_ended:type_name -> truefill.v1.Dispute
-	15, // 17: truefill.v1.Event.corrected:type_name -> truefill.v1.Correction
-	33, // 18: truefill.v1.Event.written_off:type_name -> truefill.v1.Refusal
-	9,  // 19: truefill.v1.Event.amend_requested:type_name -> truefill.v1.AmendRequested
-	4,  // 20: truefill.v1.Event.resize_started:type_name -> truefill.v1.CallStarted
-	6,  // 21: truefill.v1.Event.resize_failed:type_name -> truefill.v1.CallFailed
-	7,  // 22: truefill.v1.Event.resize_in_doubt:type_name -> truefill.v1.CallInDoubt
-	33, // 23: truefill.v1.Event.resize_abandoned:type_name -> truefill.v1.Refusal
-	10, // 24: truefill.v1.Event.leg_opened:type_name -> truefill.v1.LegOpened
-	11, // 25: truefill.v1.Event.amended:type_name -> truefill.v1.Amended
-	33, // 26: truefill.v1.Event.amend_failed:type_name -> truefill.v1.Refusal
-	32, // 27: truefill.v1.Event.recovered:type_name -> truefill.v1.Intent
-	32, // 28: truefill.v1.Event.reclaimed:type_name -> truefill.v1.Intent
-	5,  // 29: truefill.v1.Event.place_accepted:type_name -> truefill.v1.CallAccepted
-	5,  // 30: truefill.v1.Event.cancel_accepted:type_name -> truefill.v1.CallAccepted
-	5,  // 31: truefill.v1.Event.resize_accepted:type_name -> truefill.v1.CallAccepted
-	16, // 32: truefill.v1.Event.anomaly:type_name -> truefill.v1.Anomaly
-	17, // 33: truefill.v1.Event.diverged:type_name -> truefill.v1.Divergence
-	18, // 34: truefill.v1.Event.account_opened:type_name -> truefill.v1.AccountOpened
-	19, // 35: truefill.v1.Event.claimed:type_name -> truefill.v1.Claimed
-	3,  // 36: truefill.v1.Event.refused:type_name -> truefill.v1.Refused
-	20, // 37: truefill.v1.Event.stream_changed:type_name -> truefill.v1.StreamChanged
-	34, // 38: truefill.v1.Event.verified:type_name -> truefill.v1.Verification
-	21, // 39: truefill.v1.Event.parked:type_name -> truefill.v1.Parked
-	22, // 40: truefill.v1.Event.halted:type_name -> truefill.v1.Halt
-	22, // 41: truefill.v1.Event.resumed:type_name -> truefill.v1.Halt
-	23, // 42: truefill.v1.Event.canceled_all:type_name -> truefill.v1.CanceledAll
-	24, // 43: truefill.v1.Event.guarded:type_name -> truefill.v1.Guard
-	25, // 44: truefill.v1.Event.quoted:type_name -> truefill.v1.Quotes
-	28, // 45: truefill.v1.Event.restored:type_name -> truefill.v1.Restored
-	35, // 46: truefill.v1.Event.cash_booked:type_name -> truefill.v1.CashEntry
-	26, // 47: truefill.v1.Event.position_checked:type_name -> truefill.v1.PositionCheck
-	27, // 48: truefill.v1.Event.position_adjusted:type_name -> truefill.v1.PositionAdjustment
-	32, // 49: truefill.v1.Accepted.intent:type_name -> truefill.v1.Intent
-	30, // 50: truefill.v1.Accepted.received_at:type_name -> google.protobuf.Timestamp
-	32, // 51: truefill.v1.Refused.intent:type_name -> truefill.v1.Intent
-	30, // 52: truefill.v1.Refused.received_at:type_name -> google.protobuf.Timestamp
-	33, // 53: truefill.v1.Refused.refusal:type_name -> truefill.v1.Refusal
-	36, // 54: truefill.v1.Refused.amendment:type_name -> truefill.v1.Amendment
-	30, // 55: truefill.v1.CallStarted.signed_at:type_name -> google.protobuf.Timestamp
-	30, // 56: truefill.v1.CallStarted.deadline:type_name -> google.protobuf.Timestamp
-	33, // 57: truefill.v1.CallFailed.refusal:type_name -> truefill.v1.Refusal
-	30, // 58: truefill.v1.CallFailed.retry_at:type_name -> google.protobuf.Timestamp
-	30, // 59: truefill.v1.CancelRequested.received_at:type_name -> google.protobuf.Timestamp
-	36, // 60: truefill.v1.AmendRequested.amendment:type_name -> truefill.v1.Amendment
-	30, // 61: truefill.v1.AmendRequested.received_at:type_name -> google.protobuf.Timestamp
-	30, // 62: truefill.v1.Amended.venue_time:type_name -> google.protobuf.Timestamp
-	37, // 63: truefill.v1.VenueFact.source:type_name -> truefill.v1.Source
-	31, // 64: truefill.v1.VenueFact.venue_status:type_name -> truefill.v1.Status
-	30, // 65: truefill.v1.VenueFact.venue_time:type_name -> google.protobuf.Timestamp
-	38, // 66: truefill.v1.VenueFact.trade:type_name -> truefill.v1.Trade
-	39, // 67: truefill.v1.VenueFact.origin:type_name -> truefill.v1.Origin
-	30, // 68: truefill.v1.RestLead.due_at:type_name -> google.protobuf.Timestamp
-	17, // 69: truefill.v1.RestLead.divergence:type_name -> truefill.v1.Divergence
-	38, // 70: truefill.v1.Correction.voided:type_name -> truefill.v1.Trade
-	31, // 71: truefill.v1.Correction.venue_status:type_name -> truefill.v1.Status
-	37, // 72: truefill.v1.Anomaly.source:type_name -> truefill.v1.Source
-	30, // 73: truefill.v1.AccountOpened.venue_time:type_name -> google.protobuf.Timestamp
-	0,  // 74: truefill.v1.StreamChanged.state:type_name -> truefill.v1.StreamState
-	30, // 75: truefill.v1.Halt.received_at:type_name -> google.protobuf.Timestamp
-	30, // 76: truefill.v1.CanceledAll.received_at:type_name -> google.protobuf.Timestamp
-	29, // 77: truefill.v1.Quotes.by_symbol:type_name -> truefill.v1.Quotes.BySymbolEntry
-	40, // 78: truefill.v1.PositionCheck.venue:type_name -> truefill.v1.VenuePosition
-	30, // 79: truefill.v1.PositionCheck.since:type_name -> google.protobuf.Timestamp
-	30, // 80: truefill.v1.PositionAdjustment.venue_time:type_name -> google.protobuf.Timestamp
-	30, // 81: truefill.v1.Restored.history_ends_at:type_name -> google.protobuf.Timestamp
-	41, // 82: truefill.v1.Quotes.BySymbolEntry.value:type_name -> truefill.v1.Quote
-	83, // [83:83] is the sub-list for method output_type
-	83, // [83:83] is the sub-list for method input_type
-	83, // [83:83] is the sub-list for extension type_name
-	83, // [83:83] is the sub-list for extension extendee
-	0,  // [0:83] is the sub-list for field type_name
+	30, // 2: truefill.v1.Event.read_at:type_name -> google.protobuf.Timestamp
+	2,  // 3: truefill.v1.Event.accepted:type_name -> truefill.v1.Accepted
+	32, // 4: truefill.v1.Event.external_seen:type_name -> truefill.v1.Intent
+	4,  // 5: truefill.v1.Event.place_started:type_name -> truefill.v1.CallStarted
+	6,  // 6: truefill.v1.Event.place_failed:type_name -> truefill.v1.CallFailed
+	7,  // 7: truefill.v1.Event.place_in_doubt:type_name -> truefill.v1.CallInDoubt
+	8,  // 8: truefill.v1.Event.cancel_requested:type_name -> truefill.v1.CancelRequested
+	4,  // 9: truefill.v1.Event.cancel_started:type_name -> truefill.v1.CallStarted
+	6,  // 10: truefill.v1.Event.cancel_failed:type_name -> truefill.v1.CallFailed
+	7,  // 11: truefill.v1.Event.cancel_in_doubt:type_name -> truefill.v1.CallInDoubt
+	33, // 12: truefill.v1.Event.unplaced:type_name -> truefill.v1.Refusal
+	12, // 13: truefill.v1.Event.reported:type_name -> truefill.v1.VenueFact
+	12, // 14: truefill.v1.Event.traded:type_name -> truefill.v1.VenueFact
+	13, // 15: truefill.v1.Event.rest_ahead:type_name -> truefill.v1.RestLead
+	14, // 16: truefill.v1.Event.disputed:type_name -> truefill.v1.Dispute
+	14, // 17: truefill.v1.Event.dispute_ended:type_name -> truefill.v1.Dispute
+	15, // 18: truefill.v1.Event.corrected:type_name -> truefill.v1.Correction
+	33, // 19: truefill.v1.Event.written_off:type_name -> truefill.v1.Refusal
+	9,  // 20: truefill.v1.Event.amend_requested:type_name -> truefill.v1.AmendRequested
+	4,  // 21: truefill.v1.Event.resize_started:type_name -> truefill.v1.CallStarted
+	6,  // 22: truefill.v1.Event.resize_failed:type_name -> truefill.v1.CallFailed
+	7,  // 23: truefill.v1.Event.resize_in_doubt:type_name -> truefill.v1.CallInDoubt
+	33, // 24: truefill.v1.Event.resize_abandoned:type_name -> truefill.v1.Refusal
+	10, // 25: truefill.v1.Event.leg_opened:type_name -> truefill.v1.LegOpened
+	11, // 26: truefill.v1.Event.amended:type_name -> truefill.v1.Amended
+	33, // 27: truefill.v1.Event.amend_failed:type_name -> truefill.v1.Refusal
+	32, // 28: truefill.v1.Event.recovered:type_name -> truefill.v1.Intent
+	32, // 29: truefill.v1.Event.reclaimed:type_name -> truefill.v1.Intent
+	5,  // 30: truefill.v1.Event.place_accepted:type_name -> truefill.v1.CallAccepted
+	5,  // 31: truefill.v1.Event.cancel_accepted:type_name -> truefill.v1.CallAccepted
+	5,  // 32: truefill.v1.Event.resize_accepted:type_name -> truefill.v1.CallAccepted
+	16, // 33: truefill.v1.Event.anomaly:type_name -> truefill.v1.Anomaly
+	17, // 34: truefill.v1.Event.diverged:type_name -> truefill.v1.Divergence
+	18, // 35: truefill.v1.Event.account_opened:type_name -> truefill.v1.AccountOpened
+	19, // 36: truefill.v1.Event.claimed:type_name -> truefill.v1.Claimed
+	3,  // 37: truefill.v1.Event.refused:type_name -> truefill.v1.Refused
+	20, // 38: truefill.v1.Event.stream_changed:type_name -> truefill.v1.StreamChanged
+	34, // 39: truefill.v1.Event.verified:type_name -> truefill.v1.Verification
+	21, // 40: truefill.v1.Event.parked:type_name -> truefill.v1.Parked
+	22, // 41: truefill.v1.Event.halted:type_name -> truefill.v1.Halt
+	22, // 42: truefill.v1.Event.resumed:type_name -> truefill.v1.Halt
+	23, // 43: truefill.v1.Event.canceled_all:type_name -> truefill.v1.CanceledAll
+	24, // 44: truefill.v1.Event.guarded:type_name -> truefill.v1.Guard
+	25, // 45: truefill.v1.Event.quoted:type_name -> truefill.v1.Quotes
+	28, // 46: truefill.v1.Event.restored:type_name -> truefill.v1.Restored
+	35, // 47: truefill.v1.Event.cash_booked:type_name -> truefill.v1.CashEntry
+	26, // 48: truefill.v1.Event.position_checked:type_name -> truefill.v1.PositionCheck
+	27, // 49: truefill.v1.Event.position_adjusted:type_name -> truefill.v1.PositionAdjustment
+	32, // 50: truefill.v1.Accepted.intent:type_name -> truefill.v1.Intent
+	30, // 51: truefill.v1.Accepted.received_at:type_name -> google.protobuf.Timestamp
+	32, // 52: truefill.v1.Refused.intent:type_name -> truefill.v1.Intent
+	30, // 53: truefill.v1.Refused.received_at:type_name -> google.protobuf.Timestamp
+	33, // 54: truefill.v1.Refused.refusal:type_name -> truefill.v1.Refusal
+	36, // 55: truefill.v1.Refused.amendment:type_name -> truefill.v1.Amendment
+	30, // 56: truefill.v1.CallStarted.signed_at:type_name -> google.protobuf.Timestamp
+	30, // 57: truefill.v1.CallStarted.deadline:type_name -> google.protobuf.Timestamp
+	33, // 58: truefill.v1.CallFailed.refusal:type_name -> truefill.v1.Refusal
+	30, // 59: truefill.v1.CallFailed.retry_at:type_name -> google.protobuf.Timestamp
+	30, // 60: truefill.v1.CancelRequested.received_at:type_name -> google.protobuf.Timestamp
+	36, // 61: truefill.v1.AmendRequested.amendment:type_name -> truefill.v1.Amendment
+	30, // 62: truefill.v1.AmendRequested.received_at:type_name -> google.protobuf.Timestamp
+	30, // 63: truefill.v1.Amended.venue_time:type_name -> google.protobuf.Timestamp
+	37, // 64: truefill.v1.VenueFact.source:type_name -> truefill.v1.Source
+	31, // 65: truefill.v1.VenueFact.venue_status:type_name -> truefill.v1.Status
+	30, // 66: truefill.v1.VenueFact.venue_time:type_name -> google.protobuf.Timestamp
+	38, // 67: truefill.v1.VenueFact.trade:type_name -> truefill.v1.Trade
+	39, // 68: truefill.v1.VenueFact.origin:type_name -> truefill.v1.Origin
+	30, // 69: truefill.v1.RestLead.due_at:type_name -> google.protobuf.Timestamp
+	17, // 70: truefill.v1.RestLead.divergence:type_name -> truefill.v1.Divergence
+	38, // 71: truefill.v1.Correction.voided:type_name -> truefill.v1.Trade
+	31, // 72: truefill.v1.Correction.venue_status:type_name -> truefill.v1.Status
+	37, // 73: truefill.v1.Anomaly.source:type_name -> truefill.v1.Source
+	30, // 74: truefill.v1.AccountOpened.venue_time:type_name -> google.protobuf.Timestamp
+	0,  // 75: truefill.v1.StreamChanged.state:type_name -> truefill.v1.StreamState
+	30, // 76: truefill.v1.Halt.received_at:type_name -> google.protobuf.Timestamp
+	30, // 77: truefill.v1.CanceledAll.received_at:type_name -> google.protobuf.Timestamp
+	29, // 78: truefill.v1.Quotes.by_symbol:type_name -> truefill.v1.Quotes.BySymbolEntry
+	40, // 79: truefill.v1.PositionCheck.venue:type_name -> truefill.v1.VenuePosition
+	30, // 80: truefill.v1.PositionCheck.since:type_name -> google.protobuf.Timestamp
+	30, // 81: truefill.v1.PositionAdjustment.venue_time:type_name -> google.protobuf.Timestamp
+	30, // 82: truefill.v1.Restored.history_ends_at:type_name -> google.protobuf.Timestamp
+	41, // 83: truefill.v1.Quotes.BySymbolEntry.value:type_name -> truefill.v1.Quote
+	84, // [84:84] is the sub-list for method output_type
+	84, // [84:84] is the sub-list for method input_type
+	84, // [84:84] is the sub-list for extension type_name
+	84, // [84:84] is the sub-list for extension extendee
+	0,  // [0:84] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_event_proto_init() }

@@ -380,7 +380,7 @@ type Report struct {
 	// Where the venue echoes an amend's id: the attempt whose result this is, and why it failed, if it did.
 	AmendAttempt uint32   `protobuf:"varint,25,opt,name=amend_attempt,json=amendAttempt,proto3" json:"amend_attempt,omitempty"`
 	AmendRefusal *Refusal `protobuf:"bytes,26,opt,name=amend_refusal,json=amendRefusal,proto3" json:"amend_refusal,omitempty"`
-	// Set by the reconciler.
+	// Set by the reconciler, and by the fsm on a stream event that waited in the inbox.
 	Reading *Reading `protobuf:"bytes,18,opt,name=reading,proto3" json:"reading,omitempty"`
 	// When the venue created the order, if it says.
 	VenueCreatedAt *timestamppb.Timestamp `protobuf:"bytes,19,opt,name=venue_created_at,json=venueCreatedAt,proto3" json:"venue_created_at,omitempty"`

@@ -152,7 +152,7 @@ func (s *stream) Unreadable(message *pb.Unreadable) {
 }
 
 func (s *stream) forward(orderID string, envelope *pb.Envelope) {
-	if s.toInbox(orderID, envelope) != nil {
+	if envelope.ReceivedAt = pb.At(time.Now()); s.toInbox(orderID, envelope) != nil {
 		s.markLoss()
 	}
 }

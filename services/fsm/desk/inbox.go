@@ -66,7 +66,11 @@ func (d *Desk) handle(envelope *pb.Envelope) {
 	case *pb.Envelope_Marker:
 		d.reply(envelope, &pb.OrderReply{})
 	case *pb.Envelope_Reports:
+		waited := envelope.GetReceivedAt() != nil && d.env.Now.Sub(pb.Time(envelope.GetReceivedAt())) > order.RaceWindow
 		for _, report := range body.Reports.GetReports() {
+			if waited && report.GetReading() == nil {
+				report.Reading = &pb.Reading{AskedAt: envelope.GetReceivedAt()}
+			}
 			d.report(report)
 		}
 	case *pb.Envelope_Absence:

@@ -116,7 +116,7 @@ func (d *Desk) outdated(report *pb.Report) bool {
 	if report.GetStatus() != pb.Status_WORKING || len(report.GetTrades()) > 0 {
 		return false
 	}
-	if askedAt := report.GetReading().GetAskedAt(); askedAt != nil {
+	if askedAt := report.GetReading().GetAskedAt(); report.GetSource() == pb.Source_REST && askedAt != nil {
 		return d.env.Now.Sub(pb.Time(askedAt)) > d.settings.StaleAfter()
 	}
 	// The pass that follows a backlog looks its orders up, unless the venue has forgotten them.

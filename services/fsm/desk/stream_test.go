@@ -2,6 +2,7 @@ package desk
 
 import (
 	"testing"
+	"time"
 
 	"github.com/truefill/truefill/pkg/pb"
 )
@@ -18,6 +19,24 @@ func TestAPassIsRecordedOnlyWithoutAnInboxGap(t *testing.T) {
 			if recorded := b.book.Account.GetLastVerifiedAt() != nil; recorded != want {
 				t.Errorf("session %q, pass as message %d: recorded is %t", session, seq, recorded)
 			}
+		}
+	}
+}
+
+func TestAReportThatWaitedVouchesOnlyForWhenItWasRead(t *testing.T) {
+	for _, source := range []pb.Source{pb.Source_STREAM, pb.Source_REST} {
+		b := newBench(t)
+		b.try(b.intent("k"), "PENDING_NEW")
+		sent, readAt := b.sent[0], b.now
+		report := &pb.Report{Source: source, Symbol: sent.Terms.GetSymbol(), VenueOrderId: "1", ClientOrderId: sent.ClientOrderID, Status: pb.Status_WORKING, CumQty: "0"}
+		if source == pb.Source_REST {
+			report.Reading = &pb.Reading{AskedAt: pb.At(readAt)}
+		}
+		envelope := b.stamp(&pb.Envelope{Body: &pb.Envelope_Reports{Reports: &pb.Reports{Reports: []*pb.Report{report}}}})
+		b.wait(time.Minute)
+		b.deliver(envelope)
+		if entry := b.book.Get(sent.OrderID); entry.Status != pb.Status_WORKING || entry.LastVerifiedAt.Sub(readAt).Abs() > time.Second {
+			t.Errorf("from %s: it is %s, verified %s after the reading", source, entry.Status, entry.LastVerifiedAt.Sub(readAt))
 		}
 	}
 }
