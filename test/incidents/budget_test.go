@@ -53,6 +53,9 @@ func TestTwoThousandOrdersReconcileWithinTheLimits(t *testing.T) {
 		}
 		return err
 	})
+	if !r.habits.weighs { // Such a venue may not tell a new process what the last one spent, so its window has to pass.
+		time.Sleep(2 * time.Second)
+	}
 	began := time.Now()
 	r.run(theIngest)
 	r.awaitStream(pb.StreamState_VERIFYING)
