@@ -1,12 +1,14 @@
 package truefill
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/pb"
@@ -81,13 +83,22 @@ func (c *Client) encode(ctx context.Context, account string, request bus.Marshal
 	case *pb.Amendment:
 		return merged(request, &pb.Amendment{SendBy: sendBy})
 	}
-	batch := proto.CloneOf(request.(*pb.PlaceBatchRequest))
+	return batchWith(request.(*pb.PlaceBatchRequest), sendBy)
+}
+
+// batchWith encodes a batch with a send-by time in each intent that lacks one. It leaves the caller's intents alone.
+func batchWith(batch *pb.PlaceBatchRequest, sendBy *timestamppb.Timestamp) ([]byte, error) {
+	intents := batch.ProtoReflect().Descriptor().Fields().ByName("intents").Number()
+	data, err := (&pb.PlaceBatchRequest{Account: batch.GetAccount(), Strategy: batch.GetStrategy()}).MarshalVT()
 	for _, intent := range batch.GetIntents() {
+		var addition pb.Intent
 		if intent.GetSendBy() == nil {
-			intent.SendBy = sendBy
+			addition.SendBy = sendBy
 		}
+		encoded, itsErr := merged(intent, &addition)
+		data, err = protowire.AppendBytes(protowire.AppendTag(data, intents, protowire.BytesType), encoded), cmp.Or(err, itsErr)
 	}
-	return batch.MarshalVT()
+	return data, err
 }
 
 func lacksSendBy(request bus.Marshaler) bool {

@@ -62,7 +62,7 @@ func (c *Client) accountStatus(ctx context.Context, name string) AccountStatus {
 	var fsm, ingest, projector error
 	var asking sync.WaitGroup
 	asking.Go(func() { fsm = c.ask(ctx, bus.Status.Subject(name, c.strategy), nil, tryTimeout, status.Books) })
-	asking.Go(func() { ingest = c.ask(ctx, bus.Ping.Subject(name, c.strategy), nil, tryTimeout, anyAnswer{}) })
+	asking.Go(func() { ingest = c.ask(ctx, bus.Ping.Subject(name, c.strategy), nil, tryTimeout, &pb.Pong{}) })
 	asking.Go(func() {
 		projector = c.ask(ctx, bus.Projection.Subject(name, c.strategy), nil, tryTimeout, status.Projection)
 	})
@@ -117,8 +117,3 @@ func (c *Client) awaitProjection(ctx context.Context, account string, seq uint64
 		retry.Sleep(ctx, 20*time.Millisecond)
 	}
 }
-
-type anyAnswer struct{}
-
-func (anyAnswer) UnmarshalVT([]byte) error       { return nil }
-func (anyAnswer) UnmarshalVTUnsafe([]byte) error { return nil }

@@ -1,10 +1,10 @@
 package truefill
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -144,16 +144,23 @@ func (c *Client) feed(account string) (*feed, error) {
 }
 
 func (f *feed) deliver(message *nats.Msg) {
-	orderID := message.Subject[strings.LastIndexByte(message.Subject, '.')+1:]
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	waiters := f.waiters[orderID]
+	for update := range pb.EachUpdate(message.Data) {
+		if orderID, order := pb.OrderIn(update); len(orderID) > 0 {
+			f.pass(orderID, order)
+		}
+	}
+}
+
+func (f *feed) pass(orderID, order []byte) {
+	waiters := f.waiters[string(orderID)]
 	for _, waiter := range waiters {
 		select {
 		case <-waiter: // Each update holds the whole order, so only the newest matters.
 		default:
 		}
-		waiter <- message.Data
+		waiter <- order
 	}
 	if len(waiters) > 0 {
 		return
@@ -162,7 +169,7 @@ func (f *feed) deliver(message *nats.Msg) {
 		clear(f.older)
 		f.recent, f.older = f.older, f.recent
 	}
-	f.recent[orderID] = message.Data
+	f.recent[string(orderID)] = bytes.Clone(order) // It would keep a whole burst alive.
 }
 
 func (f *feed) join(orderID string) chan []byte {

@@ -22,6 +22,7 @@ type Book struct {
 	orders   map[string]*Entry
 	archive  Archive
 	changes  Changes
+	updates  updates
 	spare    []*Entry
 	ranking  ranking
 	holdings holdings

@@ -9,6 +9,9 @@ import (
 // Any is the reserved subject token: every strategy, or the account as a whole.
 const Any = "_"
 
+// BurstFrom orders' news, ready at one moment, is a burst. It shares a message, whose subject has Any in place of an order ID.
+const BurstFrom = 8
+
 // Verb is one call of the request/reply API. Bodies are protobuf or JSON, and a reply is in the form of its request.
 type Verb string
 
@@ -99,7 +102,7 @@ func StopSubject(account, orderID string) string { return InboxSubject(account, 
 // IsStop reports whether a subject is a StopSubject.
 func IsStop(subject string) bool { return strings.HasSuffix(subject, stopSuffix) }
 
-// FeedSubject carries the Updates of one order, or of the account with Any for both.
+// FeedSubject carries the Updates of one order. With Any in its place they are a burst, or account events.
 func FeedSubject(account, strategy, orderID string) string {
 	return "orders." + account + "." + strategy + "." + orderID
 }

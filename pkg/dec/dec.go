@@ -42,7 +42,7 @@ func Parse(text string) (D, error) {
 // Plain reads an amount in the form that is stored, and reports whether text is one.
 func Plain(text string) (D, bool) {
 	d, err := udecimal.Parse(text)
-	if err != nil || d.Prec() > MaxPlaces || !d.Abs().LessThan(limit) {
+	if err != nil || d.Prec() > MaxPlaces || (len(text) > MaxWholeDigits && !d.Abs().LessThan(limit)) {
 		return D{}, false
 	}
 	return d, true

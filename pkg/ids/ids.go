@@ -50,7 +50,9 @@ func External(account, symbol, venueOrderID string) string {
 
 func derive(prefix, account, scope, name string) string {
 	// Only the last part can hold a NUL, so the joined form is unambiguous.
-	sum := sha256.Sum256([]byte(account + "\x00" + scope + "\x00" + name))
+	joined := append(make([]byte, 0, 256), account...)
+	joined = append(append(joined, 0), scope...)
+	sum := sha256.Sum256(append(append(joined, 0), name...))
 	var buffer [32]byte
 	return string(encoding.AppendEncode(append(buffer[:0], prefix...), sum[:14])[:orderIDLength])
 }
@@ -77,8 +79,20 @@ func ParseClient(prefix, clientOrderID string) (orderID string, leg uint32, ours
 
 // IsOrder reports whether text has the form of an order ID.
 func IsOrder(text string) bool {
-	return len(text) == orderIDLength && strings.Trim(text, alphabet) == ""
+	for _, c := range []byte(text) {
+		if !inAlphabet[c] {
+			return false
+		}
+	}
+	return len(text) == orderIDLength
 }
+
+var inAlphabet = func() (in [256]bool) {
+	for _, c := range alphabet {
+		in[c] = true
+	}
+	return in
+}()
 
 // ForVenueOrder is the ID that a venue order has on the face of it: ours by its
 // client id, or else external.

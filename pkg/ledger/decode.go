@@ -3,52 +3,55 @@ package ledger
 import (
 	"bytes"
 	"crypto/sha256"
+	"hash/maphash"
 	"sync"
 	"weak"
-
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/truefill/truefill/pkg/pb"
 )
 
-// decoding is what the bytes with one hash decode to.
+// decoding is what a record's bytes come to.
 type decoding struct {
-	hash   [sha256.Size]byte
+	raw    []byte
 	once   sync.Once
-	record pb.Record
+	hash   []byte
+	record *pb.Record
 	err    error
 }
 
-// decode gives each event a copy of its own bytes for its strings to point into. An
-// order that stays open then keeps its own events alive, and not their whole records.
-func (d *decoding) decode(raw []byte) *decoding {
+// decode lets an order that stays open keep its own events alive, and not their whole records.
+func (d *decoding) decode() *decoding {
 	d.once.Do(func() {
-		for len(raw) > 0 && d.err == nil {
-			_, _, size := protowire.ConsumeField(raw)
-			if d.err = protowire.ParseError(size); d.err == nil {
-				d.err, raw = pb.Adopt(bytes.Clone(raw[:size]), &d.record), raw[size:]
-			}
-		}
+		d.hash, d.record = hash(d.raw), &pb.Record{}
+		d.err = pb.DecodeApart(d.raw, d.record)
 	})
 	return d
 }
 
-// lately lets the followers in one process, who all get a record at about the same
-// time, decode it once. It keeps no record alive.
-var lately struct {
+// lately holds the records that this process has just written or read. Its followers all get a record at about the
+// same time, and so decode it once, or not at all if the writer is among them. It keeps no record alive.
+var lately = struct {
 	sync.Mutex
-	byHash [256]weak.Pointer[decoding]
-}
+	seed  maphash.Seed
+	slots [256]weak.Pointer[decoding]
+}{seed: maphash.MakeSeed()}
 
-func decodeShared(raw []byte) *decoding {
-	hash := sha256.Sum256(raw)
+// shared returns the one decoding of these bytes, which must never change.
+func shared(raw []byte) *decoding {
+	const head = sha256.Size + 16 // A record starts with its sequence and the hash before it.
+	slot := &lately.slots[byte(maphash.Bytes(lately.seed, raw[:min(len(raw), head)]))]
 	lately.Lock()
-	slot := &lately.byHash[hash[0]]
+	defer lately.Unlock()
 	d := slot.Value()
-	if d == nil || d.hash != hash {
-		d = &decoding{hash: hash}
+	if d == nil || !bytes.Equal(d.raw, raw) {
+		d = &decoding{raw: raw}
 		*slot = weak.Make(d)
 	}
-	lately.Unlock()
-	return d.decode(raw)
+	return d
+}
+
+// offer tells the followers what the bytes were made from.
+func offer(raw []byte, record *pb.Record, at *pb.Position) {
+	d := shared(raw)
+	d.once.Do(func() { d.hash, d.record = at.GetHash(), record })
 }

@@ -71,7 +71,7 @@ type Handler func(record *pb.Record, at *pb.Position) error
 // ctx ends, the connection breaks or handle fails. Followers share a record, so none may change it.
 func (l *Ledger) Follow(ctx context.Context, from *pb.Position, handle Handler) error {
 	return l.conn.Consume(ctx, l.Stream, "", from.GetSeq(), func(message bus.Message) error {
-		record, at, err := decodeShared(message.Data).after(from)
+		record, at, err := shared(message.Data).decode().after(from)
 		if err != nil {
 			return fmt.Errorf("account %s: %w", l.account, err)
 		}
@@ -143,11 +143,13 @@ func Subject(account string, record *pb.Record) string {
 // Append stores record as the successor of previous, and returns its position
 // once it is on disk. Only one append may be in flight, or the fence would not
 // hold. After any other error than ErrFenced the record may have been stored.
+// Followers may share the record, so nothing in it may change again.
 func (l *Ledger) Append(ctx context.Context, record *pb.Record, previous *pb.Position) (*pb.Position, error) {
 	raw, at, err := Seal(record, previous)
 	if err != nil {
 		return nil, err
 	}
+	offer(raw, record, at)
 	subject := Subject(l.account, record)
 	breaks, began := l.conn.Breaks(), time.Now()
 	for attempt := 1; ; attempt++ {

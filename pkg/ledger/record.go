@@ -30,13 +30,12 @@ func Seal(record *pb.Record, previous *pb.Position) ([]byte, *pb.Position, error
 
 // Open decodes the record that follows previous, and returns its position.
 func Open(raw []byte, previous *pb.Position) (*pb.Record, *pb.Position, error) {
-	d := &decoding{hash: sha256.Sum256(raw)}
-	return d.decode(raw).after(previous)
+	return (&decoding{raw: raw}).decode().after(previous)
 }
 
 // after returns the record and its position, if it is the one that follows previous.
 func (d *decoding) after(previous *pb.Position) (*pb.Record, *pb.Position, error) {
-	record, decodeErr, seq := &d.record, d.err, previous.GetSeq()+1
+	record, decodeErr, seq := d.record, d.err, previous.GetSeq()+1
 	var err error
 	switch {
 	case record.GetFormatVersion() > FormatVersion:
@@ -48,7 +47,7 @@ func (d *decoding) after(previous *pb.Position) (*pb.Record, *pb.Position, error
 	case !bytes.Equal(record.GetPreviousHash(), previous.GetHash()):
 		err = fmt.Errorf("%w: record %d is not the one that record %d was written after", ErrBroken, seq-1, seq)
 	default:
-		return record, after(previous, bytes.Clone(d.hash[:])), nil
+		return record, after(previous, d.hash), nil
 	}
 	return nil, nil, retry.Fatal(err)
 }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 
 	"github.com/truefill/truefill/pkg/access"
 )
@@ -140,6 +141,12 @@ func (o Options) config(door *doorman) (*server.Options, error) {
 
 // URL is the server's address, without credentials.
 func (s *Server) URL() string { return "nats://" + s.address.String() }
+
+// InProcess is a nats.Option for a client in this process. Its connection crosses no socket, and so needs no TLS.
+func (s *Server) InProcess(options *nats.Options) error {
+	options.InProcessServer, options.CustomDialer, options.Secure, options.TLSConfig = s.server, nil, false, nil
+	return nil
+}
 
 // Port is the port that the server listens on.
 func (s *Server) Port() int { return int(s.address.Port()) }

@@ -161,6 +161,9 @@ func (l *Leg) FillsComplete() bool { return !l.TradedQty.LessThan(l.CumQty) }
 
 // Executed is the quantity executed over all legs.
 func (o *Order) Executed() dec.D {
+	if len(o.Legs) == 1 {
+		return o.Legs[0].Executed()
+	}
 	var sum dec.D
 	for i := range o.Legs {
 		sum = sum.Add(o.Legs[i].Executed())
@@ -197,6 +200,10 @@ func (o *Order) Overfilled() bool { return o.Qty.IsPos() && o.Executed().Greater
 // AvgPrice is the volume-weighted price of all that was executed. It is unknown
 // with nothing executed, or while missing trades have no cumulative value.
 func (o *Order) AvgPrice() (price dec.D, known bool) {
+	executed := o.Executed()
+	if executed.IsZero() {
+		return dec.D{}, false
+	}
 	var quote dec.D
 	for i := range o.Legs {
 		switch leg := &o.Legs[i]; {
@@ -208,7 +215,7 @@ func (o *Order) AvgPrice() (price dec.D, known bool) {
 			return dec.D{}, false
 		}
 	}
-	price, err := quote.Div(o.Executed())
+	price, err := quote.Div(executed)
 	// Div cuts at one place more, so it cannot tell a tie from just above one: only halves up is exact.
 	return price.RoundHAZ(dec.MaxPlaces), err == nil
 }

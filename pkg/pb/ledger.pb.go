@@ -418,7 +418,7 @@ func (x *CostBasis) GetLots() []*CostBasis_Lot {
 	return nil
 }
 
-// Update is one message of the ORDERS feed.
+// Update is one step of the feed.
 type Update struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The ledger record that these events are in.
@@ -500,6 +500,52 @@ func (x *Update) GetLedgerIncarnation() string {
 	return ""
 }
 
+// Updates is one message of the ORDERS stream: neighbouring updates of one record, for one audience.
+type Updates struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its number is the one in FeedPage, so that the same bytes serve both.
+	Updates       []*Update `protobuf:"bytes,3,rep,name=updates,proto3" json:"updates,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Updates) Reset() {
+	*x = Updates{}
+	mi := &file_truefill_v1_ledger_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Updates) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Updates) ProtoMessage() {}
+
+func (x *Updates) ProtoReflect() protoreflect.Message {
+	mi := &file_truefill_v1_ledger_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Updates.ProtoReflect.Descriptor instead.
+func (*Updates) Descriptor() ([]byte, []int) {
+	return file_truefill_v1_ledger_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Updates) GetUpdates() []*Update {
+	if x != nil {
+		return x.Updates
+	}
+	return nil
+}
+
 type CostBasis_Lot struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	OrderId string                 `protobuf:"bytes,1,opt,name=order_id,json=orderId,proto3" json:"order_id,omitempty"`
@@ -514,7 +560,7 @@ type CostBasis_Lot struct {
 
 func (x *CostBasis_Lot) Reset() {
 	*x = CostBasis_Lot{}
-	mi := &file_truefill_v1_ledger_proto_msgTypes[6]
+	mi := &file_truefill_v1_ledger_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -526,7 +572,7 @@ func (x *CostBasis_Lot) String() string {
 func (*CostBasis_Lot) ProtoMessage() {}
 
 func (x *CostBasis_Lot) ProtoReflect() protoreflect.Message {
-	mi := &file_truefill_v1_ledger_proto_msgTypes[6]
+	mi := &file_truefill_v1_ledger_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -625,7 +671,9 @@ const file_truefill_v1_ledger_proto_rawDesc = "" +
 	"\x05index\x18\x02 \x01(\rR\x05index\x12*\n" +
 	"\x06events\x18\x03 \x03(\v2\x12.truefill.v1.EventR\x06events\x12(\n" +
 	"\x05order\x18\x04 \x01(\v2\x12.truefill.v1.OrderR\x05order\x12-\n" +
-	"\x12ledger_incarnation\x18\x05 \x01(\tR\x11ledgerIncarnationB%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
+	"\x12ledger_incarnation\x18\x05 \x01(\tR\x11ledgerIncarnation\"8\n" +
+	"\aUpdates\x12-\n" +
+	"\aupdates\x18\x03 \x03(\v2\x13.truefill.v1.UpdateR\aupdatesB%Z#github.com/truefill/truefill/pkg/pbb\x06proto3"
 
 var (
 	file_truefill_v1_ledger_proto_rawDescOnce sync.Once
@@ -639,7 +687,7 @@ func file_truefill_v1_ledger_proto_rawDescGZIP() []byte {
 	return file_truefill_v1_ledger_proto_rawDescData
 }
 
-var file_truefill_v1_ledger_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_truefill_v1_ledger_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_truefill_v1_ledger_proto_goTypes = []any{
 	(*Record)(nil),                // 0: truefill.v1.Record
 	(*Position)(nil),              // 1: truefill.v1.Position
@@ -647,33 +695,35 @@ var file_truefill_v1_ledger_proto_goTypes = []any{
 	(*Snapshot)(nil),              // 3: truefill.v1.Snapshot
 	(*CostBasis)(nil),             // 4: truefill.v1.CostBasis
 	(*Update)(nil),                // 5: truefill.v1.Update
-	(*CostBasis_Lot)(nil),         // 6: truefill.v1.CostBasis.Lot
-	(*Event)(nil),                 // 7: truefill.v1.Event
-	(*Order)(nil),                 // 8: truefill.v1.Order
-	(*Account)(nil),               // 9: truefill.v1.Account
-	(*Holding)(nil),               // 10: truefill.v1.Holding
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*Updates)(nil),               // 6: truefill.v1.Updates
+	(*CostBasis_Lot)(nil),         // 7: truefill.v1.CostBasis.Lot
+	(*Event)(nil),                 // 8: truefill.v1.Event
+	(*Order)(nil),                 // 9: truefill.v1.Order
+	(*Account)(nil),               // 10: truefill.v1.Account
+	(*Holding)(nil),               // 11: truefill.v1.Holding
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
 }
 var file_truefill_v1_ledger_proto_depIdxs = []int32{
 	1,  // 0: truefill.v1.Record.inbox:type_name -> truefill.v1.Position
-	7,  // 1: truefill.v1.Record.events:type_name -> truefill.v1.Event
-	8,  // 2: truefill.v1.Record.recalled:type_name -> truefill.v1.Order
-	7,  // 3: truefill.v1.History.events:type_name -> truefill.v1.Event
+	8,  // 1: truefill.v1.Record.events:type_name -> truefill.v1.Event
+	9,  // 2: truefill.v1.Record.recalled:type_name -> truefill.v1.Order
+	8,  // 3: truefill.v1.History.events:type_name -> truefill.v1.Event
 	1,  // 4: truefill.v1.Snapshot.position:type_name -> truefill.v1.Position
 	1,  // 5: truefill.v1.Snapshot.inbox:type_name -> truefill.v1.Position
-	9,  // 6: truefill.v1.Snapshot.account:type_name -> truefill.v1.Account
-	10, // 7: truefill.v1.Snapshot.holdings:type_name -> truefill.v1.Holding
+	10, // 6: truefill.v1.Snapshot.account:type_name -> truefill.v1.Account
+	11, // 7: truefill.v1.Snapshot.holdings:type_name -> truefill.v1.Holding
 	4,  // 8: truefill.v1.Snapshot.costs:type_name -> truefill.v1.CostBasis
-	11, // 9: truefill.v1.CostBasis.through:type_name -> google.protobuf.Timestamp
-	6,  // 10: truefill.v1.CostBasis.lots:type_name -> truefill.v1.CostBasis.Lot
-	7,  // 11: truefill.v1.Update.events:type_name -> truefill.v1.Event
-	8,  // 12: truefill.v1.Update.order:type_name -> truefill.v1.Order
-	11, // 13: truefill.v1.CostBasis.Lot.venue_time:type_name -> google.protobuf.Timestamp
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	12, // 9: truefill.v1.CostBasis.through:type_name -> google.protobuf.Timestamp
+	7,  // 10: truefill.v1.CostBasis.lots:type_name -> truefill.v1.CostBasis.Lot
+	8,  // 11: truefill.v1.Update.events:type_name -> truefill.v1.Event
+	9,  // 12: truefill.v1.Update.order:type_name -> truefill.v1.Order
+	5,  // 13: truefill.v1.Updates.updates:type_name -> truefill.v1.Update
+	12, // 14: truefill.v1.CostBasis.Lot.venue_time:type_name -> google.protobuf.Timestamp
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_truefill_v1_ledger_proto_init() }
@@ -689,7 +739,7 @@ func file_truefill_v1_ledger_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_truefill_v1_ledger_proto_rawDesc), len(file_truefill_v1_ledger_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

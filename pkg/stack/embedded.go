@@ -45,6 +45,7 @@ func (p *process) startNATS() error {
 	if err != nil {
 		return err
 	}
+	p.ownNATS = server
 	p.onStop(server.Close)
 	return p.Dir.Update(func(i *datadir.Instance) {
 		i.Ports[string(datadir.NATS)], i.Endpoints[string(datadir.NATS)] = server.Port(), p.endpoint

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -50,6 +51,9 @@ func (p *process) dial(ctx context.Context, name string) (conn *bus.Conn, err er
 		url, options, err := p.natsLogin()
 		if err != nil {
 			return errors.Is(err, datadir.ErrNotRunning), err
+		}
+		if p.ownNATS != nil && os.Getenv("XTCP") == "" {
+			options = append(options, p.ownNATS.InProcess)
 		}
 		conn, err = bus.Connect(url, name, log, options...)
 		return !errors.Is(err, nats.ErrAuthorization), err

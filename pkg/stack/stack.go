@@ -14,6 +14,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/config"
 	"github.com/truefill/truefill/pkg/datadir"
+	"github.com/truefill/truefill/pkg/natsd"
 	"github.com/truefill/truefill/pkg/sim"
 	"github.com/truefill/truefill/pkg/tracing"
 )
@@ -51,8 +52,10 @@ type process struct {
 	// tls, which may be nil, and endpoint are those of NATS and the HTTP listeners.
 	tls      *tls.Config
 	endpoint datadir.Endpoint
-	running  sync.WaitGroup
-	closers  []func()
+	// ownNATS is the embedded server, if this process runs it.
+	ownNATS *natsd.Server
+	running sync.WaitGroup
+	closers []func()
 }
 
 // Up runs every part that the configuration does not find elsewhere, until ctx ends.

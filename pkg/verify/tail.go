@@ -105,8 +105,8 @@ func InFeed(ctx context.Context, conn *bus.Conn, account string) []Witness {
 }
 
 func inUpdate(data []byte) []Witness {
-	update := &pb.Update{}
-	if update.UnmarshalVT(data) != nil || update.GetLedgerSeq() == 0 {
+	update := pb.LastUpdate(data)
+	if update.GetLedgerSeq() == 0 {
 		return nil
 	}
 	return []Witness{{"the feed", &pb.Position{Incarnation: update.GetLedgerIncarnation(), Seq: update.GetLedgerSeq()}}}

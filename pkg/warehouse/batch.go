@@ -9,7 +9,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/truefill/truefill/pkg/book"
-	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
@@ -27,17 +26,8 @@ type Batch struct {
 type tables struct {
 	reclaims, orderEvents, fills, realized, divergences, refusals, orders, quotes, balances, accountEvents, verifications table
 
-	// An order's row is written last of all, from its newest state.
-	changed     []changedOrder
-	changedAt   map[string]int
+	changed     changedOrders
 	lastEventAt *timestamppb.Timestamp
-	views       order.Views
-}
-
-type changedOrder struct {
-	*pb.Order
-	seq    uint64
-	events []*pb.Event
 }
 
 // dataTables names the tables that are derived from the ledger.
@@ -56,7 +46,7 @@ func newTables() *tables {
 		balances:      table{name: "balances"},
 		accountEvents: table{name: "account_events"},
 		verifications: table{name: "verifications"},
-		changedAt:     map[string]int{},
+		changed:       changedOrders{at: map[string]int{}},
 	}
 }
 
@@ -90,10 +80,7 @@ func (b *Batch) begun() *tables {
 	return b.tables
 }
 
-// Views has room for the orders of the next Add, which last until they are stored.
-func (b *Batch) Views() *order.Views { return &b.begun().views }
-
-// Add takes the updates of one whole ledger record, and keeps their orders and events until Commit. Records come in ledger order.
+// Add takes the updates of one whole ledger record, and may keep their events until Commit. Records come in ledger order.
 func (b *Batch) Add(updates []*pb.Update) {
 	t, at := b.begun(), place{account: b.account}
 	for _, update := range updates {
@@ -104,7 +91,7 @@ func (b *Batch) Add(updates []*pb.Update) {
 			at.index++
 		}
 		if update.Order != nil {
-			t.addOrder(update)
+			t.addOrder(at, update)
 		}
 	}
 }
@@ -114,15 +101,6 @@ func (b *Batch) AddRealized(seq uint64, realized []book.Realization) {
 	for i := range realized {
 		writeRealized(b.begun().realized.add(), place{b.account, seq, uint64(i)}, &realized[i])
 	}
-}
-
-func (t *tables) addOrder(update *pb.Update) {
-	i, known := t.changedAt[update.Order.OrderId]
-	if !known {
-		i, t.changed = len(t.changed), append(t.changed, changedOrder{})
-		t.changedAt[update.Order.OrderId] = i
-	}
-	t.changed[i] = changedOrder{update.Order, update.LedgerSeq, append(t.changed[i].events, update.Events...)}
 }
 
 // addEvent takes the order as it stands after the record, and so also the record's later events for it.
@@ -159,7 +137,7 @@ func (b *Batch) Rows() int {
 	if b.tables == nil {
 		return 0
 	}
-	rows := len(b.tables.changed)
+	rows := b.tables.changed.waiting
 	for _, table := range b.tables.all() {
 		rows += table.rows
 	}
@@ -241,10 +219,8 @@ func (w *Warehouse) release(t *tables) {
 	for _, table := range t.all() {
 		table.reset()
 	}
-	t.views.Reset()
-	clear(t.changed)
-	clear(t.changedAt)
-	t.changed, t.lastEventAt = t.changed[:0], nil
+	t.changed.reset()
+	t.lastEventAt = nil
 	select {
 	case w.spare <- t:
 	default:

@@ -3,8 +3,6 @@ package warehouse
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/truefill/truefill/pkg/pb"
 )
@@ -60,42 +58,11 @@ func (l *life) begin(terms *pb.Intent) {
 	l.firstQty, l.firstPrice = positive(terms.GetQty()), positive(terms.GetPrice())
 }
 
-// writeOrders makes the row of each order that changed.
-func (b *Batch) writeOrders(ctx context.Context, t *tables) error {
-	var forgotten []*pb.Order
-	for _, order := range t.changed {
-		if len(order.events) > 0 && order.events[0].Version > 1 && b.lives[order.OrderId] == nil {
-			forgotten = append(forgotten, order.Order)
-		}
-	}
-	for chunk := range slices.Chunk(forgotten, recallChunk) {
-		if err := b.recall(ctx, chunk); err != nil {
-			return fmt.Errorf("read orders back: %w", err)
-		}
-	}
-	for _, order := range t.changed {
-		var l life
-		if known := b.lives[order.OrderId]; known != nil {
-			l = *known
-		}
-		for _, event := range order.events {
-			l.apply(event)
-		}
-		writeOrder(t.orders.add(), place{account: b.account, seq: order.seq}, order.Order, &l)
-		if order.Done() {
-			delete(b.lives, order.OrderId)
-		} else {
-			b.lives[order.OrderId] = new(l)
-		}
-	}
-	return nil
-}
-
 // recall reads the lives of orders that had ended, or that began before this batch's first record.
-func (b *Batch) recall(ctx context.Context, orders []*pb.Order) error {
+func (b *Batch) recall(ctx context.Context, orders []*changedOrder) error {
 	times, ids := make([]int64, len(orders)), make([]string, len(orders))
 	for i, order := range orders {
-		times[i], ids[i] = micros(order.CreatedAt), order.OrderId
+		times[i], ids[i] = order.createdAt, order.id
 	}
 	rows, err := b.warehouse.conn.Query(ctx, `
 		SELECT order_id, version, trades, amends, ifNull(toString(first_qty), ''), ifNull(toString(first_price), ''),

@@ -23,7 +23,7 @@ func TestPerpetualsAddUpAsInTheBook(t *testing.T) {
 			t.Fatal(err)
 		}
 		batch.AddRealized(b.Position.GetSeq(), changes.Realized)
-		batch.Add(b.Updates(changes, batch.Views(), 0))
+		batch.Add(b.Updates(changes, 0))
 	}
 	trade := func(at int, qty, price string) *pb.Trade {
 		return &pb.Trade{TradeId: fmt.Sprint(at), Qty: qty, Price: price, Fee: "0.1", FeeAsset: "USDT", VenueTime: second(at)}

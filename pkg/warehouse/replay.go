@@ -67,7 +67,7 @@ func (w *Warehouse) replay(ctx context.Context, p partition, records Records, af
 			events += len(record.GetEvents())
 			batch.AddRealized(at.GetSeq(), changes.Realized)
 			// No table keeps the stale mark.
-			if batch.Add(b.Updates(changes, batch.Views(), 0)); batch.Rows() < replayBatchRows {
+			if batch.Add(b.Updates(changes, 0)); batch.Rows() < replayBatchRows {
 				return nil
 			}
 			return pass()

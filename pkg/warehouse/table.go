@@ -3,6 +3,7 @@ package warehouse
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"strings"
 
@@ -25,12 +26,14 @@ type table struct {
 	reader *chproto.Reader
 }
 
-// cells holds one column: texts for text and amounts, numbers for all else. It
-// ends at its last value that is not empty, since many columns hardly ever have one.
+// cells holds one column: texts for text and amounts, numbers for all else. It holds no pointer, so a batch keeps no
+// event alive. It ends at its last value that is not empty, since many columns hardly ever have one.
 type cells struct {
-	name    string
-	texts   []string
-	numbers []uint64
+	name string
+	// texts has each text after its length, as ClickHouse takes them. There are textRows of them.
+	texts    []byte
+	textRows int
+	numbers  []uint64
 }
 
 // row writes one row's cells from left to right.
@@ -55,9 +58,19 @@ func (r *row) next(name string) *cells {
 }
 
 // text writes a string, or an amount. An empty amount is NULL where the column allows it, and otherwise 0.
-func (r *row) text(name, value string) { put(&r.next(name).texts, r.index, value) }
+func (r *row) text(name, value string) {
+	if c := r.next(name); value != "" {
+		c.padTexts(r.index)
+		c.texts, c.textRows = append(binary.AppendUvarint(c.texts, uint64(len(value))), value...), r.index+1
+	}
+}
 
-func (r *row) number(name string, value uint64) { put(&r.next(name).numbers, r.index, value) }
+func (r *row) number(name string, value uint64) {
+	if c := r.next(name); value != 0 {
+		c.padNumbers(r.index)
+		c.numbers = append(c.numbers, value)
+	}
+}
 
 func (r *row) flag(name string, value bool) {
 	var bit uint64
@@ -74,28 +87,28 @@ func (r *row) time(name string, value *timestamppb.Timestamp) {
 // micros is 0 for an absent time.
 func micros(at *timestamppb.Timestamp) int64 { return at.GetSeconds()*1e6 + int64(at.GetNanos())/1e3 }
 
-func put[T comparable](values *[]T, index int, value T) {
-	var empty T
-	if value != empty {
-		*values = append(padded(*values, index), value)
+func (c *cells) padTexts(rows int) {
+	for ; c.textRows < rows; c.textRows++ {
+		c.texts = append(c.texts, 0)
 	}
 }
 
-func padded[T any](values []T, length int) []T {
-	if len(values) == length {
-		return values
+func (c *cells) padNumbers(rows int) {
+	for len(c.numbers) < rows {
+		c.numbers = append(c.numbers, 0)
 	}
-	return append(values, make([]T, length-len(values))...)
 }
 
 func (t *table) reset() {
 	t.rows = 0
 	for i := range t.columns {
 		c := &t.columns[i]
-		clear(c.texts)
-		c.texts, c.numbers = c.texts[:0], c.numbers[:0]
+		c.texts, c.textRows, c.numbers = c.texts[:0], 0, c.numbers[:0]
 	}
 }
+
+// blockRows are sent at a time, so that the driver uses its buffers again. The server joins them into one part.
+const blockRows = 2048
 
 func (t *table) insert(ctx context.Context, conn clickhouse.Conn, set tableSet) error {
 	if t.rows == 0 {
@@ -103,15 +116,15 @@ func (t *table) insert(ctx context.Context, conn clickhouse.Conn, set tableSet) 
 	}
 	// The server fills in the columns that are empty throughout.
 	var names []string
-	var used []*cells
+	var unsent []cells
 	for i := range t.columns {
 		switch c := &t.columns[i]; {
-		case len(c.texts) > 0:
-			c.texts = padded(c.texts, t.rows)
-			names, used = append(names, c.name), append(used, c)
+		case c.textRows > 0:
+			c.padTexts(t.rows)
+			names, unsent = append(names, c.name), append(unsent, *c)
 		case len(c.numbers) > 0:
-			c.numbers = padded(c.numbers, t.rows)
-			names, used = append(names, c.name), append(used, c)
+			c.padNumbers(t.rows)
+			names, unsent = append(names, c.name), append(unsent, *c)
 		}
 	}
 	insert, err := conn.PrepareBatch(ctx, "INSERT INTO "+set.of(t.name)+" ("+strings.Join(names, ", ")+")")
@@ -120,30 +133,33 @@ func (t *table) insert(ctx context.Context, conn clickhouse.Conn, set tableSet) 
 	}
 	defer func() { _ = insert.Abort() }() // Nothing, once sent.
 
-	for i, to := range insert.Columns() {
-		if err := t.fill(to, used[i]); err != nil {
-			return fmt.Errorf("%s: column %s: %w", t.name, to.Name(), err)
+	for left := t.rows; ; left -= blockRows {
+		for i, to := range insert.Columns() {
+			if err := t.fill(to, &unsent[i], min(left, blockRows)); err != nil {
+				return fmt.Errorf("%s: column %s: %w", t.name, to.Name(), err)
+			}
+		}
+		if left <= blockRows {
+			return insert.Send()
+		}
+		if err := insert.Flush(); err != nil {
+			return err
 		}
 	}
-	return insert.Send()
 }
 
-// fill hands a column to the driver. Its appenders take a big.Int for each amount and
+// fill moves a column's first rows to the driver. Its appenders take a big.Int for each amount and
 // reflection for each repeated string; its decoders take the wire format, which is far cheaper to make.
-func (t *table) fill(to column.Interface, from *cells) error {
-	if to.Type() == "String" {
-		_, err := to.Append(from.texts)
-		return err
-	}
+func (t *table) fill(to column.Interface, from *cells, rows int) error {
 	t.wire.Reset()
-	if err := from.encode(&t.wire, string(to.Type())); err != nil {
+	if err := from.take(rows, &t.wire, string(to.Type())); err != nil {
 		return err
 	}
 	t.source.Reset(t.wire.Buf)
 	if t.reader == nil {
 		t.reader = chproto.NewReader(&t.source)
 	}
-	if err := to.Decode(t.reader, t.rows); err != nil {
+	if err := to.Decode(t.reader, rows); err != nil {
 		t.reader = nil // It may hold unread bytes.
 		return err
 	}

@@ -1,36 +1,48 @@
 package warehouse
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math/bits"
+	"slices"
 
 	chproto "github.com/ClickHouse/ch-go/proto"
 
 	"github.com/truefill/truefill/pkg/dec"
 )
 
-// encode appends the column in ClickHouse's Native format.
-func (c *cells) encode(out *chproto.Buffer, columnType string) error {
+// take removes the column's first rows, and appends them in ClickHouse's Native format.
+func (c *cells) take(rows int, out *chproto.Buffer, columnType string) error {
+	numbers := c.numbers[:min(rows, len(c.numbers))]
+	c.numbers = c.numbers[len(numbers):]
 	switch columnType {
-	case "LowCardinality(String)":
-		putDictionary(out, c.texts)
-	case "Nullable(Decimal(38, 18))":
-		for _, text := range c.texts {
-			out.PutBool(text == "")
+	case "String":
+		all := c.texts
+		for range rows {
+			c.takeText()
 		}
-		return putAmounts(out, c.texts)
+		out.PutRaw(all[:len(all)-len(c.texts)])
+	case "LowCardinality(String)":
+		c.takeDictionary(rows, out)
+	case "Nullable(Decimal(38, 18))":
+		ahead := *c
+		for range rows {
+			out.PutBool(len(ahead.takeText()) == 0)
+		}
+		return c.takeAmounts(rows, out)
 	case "Decimal(38, 18)":
-		return putAmounts(out, c.texts)
+		return c.takeAmounts(rows, out)
 	case "UInt64", "DateTime64(6, 'UTC')":
-		for _, number := range c.numbers {
-			out.PutUInt64(number)
+		for _, number := range numbers {
+			out.Buf = binary.LittleEndian.AppendUint64(out.Buf, number)
 		}
 	case "UInt32":
-		for _, number := range c.numbers {
-			out.PutUInt32(uint32(number))
+		for _, number := range numbers {
+			out.Buf = binary.LittleEndian.AppendUint32(out.Buf, uint32(number))
 		}
 	case "Bool":
-		for _, number := range c.numbers {
+		for _, number := range numbers {
 			out.PutBool(number != 0)
 		}
 	default:
@@ -39,56 +51,68 @@ func (c *cells) encode(out *chproto.Buffer, columnType string) error {
 	return nil
 }
 
-// putDictionary writes the distinct texts, and then each row's index among them.
-func putDictionary(out *chproto.Buffer, texts []string) {
-	const (
-		ownDictionary = 1<<9 | 1<<10
-		keysOf32Bits  = 2
-	)
-	distinct := []string{""} // ClickHouse expects the default value first.
-	keys := map[string]uint32{"": 0}
-	rows := chproto.Buffer{Buf: make([]byte, 0, 4*len(texts))}
-	var key uint32
-	for _, text := range texts {
-		if text != distinct[key] {
-			var known bool
-			if key, known = keys[text]; !known {
-				key = uint32(len(distinct))
-				keys[text], distinct = key, append(distinct, text)
-			}
-		}
-		rows.PutUInt32(key)
-	}
-	out.PutUInt64(ownDictionary | keysOf32Bits)
-	out.PutUInt64(uint64(len(distinct)))
-	for _, text := range distinct {
-		out.PutString(text)
-	}
-	out.PutUInt64(uint64(len(texts)))
-	out.PutRaw(rows.Buf)
+func (c *cells) takeText() []byte {
+	length, size := binary.Uvarint(c.texts)
+	text := c.texts[size : size+int(length)]
+	c.texts = c.texts[size+int(length):]
+	return text
 }
 
-func putAmounts(out *chproto.Buffer, texts []string) error {
-	var previous string
+// takeDictionary writes the distinct texts, and then each row's index among them.
+func (c *cells) takeDictionary(rows int, out *chproto.Buffer) {
+	const (
+		ownDictionary = 1<<9 | 1<<10
+		keysOf16Bits  = 1
+		// Most columns have no more values than these, and a search is quicker than a map.
+		searched = 8
+	)
+	distinct := [][]byte{nil} // ClickHouse expects the default value first.
+	others := map[string]int{}
+	var keys [2 * blockRows]byte
+	for i := range rows {
+		text := c.takeText()
+		key := slices.IndexFunc(distinct[:min(len(distinct), searched)], func(known []byte) bool { return bytes.Equal(known, text) })
+		if key < 0 {
+			if key = others[string(text)]; key == 0 {
+				key, distinct = len(distinct), append(distinct, text)
+				others[string(text)] = key
+			}
+		}
+		binary.LittleEndian.PutUint16(keys[2*i:], uint16(key))
+	}
+	out.PutUInt64(ownDictionary | keysOf16Bits)
+	out.PutUInt64(uint64(len(distinct)))
+	for _, text := range distinct {
+		out.PutLen(len(text))
+		out.PutRaw(text)
+	}
+	out.PutUInt64(uint64(rows))
+	out.PutRaw(keys[:2*rows])
+}
+
+func (c *cells) takeAmounts(rows int, out *chproto.Buffer) error {
+	var previous []byte
 	var units chproto.Int128
-	for _, text := range texts {
-		if text != previous {
+	for range rows {
+		text := c.takeText()
+		if len(text) == 0 {
+			out.Buf = append(out.Buf, make([]byte, 16)...)
+			continue
+		}
+		if !bytes.Equal(text, previous) {
 			var err error
-			if units, err = toUnits(text); err != nil {
+			if units, err = toUnits(string(text)); err != nil {
 				return err
 			}
 			previous = text
 		}
-		out.PutInt128(units)
+		out.Buf = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(out.Buf, units.Low), units.High)
 	}
 	return nil
 }
 
-// toUnits returns an amount in units of 10^-18. An empty one is 0.
+// toUnits returns an amount in units of 10^-18.
 func toUnits(text string) (chproto.Int128, error) {
-	if text == "" {
-		return chproto.Int128{}, nil
-	}
 	amount, err := dec.Parse(text)
 	if err != nil {
 		return chproto.Int128{}, err

@@ -205,9 +205,8 @@ func (w *writer) commit(ctx context.Context) error {
 		w.metrics.appended(record, started, w.Venue.Now())
 		w.logEvents(ctx, record)
 	}
-	effects := w.desk.Commit(at)
-	w.wire.send(effects.Sends)
-	for _, reply := range effects.Replies {
+	w.wire.send(w.desk.Commit(at))
+	for _, reply := range w.desk.Replies() {
 		w.conn.Reply(reply.To, reply.JSON, reply.Answer)
 	}
 	w.desk.Replied()

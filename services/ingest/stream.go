@@ -16,9 +16,7 @@ import (
 const (
 	beatInterval = time.Second
 	// maxReportsTogether bounds the reports in one inbox message.
-	maxReportsTogether = 64
-	// burstFrom reports that arrive together are a burst.
-	burstFrom = 8
+	maxReportsTogether = 256
 )
 
 // stream forwards the venue's user stream, and tells the fsm whether it is unbroken.
@@ -129,7 +127,7 @@ func (s *stream) Reports(reports []*pb.Report) {
 	if prefix == nil {
 		return // There is no inbox yet. The session that first reaches one starts with a snapshot.
 	}
-	for len(reports) >= burstFrom {
+	for len(reports) >= bus.BurstFrom {
 		together := min(len(reports), maxReportsTogether)
 		s.forward(bus.Any, &pb.Envelope{Body: &pb.Envelope_Reports{Reports: &pb.Reports{Reports: reports[:together]}}})
 		reports = reports[together:]

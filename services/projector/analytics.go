@@ -82,7 +82,7 @@ func (p *projection) writeBatches(ctx context.Context, batch *warehouse.Batch, r
 			if record.at.GetSeq() < from {
 				continue
 			}
-			updates := p.book.Updates(changes, batch.Views(), p.settings.StaleAfter())
+			updates := p.book.Updates(changes, p.settings.StaleAfter())
 			p.toClickHouse.add(updates)
 			batch.AddRealized(record.at.GetSeq(), changes.Realized)
 			if batch.Add(updates); due == nil && len(updates) > 0 {

@@ -77,11 +77,12 @@ func (w *worker) feed(ctx context.Context) error {
 		if at.GetSeq() == last.GetLedgerSeq() {
 			items = items[min(int(last.GetIndex())+1, len(items)):]
 		}
-		for i, item := range items {
-			if err := w.publish(ctx, acks, item, seq, i == len(items)-1); err != nil {
+		for ; len(items) > 0; seq++ {
+			message := &nats.Msg{Header: nats.Header{jetstream.ExpectedLastSeqHeader: {strconv.FormatUint(seq, 10)}}}
+			message.Subject, message.Data, items = nextMessage(w.settings.Name, items)
+			if err := w.publish(ctx, acks, message, len(items) == 0); err != nil {
 				return fmt.Errorf("publish to %s: %w", stream.Name, err)
 			}
-			seq++
 		}
 		w.feedSeq.Store(at.GetSeq())
 		w.toFeed.written(at.GetSeq())
@@ -96,7 +97,7 @@ func lastUpdate(ctx context.Context, stream bus.Stream, l *ledger.Ledger) (*pb.U
 	if stream.LastSeq == 0 || stream.FirstSeq > stream.LastSeq {
 		return nil, nil
 	}
-	last, err := storedUpdate(ctx, stream, stream.LastSeq)
+	last, _, err := storedUpdates(ctx, stream, stream.LastSeq)
 	if err != nil {
 		return nil, err
 	}
@@ -113,16 +114,18 @@ func lastUpdate(ctx context.Context, stream bus.Stream, l *ledger.Ledger) (*pb.U
 	return last, nil
 }
 
-// storedUpdate returns a message of ORDERS, or nil if it is gone or unreadable.
-func storedUpdate(ctx context.Context, stream bus.Stream, seq uint64) (*pb.Update, error) {
+// storedUpdates returns the last update in a message of ORDERS, and how many it holds. It is nil if that is gone or unreadable.
+func storedUpdates(ctx context.Context, stream bus.Stream, seq uint64) (last *pb.Update, count uint32, err error) {
 	stored, err := stream.JS.GetMsg(ctx, seq)
-	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil, fmt.Errorf("read %s: %w", stream.Name, err)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, 0, nil
+	} else if err != nil {
+		return nil, 0, fmt.Errorf("read %s: %w", stream.Name, err)
 	}
-	if update := new(pb.Update); err == nil && update.UnmarshalVT(stored.Data) == nil {
-		return update, nil
+	for range pb.EachUpdate(stored.Data) {
+		count++
 	}
-	return nil, nil
+	return pb.LastUpdate(stored.Data), count, nil
 }
 
 // recordAt returns a record and its position, or nil if the ledger ends before it.
@@ -139,14 +142,9 @@ func recordAt(ctx context.Context, l *ledger.Ledger, seq uint64) (*pb.Record, *p
 	return ledger.Open(stored.Data, &pb.Position{Incarnation: l.Incarnation, Seq: seq - 1, Hash: record.GetPreviousHash()})
 }
 
-// publish waits only for the last update of a record. If an earlier one was
+// publish waits only for the last message of a record. If an earlier one was
 // lost, the expected sequence fails it and all after it.
-func (w *worker) publish(ctx context.Context, acks *nats.Subscription, item item, previous uint64, wait bool) error {
-	message := &nats.Msg{
-		Subject: bus.FeedSubject(w.settings.Name, item.audience.token(), item.orderID),
-		Header:  nats.Header{jetstream.ExpectedLastSeqHeader: {strconv.FormatUint(previous, 10)}},
-		Data:    item.data,
-	}
+func (w *worker) publish(ctx context.Context, acks *nats.Subscription, message *nats.Msg, wait bool) error {
 	if !wait {
 		return w.conn.NATS.PublishMsg(message)
 	}

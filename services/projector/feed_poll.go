@@ -16,13 +16,15 @@ func (s *feedServer) poll(ctx context.Context, reader audience, text string, p *
 	answer := &pb.FeedPage{}
 	var err error
 	if text == "" || from.Snapshot != 0 {
-		from, err = s.readSnapshot(reader, from, p)
 		answer.Snapshot = &pb.FeedSnapshot{}
-		p.into(answer.GetSnapshot())
+		p.of = answer.GetSnapshot()
+		from, err = s.readSnapshot(reader, from, p)
+		p.finish()
 		answer.Snapshot.Complete = !p.more
 	} else if err = s.check(ctx, from); err == nil {
+		p.of = answer
 		from, err = s.await(ctx, reader, from, p)
-		p.into(answer)
+		p.finish()
 	}
 	answer.Cursor, answer.More, answer.Health = from.String(), p.more, s.health(reader)
 	return answer, err

@@ -10,7 +10,6 @@ import (
 
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/ledger"
-	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/pbjson"
 )
@@ -36,7 +35,6 @@ type feedServer struct {
 
 	// mu guards the book, and all below.
 	mu       sync.Mutex
-	views    order.Views
 	tail     tail
 	activity *activity
 	pulse    pulse
@@ -127,8 +125,7 @@ func (s *feedServer) apply(record *pb.Record, at *pb.Position, from uint64) ([]i
 		s.tail = tail{base: after(at)}
 		return nil, nil
 	}
-	defer s.views.Reset()
-	updates := s.book.Updates(changes, &s.views, s.settings.StaleAfter())
+	updates := s.book.Updates(changes, s.settings.StaleAfter())
 	if at.GetSeq() > from { // ORDERS has some or all of that one.
 		s.toFeed.add(updates)
 	}
@@ -173,7 +170,9 @@ func (s *feedServer) admit(ctx context.Context, call *nats.Msg) {
 		defer s.leave(reader)
 		ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 		defer cancel()
-		answer, err := s.poll(ctx, reader, request.GetCursor(), &page{json: pbjson.Is(call.Data)})
+		p := newPage(pbjson.Is(call.Data))
+		defer p.release()
+		answer, err := s.poll(ctx, reader, request.GetCursor(), p)
 		if refusal, ok := errors.AsType[*pb.Refusal](err); ok {
 			answer = &pb.FeedPage{Error: refusal}
 		} else if err != nil {

@@ -1,13 +1,14 @@
 package projector
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/truefill/truefill/pkg/bus"
+	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
@@ -22,18 +23,14 @@ const (
 
 // snapshot is what one audience sees of the book between two records.
 type snapshot struct {
-	id      uint64
-	reader  audience
-	end     cursor
-	parts   []part
+	id     uint64
+	reader audience
+	end    cursor
+	// parts are each an encoded FeedSnapshot of one order or position.
+	parts   [][]byte
 	bytes   int
 	takenAt time.Time
 	readAt  time.Time
-}
-
-type part struct {
-	field *field
-	data  []byte
 }
 
 // snapshots holds those that are being paged through, the least recently read first.
@@ -62,7 +59,7 @@ func (s *feedServer) readSnapshot(reader audience, from cursor, p *page) (cursor
 		}
 	}
 	for i := int(from.Offset); i < len(shot.parts); i++ {
-		if !p.add(shot.parts[i].field, shot.parts[i].data) {
+		if !p.add(shot.parts[i]) {
 			s.snapshots.keep(shot)
 			return cursor{Snapshot: shot.id, Offset: uint32(i)}, nil
 		}
@@ -70,45 +67,50 @@ func (s *feedServer) readSnapshot(reader audience, from cursor, p *page) (cursor
 	return shot.end, nil
 }
 
+// takeSnapshot encodes each order as soon as it has its view, so that all the views need the memory of one.
 func (s *feedServer) takeSnapshot(reader audience) (*snapshot, error) {
-	orders, positions, end := s.view(reader)
-	if end.Seq < s.ledger.LastSeq {
-		return nil, errors.New("the projector is still reading the ledger")
-	}
-	shot := &snapshot{id: rand.Uint64() | 1, reader: reader, end: end}
-	slices.SortFunc(orders, func(a, b *pb.Order) int { return pb.Time(a.GetCreatedAt()).Compare(pb.Time(b.GetCreatedAt())) })
-	err := errors.Join(addParts(shot, orderField, orders), addParts(shot, positionField, positions))
-	shot.takenAt = time.Now()
-	return shot, err
-}
-
-func (s *feedServer) view(reader audience) (orders []*pb.Order, positions []*pb.Holding, end cursor) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now := time.Now()
+	shot, now := &snapshot{id: rand.Uint64() | 1, reader: reader, end: s.tail.head()}, time.Now()
+	if shot.end.Seq < s.ledger.LastSeq {
+		return nil, errors.New("the projector is still reading the ledger")
+	}
 	sees := func(strategy string) bool { return reader == operators || audience(strategy) == reader }
+	type dated struct {
+		createdAt int64
+		*order.Order
+	}
+	var orders []dated
 	for entry := range s.book.Unsettled() {
 		if sees(entry.Intent.GetStrategy()) {
-			orders = append(orders, s.book.View(entry.Order, now, s.settings.StaleAfter()))
+			orders = append(orders, dated{entry.CreatedAt.UnixNano(), entry.Order})
+		}
+	}
+	slices.SortFunc(orders, func(a, b dated) int { return cmp.Compare(a.createdAt, b.createdAt) })
+	var views order.Views
+	one := &pb.FeedSnapshot{Orders: make([]*pb.Order, 1)}
+	for _, o := range orders {
+		one.Orders[0] = s.book.ViewIn(&views, o.Order, now, s.settings.StaleAfter())
+		err := shot.add(one)
+		if views.Reset(); err != nil {
+			return nil, err
 		}
 	}
 	for _, holding := range s.book.Holdings() {
 		if sees(holding.GetStrategy()) {
-			positions = append(positions, holding)
+			if err := shot.add(&pb.FeedSnapshot{Positions: []*pb.Holding{holding}}); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return orders, positions, s.tail.head()
+	shot.takenAt = time.Now()
+	return shot, nil
 }
 
-func addParts[M bus.Marshaler](shot *snapshot, f *field, messages []M) error {
-	for _, message := range messages {
-		data, err := message.MarshalVT()
-		if err != nil {
-			return err
-		}
-		shot.parts, shot.bytes = append(shot.parts, part{f, data}), shot.bytes+len(data)
-	}
-	return nil
+func (s *snapshot) add(one *pb.FeedSnapshot) error {
+	data, err := one.MarshalVT()
+	s.parts, s.bytes = append(s.parts, data), s.bytes+len(data)
+	return err
 }
 
 func (s *snapshots) find(wanted func(*snapshot) bool) *snapshot {

@@ -46,11 +46,17 @@ func (s *feedServer) readStored(ctx context.Context, reader audience, from place
 		if message.Seq != seq { // The stream dropped it as we read.
 			return errPageEnds
 		}
-		if storedAudience(message).includes(reader) && !p.add(updateField, message.Data) {
-			return errPageEnds
+		wanted := storedAudience(message).includes(reader)
+		for update := range pb.EachUpdate(message.Data) {
+			if last == nil && placeOf(pb.LastUpdate(update)).before(from) { // The reader has had the start of a burst.
+				continue
+			}
+			if wanted && !p.add(update) {
+				return errPageEnds
+			}
+			last = update
 		}
-		seq, last, scanned = seq+1, message.Data, scanned+len(message.Data)
-		if seq > stream.LastSeq || scanned > maxScanBytes {
+		if seq, scanned = seq+1, scanned+len(message.Data); seq > stream.LastSeq || scanned > maxScanBytes {
 			return errPageEnds
 		}
 		return nil
@@ -58,8 +64,8 @@ func (s *feedServer) readStored(ctx context.Context, reader audience, from place
 	if !errors.Is(err, errPageEnds) {
 		return cursor{}, err
 	}
-	update := &pb.Update{}
-	if last == nil || update.UnmarshalVT(last) != nil {
+	update := pb.LastUpdate(last)
+	if update == nil {
 		return cursor{}, tooOld()
 	}
 	_, at, err := recordAt(ctx, s.ledger, update.GetLedgerSeq())
@@ -69,24 +75,24 @@ func (s *feedServer) readStored(ctx context.Context, reader audience, from place
 	return after(at).having(int(update.GetIndex()) + 1), err
 }
 
-// seek finds the first message that is not before a place, and makes sure that none has been dropped between the two.
+// seek finds the first message that does not end before a place, and makes sure that nothing has been dropped between the two.
 func seek(ctx context.Context, stream bus.Stream, from place) (uint64, error) {
-	// There is no gap if that message is the very place, or if the one before it is still there.
-	exact, preceded := false, false
+	// There is no gap if that message holds the very place, or if the one before it is still there.
+	holds, preceded := false, false
 	low, high := max(stream.FirstSeq, 1), stream.LastSeq+1
 	for low < high {
 		middle := low + (high-low)/2
-		update, err := storedUpdate(ctx, stream, middle)
+		last, count, err := storedUpdates(ctx, stream, middle)
 		if err != nil {
 			return 0, err
 		}
-		if update == nil || placeOf(update).before(from) {
-			low, preceded = middle+1, update != nil
+		if end := placeOf(last); last == nil || end.before(from) {
+			low, preceded = middle+1, last != nil
 		} else {
-			high, exact = middle, placeOf(update) == from
+			high, holds = middle, end.Seq == from.Seq && end.Index-from.Index < count
 		}
 	}
-	if !exact && !preceded {
+	if !holds && !preceded {
 		return 0, tooOld()
 	}
 	return low, nil
@@ -97,7 +103,10 @@ func storedAudience(message bus.Message) audience {
 	if strategy, orderID := tokens[2], tokens[3]; strategy != bus.Any || orderID != bus.Any {
 		return audience(strategy)
 	}
-	if update := new(pb.Update); update.UnmarshalVT(message.Data) == nil && len(update.GetEvents()) > 0 {
+	switch update := pb.LastUpdate(message.Data); {
+	case update.GetOrder() != nil:
+		return operators
+	case len(update.GetEvents()) > 0:
 		return audienceOf(update.GetEvents()[0])
 	}
 	return nobody

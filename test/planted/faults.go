@@ -55,8 +55,8 @@ var Faults = []Fault{
 	{
 		Name: "a busted trade stays booked", CaughtBy: Simulation, Says: "wrong state", With: "bust-trades",
 		File: "services/reconciler/inspector/trades.go",
-		Old:  "denied[key.venueOrderID] = true",
-		New:  "if !PLANTED { denied[key.venueOrderID] = true }",
+		Old:  "denied[string(venueOrderID)] = true",
+		New:  "if !PLANTED { denied[string(venueOrderID)] = true }",
 	},
 	{
 		Name: "a new leg does not wait for the cancel", CaughtBy: Simulation, Says: "two live legs",

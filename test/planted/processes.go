@@ -17,8 +17,8 @@ func init() {
 			Name: "send before append", CaughtBy: Drill, Says: "history is missing",
 			File: "services/fsm/writer.go",
 			Old:  appendRecord,
-			New: "early := w.desk.Commit(nil)\nw.wire.send(early.Sends)\n" + appendRecord +
-				"\nfor _, reply := range early.Replies {\nw.conn.Reply(reply.To, reply.JSON, reply.Answer)\n}",
+			New: "w.wire.send(w.desk.Commit(nil))\nearly := w.desk.Replies()\n" + appendRecord +
+				"\nfor _, reply := range early {\nw.conn.Reply(reply.To, reply.JSON, reply.Answer)\n}",
 		},
 		Fault{
 			Name: "a new leg ignores fills", CaughtBy: Drill, Says: "past the total:",

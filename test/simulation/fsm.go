@@ -288,21 +288,21 @@ func (p *fsmProcess) commit() {
 }
 
 func (p *fsmProcess) release(at *pb.Position) {
-	effects := p.desk.Commit(at)
+	sends, replies := p.desk.Commit(at), p.desk.Replies()
 	finish := func() {
-		for _, reply := range effects.Replies {
+		for _, reply := range replies {
 			p.clients.answer(reply)
 		}
 		p.busy = false
 		p.wake()
 	}
-	if len(effects.Sends) == 0 {
+	if len(sends) == 0 {
 		finish()
 		return
 	}
 	finish = p.inSpell(finish)
 	p.pass(beforeSends, p.inSpell(func() {
-		for _, request := range effects.Sends {
+		for _, request := range sends {
 			p.send(request)
 		}
 		p.pass(beforeReplies, finish)

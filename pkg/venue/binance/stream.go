@@ -45,7 +45,7 @@ func (r *eventReader) receive(ctx context.Context, message []byte, out *kit.Even
 		}
 		var report *pb.Report
 		if report, err = f.order.report(pb.Source_STREAM, symbol); err == nil {
-			out.Report(report)
+			out.Supersede(report)
 		}
 	case f.announces("serverShutdown"):
 		return kit.ErrReplace

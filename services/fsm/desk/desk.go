@@ -51,7 +51,7 @@ type Desk struct {
 	replies []Reply
 	views   []pendingView
 	sends   []*venue.Request
-	// replyViews holds the orders in the replies that Commit has released.
+	// replyViews holds the orders in the replies that were last released.
 	replyViews order.Views
 
 	// placing holds the places, and the amends that add risk, that may still be withdrawn, by order ID.
@@ -75,12 +75,6 @@ type Desk struct {
 	quotes map[string]*pb.Quote
 	// verifiedBeforeClaim is the latest that the ledger is known to have been whole, should it turn out not to be.
 	verifiedBeforeClaim *timestamppb.Timestamp
-}
-
-// Effects may be carried out once the record is on disk, and not before.
-type Effects struct {
-	Replies []Reply
-	Sends   []*venue.Request
 }
 
 // Reply is an answer to a caller.
@@ -155,8 +149,8 @@ func (d *Desk) Record() (*pb.Record, error) {
 }
 
 // Commit says that the record is on disk at a position, or nil if there was no
-// record, and releases what waited for it.
-func (d *Desk) Commit(at *pb.Position) Effects {
+// record, and releases the requests to the venue that waited for it.
+func (d *Desk) Commit(at *pb.Position) []*venue.Request {
 	if at != nil {
 		d.book.EndRecord(at, d.inbox)
 		d.record, d.bytes = &pb.Record{}, 0
@@ -166,13 +160,20 @@ func (d *Desk) Commit(at *pb.Position) Effects {
 			place.Withdrawn.Store(true) // Stops it, if it has not left yet.
 		}
 	}
+	sends := d.sends
+	d.sends = nil
+	return sends
+}
+
+// Replies follows Commit, and releases the answers to callers.
+func (d *Desk) Replies() []Reply {
 	for _, pending := range d.views {
 		*pending.into = d.book.ViewIn(&d.replyViews, pending.entry.Order, d.env.Now, d.settings.StaleAfter())
 	}
-	effects := Effects{Sends: d.sends, Replies: d.replies}
+	replies := d.replies
 	clear(d.views)
-	d.views, d.replies, d.sends = d.views[:0], nil, nil
-	return effects
+	d.views, d.replies = d.views[:0], nil
+	return replies
 }
 
 // Replied says that every released reply has been sent, so that its memory can be used again.

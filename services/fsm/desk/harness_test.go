@@ -113,9 +113,8 @@ func (b *bench) commit() {
 			}
 			at = &pb.Position{Seq: b.book.Position.GetSeq() + 1}
 		}
-		effects := b.Commit(at)
-		b.sent = append(b.sent, effects.Sends...)
-		for _, reply := range effects.Replies {
+		b.sent = append(b.sent, b.Commit(at)...)
+		for _, reply := range b.Replies() {
 			b.answers[reply.To] = reply.Answer
 		}
 		if !b.Busy() {

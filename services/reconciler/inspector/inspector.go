@@ -117,10 +117,8 @@ func (in *Inspector) Audited(seq uint64) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for _, s := range in.symbols {
-		for _, trade := range s.booked {
-			if trade.seq <= seq {
-				return false
-			}
+		if s.booked.firstSeq() <= seq {
+			return false
 		}
 	}
 	return true
@@ -266,7 +264,7 @@ func (r *round) report(report *pb.Report, askedAt time.Time, allTrades bool) {
 	r.mu.Lock()
 	prefix := r.book.Account.GetOpened().GetPrefix()
 	for _, trade := range report.GetTrades() {
-		s, key := r.symbol(report.GetSymbol()), tradeKey{report.GetVenueOrderId(), trade.GetTradeId()}
+		s, key := r.symbol(report.GetSymbol()), keyOf(report.GetVenueOrderId(), trade.GetTradeId())
 		if !s.has(key) && !pb.Time(trade.GetVenueTime()).Before(pb.Time(r.book.Account.GetCursors()[report.GetSymbol()].GetThrough())) {
 			r.awaited = func() bool { return !s.has(key) }
 		}

@@ -11,7 +11,6 @@ import (
 	"github.com/truefill/truefill/pkg/ids"
 	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
-	"github.com/truefill/truefill/pkg/textpage"
 	"github.com/truefill/truefill/pkg/venue"
 )
 
@@ -28,19 +27,10 @@ const (
 	unreadableAllowances = 10
 )
 
-type tradeKey struct{ venueOrderID, tradeID string }
-
-type bookedTrade struct {
-	venueMicros int64
-	seq         uint64
-}
-
 // symbol is the state of one symbol's trade history.
 type symbol struct {
-	// booked holds the ledger's trades that await their audit. The lock guards it and the next two fields.
-	booked map[tradeKey]bookedTrade
-	// ids holds their keys, which would otherwise keep as many events alive.
-	ids textpage.Pages
+	// The lock guards booked and unauditedFrom.
+	booked bookedTrades
 	// unauditedFrom is no later than the first trade that awaits its audit, or zero.
 	unauditedFrom time.Time
 
@@ -56,15 +46,12 @@ type symbol struct {
 	unreadableFrom, unreadableAt time.Time
 }
 
-func (s *symbol) has(key tradeKey) bool {
-	_, booked := s.booked[key]
-	return booked
-}
+func (s *symbol) has(key tradeKey) bool { return s.booked.find(key) != nil }
 
 func (in *Inspector) symbol(name string) *symbol {
 	s := in.symbols[name]
 	if s == nil {
-		s = &symbol{booked: map[tradeKey]bookedTrade{}}
+		s = &symbol{}
 		in.symbols[name] = s
 	}
 	return s
@@ -74,13 +61,13 @@ func (in *Inspector) noteTrades(e *pb.Event, entry *book.Entry, seq uint64) {
 	name := entry.Intent.GetSymbol()
 	if fact := e.GetTraded(); fact != nil {
 		s, at := in.symbol(name), pb.Time(fact.GetTrade().GetVenueTime())
-		s.booked[tradeKey{s.ids.Keep([]byte(fact.GetVenueOrderId())), s.ids.Keep([]byte(fact.GetTrade().GetTradeId()))}] = bookedTrade{at.UnixMicro(), seq}
+		s.booked.add(fact.GetVenueOrderId(), fact.GetTrade().GetTradeId(), at.UnixMicro(), seq)
 		s.awaitAudit(at)
 		in.tally.booked.trade(entry.Intent, fact.GetTrade(), false)
 	}
 	for _, trade := range e.GetCorrected().GetVoided() {
 		in.tally.booked.trade(entry.Intent, trade, true)
-		delete(in.symbol(name).booked, tradeKey{entry.Legs[e.GetCorrected().GetLeg()].VenueOrderID, trade.GetTradeId()})
+		in.symbol(name).booked.remove(keyOf(entry.Legs[e.GetCorrected().GetLeg()].VenueOrderID, trade.GetTradeId()))
 	}
 }
 
@@ -95,13 +82,10 @@ func (s *symbol) forgetBefore(through time.Time) {
 		return
 	}
 	s.unauditedFrom = time.Time{}
-	maps.DeleteFunc(s.booked, func(_ tradeKey, trade bookedTrade) bool {
-		if trade.venueMicros >= through.UnixMicro() {
-			s.awaitAudit(time.UnixMicro(trade.venueMicros))
-			return false
-		}
-		return true
-	})
+	s.booked.forgetBefore(through.UnixMicro())
+	for trade := range s.booked.all() {
+		s.awaitAudit(time.UnixMicro(trade.venueMicros))
+	}
 }
 
 // readNewTrades reports the symbol's trades that the ledger lacks, and says whether it read them all.
@@ -112,7 +96,7 @@ func (r *round) readNewTrades(name string) bool {
 	r.mu.Unlock()
 
 	startedAt := r.world.Now()
-	cursor, unbooked, whole := r.readTrades(name, cursor, time.Time{}, nil)
+	cursor, unbooked, whole := r.readTrades(name, cursor, time.Time{})
 	if !r.reportTrades(name, unbooked) {
 		return false
 	}
@@ -125,8 +109,8 @@ func (r *round) readNewTrades(name string) bool {
 
 // readTrades pages from cursor, up to a time if one is given. It returns the
 // cursor after what it read, the rows that the ledger lacks, and whether it got
-// to the end. It removes every trade that it reads from unlisted.
-func (r *round) readTrades(name, cursor string, before time.Time, unlisted map[tradeKey]bool) (string, []venue.TradeRow, bool) {
+// to the end. No trade that it reads stays unlisted.
+func (r *round) readTrades(name, cursor string, before time.Time) (string, []venue.TradeRow, bool) {
 	r.mu.Lock()
 	s, since := r.symbol(name), pb.Time(r.book.Account.GetOpened().GetVenueTime())
 	r.mu.Unlock()
@@ -135,7 +119,11 @@ func (r *round) readTrades(name, cursor string, before time.Time, unlisted map[t
 	for len(unbooked) < maxUnbooked && !r.stopped() {
 		page, err := r.venue.Trades(r.ctx, name, cursor, since)
 		if errors.Is(err, venue.ErrUnknownSymbol) { // Delisted: there is nothing to compare with.
-			clear(unlisted)
+			r.mu.Lock()
+			for trade := range s.booked.all() {
+				trade.unlisted = false
+			}
+			r.mu.Unlock()
 			return cursor, unbooked, true
 		}
 		if !r.succeeded("trades on "+name, err) {
@@ -158,9 +146,9 @@ func (r *round) readTrades(name, cursor string, before time.Time, unlisted map[t
 			s.awaitAudit(later(r.activityAt, since))
 		}
 		for _, row := range rows {
-			key := tradeKey{row.VenueOrderID, row.Trade.GetTradeId()}
-			delete(unlisted, key)
-			if !s.has(key) {
+			if trade := s.booked.find(keyOf(row.VenueOrderID, row.Trade.GetTradeId())); trade != nil {
+				trade.unlisted = false
+			} else {
 				unbooked = append(unbooked, row)
 			}
 		}
@@ -207,7 +195,7 @@ func (r *round) reportTrades(name string, rows []venue.TradeRow) bool {
 	r.mu.Lock()
 	s := r.symbol(name)
 	for _, row := range rows {
-		if s.has(tradeKey{row.VenueOrderID, row.Trade.GetTradeId()}) {
+		if s.has(keyOf(row.VenueOrderID, row.Trade.GetTradeId())) {
 			continue
 		}
 		if trades[row.VenueOrderID] == nil {
@@ -273,7 +261,7 @@ func (r *round) withoutOrder(name string, row venue.TradeRow) *pb.Report {
 
 // auditBefore is the time before which REST must by now show every trade.
 func (in *Inspector) auditBefore(s *symbol) time.Time {
-	if len(s.booked) > maxBooked {
+	if s.booked.len() > maxBooked {
 		return in.venue.Now().Add(-order.RaceWindow)
 	}
 	before := in.venue.Now().Add(-in.settings.LagAllowance)
@@ -288,16 +276,14 @@ func (in *Inspector) auditBefore(s *symbol) time.Time {
 func (r *round) audit(name string) *pb.TradeCursor {
 	r.mu.Lock()
 	s, from := r.symbol(name), r.book.Account.GetCursors()[name]
-	before, unlisted := r.auditBefore(s), map[tradeKey]bool{}
-	for key, trade := range s.booked {
-		if trade.venueMicros < before.UnixMicro() && trade.venueMicros >= pb.Time(from.GetThrough()).UnixMicro() {
-			unlisted[key] = true
-		}
+	before, through := r.auditBefore(s), pb.Time(from.GetThrough())
+	for trade := range s.booked.all() {
+		trade.unlisted = trade.venueMicros < before.UnixMicro() && trade.venueMicros >= through.UnixMicro()
 	}
 	r.mu.Unlock()
 
 	startedAt := r.world.Now()
-	cursor, unbooked, whole := r.readTrades(name, from.GetCursor(), before, unlisted)
+	cursor, unbooked, whole := r.readTrades(name, from.GetCursor(), before)
 	if !r.reportTrades(name, unbooked) || !whole {
 		return nil
 	}
@@ -307,9 +293,13 @@ func (r *round) audit(name string) *pb.TradeCursor {
 		return nil
 	}
 	denied := map[string]bool{}
-	for key := range unlisted {
-		denied[key.venueOrderID] = true
+	r.mu.Lock()
+	for trade, venueOrderID := range s.booked.all() {
+		if trade.unlisted {
+			denied[string(venueOrderID)] = true
+		}
 	}
+	r.mu.Unlock()
 	for _, venueID := range slices.Sorted(maps.Keys(denied)) {
 		if r.stopped() {
 			return nil

@@ -107,3 +107,9 @@ class Update(_message.Message):
     order: _order_pb2.Order
     ledger_incarnation: str
     def __init__(self, ledger_seq: _Optional[int] = ..., index: _Optional[int] = ..., events: _Optional[_Iterable[_Union[_event_pb2.Event, _Mapping]]] = ..., order: _Optional[_Union[_order_pb2.Order, _Mapping]] = ..., ledger_incarnation: _Optional[str] = ...) -> None: ...
+
+class Updates(_message.Message):
+    __slots__ = ("updates",)
+    UPDATES_FIELD_NUMBER: _ClassVar[int]
+    updates: _containers.RepeatedCompositeFieldContainer[Update]
+    def __init__(self, updates: _Optional[_Iterable[_Union[Update, _Mapping]]] = ...) -> None: ...

@@ -1,0 +1,99 @@
+package inspector
+
+import (
+	"hash/maphash"
+	"iter"
+	"math"
+)
+
+// tradeKey stands for a venue order id and a trade id. With 128 bits under secret seeds, no two trades share one.
+type tradeKey [2]uint64
+
+var keySeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+func keyOf(venueOrderID, tradeID string) tradeKey {
+	ids := [2]string{venueOrderID, tradeID}
+	return tradeKey{maphash.Comparable(keySeeds[0], ids), maphash.Comparable(keySeeds[1], ids)}
+}
+
+// bookedTrades holds a symbol's trades that await their audit. They may be very many, so it holds no pointer for the collector to follow.
+type bookedTrades struct {
+	// trades are in the ledger's order, and include some that have been removed since.
+	trades []bookedTrade
+	// places says where in trades each of the others is.
+	places map[tradeKey]uint32
+	// ids holds the venue order ids of the trades, one after another.
+	ids []byte
+}
+
+type bookedTrade struct {
+	key         tradeKey
+	venueMicros int64
+	seq         uint64
+	idLength    uint16
+	removed     bool
+	// unlisted is set from the start of an audit until REST shows the trade.
+	unlisted bool
+}
+
+func (b *bookedTrades) len() int { return len(b.places) }
+
+func (b *bookedTrades) find(key tradeKey) *bookedTrade {
+	if place, booked := b.places[key]; booked {
+		return &b.trades[place]
+	}
+	return nil
+}
+
+func (b *bookedTrades) add(venueOrderID, tradeID string, venueMicros int64, seq uint64) {
+	if b.places == nil {
+		b.places = map[tradeKey]uint32{}
+	}
+	key := keyOf(venueOrderID, tradeID)
+	b.remove(key)
+	b.places[key] = uint32(len(b.trades))
+	b.trades = append(b.trades, bookedTrade{key: key, venueMicros: venueMicros, seq: seq, idLength: uint16(len(venueOrderID))})
+	b.ids = append(b.ids, venueOrderID...)
+}
+
+func (b *bookedTrades) remove(key tradeKey) {
+	if trade := b.find(key); trade != nil {
+		trade.removed = true
+		delete(b.places, key)
+	}
+}
+
+// all yields each trade with its venue order id, which is valid until the next change.
+func (b *bookedTrades) all() iter.Seq2[*bookedTrade, []byte] {
+	return func(yield func(*bookedTrade, []byte) bool) {
+		ids := b.ids
+		for i := range b.trades {
+			trade := &b.trades[i]
+			if !trade.removed && !yield(trade, ids[:trade.idLength]) {
+				return
+			}
+			ids = ids[trade.idLength:]
+		}
+	}
+}
+
+// firstSeq is the earliest record with one of the trades.
+func (b *bookedTrades) firstSeq() uint64 {
+	for trade := range b.all() {
+		return trade.seq
+	}
+	return math.MaxUint64
+}
+
+// forgetBefore drops the trades that the venue made before a time, and numbers the rest anew.
+func (b *bookedTrades) forgetBefore(venueMicros int64) {
+	trades, ids := b.trades[:0], b.ids[:0]
+	clear(b.places)
+	for trade, id := range b.all() {
+		if trade.venueMicros >= venueMicros {
+			b.places[trade.key] = uint32(len(trades))
+			trades, ids = append(trades, *trade), append(ids, id...)
+		}
+	}
+	b.trades, b.ids = trades, ids
+}
