@@ -8,6 +8,8 @@ import (
 	"runtime/metrics"
 	"runtime/pprof"
 	"time"
+
+	"github.com/truefill/truefill/pkg/retry"
 )
 
 // profileEnv, when set, is the start of the names of this process's CPU and allocation profiles.
@@ -49,9 +51,11 @@ func tuneRuntime(ctx context.Context) (finish func()) {
 // would otherwise run many times a second under load, and a large one only double.
 func paceCollector(ctx context.Context) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for tick := time.Tick(time.Second); ctx.Err() == nil; <-tick {
+	for set := uint64(0); ctx.Err() == nil; retry.Beat(ctx, time.Second) {
 		metrics.Read(live)
-		percent := 100 * gcHeadroom / max(1, live[0].Value.Uint64())
-		debug.SetGCPercent(int(min(max(percent, minGCPercent), maxGCPercent)))
+		if percent := min(max(100*gcHeadroom/max(1, live[0].Value.Uint64()), minGCPercent), maxGCPercent); percent != set {
+			set = percent
+			debug.SetGCPercent(int(percent)) // It stops the world.
+		}
 	}
 }

@@ -198,16 +198,17 @@ func (b *Book) newEntry(orderID string, seq uint64) *Entry {
 // EndRecord closes the record at a position, and drops the orders that it left
 // settled. The changes are valid until the next event.
 func (b *Book) EndRecord(at, inbox *pb.Position) Changes {
-	b.holdings.update()
 	changes := b.changes
 	for _, change := range changes.Orders {
 		if change.Settled() {
+			b.holdings.count(change.Entry)
 			change.held = false
 			if delete(b.orders, change.ID); b.archive == nil && len(b.spare) < maxSpare {
 				b.spare = append(b.spare, change.Entry)
 			}
 		}
 	}
+	b.holdings.tidy()
 	b.ranking.tidy(len(b.orders))
 	b.Position, b.Inbox, b.changes = at, inbox, Changes{Orders: changes.Orders[:0]}
 	return changes

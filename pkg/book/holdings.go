@@ -37,7 +37,7 @@ type holding struct {
 }
 
 // holdings sums the orders by strategy and symbol. An order's share is brought
-// up to date only when a sum is needed, or its record ends.
+// up to date only when a sum is needed, or the order settles.
 type holdings struct {
 	byOwner map[owner]*holding
 	// bySymbol is over every strategy, and openBy over every symbol.
@@ -82,17 +82,34 @@ func shareOf(o *order.Order) figures {
 
 func (h *holdings) update() {
 	for _, entry := range h.changed {
-		if entry.holding != nil {
-			h.add(entry.holding, &entry.share, -1)
-		}
-		if of := ownerOf(entry.Order); entry.holding == nil || entry.holding.owner != of {
-			entry.holding = h.of(of)
-		}
-		entry.share, entry.recount = shareOf(entry.Order), false
-		h.add(entry.holding, &entry.share, 1)
+		h.count(entry)
 	}
 	clear(h.changed)
 	h.changed = h.changed[:0]
+}
+
+// maxChanged bounds the list of changed orders between records. Most in a list that long have settled.
+const maxChanged = 4096
+
+func (h *holdings) tidy() {
+	if len(h.changed) > maxChanged {
+		h.update()
+	}
+}
+
+// count brings an order's share up to date.
+func (h *holdings) count(entry *Entry) {
+	if !entry.recount {
+		return
+	}
+	if entry.holding != nil {
+		h.add(entry.holding, &entry.share, -1)
+	}
+	if of := ownerOf(entry.Order); entry.holding == nil || entry.holding.owner != of {
+		entry.holding = h.of(of)
+	}
+	entry.share, entry.recount = shareOf(entry.Order), false
+	h.add(entry.holding, &entry.share, 1)
 }
 
 func (h *holdings) of(o owner) *holding {

@@ -24,6 +24,8 @@ type Conn struct {
 	options   []nats.Option
 	log       *slog.Logger
 	breaks    atomic.Uint64
+	// nextBreak is closed, and replaced, when breaks changes.
+	nextBreak atomic.Pointer[chan struct{}]
 	movedAt   atomic.Pointer[time.Time]
 	lease     atomic.Pointer[Lease]
 }
@@ -31,6 +33,7 @@ type Conn struct {
 // Connect dials NATS, and from then on reconnects for ever. The options carry credentials.
 func Connect(url, name string, log *slog.Logger, options ...nats.Option) (*Conn, error) {
 	conn := &Conn{url: url, name: name, options: options, log: log}
+	conn.nextBreak.Store(new(make(chan struct{})))
 	nc, err := nats.Connect(url, append([]nats.Option{
 		nats.Name("truefill-" + name),
 		nats.MaxReconnects(-1),
@@ -40,14 +43,14 @@ func Connect(url, name string, log *slog.Logger, options ...nats.Option) (*Conn,
 		// A publish fails while the connection is down, so that its sender knows.
 		nats.ReconnectBufSize(-1),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
-			conn.breaks.Add(1)
+			conn.broke()
 			if err != nil {
 				log.Warn("lost the connection to NATS", "error", err)
 			}
 		}),
-		nats.ReconnectHandler(func(*nats.Conn) { conn.breaks.Add(1) }),
+		nats.ReconnectHandler(func(*nats.Conn) { conn.broke() }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			conn.breaks.Add(1)
+			conn.broke()
 			log.Warn("NATS reported an error", "error", err)
 		}),
 	}, options...)...)
@@ -80,6 +83,21 @@ func (c *Conn) Flush() {
 
 // Breaks changes whenever the connection may have lost a message.
 func (c *Conn) Breaks() uint64 { return c.breaks.Load() }
+
+func (c *Conn) broke() {
+	c.breaks.Add(1)
+	close(*c.nextBreak.Swap(new(make(chan struct{}))))
+}
+
+// broken is closed once Breaks differs from an earlier reading.
+func (c *Conn) broken(since uint64) <-chan struct{} {
+	next := *c.nextBreak.Load()
+	if c.Breaks() != since {
+		next = make(chan struct{})
+		close(next)
+	}
+	return next
+}
 
 // Close ends the connection.
 func (c *Conn) Close() { c.NATS.Close() }

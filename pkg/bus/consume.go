@@ -39,8 +39,13 @@ func (c *Conn) Consume(ctx context.Context, stream Stream, subject string, after
 
 	// A consumer lives on one server, and is replaced when it falls silent. Patience
 	// grows meanwhile, so that a server that is merely slow is not buried in new ones.
+	heartbeat := clusterHeartbeat
+	if c.NATS.IsConnected() && c.NATS.ConnectedClusterName() == "" {
+		heartbeat = aloneHeartbeat
+	}
+	firstPatience := 3 * heartbeat
 	for patience := firstPatience; ; patience = min(2*patience, lastPatience) {
-		r := &reader{conn: c, stream: stream, after: after, handle: handle}
+		r := &reader{conn: c, stream: stream, heartbeat: heartbeat, after: after, handle: handle}
 		began := time.Now()
 		if err := r.read(ctx, subject, patience); !errors.Is(err, errConsumerLost) {
 			return err
@@ -52,9 +57,11 @@ func (c *Conn) Consume(ctx context.Context, stream Stream, subject string, after
 }
 
 const (
-	consumerHeartbeat           = 500 * time.Millisecond
-	firstPatience, lastPatience = 3 * consumerHeartbeat, 12 * time.Second
-	steadyConsumer              = 5 * time.Second
+	clusterHeartbeat = 500 * time.Millisecond
+	// A server that is alone cannot fail without breaking the connection.
+	aloneHeartbeat = 3 * time.Second
+	lastPatience   = 12 * time.Second
+	steadyConsumer = 5 * time.Second
 	// abandonedAfter is when a server drops a consumer that nobody listens to.
 	abandonedAfter = 10 * time.Second
 )
@@ -63,10 +70,11 @@ var errConsumerLost = errors.New("the consumer is silent, or has skipped a messa
 
 // reader is one consumer. It pushes, under flow control, which needs no round trips.
 type reader struct {
-	conn   *Conn
-	stream Stream
-	handle func(Message) error
-	heard  atomic.Bool
+	conn      *Conn
+	stream    Stream
+	handle    func(Message) error
+	heartbeat time.Duration
+	heard     atomic.Bool
 
 	// handling guards these, and is held while a message is handled.
 	handling         sync.Mutex
@@ -78,7 +86,7 @@ func (r *reader) read(ctx context.Context, subject string, patience time.Duratio
 	config := jetstream.ConsumerConfig{
 		Name: rand.Text(), DeliverSubject: r.conn.NATS.NewInbox(), FilterSubject: subject,
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.after + 1, AckPolicy: jetstream.AckNonePolicy, MaxDeliver: 1,
-		FlowControl: true, IdleHeartbeat: consumerHeartbeat, InactiveThreshold: abandonedAfter, Replicas: 1, MemoryStorage: true,
+		FlowControl: true, IdleHeartbeat: r.heartbeat, InactiveThreshold: abandonedAfter, Replicas: 1, MemoryStorage: true,
 	}
 	defer func() {
 		stop(nil)
@@ -113,13 +121,14 @@ func (r *reader) read(ctx context.Context, subject string, patience time.Duratio
 	}()
 
 	// Silence is counted in turns, so that a pause of this process is not taken for the server's.
-	for silence := time.Duration(0); retry.Beat(ctx, breakInterval); {
+	turn := r.heartbeat / 3
+	for silence := time.Duration(0); retry.Beat(ctx, turn); {
 		if !r.handling.TryLock() {
 			silence = 0
 			continue
 		}
 		r.handling.Unlock()
-		if silence += breakInterval; r.heard.Swap(false) {
+		if silence += turn; r.heard.Swap(false) {
 			silence = 0
 		} else if silence >= patience {
 			stop(errConsumerLost)

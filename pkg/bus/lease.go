@@ -163,7 +163,8 @@ func (l *Lease) keep(breaks uint64) {
 			return
 		case <-l.doubted:
 			doubted = true
-		case <-time.After(retry.UntilBeat(2 * leaseInterval)):
+		case <-*l.conn.nextBreak.Load():
+		case <-time.After(retry.UntilBeat(retry.Rest)):
 		}
 		if !l.conn.NATS.IsConnected() {
 			if time.Since(connectedAt) > cutOffAfter {

@@ -60,7 +60,7 @@ func (c *Conn) sharePauses(ctx context.Context, key string, budget Pauser, pause
 	}
 	defer func() { _ = watcher.Stop() }()
 
-	check := time.NewTicker(time.Second)
+	check := retry.NewTicker(time.Second)
 	defer check.Stop()
 	for c.Breaks() == breaks {
 		select {

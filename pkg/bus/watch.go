@@ -34,11 +34,13 @@ func (c *Conn) watch(ctx context.Context, stream Stream, check func(Stream) erro
 	defer func() { _ = subscription.Unsubscribe() }()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	broken := c.broken(stream.breaks)
 	go func() {
-		for !c.Interrupted(stream) && retry.Beat(ctx, breakInterval) {
-			continue
+		select {
+		case <-broken:
+			stop(ErrInterrupted)
+		case <-ctx.Done():
 		}
-		stop(ErrInterrupted)
 	}()
 
 	var failingSince time.Time
@@ -47,7 +49,7 @@ func (c *Conn) watch(ctx context.Context, stream Stream, check func(Stream) erro
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-advisories:
-		case <-time.After(pause):
+		case <-time.After(retry.UntilBeat(pause)):
 		}
 		current, err := c.find(ctx, stream.Name, requestTimeout)
 		switch {

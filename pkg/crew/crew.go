@@ -29,8 +29,8 @@ const (
 	announceInterval = planInterval * 3 / 2
 	// silence is how long a member goes unheard before its leases are asked for.
 	silence = 700 * time.Millisecond
-	// A member that is alone speaks this much more rarely, as nobody waits to take over from it.
-	aloneFactor = 4
+	// A member that is alone speaks only at each rest, as nobody waits to take over from it. It may be silent this much longer.
+	aloneFactor = 3
 	// anyoneAfter is how long an account waits for its heir, before every member asks for it.
 	anyoneAfter = 2500 * time.Millisecond
 	// handOverGap spaces the accounts that a member gives to one that has fewer.
@@ -121,17 +121,20 @@ func Run(ctx context.Context, conn *bus.Conn, part string, accounts []string, lo
 }
 
 func (c *crew) coordinate(lasting, working context.Context) {
-	ticker := retry.NewTicker(planInterval)
-	defer ticker.Stop()
-	for {
-		c.plan(working.Err() != nil)
+	for leaving := working.Done(); ; {
+		interval := planInterval
+		if c.plan(working.Err() != nil) {
+			interval = retry.Rest
+		}
 		if lasting.Err() != nil {
 			c.conn.Flush()
 			return
 		}
 		select {
 		case <-lasting.Done():
-		case <-ticker.C:
+		case <-leaving:
+			leaving = nil
+		case <-time.After(retry.UntilBeat(interval)):
 		case <-c.changed:
 		}
 	}
@@ -154,6 +157,7 @@ func (c *crew) hear(message *nats.Msg) {
 	}
 	if _, known := c.heard[m.ID]; !known {
 		c.announcedAt = time.Time{}
+		signal(c.changed)
 	}
 	if c.heard[m.ID] = (heard{m, time.Now()}); m.Part == c.own.Part {
 		signal(c.changed)
@@ -180,18 +184,20 @@ func (c *crew) others() (others []member) {
 	return others
 }
 
-func (c *crew) plan(leaving bool) {
+// plan reports whether this member is alone and owns every account, and so has nothing to watch for.
+func (c *crew) plan(leaving bool) (resting bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	others := c.others()
 	if c.own.Leaving, c.own.Alone = leaving, len(others) == 0; !leaving && c.conn.NATS.IsConnected() {
 		c.direct(others)
 	}
-	if time.Since(c.announcedAt) >= c.own.paced(announceInterval) {
+	if time.Since(c.announcedAt) >= announceInterval {
 		c.announcedAt = time.Now()
 		data, _ := json.Marshal(c.own)                    // Its fields are plain.
 		_ = c.conn.NATS.Publish("crew."+c.own.Part, data) // The next makes up for one that is lost.
 	}
+	return c.own.Alone && !slices.ContainsFunc(c.posts, func(p *post) bool { return c.own.Accounts[p.account] != owning })
 }
 
 // direct tells each post what to do. The caller holds mu.

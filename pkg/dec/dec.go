@@ -41,11 +41,43 @@ func Parse(text string) (D, error) {
 
 // Plain reads an amount in the form that is stored, and reports whether text is one.
 func Plain(text string) (D, bool) {
+	if d, is := short(text); is {
+		return d, true
+	}
 	d, err := udecimal.Parse(text)
-	if err != nil || d.Prec() > MaxPlaces || (len(text) > MaxWholeDigits && !d.Abs().LessThan(limit)) {
+	if err != nil || d.Prec() > MaxPlaces || !d.Abs().LessThan(limit) {
 		return D{}, false
 	}
 	return d, true
+}
+
+// ParseBytes is Parse, and copies only an unusual amount.
+func ParseBytes(text []byte) (D, error) {
+	if d, is := short(text); is {
+		return d, nil
+	}
+	return Parse(string(text))
+}
+
+// short reads digits and a point that fit one word, and so need no check against the limits.
+// Nearly every amount is one, and an order's are read some seventy times on its way.
+func short[Text string | []byte](text Text) (D, bool) {
+	if len(text) == 0 || len(text) > MaxPlaces {
+		return D{}, false
+	}
+	var units uint64
+	places := 0
+	for i := range len(text) {
+		if digit := text[i] - '0'; digit < 10 {
+			units = units*10 + uint64(digit)
+		} else if text[i] == '.' && places == 0 && i > 0 && i < len(text)-1 {
+			places = len(text) - 1 - i
+		} else {
+			return D{}, false
+		}
+	}
+	d, err := udecimal.NewFromUint64(units, uint8(places))
+	return d, err == nil
 }
 
 func parseUnusual(text string) (D, error) {
@@ -75,6 +107,9 @@ func parseUnusual(text string) (D, error) {
 func Of(text string) D {
 	if text == "" {
 		return D{}
+	}
+	if d, is := short(text); is {
+		return d
 	}
 	return udecimal.MustParse(text)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
-	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 
@@ -16,7 +15,7 @@ import (
 const (
 	// MaxConnections bounds the connections of one credential.
 	MaxConnections = 256
-	sweepInterval  = 250 * time.Millisecond
+	sweepInterval  = retry.Rest
 )
 
 // doorman decides each login, and ends the connections of a credential that has been revoked.

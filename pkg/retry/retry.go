@@ -62,6 +62,9 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
+// Rest is the shortest interval of a loop that has nothing to do.
+const Rest = 500 * time.Millisecond
+
 var firstBeat = time.Now()
 
 // UntilBeat is the time to the next multiple of interval on a clock that the whole process shares. Loops

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/truefill/truefill/pkg/account"
 	"github.com/truefill/truefill/pkg/bus"
@@ -172,7 +173,7 @@ func (s *services) runWired(ctx context.Context, service *service) error {
 	ctx, rewire := context.WithCancel(ctx)
 	defer rewire()
 	s.running.Go(func() {
-		for retry.Beat(ctx, watchInterval) {
+		for retry.Beat(ctx, time.Second) {
 			if now, err := s.wiring(service); err == nil && (now.clickHouse != wired.clickHouse || !slices.Equal(now.venues, wired.venues)) {
 				service.log.Info("restarting, as the simulator or ClickHouse has a new address or login")
 				rewire()

@@ -65,6 +65,13 @@ func (o *Outbox) Add(requests ...*Request) {
 	o.Wake()
 }
 
+// Empty reports whether no request waits.
+func (o *Outbox) Empty() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.cancels)+len(o.places) == 0
+}
+
 // Next takes the request whose turn it is, or returns nil. Each must be passed to Finish.
 func (o *Outbox) Next(cancelsOnly bool) *Request {
 	o.mu.Lock()

@@ -9,7 +9,8 @@ import (
 
 // readHaltFiles obeys the halts in the data folder. They are removed once they are in the ledger.
 func (w *writer) readHaltFiles() {
-	halts, err := w.Halts.Waiting(time.Now())
+	w.haltsReadAt = time.Now()
+	halts, err := w.Halts.Waiting(w.haltsReadAt)
 	if (err != nil) != w.haltsUnreadable {
 		if w.haltsUnreadable = err != nil; w.haltsUnreadable { // One may be in there.
 			halts = append(halts, &pb.Halt{Reason: "the folder of halts cannot be read: " + err.Error(), RequestId: rand.Text(), ReceivedAt: pb.At(time.Now())})

@@ -36,7 +36,7 @@ func (w *worker) serve(ctx context.Context) error {
 	lasting, stop := outlast(ctx)
 	defer stop(nil)
 	go func() { stop(w.conn.Guard(lasting, l.Stream)) }()
-	return w.closeCopy(newWriter(w, l, w.copy.index, w.copy.book).run(lasting, func() bool { return ctx.Err() != nil }))
+	return w.closeCopy(newWriter(w, l, w.copy.index, w.copy.book).run(lasting, ctx))
 }
 
 // standBy keeps the copy at the ledger's tail, so that a takeover has next to nothing to replay.

@@ -46,7 +46,12 @@ type writer struct {
 	queries      chan *nats.Msg
 	gaugings     chan gauging
 
+	ticks *time.Timer
+	// resting is set while the next tick is far off.
+	resting bool
+
 	obeyed          []*pb.Halt
+	haltsReadAt     time.Time
 	haltsUnreadable bool
 }
 
@@ -57,8 +62,8 @@ func newWriter(w *worker, l *ledger.Ledger, x *index.Index, b *book.Book) *write
 	}
 }
 
-// run decides until ctx ends, or until it is leaving and has drained.
-func (w *writer) run(ctx context.Context, leaving func() bool) error {
+// run decides until ctx ends, or until leaving does and it has drained.
+func (w *writer) run(ctx context.Context, leaving context.Context) error {
 	defer w.desk.Abandon()
 	w.desk.SetCapabilities(w.Venue.Capabilities())
 	w.spans = recordSpans{tracer: tracing.From(ctx), account: w.Settings.Name}
@@ -102,10 +107,10 @@ func (w *writer) run(ctx context.Context, leaving func() bool) error {
 	defer unsubscribe()
 	defer monitor.Duty{Part: "fsm", Account: w.Settings.Name}.Take(w.probe)()
 
-	ticker := retry.NewTicker(tickInterval)
-	defer ticker.Stop()
-	for ctx.Err() == nil && !leaving() {
-		if err := w.step(ctx, ticker.C); err != nil {
+	w.ticks = time.NewTimer(0)
+	defer w.ticks.Stop()
+	for ctx.Err() == nil && leaving.Err() == nil {
+		if err := w.step(ctx, leaving.Done()); err != nil {
 			return err
 		}
 	}
@@ -117,15 +122,20 @@ func (w *writer) run(ctx context.Context, leaving func() bool) error {
 }
 
 // step waits for something to do, takes all else that is waiting, and commits.
-func (w *writer) step(ctx context.Context, ticks <-chan time.Time) error {
+func (w *writer) step(ctx context.Context, leaving <-chan struct{}) error {
 	if w.desk.Busy() {
 		w.begin()
 		w.desk.Tick()
 		return w.commit(ctx)
 	}
+	if w.resting && w.timed() {
+		w.nextTick()
+	}
 	ticked := false
 	select {
 	case <-ctx.Done():
+		return nil
+	case <-leaving:
 		return nil
 	case query := <-w.queries:
 		w.begin()
@@ -136,12 +146,12 @@ func (w *writer) step(ctx context.Context, ticks <-chan time.Time) error {
 		return nil
 	case answer := <-w.wire.answers:
 		w.wire.awaited--
-		w.begin()
+		w.beginDeciding()
 		w.desk.Answer(answer)
 	case message := <-w.inbox:
-		w.begin()
+		w.beginDeciding()
 		w.take(message)
-	case <-ticks:
+	case <-w.ticks.C:
 		w.begin()
 		w.readHaltFiles()
 		ticked = true
@@ -150,8 +160,29 @@ func (w *writer) step(ctx context.Context, ticks <-chan time.Time) error {
 	if ticked { // After the input, so that what has arrived is not taken for overdue.
 		w.desk.Tick()
 		w.vouch()
+		w.nextTick()
 	}
 	return w.commit(ctx)
+}
+
+func (w *writer) timed() bool {
+	return w.desk.Timed() || w.Settings.CancelAfter > 0 || len(w.wire.unsent) > 0
+}
+
+// nextTick lets a writer with nothing to time sleep longer.
+func (w *writer) nextTick() {
+	interval := tickInterval
+	if w.resting = !w.timed(); w.resting {
+		interval = retry.Rest
+	}
+	w.ticks.Reset(retry.UntilBeat(interval))
+}
+
+// beginDeciding is begin for a writer that may have slept past a halt in the data folder.
+func (w *writer) beginDeciding() {
+	if w.begin(); time.Since(w.haltsReadAt) > tickInterval {
+		w.readHaltFiles()
+	}
 }
 
 func (w *writer) begin() {

@@ -10,6 +10,7 @@ import (
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/ids"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/venue/socket"
 )
 
@@ -89,7 +90,7 @@ func (s *stream) beatNow() {
 // beat reports the stream's health. Unlike other messages it waits for the
 // inbox to acknowledge, so a lost inbox is noticed within a beat.
 func (s *stream) beat(ctx context.Context) error {
-	ticker := time.NewTicker(beatInterval)
+	ticker := retry.NewTicker(beatInterval)
 	defer ticker.Stop()
 	for {
 		s.mu.Lock()

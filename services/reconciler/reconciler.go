@@ -25,7 +25,9 @@ import (
 )
 
 const (
-	stepInterval     = 50 * time.Millisecond
+	stepInterval = 50 * time.Millisecond
+	// longestRest keeps a reconciler with a long interval from looking stuck.
+	longestRest      = 5 * time.Second
 	snapshotInterval = 10 * time.Second
 )
 
@@ -66,9 +68,13 @@ func (w *worker) serve(ctx context.Context) error {
 	}
 	watching := newWatch(ctx, w, b)
 	in := inspector.New(w.Settings, b, watchedReader{w.Venue, watching}, watching)
+	roused := make(chan struct{}, 1)
 	apply := func(record *pb.Record, at *pb.Position) error {
-		defer watching.applied(record, b)
-		return in.Apply(record, at)
+		err := in.Apply(record, at)
+		if watching.applied(record, b); len(roused) == 0 && in.Watchful() {
+			roused <- struct{}{}
+		}
+		return err
 	}
 	if err := l.CatchUp(ctx, b.Position, apply); err != nil {
 		return err
@@ -83,6 +89,13 @@ func (w *worker) serve(ctx context.Context) error {
 		for {
 			if err := watching.step(ctx, in.Step); err != nil {
 				return err
+			}
+			if !in.Watchful() {
+				select {
+				case <-ctx.Done():
+				case <-roused:
+				case <-time.After(min(time.Until(in.NextPass()), longestRest)):
+				}
 			}
 			if !retry.Beat(ctx, stepInterval) {
 				return context.Cause(ctx)

@@ -54,10 +54,14 @@ async function market() {
 
 const times = (count, each) => Promise.all(Array.from({ length: count }, each));
 
+// ccxt keeps an entry for each order that a socket has sent, and walks them all in each watchOrders. So another instance listens.
+const listener = await connectCcxt();
+listener.setMarketsFromExchange(exchange);
+
 async function listen(count) {
   const marks = [];
   while (marks.length < count) {
-    for (const order of await exchange.watchOrders(symbol)) {
+    for (const order of await listener.watchOrders(symbol)) {
       if (order.status === "closed") {
         marks.push({ at: now(), id: keep(order, "closed") });
       }
@@ -86,14 +90,15 @@ const jobs = {
     return { marks };
   },
   async pace({ orders, rate }) {
-    const [started, marks] = [now(), []];
+    const [started, marks, mostInTurn] = [now(), [], 64];
+    const due = (count) => started + Math.round((count * 1e6) / rate);
     while (marks.length < orders) {
-      const at = started + Math.round((marks.length * 1e6) / rate);
-      while (now() < at) {
-        await nextTurn(); // Node's timers have only milliseconds.
+      // All that are due start in one turn, up to as many as it is fastest with.
+      for (let inTurn = 0; inTurn < mostInTurn && marks.length < orders && due(marks.length) <= now(); inTurn++) {
+        const at = due(marks.length);
+        marks.push(market().then((id) => ({ at, id })));
       }
-      marks.push(market().then((id) => ({ at, id })));
-      await nextTurn(); // The order leaves before the next is built, even when that is overdue.
+      await nextTurn(); // Node's timers have only milliseconds.
     }
     return { marks: await Promise.all(marks) };
   },

@@ -100,7 +100,7 @@ func (t *trader) read(ctx context.Context, l *link) {
 
 // expire gives up on calls that have waited too long, and closes the link when it has no use left.
 func (t *trader) expire(l *link) {
-	tick := retry.NewTicker(sweepEvery)
+	tick := retry.NewTicker(min(retry.Rest, t.Timing.Reply/4))
 	defer tick.Stop()
 	for {
 		select {

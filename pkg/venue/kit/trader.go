@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/truefill/truefill/pkg/pb"
-	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/venue"
 	"github.com/truefill/truefill/pkg/venue/socket"
 )
@@ -16,7 +15,7 @@ import (
 const (
 	// maxWrite bounds how many requests wait for one write, and how old their last check is by then.
 	maxWrite = 64
-	// sweepEvery is how often waiting and unanswered requests are checked against their times.
+	// sweepEvery is how often waiting requests are checked against their times.
 	sweepEvery = 100 * time.Millisecond
 	slabSize   = 512
 )
@@ -69,14 +68,17 @@ func (c *Core) Trade(ctx context.Context, dialect Trading, answer func(venue.Ans
 			func(s *socket.Socket) { t.use(ctx, s) })
 	})
 
-	sweep := retry.NewTicker(sweepEvery)
-	defer sweep.Stop()
+	var sweep <-chan time.Time
 	for {
+		if sweep == nil && (len(t.waiting) > 0 || !c.Outbox.Empty()) {
+			sweep = time.After(sweepEvery)
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-c.Outbox.Ready():
-		case <-sweep.C:
+		case <-sweep:
+			sweep = nil
 			t.sweep()
 		}
 		if l := c.usableLink(); l != nil {

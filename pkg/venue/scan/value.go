@@ -86,7 +86,7 @@ func (c *Converter) Fail(what string, v Value, problem string) {
 
 // Decimal reads an amount of either sign.
 func (c *Converter) Decimal(what string, v Value) dec.D {
-	d, err := dec.Parse(string(v.Bytes()))
+	d, err := dec.ParseBytes(v.Bytes())
 	if err != nil {
 		c.Fail(what, v, "is not an amount that can be held exactly")
 	}

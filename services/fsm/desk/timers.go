@@ -10,6 +10,9 @@ import (
 // Busy reports whether work is left over, which Tick must do before any new input.
 func (d *Desk) Busy() bool { return len(d.inherited) > 0 || len(d.backlog) > 0 || len(d.sweeps) > 0 }
 
+// Timed reports whether an order or a guard waits for a moment to come, so that Tick should be called often.
+func (d *Desk) Timed() bool { return len(d.timers.due) > 0 || len(d.book.Account.GetGuards()) > 0 }
+
 // Tick does the work that is left over or has come due, until the record is full.
 func (d *Desk) Tick() {
 	for ; len(d.inherited) > 0 && !d.Full(); d.inherited = d.inherited[1:] {

@@ -85,6 +85,7 @@ func Open(dir string, log *slog.Logger) (*Index, error) {
 		},
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	options.Experimental.SpanPolicyFunc = fileForEachKind
 	db, err := pebble.Open(dir, options)
 	if err != nil {
 		return nil, fmt.Errorf("open the index in %s: %w", dir, err)
@@ -92,6 +93,12 @@ func Open(dir string, log *slog.Logger) (*Index, error) {
 	x := &Index{db: db, recent: newGeneration(0), earlier: newGeneration(0), unsettled: map[string]bool{}, sieve: newSieve()}
 	x.sieving.Go(x.fillSieve)
 	return x, nil
+}
+
+// fileForEachKind ends a file where the kind of key changes. One that held the checkpoint's key
+// and the newest histories would overlap all the older ones, and have them rewritten.
+func fileForEachKind(start []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
+	return pebble.SpanPolicy{}, []byte{start[0] + 1}, nil
 }
 
 // ErrDamaged means that the index should be deleted and rebuilt.

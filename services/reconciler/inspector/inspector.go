@@ -124,6 +124,18 @@ func (in *Inspector) Audited(seq uint64) bool {
 	return true
 }
 
+// Watchful reports whether the ledger shows something that Step should soon look into.
+func (in *Inspector) Watchful() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return len(in.chases) > 0 || !in.book.StreamLive()
+}
+
+// NextPass is when Step has work again, unless the inspector is Watchful. It is for Step's goroutine.
+func (in *Inspector) NextPass() time.Time {
+	return later(in.schedule.routineAt, later(in.schedule.allowedAt, in.schedule.retryAt))
+}
+
 // Step does whatever is due. Its error is the inbox's: the venue's go into the reports.
 func (in *Inspector) Step(ctx context.Context) error {
 	reading, interrupt := context.WithCancel(ctx)
