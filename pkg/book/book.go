@@ -19,7 +19,9 @@ type Book struct {
 	// Position is the last record applied, and Inbox how far that record had read.
 	Position, Inbox *pb.Position
 
-	orders   map[string]*Entry
+	orders map[string]*Entry
+	// latest had the last event. The next is often its own too.
+	latest   *Entry
 	archive  Archive
 	changes  Changes
 	updates  updates
@@ -75,7 +77,12 @@ func New(account string, start *pb.Position, archive Archive) *Book {
 }
 
 // Get returns an unsettled order, or nil.
-func (b *Book) Get(orderID string) *Entry { return b.orders[orderID] }
+func (b *Book) Get(orderID string) *Entry {
+	if entry := b.latest; entry != nil && entry.held && entry.ID == orderID {
+		return entry
+	}
+	return b.orders[orderID]
+}
 
 // Unsettled yields the orders in memory, in no particular order.
 func (b *Book) Unsettled() iter.Seq[*Entry] { return maps.Values(b.orders) }
@@ -86,7 +93,7 @@ func (b *Book) Len() int { return len(b.orders) }
 // Hold puts an order in memory, where it stays until a record leaves it settled.
 // The holdings already count it as it stands.
 func (b *Book) Hold(entry *Entry) {
-	if entry.held = true; b.archive != nil {
+	if entry.held, b.latest = true, entry; b.archive != nil {
 		b.ranking.add(entry)
 	}
 	if b.orders[entry.ID] = entry; entry.Exists() {
@@ -150,7 +157,7 @@ func (b *Book) Apply(e *pb.Event) error {
 		return nil
 	}
 	seq := b.Position.GetSeq() + 1
-	entry := b.orders[e.GetOrderId()]
+	entry := b.Get(e.GetOrderId())
 	if entry == nil && e.GetVersion() == 1 {
 		entry = b.newEntry(e.GetOrderId(), seq)
 		b.Hold(entry)
@@ -159,6 +166,7 @@ func (b *Book) Apply(e *pb.Event) error {
 		return fmt.Errorf("event %d of order %s does not follow the events before it", e.GetVersion(), e.GetOrderId())
 	}
 	entry.Apply(e)
+	b.latest = entry
 	b.count(e, entry)
 	if pb.IsPerpetual(entry.Intent.GetSymbol()) {
 		b.applyToCosts(e, entry)

@@ -59,7 +59,12 @@ func derive(prefix, account, scope, name string) string {
 
 // Client is the client order id of one leg.
 func Client(orderID string, leg uint32) string {
-	return orderID + strconv.FormatUint(uint64(leg), 36)
+	return string(AppendClient(make([]byte, 0, 64), orderID, leg))
+}
+
+// AppendClient appends what Client returns.
+func AppendClient(text []byte, orderID string, leg uint32) []byte {
+	return strconv.AppendUint(append(text, orderID...), uint64(leg), 36)
 }
 
 // ParseClient splits a client order id, if it is one of this installation's.

@@ -23,7 +23,7 @@ type decoding struct {
 func (d *decoding) decode() *decoding {
 	d.once.Do(func() {
 		d.hash, d.record = hash(d.raw), &pb.Record{}
-		d.err = pb.DecodeApart(d.raw, d.record)
+		d.err = pb.DecodeRecord(d.raw, d.record)
 	})
 	return d
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/truefill/truefill/pkg/dec"
-	"github.com/truefill/truefill/pkg/ids"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
@@ -66,7 +65,7 @@ func (v *Views) Of(o *Order, account string) *pb.Order {
 			Place: v.call(&leg.Place), Cancel: v.call(&leg.Cancel), Resize: v.call(&leg.Resize),
 		}
 		if !o.External {
-			shown.ClientOrderId = ids.Client(o.ID, uint32(i))
+			shown.ClientOrderId = v.clientID(o.ID, uint32(i))
 		}
 		view.Legs = append(view.Legs, shown)
 	}

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/truefill/truefill/pkg/dec"
+	"github.com/truefill/truefill/pkg/ids"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/textpage"
 )
@@ -23,6 +24,14 @@ type Views struct {
 	legLists slab[*pb.Leg]
 	feeLists slab[*pb.Fee]
 	digits   textpage.Pages
+	// spelled holds the latest amounts, as an order shows the same few several times.
+	spelled [4]spelling
+	oldest  int
+}
+
+type spelling struct {
+	amount dec.D
+	text   string
 }
 
 // Reset ends the life of every view made so far. Strings taken from them stay valid.
@@ -59,9 +68,21 @@ func (v *Views) amount(d dec.D) string {
 	if d.IsZero() {
 		return "0"
 	}
+	for i := range v.spelled {
+		if v.spelled[i].amount == d { // Equal amounts with other places only miss.
+			return v.spelled[i].text
+		}
+	}
 	var buffer [64]byte
 	text, _ := d.AppendText(buffer[:0]) // It never fails.
-	return v.digits.Keep(text)
+	v.oldest = (v.oldest + 1) % len(v.spelled)
+	v.spelled[v.oldest] = spelling{d, v.digits.Keep(text)}
+	return v.spelled[v.oldest].text
+}
+
+func (v *Views) clientID(orderID string, leg uint32) string {
+	var buffer [64]byte
+	return v.digits.Keep(ids.AppendClient(buffer[:0], orderID, leg))
 }
 
 const (

@@ -39,8 +39,7 @@ func DecodeApart(data []byte, into Decodable) error {
 			return into.UnmarshalVT(field)
 		}
 		// A message that comes in several parts reads as one.
-		inner, _ := protowire.ConsumeBytes(field[tagSize:])
-		return eachField(inner, func(_ protowire.Number, part []byte) error {
+		return eachField(valueOf(field), func(_ protowire.Number, part []byte) error {
 			alone := protowire.AppendBytes(append(make([]byte, 0, tagSize+protowire.SizeBytes(len(part))), field[:tagSize]...), part)
 			if len(alone) > maxAdopted {
 				return into.UnmarshalVT(alone)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/truefill/truefill/pkg/book"
@@ -186,16 +187,26 @@ func (b *Batch) insert(ctx context.Context, t *tables, through *pb.Position) (er
 			return err
 		}
 	}
+	inserts, inserting := errgroup.WithContext(ctx)
+	if inserts.SetLimit(1); b.set != liveSet { // Nobody reads those yet, so their order does not matter.
+		inserts.SetLimit(replayInserts)
+	}
 	for _, table := range t.all() {
-		// In this order the new table gets the rows whenever the two swap names, and gets them first.
-		if _, exists := rebuilding[nextSet.of(table.name)]; exists {
-			if err := table.insert(ctx, w.conn, nextSet); err != nil && !isGone(err) {
+		inserts.Go(func() error {
+			if err := inserting.Err(); err != nil {
 				return err
 			}
-		}
-		if err := table.insert(ctx, w.conn, b.set); err != nil {
-			return err
-		}
+			// In this order the new table gets the rows whenever the two swap names, and gets them first.
+			if _, exists := rebuilding[nextSet.of(table.name)]; exists {
+				if err := table.insert(inserting, w.conn, nextSet); err != nil && !isGone(err) {
+					return err
+				}
+			}
+			return table.insert(inserting, w.conn, b.set)
+		})
+	}
+	if err := inserts.Wait(); err != nil {
+		return err
 	}
 	return w.recordProgress(ctx, b.partition, progress{through, t.lastEventAt.AsTime()})
 }

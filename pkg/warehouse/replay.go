@@ -11,8 +11,12 @@ import (
 	"github.com/truefill/truefill/pkg/pb"
 )
 
-// replayBatchRows bounds a replay's memory: one batch is gathered while another is written.
-const replayBatchRows = 50_000
+const (
+	// replayBatchRows bounds a replay's memory: one batch is gathered while another is written.
+	replayBatchRows = 200_000
+	// replayInserts run at once, so that one is sent while ClickHouse stores another.
+	replayInserts = 3
+)
 
 // Records passes an account's records to handle, from the first to the one that is last when it is called.
 type Records func(ctx context.Context, handle ledger.Handler) error

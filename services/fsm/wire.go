@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"context"
+	"runtime"
 	"sync"
 
 	"github.com/truefill/truefill/pkg/pb"
@@ -58,6 +59,7 @@ func (w *wire) send(requests []*venue.Request) {
 	if fitting > 0 {
 		w.awaited += fitting
 		w.trader.Send(requests[:fitting]...)
+		runtime.Gosched() // The sender goes next on this core, and not behind the replies and their readers.
 	}
 	for _, request := range requests[fitting:] {
 		w.unsent = append(w.unsent, w.observed(venue.Answer{Request: request, Outcome: venue.Failed, Refusal: pb.Refuse(code, "%s", why).ForNow()}))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/truefill/truefill/pkg/ledger"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/warehouse"
 )
 
@@ -16,6 +17,8 @@ const (
 	// After an insert of busyRows, the cores are worth more than a quarter of a second.
 	busyCommitGap = 600 * time.Millisecond
 	busyRows      = 2000
+	// stepAside leaves the cores to the orders and fills that a record has just released.
+	stepAside     = 4 * time.Millisecond
 	commitTimeout = time.Minute
 	maxBatchRows  = 100_000
 	recordQueue   = 64
@@ -68,13 +71,17 @@ func (w *worker) analytics(ctx context.Context) error {
 
 func (p *projection) writeBatches(ctx context.Context, batch *warehouse.Batch, records <-chan placedRecord, from uint64) error {
 	var due <-chan time.Time
-	var committedAt time.Time
+	var committedAt, restedAt time.Time
 	gap := commitGap
 	for {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case record := <-records:
+			if len(records) == 0 && time.Since(restedAt) > 2*stepAside {
+				retry.Sleep(ctx, stepAside)
+				restedAt = time.Now()
+			}
 			changes, err := p.book.ApplyRecord(record.Record, record.at)
 			if err != nil {
 				return err

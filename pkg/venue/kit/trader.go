@@ -14,7 +14,8 @@ import (
 
 const (
 	// maxWrite bounds how many requests wait for one write, and how old their last check is by then.
-	maxWrite = 64
+	// The venue starts on the first of a burst while the rest is written.
+	maxWrite = 32
 	// sweepEvery is how often waiting requests are checked against their times.
 	sweepEvery = 100 * time.Millisecond
 	slabSize   = 512

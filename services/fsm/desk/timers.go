@@ -67,6 +67,21 @@ func (t *timers) schedule(orderID string, at time.Time) {
 	}
 	t.due[orderID] = at.UnixNano()
 	heap.Push(&t.queue, timer{at.UnixNano(), orderID})
+	if len(t.queue) > 4*len(t.due)+maxDeadTimers {
+		t.dropDead()
+	}
+}
+
+// maxDeadTimers is how many timers may outlive their use in any case. Nearly every order is answered before its own is due.
+const maxDeadTimers = 1024
+
+func (t *timers) dropDead() {
+	clear(t.queue)
+	t.queue = t.queue[:0]
+	for orderID, due := range t.due {
+		t.queue = append(t.queue, timer{due, orderID})
+	}
+	heap.Init(&t.queue)
 }
 
 func (t *timers) pop(now time.Time) (orderID string, found bool) {
