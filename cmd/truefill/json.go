@@ -1,9 +1,7 @@
 package main
 
 import (
-	"encoding/json"
-	"maps"
-
+	json "github.com/go-json-experiment/json/v1"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/truefill/truefill/pkg/pbjson"
@@ -25,19 +23,7 @@ type extended struct {
 }
 
 // MarshalJSON writes the message's fields as every interface does, with the others among them.
-func (e extended) MarshalJSON() ([]byte, error) {
-	data, err := pbjson.Marshal(e.Message)
-	if err != nil || len(e.more) == 0 {
-		return data, err
-	}
-	// Amounts and 64-bit counts are strings by now, so no number loses a digit.
-	var fields document
-	if err := json.Unmarshal(data, &fields); err != nil {
-		return nil, err
-	}
-	maps.Copy(fields, e.more)
-	return json.Marshal(fields)
-}
+func (e extended) MarshalJSON() ([]byte, error) { return pbjson.MarshalWith(e.Message, e.more) }
 
 // printJSON prints all of the document or none of it.
 func (a *app) printJSON(value any) error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 
@@ -35,7 +36,7 @@ func (a *app) watchCommand() *cobra.Command {
 }
 
 func (a *app) watch(ctx context.Context, client *truefill.Client, from *pb.FeedRequest) error {
-	lines, cursor, health := json.NewEncoder(a.out), from.GetCursor(), ""
+	cursor, health := from.GetCursor(), ""
 	for news, err := range client.Watch(ctx, from) {
 		switch {
 		case err != nil && ctx.Err() != nil:
@@ -44,11 +45,11 @@ func (a *app) watch(ctx context.Context, client *truefill.Client, from *pb.FeedR
 			}
 			return nil
 		case err != nil && a.json:
-			return cmp.Or(lines.Encode(document{"type": "error", "error": message{asRefusal(err)}}), errShown)
+			return cmp.Or(json.NewEncoder(a.out).Encode(document{"type": "error", "error": message{asRefusal(err)}}), errShown)
 		case err != nil:
 			return err
 		case a.json:
-			err = writeNews(lines, news)
+			err = writeNews(a.out, news)
 		default:
 			health = a.sayNews(news, health)
 		}
@@ -61,8 +62,8 @@ func (a *app) watch(ctx context.Context, client *truefill.Client, from *pb.FeedR
 }
 
 // writeNews ends each piece of news with a health line. Only lines after which a watch can resume have a cursor.
-func writeNews(lines *json.Encoder, news *truefill.News) error {
-	var values []any
+func writeNews(lines io.Writer, news *truefill.News) error {
+	var values []extended
 	if news.Snapshot != nil {
 		values = append(values, extended{news.Snapshot, document{"type": "snapshot", "cursor": news.Cursor}})
 	}
@@ -79,7 +80,11 @@ func writeNews(lines *json.Encoder, news *truefill.News) error {
 	}
 	values = append(values, extended{news.Health, document{"type": "health", "cursor": news.Cursor, "lost": news.Lost, "behind": news.Behind}})
 	for _, value := range values {
-		if err := lines.Encode(value); err != nil {
+		line, err := value.MarshalJSON() // An encoder would read all of a large snapshot again.
+		if err == nil {
+			_, err = lines.Write(append(line, '\n'))
+		}
+		if err != nil {
 			return err
 		}
 	}

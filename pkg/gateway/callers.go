@@ -57,7 +57,7 @@ func newCallers(options Options) *callers {
 	ctx, stop := context.WithCancel(context.Background())
 	all := &callers{options: options, stop: stop, byHash: map[string]*caller{}}
 	go func() {
-		for retry.Sleep(ctx, time.Second) {
+		for retry.Beat(ctx, time.Second) {
 			all.drop(func(c *caller) bool {
 				idle := time.Since(c.lastSeen) > idleLife && c.calls.Load()+c.stops.Load()+c.feeds.Load() == 0
 				return idle || access.Revoked(options.Grants, c.grant)

@@ -1,15 +1,21 @@
 package pbjson
 
 import (
+	"bytes"
 	"encoding/base64"
-	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"google.golang.org/protobuf/encoding/protojson"
+	json "github.com/go-json-experiment/json/v1"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/timestamppb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/truefill/truefill/pkg/pb"
 )
@@ -17,15 +23,30 @@ import (
 // Marshal writes protobuf's JSON on one line: every field, also false and zero ones,
 // under its name in the schema and in its order. An unspecified enum is null. A reply that
 // holds only a refusal has no other field, as its zeros and empty lists would be made up.
-func Marshal(message proto.Message) ([]byte, error) {
+func Marshal(message proto.Message) ([]byte, error) { return MarshalWith(message, nil) }
+
+// MarshalWith is Marshal with more fields after the message's own, or in place of those of the same names.
+func MarshalWith(message proto.Message, more map[string]any) ([]byte, error) {
 	var w writer
-	if refusal := loneRefusal(message); refusal != nil {
-		w.raw(`{"error":`)
-		w.message(refusal.ProtoReflect())
-		w.raw("}")
-	} else {
-		w.message(message.ProtoReflect())
+	if sized, ok := message.(interface{ SizeVT() int }); ok {
+		const growth = 4 // Of an order, from protobuf to JSON.
+		w.out = make([]byte, 0, growth*sized.SizeVT())
 	}
+	w.raw("{")
+	if refusal := loneRefusal(message); refusal != nil {
+		w.name("error")
+		w.message(refusal.ProtoReflect())
+	} else {
+		w.members(message.ProtoReflect(), more)
+	}
+	for _, name := range slices.Sorted(maps.Keys(more)) {
+		value, err := json.Marshal(more[name])
+		if w.name(name); err != nil {
+			return nil, err
+		}
+		w.out = append(w.out, value...)
+	}
+	w.raw("}")
 	return w.out, w.err
 }
 
@@ -61,43 +82,95 @@ func (w *writer) name(name string) {
 	w.out = append(quote(w.out, name), ':')
 }
 
-func (w *writer) message(m protoreflect.Message) {
-	if m.Descriptor().ParentFile().Package() == "google.protobuf" {
-		data, err := protojson.Marshal(m.Interface())
-		if w.out = append(w.out, data...); err != nil {
-			w.err = err
-		}
-		return
-	}
-	w.raw("{")
-	for i, fields := 0, m.Descriptor().Fields(); i < fields.Len(); i++ {
-		if field := fields.Get(i); field.ContainingOneof() == nil || m.Has(field) {
-			w.name(field.TextName())
-			w.field(field, m.Get(field))
-		}
-	}
-	w.raw("}")
+// member is what writing a field needs, looked up once.
+type member struct {
+	protoreflect.FieldDescriptor
+	// label is the quoted name and its colon.
+	name, label              string
+	kind                     protoreflect.Kind
+	list, byKey, alternative bool
 }
 
-func (w *writer) field(field protoreflect.FieldDescriptor, value protoreflect.Value) {
+var membersOf sync.Map // By descriptor.
+
+func members(of protoreflect.MessageDescriptor) []member {
+	if known, found := membersOf.Load(of); found {
+		return known.([]member)
+	}
+	all := make([]member, of.Fields().Len())
+	for i := range all {
+		all[i] = memberOf(of.Fields().Get(i))
+	}
+	membersOf.Store(of, all)
+	return all
+}
+
+func memberOf(field protoreflect.FieldDescriptor) member {
+	return member{field, field.TextName(), string(quote(nil, field.TextName())) + ":", field.Kind(), field.IsList(), field.IsMap(), field.ContainingOneof() != nil}
+}
+
+func (w *writer) message(m protoreflect.Message) {
+	switch known := m.Interface().(type) {
+	case *timestamppb.Timestamp:
+		w.time(known)
+	case *wrapperspb.StringValue:
+		w.out = quote(w.out, known.GetValue())
+	default:
+		w.raw("{")
+		w.members(m, nil)
+		w.raw("}")
+	}
+}
+
+func (w *writer) members(m protoreflect.Message, except map[string]any) {
+	all := members(m.Descriptor())
+	for i := range all {
+		field := &all[i]
+		if _, excepted := except[field.name]; excepted || (field.alternative && !m.Has(field.FieldDescriptor)) {
+			continue
+		}
+		w.next()
+		w.raw(field.label)
+		w.field(field, m.Get(field.FieldDescriptor))
+	}
+}
+
+// time has as many groups of three places as it needs, as in protobuf's own JSON.
+func (w *writer) time(at *timestamppb.Timestamp) {
+	if !at.IsValid() {
+		w.err = at.CheckValid()
+		return
+	}
+	w.out = at.AsTime().AppendFormat(append(w.out, '"'), time.RFC3339Nano)
+	if at.GetNanos() != 0 {
+		places := len(w.out) - bytes.LastIndexByte(w.out, '.') - len(".Z")
+		w.out = append(append(w.out[:len(w.out)-1], "00"[:(3-places%3)%3]...), 'Z')
+	}
+	w.raw(`"`)
+}
+
+func (w *writer) field(field *member, value protoreflect.Value) {
 	switch {
-	case field.IsList():
+	case field.list:
 		w.raw("[")
-		for i := range value.List().Len() {
+		for i, list := 0, value.List(); i < list.Len(); i++ {
 			w.next()
-			w.value(field, value.List().Get(i))
+			w.value(field, list.Get(i))
 		}
 		w.raw("]")
-	case field.IsMap():
+	case field.byKey && value.Map().Len() == 0:
+		w.raw("{}")
+	case field.byKey:
 		var keys []protoreflect.MapKey
 		for key := range value.Map().Range {
 			keys = append(keys, key)
 		}
 		slices.SortFunc(keys, func(a, b protoreflect.MapKey) int { return strings.Compare(a.String(), b.String()) })
 		w.raw("{")
+		values := memberOf(field.MapValue())
 		for _, key := range keys {
 			w.name(key.String())
-			w.value(field.MapValue(), value.Map().Get(key))
+			w.value(&values, value.Map().Get(key))
 		}
 		w.raw("}")
 	default:
@@ -105,31 +178,34 @@ func (w *writer) field(field protoreflect.FieldDescriptor, value protoreflect.Va
 	}
 }
 
-func (w *writer) value(field protoreflect.FieldDescriptor, value protoreflect.Value) {
-	switch v := value.Interface().(type) {
-	case string:
-		w.out = quote(w.out, v)
-	case protoreflect.Message:
-		if v.IsValid() {
-			w.message(v)
+func (w *writer) value(field *member, value protoreflect.Value) {
+	switch field.kind {
+	case protoreflect.StringKind:
+		w.out = quote(w.out, value.String())
+	case protoreflect.MessageKind:
+		if m := value.Message(); m.IsValid() {
+			w.message(m)
 		} else {
 			w.raw("null")
 		}
-	case protoreflect.EnumNumber:
-		switch known := field.Enum().Values().ByNumber(v); {
-		case v == 0:
+	case protoreflect.EnumKind:
+		if value.Enum() == 0 {
 			w.raw("null")
-		case known != nil:
+		} else if known := field.Enum().Values().ByNumber(value.Enum()); known != nil {
 			w.out = quote(w.out, string(known.Name()))
-		default:
-			w.out = fmt.Append(w.out, int32(v))
+		} else {
+			w.out = strconv.AppendInt(w.out, int64(value.Enum()), 10)
 		}
-	case []byte:
-		w.out = quote(w.out, base64.StdEncoding.EncodeToString(v))
-	case int64, uint64: // Many readers would round them as numbers.
-		w.out = quote(w.out, fmt.Sprint(v))
+	case protoreflect.BoolKind:
+		w.out = strconv.AppendBool(w.out, value.Bool())
+	case protoreflect.Uint32Kind:
+		w.out = strconv.AppendUint(w.out, value.Uint(), 10)
+	case protoreflect.BytesKind:
+		w.out = quote(w.out, base64.StdEncoding.EncodeToString(value.Bytes()))
+	case protoreflect.Int64Kind, protoreflect.Uint64Kind: // Many readers would round them as numbers.
+		w.out = quote(w.out, value.String())
 	default:
-		w.out = fmt.Append(w.out, v)
+		w.raw(value.String())
 	}
 }
 

@@ -27,7 +27,7 @@ var numberedComment = regexp.MustCompile(`COMMENT '(\d+)\. (.*)'$`)
 
 // Questions lists the named queries in order. They are the views whose comment starts with a number.
 func Questions() (all []Question) {
-	for _, view := range viewDefinitions {
+	for _, view := range viewDefinitions() {
 		if match := numberedComment.FindStringSubmatch(view.body); match != nil {
 			number, _ := strconv.Atoi(match[1])
 			all = append(all, Question{number, view.name, strings.ReplaceAll(match[2], "''", "'"), slices.Sorted(slices.Values(parameterNames(view.body)))})

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/pressly/goose/v3"
@@ -31,8 +32,8 @@ var (
 	schemaFiles embed.FS
 	creation    = regexp.MustCompile(`(?ms)^CREATE (?:TABLE IF NOT EXISTS raw_|OR REPLACE VIEW )(\w+)(.*?);$`)
 
-	tableDefinitions = definitions("tables")
-	viewDefinitions  = definitions("orders", "perpetuals", "accounts", "money", "execution")
+	tableDefinitions = sync.OnceValue(func() []definition { return definitions("tables") })
+	viewDefinitions  = sync.OnceValue(func() []definition { return definitions("orders", "perpetuals", "accounts", "money", "execution") })
 )
 
 // definition is a table's or a view's name, without any prefix, and the rest of its CREATE statement.
@@ -66,7 +67,7 @@ func (s tableSet) of(table string) string { return string(s) + table }
 
 // create makes one table of a set, if it is missing.
 func (w *Warehouse) create(ctx context.Context, set tableSet, table, comment string) error {
-	d := tableDefinitions[slices.IndexFunc(tableDefinitions, func(d definition) bool { return d.name == table })]
+	d := tableDefinitions()[slices.IndexFunc(tableDefinitions(), func(d definition) bool { return d.name == table })]
 	return w.conn.Exec(ctx, "CREATE TABLE IF NOT EXISTS "+set.of(table)+d.body+tableSettings+" COMMENT '"+comment+"'")
 }
 
@@ -154,7 +155,7 @@ func (w *Warehouse) remakeTables(ctx context.Context) error {
 }
 
 func (w *Warehouse) remakeViews(ctx context.Context) error {
-	for _, view := range viewDefinitions {
+	for _, view := range viewDefinitions() {
 		if err := w.createView(ctx, view.name, view); err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/venue"
 )
 
@@ -74,7 +75,7 @@ func (c *Core) withClock(ctx context.Context, priority venue.Priority, call func
 
 // keepClock measures the clock when it is old, and at once when the venue says that it is wrong.
 func (c *Core) keepClock(ctx context.Context) {
-	tick := time.NewTicker(c.Timing.Clock / 12)
+	tick := retry.NewTicker(c.Timing.Clock / 12)
 	defer tick.Stop()
 	for {
 		var err error

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/wsbatch"
 )
 
@@ -99,7 +100,7 @@ func Dial(ctx context.Context, url string, timing Timing) (*Socket, error) {
 }
 
 func (s *Socket) watch() {
-	ping, old := time.NewTicker(s.timing.Ping), time.NewTimer(s.timing.Life)
+	ping, old := retry.NewTicker(s.timing.Ping), time.NewTimer(s.timing.Life)
 	defer ping.Stop()
 	defer old.Stop()
 	for {

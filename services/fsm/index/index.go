@@ -86,6 +86,8 @@ func Open(dir string, log *slog.Logger) (*Index, error) {
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	options.Experimental.SpanPolicyFunc = fileForEachKind
+	// The default scheduler also wakes ten times a second, in case the limit on compactions has changed. Ours never does.
+	options.Experimental.CompactionScheduler = pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()
 	db, err := pebble.Open(dir, options)
 	if err != nil {
 		return nil, fmt.Errorf("open the index in %s: %w", dir, err)

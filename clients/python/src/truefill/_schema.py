@@ -2,21 +2,23 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal, InvalidOperation
 from enum import Enum
 from functools import cache
 from operator import attrgetter
-from types import NoneType, UnionType
+from types import NoneType
 from typing import Any, TypeAlias, TypeVar, cast, get_args, get_origin, get_type_hints
 
 from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
 
 Amount: TypeAlias = Decimal | str | int
 """An exact amount. A float is not one."""
 
 T = TypeVar("T")
 _Reader: TypeAlias = Callable[[Any], Any]
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def exact(amount: Amount, name: str) -> Decimal:
@@ -47,44 +49,67 @@ def moment(time: datetime, name: str) -> datetime:
 
 def read(cls: type[T], message: Message, **given: Any) -> T:
     """Makes a dataclass from the message's fields of the same names, and from those given."""
-    readers = _readers(cast(type, cls), message.DESCRIPTOR, frozenset(given))
-    return cls(**{name: reader(message) for name, reader in readers}, **given)
+    return cast(T, _reader(cast(type, cls), message.DESCRIPTOR, *given)(message, *given.values()))
 
 
 @cache
-def _readers(cls: type, descriptor: Any, given: frozenset[str]) -> list[tuple[str, _Reader]]:
-    hints = get_type_hints(cls)
-    names = [field.name for field in dataclasses.fields(cls) if field.name not in given]
-    return [(name, _field_reader(hints[name], descriptor.fields_by_name[name])) for name in names]
+def _reader(cls: type, descriptor: Any, *given: str) -> Callable[..., Any]:
+    """Plans the reading once. Most of a message's fields are absent, and then cost nothing."""
+    hints, names = get_type_hints(cls), [field.name for field in dataclasses.fields(cls)]
+    empty, given_places = GetMessageClass(descriptor)(), [names.index(name) for name in given]
+    absent: list[Any] = [None] * len(names)
+    present: dict[Any, tuple[int, _Reader | None]] = {}
+    mappings: list[int] = []
+    for place, name in enumerate(names):
+        if name in given:
+            continue
+        hint, field = hints[name], descriptor.fields_by_name[name]
+        present[field] = place, (convert := _field_converter(hint, field))
+        if get_origin(hint) is Mapping:
+            mappings.append(place)
+        elif NoneType not in get_args(hint) and not field.enum_type:
+            absent[place] = convert(getattr(empty, name)) if convert else getattr(empty, name)
+
+    def read_one(message: Message, *given_values: Any) -> Any:
+        values = absent.copy()
+        for place in mappings:
+            values[place] = {}
+        for field, value in message.ListFields():
+            if planned := present.get(field):
+                place, convert = planned
+                values[place] = convert(value) if convert else value
+        for place, value in zip(given_places, given_values, strict=True):
+            values[place] = value
+        return cls(*values)
+
+    return read_one
 
 
-def _field_reader(hint: Any, field: Any) -> _Reader:
-    name, origin, parts = field.name, get_origin(hint), get_args(hint)
-    get = attrgetter(name)
+def _field_converter(hint: Any, field: Any) -> _Reader | None:
+    """Returns what reads a field's value, or None if it is right as it is."""
+    origin, parts = get_origin(hint), get_args(hint)
     if origin is Mapping:
         # A map, or a list of messages that each hold a name and a value.
         key_field, value_field = field.message_type.fields
-        convert, pair = _converter(parts[1], value_field), attrgetter(key_field.name, value_field.name)
+        convert, pair = _converter(parts[1], value_field) or _same, attrgetter(key_field.name, value_field.name)
         if field.message_type.GetOptions().map_entry:
-            return lambda message: {key: convert(value) for key, value in get(message).items()}
-        return lambda message: {key: convert(value) for key, value in map(pair, get(message))}
-    convert = _converter(parts[0] if parts else hint, field)
+            return lambda entries: {key: convert(value) for key, value in entries.items()}
+        return lambda entries: {key: convert(value) for key, value in map(pair, entries)}
     if origin is tuple:
-        return lambda message: tuple(map(convert, get(message)))
-    if origin is not UnionType or NoneType not in parts:
-        return lambda message: convert(get(message))
-    if field.has_presence:
-        return lambda message: convert(get(message)) if message.HasField(name) else None
-    return lambda message: convert(value) if (value := get(message)) else None
+        convert = _converter(parts[0], field) or _same
+        return lambda items: tuple(map(convert, items))
+    return _converter(parts[0] if parts else hint, field)
 
 
-def _converter(hint: Any, field: Any) -> _Reader:
+def _converter(hint: Any, field: Any) -> _Reader | None:
     if hint is Decimal:
         return (lambda wrapper: Decimal(wrapper.value)) if field.message_type else (lambda text: Decimal(text or 0))
-    if hint is datetime:
-        return lambda timestamp: timestamp.ToDatetime(UTC)
+    if hint is datetime:  # This is several times quicker than ToDatetime.
+        return lambda timestamp: _EPOCH + timedelta(0, timestamp.seconds, timestamp.nanos // 1000)
     if issubclass(hint, Enum):
         return {value.number: hint[value.name] for value in field.enum_type.values if value.number}.__getitem__
-    if field.message_type:
-        return lambda message: read(hint, message)
-    return lambda value: value
+    return _reader(hint, field.message_type) if field.message_type else None
+
+
+def _same(value: T) -> T:
+    return value
