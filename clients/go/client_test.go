@@ -54,7 +54,8 @@ func (r rig) answer(verb bus.Verb, script func(try int, request []byte) bus.Answ
 }
 
 func (r rig) feed(order *pb.Order) {
-	if err := r.conn.Publish(bus.FeedSubject("a", "s", order.GetOrderId()), &pb.Update{Order: order}); err != nil {
+	burst := &pb.Updates{Updates: []*pb.Update{{Order: &pb.Order{OrderId: "another", Version: 99}}, {Order: order}, {}}}
+	if err := r.conn.Publish(bus.FeedSubject("a", "s", bus.Any), burst); err != nil {
 		r.Error(err)
 	}
 }

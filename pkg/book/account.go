@@ -104,9 +104,17 @@ func (b *Book) applyVerification(pass *pb.Verification, now time.Time) {
 	}
 	startedAt := pb.Time(pass.GetStartedAt())
 	for _, entry := range b.orders {
-		if entry.ChangedSeq <= pass.GetLedgerSeq() && entry.Verifiable() && !unverified[entry.ID] &&
+		if entry.ChangedSeq <= pass.GetLedgerSeq() && entry.verifiable() && (len(unverified) == 0 || !unverified[entry.ID]) &&
 			(startedAt.After(entry.LastVerifiedAt) || entry.LastVerifiedAt.After(now)) { // The latter after the clock has stepped back.
 			entry.LastVerifiedAt = startedAt
 		}
 	}
+}
+
+// verifiable remembers Verifiable until the order changes. A pass looks at every open order, while trading waits.
+func (e *Entry) verifiable() bool {
+	if !e.judged {
+		e.judged, e.isVerifiable = true, e.Verifiable()
+	}
+	return e.isVerifiable
 }

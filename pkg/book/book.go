@@ -42,7 +42,8 @@ type Entry struct {
 
 	changeIndex int
 	// held is set while it is in memory, and ranked while the ranking lists it.
-	held, ranked bool
+	held, ranked         bool
+	judged, isVerifiable bool
 	// share is what the holding counts for this order, and recount says that it is out of date.
 	holding *holding
 	share   figures
@@ -166,7 +167,7 @@ func (b *Book) Apply(e *pb.Event) error {
 		return fmt.Errorf("event %d of order %s does not follow the events before it", e.GetVersion(), e.GetOrderId())
 	}
 	entry.Apply(e)
-	b.latest = entry
+	b.latest, entry.judged = entry, false
 	b.count(e, entry)
 	if pb.IsPerpetual(entry.Intent.GetSymbol()) {
 		b.applyToCosts(e, entry)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quagmt/udecimal"
+
 	"github.com/truefill/truefill/pkg/dec"
 )
 
@@ -97,4 +99,20 @@ func TestMultipleOf(t *testing.T) {
 			t.Errorf("MultipleOf(%q) = %t", pair, got)
 		}
 	}
+}
+
+func FuzzTheShortCutReadsAsTheLibraryDoes(f *testing.F) {
+	for _, text := range []string{"0", "007.50", "999999999999999999", "9999999999999999999", "0.0000000000000001", "5.", ".5", "1.2.3", "1..", "/", ":"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		want, wantErr := udecimal.Parse(text)
+		if got, plain := dec.Plain(text); plain && (wantErr != nil || !got.Equal(want) || got.Prec() != want.Prec() || !dec.Of(text).Equal(want)) {
+			t.Errorf("Plain(%q) = %s, and the library gives %s, %v", text, got, want, wantErr)
+		}
+		want, wantErr = dec.Parse(text)
+		if got, err := dec.ParseBytes([]byte(text)); (err == nil) != (wantErr == nil) || !got.Equal(want) {
+			t.Errorf("ParseBytes(%q) = %s, %v; want %s, %v", text, got, err, want, wantErr)
+		}
+	})
 }

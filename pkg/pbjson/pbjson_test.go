@@ -173,6 +173,23 @@ func TestEveryMessageIsWrittenAsProtobufsOwnJSON(t *testing.T) {
 	}
 }
 
+func TestTimesAreSpelledAsProtobufDoes(t *testing.T) {
+	for _, nanos := range []int32{0, 1, 10, 100, 1000, 120_000, 1e6, 1e7, 1e8, 123_456_789, -1} {
+		at := &timestamppb.Timestamp{Seconds: 1_800_000_000, Nanos: nanos}
+		want, wantErr := protojson.Marshal(at)
+		if got, err := Marshal(&pb.Quote{At: at}); (err == nil) != (wantErr == nil) || (err == nil && !strings.Contains(string(got), `"at":`+string(want)+"}")) {
+			t.Errorf("got %s, %v; want %s, %v", got, err, want, wantErr)
+		}
+	}
+}
+
+func TestMoreFieldsFollowOrReplaceAMessagesOwn(t *testing.T) {
+	got, err := MarshalWith(&pb.Quote{Bid: "1", Ask: "2"}, map[string]any{"stale": true, "ask": nil})
+	if want := `{"bid":"1","at":null,"ask":null,"stale":true}`; err != nil || string(got) != want {
+		t.Errorf("got %s, %v; want %s", got, err, want)
+	}
+}
+
 func TestZerosAreWritten(t *testing.T) {
 	const want = `{"stream":null,"last_verified_at":null,"reasons":[],"halts":[],"at":null`
 	if got, err := Marshal(&pb.FeedHealth{}); !strings.HasPrefix(string(got), want) {

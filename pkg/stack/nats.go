@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -52,7 +51,7 @@ func (p *process) dial(ctx context.Context, name string) (conn *bus.Conn, err er
 		if err != nil {
 			return errors.Is(err, datadir.ErrNotRunning), err
 		}
-		if p.ownNATS != nil && os.Getenv("XTCP") == "" {
+		if p.ownNATS != nil {
 			options = append(options, p.ownNATS.InProcess)
 		}
 		conn, err = bus.Connect(url, name, log, options...)

@@ -329,3 +329,43 @@ func TestHTTPServer(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAnOrderThatEndsAndChangesInOneBatchHasItsWholeLife(t *testing.T) {
+	l := new(ledger)
+	order := l.working("a", pb.Side_BUY)
+	order.Status, order.RemainingQty = pb.Status_CANCELED, "0"
+	l.record(order, traded(&pb.Trade{TradeId: "1", Qty: "0.25", Price: "59000"}))
+	order.ExecutedQty, order.FillsComplete = "0.75", false
+	l.record(order, traded(&pb.Trade{TradeId: "2", Qty: "0.25", Price: "59000"}))
+	order.FillsComplete = true
+	l.record(order, traded(&pb.Trade{TradeId: "3", Qty: "0.25", Price: "59000"}))
+
+	for split := 1; split <= len(l.records); split++ {
+		s := newSite(t)
+		batch := s.NewBatch("sim")
+		for i, record := range l.records {
+			if batch.Add(record); i+1 == split || i+1 == len(l.records) {
+				if err := batch.Commit(t.Context(), &pb.Position{Incarnation: "first", Seq: uint64(i + 1)}); err != nil {
+					t.Fatal(err)
+				}
+			}
+		}
+		s.expect("SELECT version, executed_qty FROM orders", "5|0.75")
+		s.expect("SELECT trades, toSecond(sent_at), toSecond(ended_at) FROM raw_orders FINAL", "3|1|2")
+	}
+}
+
+func TestABatchOfManyBlocksKeepsItsRowsWhole(t *testing.T) {
+	l := new(ledger)
+	for i := range 5000 {
+		order := l.working(fmt.Sprint(i), pb.Side(1+i%2))
+		if order.Strategy = fmt.Sprint("s", i%300); i%1000 == 999 {
+			order.ParentId, order.ArrivalQuote = fmt.Sprint("p", i), &pb.Quote{Bid: fmt.Sprint(i, ".5")}
+		}
+		l.record(order, &pb.Event{})
+	}
+	s := newSite(t)
+	s.commit("sim", l.records)
+	s.expect(`WITH toUInt32(order_id) AS i SELECT count(), countIf(strategy = concat('s', toString(i % 300)) AND side = if(i % 2 = 0, 'BUY', 'SELL')),
+		countIf(parent_id = concat('p', order_id) AND arrival_bid * 2 = i * 2 + 1), count(arrival_bid) FROM orders`, "5000|5000|5|5")
+}

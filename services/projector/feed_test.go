@@ -221,8 +221,9 @@ func TestAStrategySeesOnlyWhatIsItsOwn(t *testing.T) {
 
 	var published []*pb.Update
 	for message, err := subscription.NextMsg(0); err == nil; message, err = subscription.NextMsg(0) {
-		published = append(published, &pb.Update{})
-		r.must(published[len(published)-1].UnmarshalVT(message.Data))
+		stored := &pb.Updates{}
+		r.must(stored.UnmarshalVT(message.Data))
+		published = append(published, stored.GetUpdates()...)
 	}
 	if got := strings.Join(kinds(published), " "); got != own || strings.Contains(fmt.Sprint(published), "secret") {
 		t.Errorf("the strategy's subject got %v", published)
@@ -348,4 +349,44 @@ func FuzzCursor(f *testing.F) {
 			t.Errorf("%q was read as %v, %t", text, got, ok)
 		}
 	})
+}
+
+func TestABurstSharesAMessageAndResumesFromWithin(t *testing.T) {
+	r := newRig(t)
+	mine, all := r.reader("mine"), r.reader("")
+	subscription, err := r.conn.NATS.SubscribeSync(bus.FeedSubject("a", "*", "*"))
+	r.must(err)
+	var events []*pb.Event
+	for i := range 20 {
+		if events = append(events, r.accepted("mine", nil), r.accepted("", nil)); i < 2 {
+			events = append(events, r.accepted("secret", nil))
+		}
+	}
+	r.write(events...)
+	r.settle()
+	r.must(r.conn.NATS.Flush())
+	var subjects []string
+	for message, err := subscription.NextMsg(0); err == nil; message, err = subscription.NextMsg(0) {
+		subjects = append(subjects, strings.TrimPrefix(message.Subject, "orders.a."))
+	}
+	if got := strings.Join(subjects, " "); got != "_._ mine._ secret.secret-order-3 secret.secret-order-6" {
+		t.Errorf("the subjects are %s", got)
+	}
+
+	within, lacking := mine.copy(), all.copy()
+	within.cursor, lacking.cursor = after(r.end).having(20+15).String(), after(r.end).having(19).String()
+	r.place("other", 1, 1, nil)
+	for _, source := range []string{"memory", "ORDERS"} {
+		for reader, want := range map[*reader]int{mine: 20, within: 5, all: 43, lacking: 24} {
+			if got := reader.copy().drain(); len(got) != want || (reader.strategy != "" && got[want-1].GetIndex() != 39) {
+				t.Errorf("from %s the reader of %q got %d updates, want %d", source, reader.strategy, len(got), want)
+			}
+		}
+		r.restart()
+	}
+	r.keepOnly(4) // That drops the first burst.
+	lacking.expires("a cursor that lacks the end of a burst")
+	if got := within.drain(); len(got) != 5 {
+		t.Errorf("from within the oldest message the reader got %d updates", len(got))
+	}
 }

@@ -31,9 +31,11 @@ func (s *stack) feedMatchesLedger() {
 		return e.GetOrderId()
 	}
 	fed, last := map[string][]*pb.Event{}, &pb.Update{}
+	stored := &pb.Updates{}
 	for _, message := range s.messages(stream) {
-		update := &pb.Update{}
-		s.must(update.UnmarshalVT(message.Data))
+		s.must(stored.UnmarshalVT(message.Data)) // It appends.
+	}
+	for _, update := range stored.GetUpdates() {
 		sameRecord := update.GetLedgerSeq() == last.GetLedgerSeq() && update.GetIndex() == last.GetIndex()+1
 		if nextRecord := update.GetLedgerSeq() == last.GetLedgerSeq()+1 && update.GetIndex() == 0; !sameRecord && !nextRecord {
 			s.t.Fatalf("update %d.%d follows %d.%d", update.GetLedgerSeq(), update.GetIndex(), last.GetLedgerSeq(), last.GetIndex())

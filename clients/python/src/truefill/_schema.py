@@ -1,12 +1,14 @@
 """Converts between the schema's messages and this package's dataclasses, by field name and annotation."""
 
 import dataclasses
+from collections import deque
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal, InvalidOperation
 from enum import Enum
 from functools import cache
-from operator import attrgetter
+from itertools import repeat
+from operator import attrgetter, call
 from types import NoneType
 from typing import Any, TypeAlias, TypeVar, cast, get_args, get_origin, get_type_hints
 
@@ -60,6 +62,7 @@ def _reader(cls: type, descriptor: Any, *given: str) -> Callable[..., Any]:
     absent: list[Any] = [None] * len(names)
     present: dict[Any, tuple[int, _Reader | None]] = {}
     mappings: list[int] = []
+    make = _maker(cls, names)
     for place, name in enumerate(names):
         if name in given:
             continue
@@ -80,9 +83,23 @@ def _reader(cls: type, descriptor: Any, *given: str) -> Callable[..., Any]:
                 values[place] = convert(value) if convert else value
         for place, value in zip(given_places, given_values, strict=True):
             values[place] = value
-        return cls(*values)
+        return make(values)
 
     return read_one
+
+
+def _maker(cls: type, names: list[str]) -> Callable[[list[Any]], Any]:
+    """Fills a dataclass's slots directly, since a frozen one's own __init__ takes as long as reading the message."""
+    if "__slots__" not in vars(cls) or hasattr(cls, "__post_init__"):
+        return lambda values: cls(*values)
+    setters = [getattr(cls, name).__set__ for name in names]
+
+    def make(values: list[Any]) -> Any:
+        made: Any = object.__new__(cls)
+        deque(map(call, setters, repeat(made), values), maxlen=0)
+        return made
+
+    return make
 
 
 def _field_converter(hint: Any, field: Any) -> _Reader | None:
