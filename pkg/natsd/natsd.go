@@ -145,6 +145,7 @@ func (s *Server) URL() string { return "nats://" + s.address.String() }
 // InProcess is a nats.Option for a client in this process. Its connection crosses no socket, and so needs no TLS.
 func (s *Server) InProcess(options *nats.Options) error {
 	options.InProcessServer, options.CustomDialer, options.Secure, options.TLSConfig = s.server, nil, false, nil
+	options.Url, options.Servers = s.URL(), nil     // It is not dialled, but tls:// would ask for TLS.
 	options.PingInterval = nats.DefaultPingInterval // It cannot break unnoticed.
 	return nil
 }

@@ -196,8 +196,8 @@ func TestSampleEvents(t *testing.T) {
 		frames = append(frames, `{"subscriptionId":0,"event":`+string(event)+`}`)
 	}
 	const order, terms = "STREAM LTC-BNB 32 8LGC97RRgNPVQk979VIhjt ", " BUY MARKET 6@ 1719467634105"
-	equal(t, receive(t, frames...), order+"WORKING 0/0"+terms+"\n"+
-		order+"PARTIALLY_FILLED 2/2"+terms+" [7 2@1 0.001 BNB taker 1719467634105]\n"+
+	equal(t, receive(t, frames[0]), order+"WORKING 0/0"+terms) // With its trades just behind it, it is dropped.
+	equal(t, receive(t, frames...), order+"PARTIALLY_FILLED 2/2"+terms+" [7 2@1 0.001 BNB taker 1719467634105]\n"+
 		order+"PARTIALLY_FILLED 4/4"+terms+" [8 2@1 0.001 BNB taker 1719467634105]\n"+
 		order+"EXPIRED 4/4"+terms)
 }

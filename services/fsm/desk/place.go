@@ -119,7 +119,7 @@ func (d *Desk) watchOnly() *pb.Refusal {
 
 // admitTerms refuses a new venue order that may not or cannot be sent.
 func (d *Desk) admitTerms(terms *pb.Intent) *pb.Refusal {
-	if refusal := cmp.Or(d.watchOnly(), d.halted(terms.GetStrategy()), d.keyRefused(), d.modeRefused(), d.checkRules(terms)); refusal != nil {
+	if refusal := cmp.Or(d.watchOnly(), d.halted(terms.GetStrategy()), forNow(cmp.Or(d.keyProblem(), d.health.modeProblem)), d.checkRules(terms)); refusal != nil {
 		return refusal
 	}
 	if d.room-len(d.sends) <= cancelReserve {
@@ -164,20 +164,21 @@ func (d *Desk) unknownSymbol(symbol string) *pb.Refusal {
 	return pb.Refuse(pb.CodeUnknownSymbol, "the venue has no symbol %q; symbols are BASE-QUOTE, such as BTC-USDT, and a new listing takes a minute to show", symbol)
 }
 
-func (d *Desk) modeRefused() *pb.Refusal {
-	if d.health.modeProblem == nil {
+// forNow makes a refusal of its own from a standing problem, which may be nil.
+func forNow(problem *pb.Refusal) *pb.Refusal {
+	if problem == nil {
 		return nil
 	}
-	return proto.CloneOf(d.health.modeProblem).ForNow()
+	return proto.CloneOf(problem).ForNow()
 }
 
 // keyRetry is how long new orders are refused after the venue has refused the trading key.
 const keyRetry = 5 * time.Second
 
-// keyRefused keeps orders from spending their keys on a venue that will reject them all.
-func (d *Desk) keyRefused() *pb.Refusal {
-	if d.health.keyProblem == nil || d.env.Now.Sub(d.health.keyRefusedAt).Abs() > keyRetry {
+// keyProblem keeps orders from spending their keys on a venue that will reject them all.
+func (d *Desk) keyProblem() *pb.Refusal {
+	if d.env.Now.Sub(d.health.keyRefusedAt).Abs() > keyRetry {
 		return nil
 	}
-	return proto.CloneOf(d.health.keyProblem).ForNow()
+	return d.health.keyProblem
 }
