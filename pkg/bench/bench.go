@@ -12,8 +12,8 @@ import (
 // The defaults and limits of a run.
 const (
 	DefaultDuration = 8 * time.Second
-	DefaultInFlight = 1024
-	DefaultBatch    = 128
+	DefaultInFlight = 1600
+	DefaultBatch    = 200
 	DefaultRate     = 2000
 	MaxDuration     = 10 * time.Minute
 	MaxOrders       = 10_000_000 // The check of the books holds about 200 bytes for each.

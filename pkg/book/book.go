@@ -7,7 +7,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
@@ -25,6 +24,7 @@ type Book struct {
 	archive  Archive
 	changes  Changes
 	updates  updates
+	capture  *capture
 	spare    []*Entry
 	ranking  ranking
 	holdings holdings
@@ -41,6 +41,8 @@ type Entry struct {
 	ChangedSeq uint64
 
 	changeIndex int
+	// owed is its place in the running capture, counted from 1, until that has it.
+	owed int
 	// held is set while it is in memory, and ranked while the ranking lists it.
 	held, ranked         bool
 	judged, isVerifiable bool
@@ -108,18 +110,6 @@ func (b *Book) Opened() bool { return b.Account.GetOpened() != nil }
 // StreamLive reports whether the user stream is subscribed and verified.
 func (b *Book) StreamLive() bool { return b.Account.GetStream().GetState() == pb.StreamState_LIVE }
 
-// View is an order as callers see it at now, marked if it is stale.
-func (b *Book) View(o *order.Order, now time.Time, staleAfter time.Duration) *pb.Order {
-	return b.ViewIn(new(order.Views), o, now, staleAfter)
-}
-
-// ViewIn is View for a view that lasts only until views is reset.
-func (b *Book) ViewIn(views *order.Views, o *order.Order, now time.Time, staleAfter time.Duration) *pb.Order {
-	view := views.Of(o, b.Account.GetName())
-	view.Stale, view.Stream = o.Stale(now, staleAfter, b.StreamLive()), b.Account.GetStream().GetState()
-	return view
-}
-
 // ApplyRecord folds in the next record. The changes are valid until the next event.
 func (b *Book) ApplyRecord(record *pb.Record, at *pb.Position) (Changes, error) {
 	for _, view := range record.GetRecalled() {
@@ -165,6 +155,9 @@ func (b *Book) Apply(e *pb.Event) error {
 	}
 	if entry == nil || entry.Version+1 != e.GetVersion() {
 		return fmt.Errorf("event %d of order %s does not follow the events before it", e.GetVersion(), e.GetOrderId())
+	}
+	if entry.owed != 0 {
+		b.capture.take(entry)
 	}
 	entry.Apply(e)
 	b.latest, entry.judged = entry, false

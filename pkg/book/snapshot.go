@@ -18,13 +18,19 @@ import (
 )
 
 // Snapshot copies the book as it stands between two records.
-func (b *Book) Snapshot() *pb.Snapshot {
+func (b *Book) Snapshot() *pb.Snapshot { return b.SnapshotWithPauses(func() {}) }
+
+// SnapshotWithPauses is Snapshot by way of Capture.
+func (b *Book) SnapshotWithPauses(pause func()) *pb.Snapshot {
 	snapshot := b.AccountSnapshot()
 	var views order.Views
-	for _, entry := range b.orders {
-		data, _ := views.Of(entry.Order, b.Account.GetName()).MarshalVT() // Generated encoders do not fail.
-		snapshot.Orders, snapshot.ChangedSeqs = append(snapshot.Orders, data), append(snapshot.ChangedSeqs, entry.ChangedSeq)
-		views.Reset()
+	encode := func(o *order.Order) []byte {
+		defer views.Reset()
+		data, _ := views.Of(o, b.Account.GetName()).MarshalVT() // Generated encoders do not fail.
+		return data
+	}
+	for _, o := range b.Capture(func(*order.Order) bool { return true }, encode, pause) {
+		snapshot.Orders, snapshot.ChangedSeqs = append(snapshot.Orders, o.Data), append(snapshot.ChangedSeqs, o.ChangedSeq)
 	}
 	return snapshot
 }

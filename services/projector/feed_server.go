@@ -32,6 +32,7 @@ type feedServer struct {
 	snapshots snapshots
 	// storedReads has a slot for each read of ORDERS that may run at once.
 	storedReads chan struct{}
+	renewal     sync.WaitGroup
 
 	// mu guards the book, and all below.
 	mu       sync.Mutex
@@ -40,6 +41,8 @@ type feedServer struct {
 	pulse    pulse
 	readers  map[audience]*readers
 	polls    int
+	// renewing is set while the waiting snapshot is saved and replaced.
+	renewing bool
 }
 
 // readers are the polls of one audience.
@@ -62,13 +65,24 @@ func newFeedServer(ctx context.Context, p *projection, l *ledger.Ledger, orders 
 
 func (s *feedServer) activityPath() string { return s.snapshotPath(s.name) + ".activity" }
 
-// published says that everything applied so far is in ORDERS.
+// published says that everything applied so far is in ORDERS. A snapshot that is due is made beside the feed, which a large one would hold up.
 func (s *feedServer) published() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stored() {
-		s.saveActivity()
+	if s.renewing || !s.snapshotDue() {
+		return
 	}
+	s.renewing = true
+	s.saveActivity()
+	s.renewal.Go(func() {
+		s.saveSnapshot(s.name, s.waiting)
+		s.snapshots.taking.Lock()
+		defer s.snapshots.taking.Unlock()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.waiting = s.book.SnapshotWithPauses(s.letRecordsIn)
+		s.takenAt, s.renewing = time.Now(), false
+	})
 }
 
 func (s *feedServer) saveActivity() {
@@ -88,6 +102,7 @@ func (s *feedServer) start(ctx context.Context) (stop func(), err error) {
 	return func() {
 		unsubscribe()
 		cancel()
+		s.renewal.Wait()
 	}, nil
 }
 

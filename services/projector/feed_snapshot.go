@@ -1,13 +1,14 @@
 package projector
 
 import (
-	"cmp"
 	"errors"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/truefill/truefill/pkg/book"
 	"github.com/truefill/truefill/pkg/order"
 	"github.com/truefill/truefill/pkg/pb"
 )
@@ -17,7 +18,7 @@ const (
 	snapshotLife     = 30 * time.Second
 	maxSnapshots     = 256
 	maxSnapshotBytes = 256 << 20
-	// snapshotSharing is how long it also serves new readers, as taking one holds the book up.
+	// snapshotSharing is how long it also serves new readers, as a large one is costly.
 	snapshotSharing = time.Second
 )
 
@@ -35,6 +36,7 @@ type snapshot struct {
 
 // snapshots holds those that are being paged through, the least recently read first.
 type snapshots struct {
+	// taking is held through each capture of the book.
 	taking sync.Mutex
 	mu     sync.Mutex
 	kept   []*snapshot
@@ -67,51 +69,50 @@ func (s *feedServer) readSnapshot(reader audience, from cursor, p *page) (cursor
 	return shot.end, nil
 }
 
-// takeSnapshot encodes each order as soon as it has its view, so that all the views need the memory of one.
 func (s *feedServer) takeSnapshot(reader audience) (*snapshot, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	shot, now := &snapshot{id: rand.Uint64() | 1, reader: reader, end: s.tail.head()}, time.Now()
-	if shot.end.Seq < s.ledger.LastSeq {
+	orders, positions, end := s.capture(reader)
+	if end.Seq < s.ledger.LastSeq {
 		return nil, errors.New("the projector is still reading the ledger")
 	}
-	sees := func(strategy string) bool { return reader == operators || audience(strategy) == reader }
-	type dated struct {
-		createdAt int64
-		*order.Order
-	}
-	var orders []dated
-	for entry := range s.book.Unsettled() {
-		if sees(entry.Intent.GetStrategy()) {
-			orders = append(orders, dated{entry.CreatedAt.UnixNano(), entry.Order})
-		}
-	}
-	slices.SortFunc(orders, func(a, b dated) int { return cmp.Compare(a.createdAt, b.createdAt) })
-	var views order.Views
-	one := &pb.FeedSnapshot{Orders: make([]*pb.Order, 1)}
+	shot := &snapshot{id: rand.Uint64() | 1, reader: reader, end: end}
+	book.OldestFirst(orders)
 	for _, o := range orders {
-		one.Orders[0] = s.book.ViewIn(&views, o.Order, now, s.settings.StaleAfter())
-		err := shot.add(one)
-		if views.Reset(); err != nil {
-			return nil, err
-		}
+		shot.add(o.Data)
 	}
-	for _, holding := range s.book.Holdings() {
-		if sees(holding.GetStrategy()) {
-			if err := shot.add(&pb.FeedSnapshot{Positions: []*pb.Holding{holding}}); err != nil {
-				return nil, err
-			}
-		}
+	for _, position := range positions {
+		shot.add(encodePart(&pb.FeedSnapshot{Positions: []*pb.Holding{position}}))
 	}
 	shot.takenAt = time.Now()
 	return shot, nil
 }
 
-func (s *snapshot) add(one *pb.FeedSnapshot) error {
-	data, err := one.MarshalVT()
-	s.parts, s.bytes = append(s.parts, data), s.bytes+len(data)
-	return err
+func (s *feedServer) capture(reader audience) (orders []book.Captured, positions []*pb.Holding, end cursor) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	sees := func(strategy string) bool { return reader == operators || audience(strategy) == reader }
+	end, positions = s.tail.head(), slices.DeleteFunc(s.book.Holdings(), func(h *pb.Holding) bool { return !sees(h.GetStrategy()) })
+	viewer, one := s.book.Viewer(time.Now(), s.settings.StaleAfter()), &pb.FeedSnapshot{Orders: make([]*pb.Order, 1)}
+	var views order.Views
+	return s.book.Capture(func(o *order.Order) bool { return sees(o.Intent.GetStrategy()) }, func(o *order.Order) []byte {
+		defer views.Reset()
+		one.Orders[0] = viewer.View(&views, o)
+		return encodePart(one)
+	}, s.letRecordsIn), positions, end
 }
+
+// letRecordsIn is a capture's pause.
+func (s *feedServer) letRecordsIn() {
+	s.mu.Unlock()
+	runtime.Gosched()
+	s.mu.Lock()
+}
+
+func encodePart(one *pb.FeedSnapshot) []byte {
+	data, _ := one.MarshalVT() // Generated encoders do not fail.
+	return data
+}
+
+func (s *snapshot) add(part []byte) { s.parts, s.bytes = append(s.parts, part), s.bytes+len(part) }
 
 func (s *snapshots) find(wanted func(*snapshot) bool) *snapshot {
 	s.mu.Lock()

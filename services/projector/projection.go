@@ -27,12 +27,14 @@ func (w *worker) resume(ctx context.Context, name string, l *ledger.Ledger, notA
 	return &projection{worker: w, book: b, name: name, takenAt: time.Now()}, err
 }
 
-// stored says that everything applied so far has reached its store, and reports whether a snapshot was due.
-func (p *projection) stored() bool {
-	if !book.SnapshotDue(p.waiting, time.Since(p.takenAt), snapshotInterval) {
-		return false
+func (p *projection) snapshotDue() bool {
+	return book.SnapshotDue(p.waiting, time.Since(p.takenAt), snapshotInterval)
+}
+
+// stored says that everything applied so far has reached its store.
+func (p *projection) stored() {
+	if p.snapshotDue() {
+		p.saveSnapshot(p.name, p.waiting)
+		p.waiting, p.takenAt = p.book.Snapshot(), time.Now()
 	}
-	p.saveSnapshot(p.name, p.waiting)
-	p.waiting, p.takenAt = p.book.Snapshot(), time.Now()
-	return true
 }

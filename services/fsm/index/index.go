@@ -75,7 +75,7 @@ func Open(dir string, log *slog.Logger) (*Index, error) {
 		DisableWAL:            true,
 		MemTableSize:          16 << 20,
 		CacheSize:             64 << 20,
-		L0CompactionThreshold: 8,
+		L0CompactionThreshold: 16,
 		L0StopWritesThreshold: 64,
 		FormatMajorVersion:    pebble.FormatNewest,
 		Logger:                quietLogger{log},
