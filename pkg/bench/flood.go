@@ -28,7 +28,7 @@ func (in *Instance) flood(ctx context.Context, job Job) (int, error) {
 
 	var taken atomic.Int64
 	before, started := in.Filled.Load(), time.Now()
-	take := func() int {
+	take := func(size int) int {
 		earlier := int(taken.Add(int64(size))) - size
 		switch {
 		case earlier > 0 && job.Seconds > 0 && time.Since(started).Seconds() >= job.Seconds:
@@ -38,12 +38,13 @@ func (in *Instance) flood(ctx context.Context, job Job) (int, error) {
 		}
 		return size
 	}
-	for range job.InFlight / size {
+	for left := job.InFlight; left > 0; left -= size {
+		size := min(size, left)
 		workers.Go(func() error {
 			// With a context of its own, a worker's calls contend for no other's lock.
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
-			for n := take(); n > 0; n = take() {
+			for n := take(size); n > 0; n = take(size) {
 				if err := fill(ctx, n); err != nil {
 					return err
 				}

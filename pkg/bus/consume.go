@@ -43,7 +43,7 @@ func (c *Conn) Consume(ctx context.Context, stream Stream, subject string, after
 	if c.NATS.IsConnected() && c.NATS.ConnectedClusterName() == "" {
 		heartbeat = aloneHeartbeat
 	}
-	firstPatience := 3 * heartbeat
+	firstPatience := heartbeat + heartbeatLate
 	for patience := firstPatience; ; patience = min(2*patience, lastPatience) {
 		r := &reader{conn: c, stream: stream, heartbeat: heartbeat, after: after, handle: handle}
 		began := time.Now()
@@ -58,8 +58,9 @@ func (c *Conn) Consume(ctx context.Context, stream Stream, subject string, after
 
 const (
 	clusterHeartbeat = 500 * time.Millisecond
-	// A server that is alone cannot fail without breaking the connection.
-	aloneHeartbeat = 3 * time.Second
+	// A server that is alone cannot fail without breaking the connection, so only a deleted consumer falls silent.
+	aloneHeartbeat = 2 * time.Second
+	heartbeatLate  = time.Second
 	lastPatience   = 12 * time.Second
 	steadyConsumer = 5 * time.Second
 	// abandonedAfter is when a server drops a consumer that nobody listens to.
@@ -121,7 +122,7 @@ func (r *reader) read(ctx context.Context, subject string, patience time.Duratio
 	}()
 
 	// Silence is counted in turns, so that a pause of this process is not taken for the server's.
-	turn := r.heartbeat / 3
+	turn := min(r.heartbeat/2, retry.Rest)
 	for silence := time.Duration(0); retry.Beat(ctx, turn); {
 		if !r.handling.TryLock() {
 			silence = 0

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -156,7 +157,8 @@ func (l *Lease) write(ctx context.Context, after uint64) error {
 
 // keep makes up for a notice of loss that did not arrive.
 func (l *Lease) keep(breaks uint64) {
-	connectedAt, confirmedAt, doubted := time.Now(), time.Now(), false
+	var cutOffAt time.Time
+	confirmedAt, doubted := time.Now(), false
 	for {
 		select {
 		case <-l.held.Done():
@@ -167,7 +169,7 @@ func (l *Lease) keep(breaks uint64) {
 		case <-time.After(retry.UntilBeat(retry.Rest)):
 		}
 		if !l.conn.NATS.IsConnected() {
-			if time.Since(connectedAt) > cutOffAfter {
+			if cutOffAt = cmp.Or(cutOffAt, time.Now()); time.Since(cutOffAt) > cutOffAfter {
 				l.lost("NATS cannot be reached")
 			}
 			continue
@@ -175,7 +177,7 @@ func (l *Lease) keep(breaks uint64) {
 		if now := l.conn.Breaks(); (doubted || now != breaks || time.Since(confirmedAt) > confirmEvery) && l.Confirm() {
 			breaks, confirmedAt, doubted = now, time.Now(), false
 		}
-		connectedAt = time.Now()
+		cutOffAt = time.Time{}
 	}
 }
 

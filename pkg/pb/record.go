@@ -10,7 +10,7 @@ const (
 	recordEventsField  protowire.Number = 5
 	recordedAtField    protowire.Number = 3
 	placeStartedField  protowire.Number = 12
-	cancelStartedField protowire.Number = 15
+	cancelStartedField protowire.Number = 16
 )
 
 // DecodeRecord is DecodeApart for a record that nobody will change. Its events were decided

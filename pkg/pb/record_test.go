@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 func sampleRecord(orders int) *Record {
@@ -40,6 +41,23 @@ func TestDecodingApartKeepsNothingOfItsInput(t *testing.T) {
 	err := DecodeRecord(data, got)
 	if clear(data); err != nil || !proto.Equal(got, record) {
 		t.Errorf("the record came back as %.200v, %v", got, err)
+	}
+}
+
+func TestFieldNumbersAreTheSchemas(t *testing.T) {
+	for _, c := range []struct {
+		in     proto.Message
+		name   protoreflect.Name
+		number protoreflect.FieldNumber
+	}{
+		{&Record{}, "events", recordEventsField}, {&Event{}, "recorded_at", recordedAtField},
+		{&Event{}, "place_started", placeStartedField}, {&Event{}, "cancel_started", cancelStartedField},
+		{&Updates{}, "updates", UpdatesField}, {&FeedPage{}, "updates", UpdatesField}, {&Update{}, "order", updateOrderField},
+		{&Order{}, "order_id", orderIDField}, {&Order{}, "version", orderVersionField},
+	} {
+		if want := c.in.ProtoReflect().Descriptor().Fields().ByName(c.name).Number(); c.number != want {
+			t.Errorf("%s of %T is %d, and not %d", c.name, c.in, want, c.number)
+		}
 	}
 }
 

@@ -190,6 +190,13 @@ func TestMoreFieldsFollowOrReplaceAMessagesOwn(t *testing.T) {
 	}
 }
 
+func TestNoTextEndsALine(t *testing.T) {
+	got, err := Marshal(&pb.Fee{Asset: "é\n\u0085\u2028\u2029"})
+	if want := `{"asset":"é\n\u0085\u2028\u2029","amount":""}`; err != nil || string(got) != want {
+		t.Errorf("got %s, %v; want %s", got, err, want)
+	}
+}
+
 func TestZerosAreWritten(t *testing.T) {
 	const want = `{"stream":null,"last_verified_at":null,"reasons":[],"halts":[],"at":null`
 	if got, err := Marshal(&pb.FeedHealth{}); !strings.HasPrefix(string(got), want) {

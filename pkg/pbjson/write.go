@@ -210,6 +210,15 @@ func (w *writer) value(field *member, value protoreflect.Value) {
 }
 
 func quote(out []byte, text string) []byte {
+	start := len(out)
 	out, _ = jsontext.AppendQuote(out, text) // Bytes that are no UTF-8 become U+FFFD.
+	if strings.ContainsFunc(text, endsALine) {
+		return append(out[:start], lineEnds.Replace(string(out[start:]))...)
+	}
 	return out
 }
+
+func endsALine(r rune) bool { return r == '\u0085' || r == '\u2028' || r == '\u2029' }
+
+// lineEnds escapes the characters that JSON allows, and at which some readers would split a line.
+var lineEnds = strings.NewReplacer("\u0085", `\u0085`, "\u2028", `\u2028`, "\u2029", `\u2029`)

@@ -152,6 +152,8 @@ var (
 	ErrNotFound = errors.New("the venue does not know the order")
 	// ErrUnknownSymbol means that the venue does not list the symbol, or no longer does.
 	ErrUnknownSymbol = errors.New("the venue does not list the symbol")
+	// ErrTooLong means that a listing has more pages than an adapter reads, so that asking again is of no use.
+	ErrTooLong = errors.New("the listing is too long")
 )
 
 // UnreadableError is the error for a single order whose row cannot be read.

@@ -107,24 +107,21 @@ func (t *table) reset() {
 	}
 }
 
-// blockRows are sent at a time, so that the driver uses its buffers again. The server joins them into one part.
-const blockRows = 2048
-
 func (t *table) insert(ctx context.Context, conn clickhouse.Conn, set tableSet) error {
 	if t.rows == 0 {
 		return nil
 	}
 	// The server fills in the columns that are empty throughout.
 	var names []string
-	var unsent []cells
+	var used []*cells
 	for i := range t.columns {
 		switch c := &t.columns[i]; {
 		case c.textRows > 0:
 			c.padTexts(t.rows)
-			names, unsent = append(names, c.name), append(unsent, *c)
+			names, used = append(names, c.name), append(used, c)
 		case len(c.numbers) > 0:
 			c.padNumbers(t.rows)
-			names, unsent = append(names, c.name), append(unsent, *c)
+			names, used = append(names, c.name), append(used, c)
 		}
 	}
 	insert, err := conn.PrepareBatch(ctx, "INSERT INTO "+set.of(t.name)+" ("+strings.Join(names, ", ")+")")
@@ -133,33 +130,27 @@ func (t *table) insert(ctx context.Context, conn clickhouse.Conn, set tableSet) 
 	}
 	defer func() { _ = insert.Abort() }() // Nothing, once sent.
 
-	for left := t.rows; ; left -= blockRows {
-		for i, to := range insert.Columns() {
-			if err := t.fill(to, &unsent[i], min(left, blockRows)); err != nil {
-				return fmt.Errorf("%s: column %s: %w", t.name, to.Name(), err)
-			}
-		}
-		if left <= blockRows {
-			return insert.Send()
-		}
-		if err := insert.Flush(); err != nil {
-			return err
+	// It goes as one block, since only Send ends with the context, and Flush does not.
+	for i, to := range insert.Columns() {
+		if err := t.fill(to, used[i]); err != nil {
+			return fmt.Errorf("%s: column %s: %w", t.name, to.Name(), err)
 		}
 	}
+	return insert.Send()
 }
 
-// fill moves a column's first rows to the driver. Its appenders take a big.Int for each amount and
+// fill hands a column to the driver. Its appenders take a big.Int for each amount and
 // reflection for each repeated string; its decoders take the wire format, which is far cheaper to make.
-func (t *table) fill(to column.Interface, from *cells, rows int) error {
+func (t *table) fill(to column.Interface, from *cells) error {
 	t.wire.Reset()
-	if err := from.take(rows, &t.wire, string(to.Type())); err != nil {
+	if err := from.encode(&t.wire, string(to.Type())); err != nil {
 		return err
 	}
 	t.source.Reset(t.wire.Buf)
 	if t.reader == nil {
 		t.reader = chproto.NewReader(&t.source)
 	}
-	if err := to.Decode(t.reader, rows); err != nil {
+	if err := to.Decode(t.reader, t.rows); err != nil {
 		t.reader = nil // It may hold unread bytes.
 		return err
 	}

@@ -23,7 +23,7 @@ var writerSettings = clickhouse.Settings{
 	"async_insert": 0,
 	// A replicated table would otherwise drop rows written again after Forget.
 	"insert_deduplicate": 0,
-	// Batches hold no duplicates to merge away.
+	// Batches hold hardly any duplicates, and the views drop those.
 	"optimize_on_insert":         0,
 	"max_partition_size_to_drop": 0,
 	"max_table_size_to_drop":     0,

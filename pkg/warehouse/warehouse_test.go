@@ -355,7 +355,7 @@ func TestAnOrderThatEndsAndChangesInOneBatchHasItsWholeLife(t *testing.T) {
 	}
 }
 
-func TestABatchOfManyBlocksKeepsItsRowsWhole(t *testing.T) {
+func TestALargeBatchWithSparseColumnsKeepsItsRowsWhole(t *testing.T) {
 	l := new(ledger)
 	for i := range 5000 {
 		order := l.working(fmt.Sprint(i), pb.Side(1+i%2))

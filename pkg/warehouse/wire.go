@@ -12,37 +12,30 @@ import (
 	"github.com/truefill/truefill/pkg/dec"
 )
 
-// take removes the column's first rows, and appends them in ClickHouse's Native format.
-func (c *cells) take(rows int, out *chproto.Buffer, columnType string) error {
-	numbers := c.numbers[:min(rows, len(c.numbers))]
-	c.numbers = c.numbers[len(numbers):]
+// encode appends the column in ClickHouse's Native format.
+func (c *cells) encode(out *chproto.Buffer, columnType string) error {
 	switch columnType {
 	case "String":
-		all := c.texts
-		for range rows {
-			c.takeText()
-		}
-		out.PutRaw(all[:len(all)-len(c.texts)])
+		out.PutRaw(c.texts)
 	case "LowCardinality(String)":
-		c.takeDictionary(rows, out)
+		c.putDictionary(out)
 	case "Nullable(Decimal(38, 18))":
-		ahead := *c
-		for range rows {
-			out.PutBool(len(ahead.takeText()) == 0)
+		for text := range c.eachText {
+			out.PutBool(len(text) == 0)
 		}
-		return c.takeAmounts(rows, out)
+		return c.putAmounts(out)
 	case "Decimal(38, 18)":
-		return c.takeAmounts(rows, out)
+		return c.putAmounts(out)
 	case "UInt64", "DateTime64(6, 'UTC')":
-		for _, number := range numbers {
+		for _, number := range c.numbers {
 			out.Buf = binary.LittleEndian.AppendUint64(out.Buf, number)
 		}
 	case "UInt32":
-		for _, number := range numbers {
+		for _, number := range c.numbers {
 			out.Buf = binary.LittleEndian.AppendUint32(out.Buf, uint32(number))
 		}
 	case "Bool":
-		for _, number := range numbers {
+		for _, number := range c.numbers {
 			out.PutBool(number != 0)
 		}
 	default:
@@ -51,26 +44,28 @@ func (c *cells) take(rows int, out *chproto.Buffer, columnType string) error {
 	return nil
 }
 
-func (c *cells) takeText() []byte {
-	length, size := binary.Uvarint(c.texts)
-	text := c.texts[size : size+int(length)]
-	c.texts = c.texts[size+int(length):]
-	return text
+func (c *cells) eachText(yield func([]byte) bool) {
+	for rest := c.texts; len(rest) > 0; {
+		length, size := binary.Uvarint(rest)
+		if !yield(rest[size : size+int(length)]) {
+			return
+		}
+		rest = rest[size+int(length):]
+	}
 }
 
-// takeDictionary writes the distinct texts, and then each row's index among them.
-func (c *cells) takeDictionary(rows int, out *chproto.Buffer) {
+// putDictionary writes the distinct texts, and then each row's index among them.
+func (c *cells) putDictionary(out *chproto.Buffer) {
 	const (
 		ownDictionary = 1<<9 | 1<<10
-		keysOf16Bits  = 1
+		keysOf32Bits  = 2
 		// Most columns have no more values than these, and a search is quicker than a map.
 		searched = 8
 	)
 	distinct := [][]byte{nil} // ClickHouse expects the default value first.
 	others := map[string]int{}
-	var keys [2 * blockRows]byte
-	for i := range rows {
-		text := c.takeText()
+	keys := make([]byte, 0, 4*c.textRows)
+	for text := range c.eachText {
 		key := slices.IndexFunc(distinct[:min(len(distinct), searched)], func(known []byte) bool { return bytes.Equal(known, text) })
 		if key < 0 {
 			if key = others[string(text)]; key == 0 {
@@ -78,30 +73,29 @@ func (c *cells) takeDictionary(rows int, out *chproto.Buffer) {
 				others[string(text)] = key
 			}
 		}
-		binary.LittleEndian.PutUint16(keys[2*i:], uint16(key))
+		keys = binary.LittleEndian.AppendUint32(keys, uint32(key))
 	}
-	out.PutUInt64(ownDictionary | keysOf16Bits)
+	out.PutUInt64(ownDictionary | keysOf32Bits)
 	out.PutUInt64(uint64(len(distinct)))
 	for _, text := range distinct {
 		out.PutLen(len(text))
 		out.PutRaw(text)
 	}
-	out.PutUInt64(uint64(rows))
-	out.PutRaw(keys[:2*rows])
+	out.PutUInt64(uint64(c.textRows))
+	out.PutRaw(keys)
 }
 
-func (c *cells) takeAmounts(rows int, out *chproto.Buffer) error {
+func (c *cells) putAmounts(out *chproto.Buffer) error {
 	var previous []byte
 	var units chproto.Int128
-	for range rows {
-		text := c.takeText()
+	for text := range c.eachText {
 		if len(text) == 0 {
 			out.Buf = append(out.Buf, make([]byte, 16)...)
 			continue
 		}
 		if !bytes.Equal(text, previous) {
 			var err error
-			if units, err = toUnits(string(text)); err != nil {
+			if units, err = toUnits(text); err != nil {
 				return err
 			}
 			previous = text
@@ -112,8 +106,8 @@ func (c *cells) takeAmounts(rows int, out *chproto.Buffer) error {
 }
 
 // toUnits returns an amount in units of 10^-18.
-func toUnits(text string) (chproto.Int128, error) {
-	amount, err := dec.Parse(text)
+func toUnits(text []byte) (chproto.Int128, error) {
+	amount, err := dec.ParseBytes(text)
 	if err != nil {
 		return chproto.Int128{}, err
 	}

@@ -90,8 +90,6 @@ func (s *stream) beatNow() {
 // beat reports the stream's health. Unlike other messages it waits for the
 // inbox to acknowledge, so a lost inbox is noticed within a beat.
 func (s *stream) beat(ctx context.Context) error {
-	ticker := retry.NewTicker(beatInterval)
-	defer ticker.Stop()
 	for {
 		s.mu.Lock()
 		health := &pb.StreamHealth{Session: s.session, Reason: s.problem}
@@ -105,7 +103,7 @@ func (s *stream) beat(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-ticker.C:
+		case <-time.After(retry.UntilBeat(beatInterval)):
 		case <-s.changed:
 		}
 	}

@@ -55,10 +55,9 @@ async function market() {
 const times = (count, each) => Promise.all(Array.from({ length: count }, each));
 
 // ccxt keeps an entry for each order that a socket has sent, and walks them all in each watchOrders. So another instance listens.
-const listener = await connectCcxt();
-listener.setMarketsFromExchange(exchange);
-
 async function listen(count) {
+  const listener = await connectCcxt();
+  listener.setMarketsFromExchange(exchange);
   const marks = [];
   while (marks.length < count) {
     for (const order of await listener.watchOrders(symbol)) {

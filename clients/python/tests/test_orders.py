@@ -166,3 +166,15 @@ async def test_the_account(tf):
         return (await tf.status()).safe
 
     await eventually(safe)
+
+
+async def test_waits_hear_of_a_burst_without_polling(tf, monkeypatch):
+    monkeypatch.setattr("truefill.client._FIRST_POLL", 10 * PATIENCE)
+    orders = [placed.order for placed in await tf.place_batch([bid(f"burst-{n}") for n in range(40)])]
+    for order in orders:
+        await reach(tf, order, Status.WORKING)
+    waits = [asyncio.create_task(tf.wait(order, timeout=PATIENCE)) for order in orders]
+    await tf.get(orders[-1])
+    await tf.get(orders[-1])  # Each wait has had its first answer by now.
+    await tf.cancel_all()
+    assert {order.status for order in await asyncio.gather(*waits)} == {Status.CANCELED}

@@ -120,3 +120,13 @@ def test_the_blocking_form_has_every_call(kind):
         return {name: list(inspect.signature(call).parameters) for name, call in members if not name.startswith("_")}
 
     assert calls(getattr(blocking, kind)) == calls(getattr(truefill, kind))
+
+
+def test_what_a_message_leaves_out_is_empty_or_an_error():
+    assert rules().self_trade == ()
+    with pytest.raises(KeyError):
+        read(truefill.Order, order_pb2.Order())
+    first, second = (read(truefill.Order, order_pb2.Order(side="BUY", status="WORKING")) for _ in range(2))
+    assert (first.qty, first.price, first.tags, first.created_at.year) == (0, None, {}, 1970)
+    assert first == second == pickle.loads(pickle.dumps(first))
+    assert first.tags is not second.tags

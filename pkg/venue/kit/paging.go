@@ -26,7 +26,7 @@ const (
 
 // Why a listing could not be completed.
 var (
-	ErrTooLong = fmt.Errorf("the listing is longer than %d pages", MaxPages)
+	ErrTooLong = fmt.Errorf("%w: it has more than %d pages", venue.ErrTooLong, MaxPages)
 	ErrStuck   = errors.New("a full page holds no row to continue from")
 )
 

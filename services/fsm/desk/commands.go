@@ -3,6 +3,8 @@ package desk
 import (
 	"cmp"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/truefill/truefill/pkg/book"
 	"github.com/truefill/truefill/pkg/bus"
 	"github.com/truefill/truefill/pkg/dec"
@@ -90,7 +92,7 @@ func (d *Desk) amend(r request, amendment *pb.Amendment) *pb.OrderReply {
 	}
 	amendment.Key = ids.Key(amendment.GetKey())
 	reply := &pb.OrderReply{Repeated: entry.AmendByKey(amendment.GetKey()) != nil}
-	amendment.Order.Strategy, amendment.ArrivalQuote = entry.Intent.GetStrategy(), d.quotes[entry.Intent.GetSymbol()]
+	amendment.Order.Strategy, amendment.ArrivalQuote = entry.Intent.GetStrategy(), proto.CloneOf(d.quotes[entry.Intent.GetSymbol()]) // A record may hold it.
 	if refusal = order.NormalizeAmendment(amendment); refusal == nil {
 		_, refusal = d.decide(entry.ID, entry, order.Amend{
 			AmendRequested: &pb.AmendRequested{Amendment: amendment, RequestId: r.id, ReceivedAt: r.receivedAt},

@@ -16,6 +16,7 @@ from nats.aio.msg import Msg
 
 from truefill._login import Login
 from truefill._trace import trace_header
+from truefill._waits import Waits
 from truefill.errors import ConnectError
 
 _DIAL_SECONDS = 5
@@ -41,6 +42,7 @@ class NoResponders(NoAnswer):
 class _Connection:
     def __init__(self) -> None:
         self.nats = Nats()
+        self.waits = Waits(self.nats)
         self._inbox = ""
         self._asked: dict[str, tuple[str, asyncio.Future[bytes | NoAnswer]]] = {}
         self._last_error: Exception | None = None
@@ -160,21 +162,11 @@ class Link:
         return await self._connection.request(subject, data, deadline)
 
     @asynccontextmanager
-    async def listening(self, subject: str) -> AsyncIterator[asyncio.Event]:
-        """Gives an event that a message on the subject sets. It is only a hint: with no connection, nothing does."""
-        heard, subscription = asyncio.Event(), None
-
-        async def hear(_: Msg) -> None:
-            heard.set()
-
-        try:
-            if self._connection.nats.is_connected:
-                subscription = await self._connection.nats.subscribe(subject, cb=hear)
+    async def listening(self, feed: str, order_id: str) -> AsyncIterator[asyncio.Event]:
+        """Gives an event that an update of the order sets. It is only a hint: with no connection, nothing does."""
+        heard, waits = asyncio.Event(), self._connection.waits
+        async with waits.on(f"{feed}.{order_id}", order_id, heard), waits.on(f"{feed}._", order_id, heard):
             yield heard
-        finally:
-            if subscription:
-                with suppress(OSError, errors.Error):
-                    await subscription.unsubscribe()
 
     async def close(self) -> None:
         """Ends the connection, and with it every call."""

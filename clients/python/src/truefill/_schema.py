@@ -62,6 +62,7 @@ def _reader(cls: type, descriptor: Any, *given: str) -> Callable[..., Any]:
     absent: list[Any] = [None] * len(names)
     present: dict[Any, tuple[int, _Reader | None]] = {}
     mappings: list[int] = []
+    expected: list[tuple[int, str, _Reader]] = []
     make = _maker(cls, names)
     for place, name in enumerate(names):
         if name in given:
@@ -70,8 +71,12 @@ def _reader(cls: type, descriptor: Any, *given: str) -> Callable[..., Any]:
         present[field] = place, (convert := _field_converter(hint, field))
         if get_origin(hint) is Mapping:
             mappings.append(place)
-        elif NoneType not in get_args(hint) and not field.enum_type:
+        elif NoneType in get_args(hint):
+            continue
+        elif get_origin(hint) is tuple or not (field.enum_type or field.message_type):
             absent[place] = convert(getattr(empty, name)) if convert else getattr(empty, name)
+        else:
+            expected.append((place, name, convert or _same))
 
     def read_one(message: Message, *given_values: Any) -> Any:
         values = absent.copy()
@@ -81,6 +86,9 @@ def _reader(cls: type, descriptor: Any, *given: str) -> Callable[..., Any]:
             if planned := present.get(field):
                 place, convert = planned
                 values[place] = convert(value) if convert else value
+        for place, name, convert in expected:
+            if values[place] is None:  # An enum that must be set raises here.
+                values[place] = convert(getattr(message, name))
         for place, value in zip(given_places, given_values, strict=True):
             values[place] = value
         return make(values)

@@ -217,11 +217,11 @@ class Client:
         )
 
     async def _follow(self, order: Order, finished: Callable[[Order], bool], timeout: float | None) -> Order:
-        subject, pause = f"orders.{self.account}.{self.strategy or '*'}.{order.order_id}", _FIRST_POLL
+        feed, pause = f"orders.{self.account}.{self.strategy or '*'}", _FIRST_POLL
         try:
             async with asyncio.timeout(timeout):
                 while not finished(order):
-                    async with self._caller.link.listening(subject) as changed:
+                    async with self._caller.link.listening(feed, order.order_id) as changed:
                         order = await self._refresh(order)
                         if not finished(order):
                             with suppress(TimeoutError):

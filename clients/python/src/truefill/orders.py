@@ -242,12 +242,8 @@ class Event:
     """Its name in the schema, such as "traded"."""
     transition: str
     status: Status | None
-    _message: event_pb2.Event = field(repr=False, hash=False)
-
-    @property
-    def detail(self) -> Any:
-        """What was recorded, in the schema's JSON form."""
-        return MessageToDict(self._message, preserving_proto_field_name=True).get(self.kind)
+    detail: Any = field(hash=False)
+    """What was recorded, in the schema's JSON form."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -277,7 +273,9 @@ def read_timeline(order: Order, events: list[event_pb2.Event]) -> Timeline:
     steps: list[Event] = []
     fills: dict[str, Fill] = {}
     for event in events:
-        steps.append(read(Event, event, kind=event.WhichOneof("kind") or "", _message=event))
+        kind = event.WhichOneof("kind") or ""
+        detail = MessageToDict(event, preserving_proto_field_name=True).get(kind)
+        steps.append(read(Event, event, kind=kind, detail=detail))
         for news in fills_in(event, order):
             if isinstance(news, Fill):
                 fills[news.id] = news
