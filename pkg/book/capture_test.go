@@ -34,7 +34,7 @@ func TestASnapshotIsOfItsFirstMomentWhateverFollowsInItsPauses(t *testing.T) {
 	}
 	texts := func(snapshot *pb.Snapshot) (all []string) {
 		for i, data := range snapshot.GetOrders() {
-			all = append(all, fmt.Sprint(data, snapshot.GetChangedSeqs()[i]))
+			all = append(all, fmt.Sprint(string(data), snapshot.GetChangedSeqs()[i]))
 		}
 		return slices.Sorted(slices.Values(append(all, fmt.Sprint(snapshot.GetPosition(), snapshot.GetHoldings()))))
 	}

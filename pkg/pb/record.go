@@ -52,11 +52,11 @@ func (d *eventDecoder) decode(data []byte) (*Event, error) {
 	d.own = d.own[:0]
 	err := eachField(data, func(number protowire.Number, field []byte) (err error) {
 		var shared *Event
-		switch {
-		case number == recordedAtField:
+		switch number {
+		case recordedAtField:
 			shared, err = d.time.read(field)
 			event.RecordedAt = shared.RecordedAt
-		case number == placeStartedField || number == cancelStartedField:
+		case placeStartedField, cancelStartedField:
 			shared, err = d.attempt.read(field)
 			event.Kind = shared.Kind
 		default:
