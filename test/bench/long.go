@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/truefill/truefill/pkg/bench"
+	"github.com/truefill/truefill/pkg/retry"
 	"github.com/truefill/truefill/pkg/warehouse"
 )
 
@@ -52,6 +53,7 @@ func (s *session) longPart(ctx context.Context) error {
 				r.RestartSeconds = took.Seconds()
 				return err
 			}},
+			{"catch up", func() error { return h.awaitQuiet(ctx) }},
 			{"replay", func() error {
 				for range s.runs {
 					replay, err := in.Replay(ctx)
@@ -138,6 +140,21 @@ func (h *history) sustain(ctx context.Context, seconds float64, r *longRun) (err
 	}
 	timeLag()
 	return lagErr
+}
+
+// awaitQuiet lets the reconciler and ClickHouse finish what the load and the kill have left them, so that a replay is timed alone.
+func (h *history) awaitQuiet(ctx context.Context) error {
+	const window, quietShare, mostWindows = 6 * time.Second, 10, 15 // A window holds a reconciler's pass.
+	used := func() time.Duration {
+		usage := h.Usage()
+		return usage["up"].CPU + usage["clickhouse"].CPU
+	}
+	for range mostWindows {
+		if before := used(); !retry.Sleep(ctx, window) || used()-before < window/quietShare {
+			return ctx.Err()
+		}
+	}
+	return fmt.Errorf("the instance is still busy after %s", mostWindows*window)
 }
 
 // between gives the rate and the median memory while the count of finished orders went from one figure to another.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/truefill/truefill/pkg/bench"
+	"github.com/truefill/truefill/pkg/heap"
 )
 
 // session is one invocation. Each part replaces its own figures in the results, and leaves the others.
@@ -32,6 +33,7 @@ type session struct {
 func main() {
 	log.SetFlags(log.Ltime)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	go heap.Pace(ctx) // As in `truefill bench` and `truefill replay`.
 	err := run(ctx)
 	if stop(); err != nil {
 		log.Fatal(err)

@@ -10,6 +10,10 @@ import (
 // maxDriftPasses bounds how far back a drift that never holds still is traced.
 const maxDriftPasses = 24
 
+// stillWhileTrading passes must leave the drift of an asset that is being traded as it was.
+// Orders of one size can race two readings of the balances by the very same amount.
+const stillWhileTrading = 3
+
 // amounts holds no zeros, and is keyed by asset.
 type amounts map[string]dec.D
 
@@ -71,9 +75,11 @@ type comparison struct {
 
 // drift is the sum of an asset's unexplained changes. A race or a missed trade cancels out in a later pass.
 type drift struct {
-	amount     dec.D
-	since      time.Time
-	passes     int
+	amount dec.D
+	since  time.Time
+	passes int
+	// unmoved counts the latest passes in a row that have left it as it was.
+	unmoved    int
 	still, gap bool
 }
 
@@ -94,7 +100,10 @@ func (t *tally) recorded(startedAt time.Time, interval time.Duration) {
 	}
 	for asset, d := range t.drifts {
 		change := t.compared.unexplained[asset]
-		d.amount, d.still = d.amount.Add(change), change.IsZero()
+		if d.amount, d.unmoved = d.amount.Add(change), d.unmoved+1; !change.IsZero() {
+			d.unmoved = 0
+		}
+		d.still = d.unmoved >= stillWhileTrading || (d.unmoved > 0 && t.compared.booked[asset].IsZero())
 		if d.passes++; d.passes > maxDriftPasses {
 			d.since = startedAt.Add(-maxDriftPasses * interval)
 		}
@@ -104,7 +113,7 @@ func (t *tally) recorded(startedAt time.Time, interval time.Duration) {
 	}
 }
 
-// takeDrifts forgets and returns the drifts that have held still for a pass.
+// takeDrifts forgets and returns the drifts that have held still.
 func (t *tally) takeDrifts() map[string]*drift {
 	taken := map[string]*drift{}
 	for asset, d := range t.drifts {

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
 
 from truefill._schema import Amount, amounts, moment, read
 from truefill.enums import AmendState, OrderType, Origin, SelfTrade, Side, Source, Status, TimeInForce, Trigger
@@ -274,7 +275,8 @@ def read_timeline(order: Order, events: list[event_pb2.Event]) -> Timeline:
     fills: dict[str, Fill] = {}
     for event in events:
         kind = event.WhichOneof("kind") or ""
-        detail = MessageToDict(event, preserving_proto_field_name=True).get(kind)
+        body = getattr(event, kind, None)
+        detail = MessageToDict(body, preserving_proto_field_name=True) if isinstance(body, Message) else body
         steps.append(read(Event, event, kind=kind, detail=detail))
         for news in fills_in(event, order):
             if isinstance(news, Fill):
