@@ -44,6 +44,8 @@ type service struct {
 	configured []login
 }
 
+const rewireInterval = 2 * time.Second
+
 // wiring is what a service is connected to, beside NATS. It changes when a
 // simulator or embedded ClickHouse appears, or comes back on another port.
 type wiring struct {
@@ -173,7 +175,7 @@ func (s *services) runWired(ctx context.Context, service *service) error {
 	ctx, rewire := context.WithCancel(ctx)
 	defer rewire()
 	s.running.Go(func() {
-		for retry.Beat(ctx, time.Second) {
+		for retry.Beat(ctx, rewireInterval) {
 			if now, err := s.wiring(service); err == nil && (now.clickHouse != wired.clickHouse || !slices.Equal(now.venues, wired.venues)) {
 				service.log.Info("restarting, as the simulator or ClickHouse has a new address or login")
 				rewire()

@@ -15,6 +15,8 @@ import (
 
 const (
 	pulseInterval = 500 * time.Millisecond
+	// endInterval is also how long a record has to be applied. Asking for the ledger's end costs the server far more than a pulse.
+	endInterval = time.Second
 	// quietAfter is how long the fsm may neither write nor answer, and the ledger's end go unseen.
 	quietAfter = 2 * time.Second
 )
@@ -27,7 +29,7 @@ type pulse struct {
 }
 
 func (s *feedServer) takePulse(ctx context.Context) {
-	go repeat(ctx, func(ctx context.Context) {
+	go repeat(ctx, pulseInterval, func(ctx context.Context) {
 		s.snapshots.dropUnread()
 		// Balances is the cheapest call that only a working fsm answers.
 		message, err := s.conn.NATS.RequestWithContext(ctx, bus.Balances.Subject(s.settings.Name, ""), nil)
@@ -37,19 +39,18 @@ func (s *feedServer) takePulse(ctx context.Context) {
 			s.pulse.fsmSeenAt = time.Now()
 		}
 	})
-	ends := [2]uint64{s.ledger.LastSeq, s.ledger.LastSeq}
-	repeat(ctx, func(ctx context.Context) {
+	end := s.ledger.LastSeq
+	repeat(ctx, endInterval, func(ctx context.Context) {
 		if stream, err := s.conn.JS.Stream(ctx, s.ledger.Name); err == nil {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			s.pulse.due, s.pulse.ledgerSeenAt = ends[0], time.Now()
-			ends = [2]uint64{ends[1], stream.CachedInfo().State.LastSeq}
+			s.pulse.due, s.pulse.ledgerSeenAt, end = end, time.Now(), stream.CachedInfo().State.LastSeq
 		}
 	})
 }
 
-func repeat(ctx context.Context, probe func(context.Context)) {
-	for running := true; running; running = retry.Beat(ctx, pulseInterval) {
+func repeat(ctx context.Context, interval time.Duration, probe func(context.Context)) {
+	for running := true; running; running = retry.Beat(ctx, interval) {
 		probing, cancel := context.WithTimeout(ctx, quietAfter)
 		probe(probing)
 		cancel()

@@ -18,12 +18,14 @@ type check struct {
 	basis string
 }
 
+const under = "Under"
+
 func (c check) row() []string {
 	if c.figure == 0 || c.bound == 0 {
 		return []string{c.measure, c.target, missing, missing, missing}
 	}
 	verdict := "**Missed**"
-	if c.figure == c.bound || (c.figure > c.bound) == c.atLeast {
+	if reached := c.figure == c.bound; (reached && c.target != under) || (!reached && (c.figure > c.bound) == c.atLeast) {
 		verdict = "Met"
 	}
 	return []string{c.measure, c.target, c.show(c.bound) + c.basis, c.show(c.figure), verdict}
@@ -84,10 +86,10 @@ func (r *results) checks() []check {
 		{"Replay with state rebuilt, events a second", "At least", replay, 1e6, true, count, ""},
 		{"The same", "At least a quarter of the raw read", replay, rawRead / 4, true, count, ""},
 		{"Rebuild into ClickHouse, events a second", "At least", long.RebuildEventsPerSecond, 250_000, true, count, ""},
-		{fmt.Sprintf("Trading again after `kill -9`, with %s orders", count(float64(long.RestartOrders))), "Under", long.RestartSeconds, 5, false, seconds, ""},
+		{fmt.Sprintf("Trading again after `kill -9`, with %s orders", count(float64(long.RestartOrders))), under, long.RestartSeconds, 5, false, seconds, ""},
 		{"Memory " + growth, "At most 125% of " + early, long.Late.Megabytes, 1.25 * long.Early.Megabytes, false, unit("%.0f MB"), ""},
 		{"Orders a second " + growth, "At least 90% of " + early, long.Late.OrdersPerSecond, 0.9 * long.Early.OrdersPerSecond, true, count, ""},
-		{"Idle memory, without ClickHouse", "Under", r.Idle.Megabytes, 100, false, unit("%.0f MB"), ""},
-		{"Idle share of a core, without ClickHouse", "Under", r.Idle.CorePercent, 1, false, unit("%.1f%%"), ""},
+		{"Idle memory, without ClickHouse", under, r.Idle.Megabytes, 100, false, unit("%.0f MB"), ""},
+		{"Idle share of a core, without ClickHouse", under, r.Idle.CorePercent, 1, false, unit("%.1f%%"), ""},
 	}
 }

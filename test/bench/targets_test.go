@@ -24,6 +24,7 @@ func TestVerdicts(t *testing.T) {
 			"nautilus":     {{Idle: flat(100), Paced: flat(0), PlaceBurst: 9000, CancelBurst: 2000}},
 		},
 		Long: longRun{Sustained: bench.Throughput{OrdersPerSecond: 19_999}, Early: stretch{500, 100, 100}, Late: stretch{5000, 95, 130}},
+		Idle: idleRun{Megabytes: 99, CorePercent: 1},
 	}
 	verdict := func(measure string) string {
 		for _, c := range r.checks() {
@@ -42,6 +43,8 @@ func TestVerdicts(t *testing.T) {
 		"Venue fill":             "0.60 ms Met",
 		"Memory after":           "125 MB **Missed**",
 		"Orders a second after":  "90 Met",
+		"Idle memory":            "100 MB Met",
+		"Idle share":             "1.0% **Missed**",
 		"Trading again":          "TBD TBD",
 	} {
 		if got := verdict(measure); got != want {
