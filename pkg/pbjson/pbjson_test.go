@@ -177,6 +177,9 @@ func TestTimesAreSpelledAsProtobufDoes(t *testing.T) {
 	for _, nanos := range []int32{0, 1, 10, 100, 1000, 120_000, 1e6, 1e7, 1e8, 123_456_789, -1} {
 		at := &timestamppb.Timestamp{Seconds: 1_800_000_000, Nanos: nanos}
 		want, wantErr := protojson.Marshal(at)
+		if alone, err := Marshal(at); err == nil && string(alone) != string(want) {
+			t.Errorf("alone it is %s, want %s", alone, want)
+		}
 		if got, err := Marshal(&pb.Quote{At: at}); (err == nil) != (wantErr == nil) || (err == nil && !strings.Contains(string(got), `"at":`+string(want)+"}")) {
 			t.Errorf("got %s, %v; want %s, %v", got, err, want, wantErr)
 		}

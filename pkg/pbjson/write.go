@@ -32,6 +32,9 @@ func MarshalWith(message proto.Message, more map[string]any) ([]byte, error) {
 		const growth = 4 // Of an order, from protobuf to JSON.
 		w.out = make([]byte, 0, growth*sized.SizeVT())
 	}
+	if w.wellKnown(message) {
+		return w.out, w.err
+	}
 	w.raw("{")
 	if refusal := loneRefusal(message); refusal != nil {
 		w.name("error")
@@ -110,16 +113,24 @@ func memberOf(field protoreflect.FieldDescriptor) member {
 }
 
 func (w *writer) message(m protoreflect.Message) {
-	switch known := m.Interface().(type) {
+	if !w.wellKnown(m.Interface()) {
+		w.raw("{")
+		w.members(m, nil)
+		w.raw("}")
+	}
+}
+
+// wellKnown writes a message whose JSON is a string, and reports whether it is one.
+func (w *writer) wellKnown(message proto.Message) bool {
+	switch known := message.(type) {
 	case *timestamppb.Timestamp:
 		w.time(known)
 	case *wrapperspb.StringValue:
 		w.out = quote(w.out, known.GetValue())
 	default:
-		w.raw("{")
-		w.members(m, nil)
-		w.raw("}")
+		return false
 	}
+	return true
 }
 
 func (w *writer) members(m protoreflect.Message, except map[string]any) {
