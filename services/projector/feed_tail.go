@@ -1,6 +1,10 @@
 package projector
 
-import "github.com/truefill/truefill/pkg/pb"
+import (
+	"slices"
+
+	"github.com/truefill/truefill/pkg/pb"
+)
 
 // tailBytes is how much of the newest updates is served from memory.
 const tailBytes = 16 << 20
@@ -11,6 +15,8 @@ type tail struct {
 	base    cursor
 	records []tailRecord
 	bytes   int
+	// dropped is the size of the records that the array still holds before the first. A reader's copy may be using them.
+	dropped int
 }
 
 type tailRecord struct {
@@ -34,7 +40,11 @@ func (t *tail) add(at *pb.Position, items []item) {
 	}
 	t.records, t.bytes = append(t.records, record), t.bytes+record.bytes
 	for t.bytes > tailBytes && len(t.records) > 1 {
+		t.dropped += t.records[0].bytes
 		t.base, t.bytes, t.records = t.records[0].end, t.bytes-t.records[0].bytes, t.records[1:]
+	}
+	if t.dropped > tailBytes/8 {
+		t.records, t.dropped = slices.Clone(t.records), 0
 	}
 }
 
