@@ -228,7 +228,13 @@ func (f *Folder) AwaitRows(query string, rows ...string) {
 // Eventually fails the test with check's last error unless it passes within Patience.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); ; time.Sleep(100 * time.Millisecond) {
+	Within(t, Patience, check)
+}
+
+// Within is Eventually with another patience.
+func Within(t testing.TB, patience time.Duration, check func() error) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
 		err := check()
 		if err == nil {
 			return
