@@ -90,10 +90,11 @@ func (a *app) printDrill(r drill.Result) {
 	a.table([][]string{
 		{"Venue", fmt.Sprintf("%s, %d ms away", r.Venue, r.LatencyMS)},
 		{"Rate limits", limits},
-		{"Orders", fmt.Sprintf("%d, of which the venue took %d", r.Orders, r.VenueOrders-r.VenueLegs-r.VenueForced)},
+		{"Orders", fmt.Sprintf("%d and the guarded strategy's, of which the venue took %d", r.Orders, r.VenueOrders-r.VenueLegs-r.VenueForced)},
 		{"Amends", fmt.Sprintf("%d, of which %d placed a new leg", r.Amends, r.VenueLegs)},
 		{"Fills", fmt.Sprintf("%d, compared with %s", r.VenueFills, stores)},
 		{"Perpetuals", fmt.Sprintf("%d, with %d payments of funding and %d forced trades", r.VenuePositions, r.VenueFunding, r.VenueForced)},
+		{"Emergencies", fmt.Sprintf("%d halts and lapsed heartbeats, with %d protective orders", r.Emergencies, r.VenueStops)},
 		{"Venue faults", strconv.Itoa(r.Faults)},
 		{"Kills", strings.Join(kills, ", ")},
 		{"Damaged files", strconv.Itoa(r.Damages)},
@@ -104,6 +105,8 @@ func (a *app) printDrill(r drill.Result) {
 		{"Wrong states", strconv.Itoa(r.WrongStates)},
 		{"Wrong funding", strconv.Itoa(r.WrongFunding)},
 		{"Wrong positions", strconv.Itoa(r.WrongPositions)},
+		{"Wrong shares", strconv.Itoa(r.WrongShares)},
+		{"Lost protection", strconv.Itoa(r.LostProtection)},
 		{"Unsettled", strconv.Itoa(r.Unsettled)},
 	})
 	a.say("")

@@ -19,8 +19,8 @@ func TestAShortDrillPasses(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	r := harness.New(t).Run("drill --seed 1 --orders 600 --kills 6 --json --dir", dir).Exits(0)
-	r.Has("passed=true orders=600 kills=6 latency_ms=150 duplicate_orders=0 lost_fills=0 phantom_fills=0 wrong_states=0 unsettled=0")
-	for _, field := range []string{"faults", "damages", "venue_orders", "venue_fills", "killed.nats", "killed.ingest", "killed.fsm", "killed.reconciler", "killed.projector"} {
+	r.Has("passed=true orders=600 kills=6 latency_ms=150 duplicate_orders=0 lost_fills=0 phantom_fills=0 wrong_states=0 unsettled=0 wrong_shares=0 lost_protection=0")
+	for _, field := range []string{"faults", "damages", "venue_orders", "venue_fills", "emergencies", "venue_stops", "killed.nats", "killed.ingest", "killed.fsm", "killed.reconciler", "killed.projector"} {
 		if n, _ := strconv.Atoi(r.Field(field)); n == 0 {
 			t.Errorf("no %s: %s", field, r)
 		}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -60,8 +61,10 @@ type Result struct {
 	RateLimited int64 `json:"rate_limited"`
 	// Amends counts those that were acknowledged.
 	Amends int `json:"amends"`
-	Faults int `json:"faults"`
-	Kills  int `json:"kills"`
+	// Emergencies counts the halts that cancelled, and the heartbeats that lapsed.
+	Emergencies int `json:"emergencies"`
+	Faults      int `json:"faults"`
+	Kills       int `json:"kills"`
 	// Killed counts the kills of each part.
 	Killed map[datadir.Part]int `json:"killed"`
 	// Damages counts those done to files, and FullDisks the times that NATS could not write.
@@ -81,6 +84,7 @@ type drill struct {
 	*sandbox.Sandbox
 	children map[datadir.Part]*sandbox.Child
 	traders  *traders
+	guarded  *guarded
 	result   Result
 }
 
@@ -125,7 +129,14 @@ func (d *drill) run(ctx context.Context) error {
 	if err := d.Configure(config); err != nil {
 		return err
 	}
-	if err := d.start(append([]datadir.Part{datadir.Sim}, parts...)...); err != nil {
+	err := d.start(datadir.Sim)
+	if err == nil {
+		d.guarded, err = d.newGuarded(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if err := d.start(parts...); err != nil {
 		return err
 	}
 	if err := d.Connect(ctx); err != nil {
@@ -153,11 +164,11 @@ func (d *drill) run(ctx context.Context) error {
 	for _, answer := range d.traders.answers {
 		d.result.Amends += len(answer.Amends)
 	}
-	var err error
 	if d.result.RateLimited, err = d.checkLimits(ctx); err != nil {
 		return err
 	}
-	d.result.Verdict, err = judge.Run(ctx, d.Sandbox, d.traders.answers)
+	d.result.Emergencies = d.guarded.emergencies
+	d.result.Verdict, err = judge.Run(ctx, d.Sandbox, slices.Concat(d.traders.answers, d.guarded.answers))
 	return err
 }
 
@@ -165,8 +176,15 @@ func (d *drill) run(ctx context.Context) error {
 func (d *drill) trade(ctx context.Context, rounds []round) error {
 	group, ctx := errgroup.WithContext(ctx)
 	d.traders = &traders{Sandbox: d.Sandbox, seed: d.Seed, symbols: symbolsAt(d.Venue), group: group, answers: make([]judge.Answer, d.Orders)}
+	begun := make(chan struct{}, 1)
+	group.Go(func() error { return d.guarded.play(ctx, begun) })
 	group.Go(func() error {
+		defer close(begun)
 		for _, r := range rounds {
+			select {
+			case begun <- struct{}{}:
+			default:
+			}
 			d.Progress("Trading through faults and kills", int(d.traders.answered.Load()))
 			if err := d.play(ctx, r); err != nil {
 				return err

@@ -38,6 +38,9 @@ var markets = map[string]struct{ price, tick int }{
 	"BTC-USDT-PERP": {6_000_000, 10}, "ETH-USDT-PERP": {300_000, 1},
 }
 
+// strategies share the orders, and so each position.
+var strategies = []string{"alpha", "beta", "gamma"}
+
 func symbolsAt(adapter venue.Adapter) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(markets)), func(symbol string) bool { return pb.IsPerpetual(symbol) && !adapter.Can.Perpetuals })
 }
@@ -75,6 +78,7 @@ func (t *traders) start(ctx context.Context, count int, span time.Duration) {
 // drawIntent returns an order of some hundredths of a coin, and whether it is meant to rest.
 func drawIntent(random *rand.Rand, symbols []string, n, size int) (intent *pb.Intent, rests bool) {
 	intent = &pb.Intent{Key: "drill-" + strconv.Itoa(n), Symbol: symbols[random.IntN(len(symbols))], Side: pb.Side_BUY, Qty: hundredths(size)}
+	intent.Strategy = strategies[n%len(strategies)]
 	away := 10 + random.IntN(500)
 	if random.IntN(2) == 0 {
 		intent.Side = pb.Side_SELL
@@ -196,6 +200,7 @@ func (t *traders) movePositions(ctx context.Context, forced bool) error {
 		}
 		_, err := t.Sim.Fund(ctx, sim.FundRequest{Symbol: symbol, Rate: [...]string{"0.0001", "-0.0003"}[t.started%2]})
 		if err == nil && forced {
+			retry.Sleep(ctx, 3*time.Millisecond) // The venue's stamps must tell which came first.
 			_, err = t.Sim.Liquidate(ctx, sim.LiquidateRequest{Symbol: symbol, Qty: "0.01", ADL: i < len(t.symbols)/2})
 		}
 		if _, flat := errors.AsType[*sim.Error](err); err != nil && !flat {

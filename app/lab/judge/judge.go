@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"strings"
@@ -17,6 +18,10 @@ type Answer struct {
 	// Canceled means that a cancel was acknowledged too.
 	Canceled bool
 	Amends   []Amend
+	// Protects marks a stop that its strategy's position covers, and Pulled one that was then cancelled by hand at the venue.
+	Protects, Pulled bool
+	// ExitRefused marks an order that would only have reduced its strategy's position, and was refused for a lapsed heartbeat.
+	ExitRefused bool
 }
 
 // fill is one trade of one of our orders, with its amounts in a form that can be compared.
@@ -59,14 +64,17 @@ type judge struct {
 	// forced holds the IDs of our records of the venue's own orders.
 	forced map[string]bool
 	// flows adds up the venue's trades on each perpetual.
-	flows map[string]*flow
+	flows       map[string]*flow
+	attribution attribution
+	// unprotected holds the positions whose stops were pulled.
+	unprotected map[owner]bool
 }
 
 func newJudge(answers []Answer) *judge {
 	j := &judge{
 		Verdict: Verdict{Offenders: []string{}},
 		answers: map[string]Answer{}, unclaimed: map[venueKey]*sim.Order{}, clientIDs: map[string]venueKey{},
-		forced: map[string]bool{}, flows: map[string]*flow{},
+		forced: map[string]bool{}, flows: map[string]*flow{}, attribution: newAttribution(), unprotected: map[owner]bool{},
 	}
 	for _, answer := range answers {
 		j.answers[answer.Intent.GetKey()] = answer
@@ -79,6 +87,7 @@ func (j *judge) venueOrder(order sim.Order) {
 	j.addFlows(&order)
 	if order.Origin != "" { // A venue may show such an order only as trades, so those are what is compared.
 		j.VenueForced++
+		j.attribution.addTrades("", &order)
 		j.expectFills(forcedOrder, &order)
 		return
 	}
@@ -105,6 +114,10 @@ func (j *judge) ourOrder(order *pb.Order) {
 
 	name := fmt.Sprintf("order %s (key %q)", order.GetOrderId(), order.GetKey())
 	j.replacements(name, legs, answer.Amends)
+	j.protectiveOrder(name, order, answer, joined(legs))
+	for _, leg := range legs {
+		j.attribution.addTrades(cmp.Or(answer.Intent.GetStrategy(), order.GetStrategy()), leg)
+	}
 	if why := whyUnsettled(order); why != "" {
 		j.blame(&j.Unsettled, "unsettled", "%s %s", name, why)
 	} else if !asked {

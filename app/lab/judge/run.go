@@ -39,11 +39,18 @@ func Run(ctx context.Context, r *sandbox.Sandbox, answers []Answer) (Verdict, er
 		return Verdict{}, fmt.Errorf("read the positions: %w", err)
 	}
 	j.positions(paid, positions.GetPerpetuals())
+	j.protection(answers, positions.GetPositions())
 
-	fills, payments, err := readLedger(ctx, r)
+	fills, payments, err := readLedger(ctx, r, j.attribution.addMove)
 	if err != nil {
 		return Verdict{}, err
 	}
+	symbols, err := r.Sim.Symbols(ctx)
+	if err != nil {
+		return Verdict{}, err
+	}
+	j.shares(paid, symbols)
+	j.holdings("the fsm", positions.GetPositions())
 	j.store("the ledger", fills)
 	j.funding("the ledger", paid, payments)
 
@@ -56,12 +63,19 @@ func Run(ctx context.Context, r *sandbox.Sandbox, answers []Answer) (Verdict, er
 	}
 	j.store("ClickHouse", fills)
 	j.funding("ClickHouse", paid, payments)
+	var rows []*pb.Holding
+	if err := eachRow(ctx, analyst, "positions WHERE account = '"+sandbox.Account+"'", "strategy, symbol, qty, funding", func(c []string) {
+		rows = append(rows, &pb.Holding{Strategy: c[0], Symbol: c[1], Qty: c[2], Funding: c[3]})
+	}); err != nil {
+		return Verdict{}, fmt.Errorf("read ClickHouse: %w", err)
+	}
+	j.holdings("ClickHouse", rows)
 	j.ClickHouse = true
 	return j.Verdict, nil
 }
 
 // readLedger reads the whole ledger, and so checks its chain too.
-func readLedger(ctx context.Context, r *sandbox.Sandbox) (map[fill]int, map[payment]int, error) {
+func readLedger(ctx context.Context, r *sandbox.Sandbox, moved func(*pb.PositionMove)) (map[fill]int, map[payment]int, error) {
 	l, err := ledger.Connect(ctx, r.Conn, sandbox.Account)
 	if err != nil {
 		return nil, nil, err
@@ -74,6 +88,9 @@ func readLedger(ctx context.Context, r *sandbox.Sandbox) (map[fill]int, map[paym
 		for _, e := range record.GetEvents() {
 			if trade := e.GetTraded().GetTrade(); trade != nil {
 				count(e.GetOrderId(), trade, 1)
+			}
+			if move := e.GetPositionMoved(); move != nil {
+				moved(move)
 			}
 			if restated := e.GetTradeRestated(); restated != nil {
 				count(e.GetOrderId(), restated.GetWas(), -1)

@@ -51,7 +51,7 @@ func fundingOwed(ctx context.Context, r *sandbox.Sandbox) (bool, error) {
 	if err != nil || len(paid) == 0 {
 		return false, err
 	}
-	_, payments, err := readLedger(ctx, r)
+	_, payments, err := readLedger(ctx, r, func(*pb.PositionMove) {})
 	return len(payments) < len(paid), err
 }
 

@@ -28,6 +28,11 @@ type Verdict struct {
 	WrongFunding int `json:"wrong_funding"`
 	// Perpetuals whose position, profit, fees or funding differ from the venue's record, or that are disputed.
 	WrongPositions int `json:"wrong_positions"`
+	// Forced trades and funding that did not reach the strategies pro rata, and strategies whose position or funding
+	// is not the sum of their trades and shares.
+	WrongShares int `json:"wrong_shares"`
+	// Protective orders that ended unasked, exits that were refused, and positions that do not say that they are unprotected.
+	LostProtection int `json:"lost_protection"`
 	// Offenders describes the first few of each kind.
 	Offenders []string `json:"offenders"`
 
@@ -37,10 +42,12 @@ type Verdict struct {
 	VenueLegs  int `json:"venue_legs"`
 	VenueFills int `json:"venue_fills"`
 	// VenueForced counts the liquidations and deleveragings among the venue orders.
-	VenueForced    int  `json:"venue_forced"`
-	VenueFunding   int  `json:"venue_funding"`
-	VenuePositions int  `json:"venue_positions"`
-	ClickHouse     bool `json:"clickhouse"`
+	VenueForced    int `json:"venue_forced"`
+	VenueFunding   int `json:"venue_funding"`
+	VenuePositions int `json:"venue_positions"`
+	// VenueStops counts the protective orders among the venue orders.
+	VenueStops int  `json:"venue_stops"`
+	ClickHouse bool `json:"clickhouse"`
 }
 
 // Err is nil if nothing is wrong.
