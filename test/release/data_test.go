@@ -50,6 +50,12 @@ func (r release) trade(t *testing.T, end func(*harness.Process)) history {
 	h.AwaitRows("SELECT count(), countIf(executed_qty > 0), countIf(status = 'CANCELED') FROM orders", "16\t13\t3")
 	h.AwaitRows("SELECT count() FROM cash_entries", "2")
 	h.AwaitSafe()
+	harness.Eventually(t, func() error {
+		if list := h.Run("order list --json").Exits(0).Stdout; strings.Contains(list, `"due_at"`) {
+			return fmt.Errorf("REST is ahead of the stream, so an order will change again: %s", list)
+		}
+		return nil
+	})
 
 	for _, question := range questions {
 		h.answers[question] = spotGaps.Replace(h.Run(question).Exits(0).Stdout)
