@@ -98,7 +98,7 @@ type Flatten struct {
 	// How many open orders it found in its scope, and how many of them are still open.
 	Matched    uint32 `protobuf:"varint,10,opt,name=matched,proto3" json:"matched,omitempty"`
 	OpenOrders uint32 `protobuf:"varint,11,opt,name=open_orders,json=openOrders,proto3" json:"open_orders,omitempty"`
-	// The first 500, beginning with those that remain, and how many more there are.
+	// The first 200, beginning with those that remain, and how many more there are.
 	Positions []*FlattenPosition `protobuf:"bytes,12,rep,name=positions,proto3" json:"positions,omitempty"`
 	Omitted   uint32             `protobuf:"varint,13,opt,name=omitted,proto3" json:"omitted,omitempty"`
 	// What a running flatten waits for, or which orders an ended one left open.

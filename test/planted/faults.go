@@ -45,6 +45,12 @@ var Faults = []Fault{
 		New:  "if (len(open) == 0 || PLANTED) && len(moved) == 0 {",
 	},
 	{
+		Name: "a flatten forgets the orders that may yet close its position", CaughtBy: Simulation, Says: "flatten overtrades",
+		File: "services/fsm/flatten/orders.go",
+		Old:  "case o.Intent.Side == p.side() && !p.guards(o):",
+		New:  "case o.Intent.Side == p.side() && !p.guards(o) && !PLANTED:",
+	},
+	{
 		Name: "a redelivery overturns a refusal", CaughtBy: Simulation, Says: "refusal overturned",
 		File: "services/fsm/desk/place.go",
 		Old:  "return d.decided(r.id)",

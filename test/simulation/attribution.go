@@ -131,8 +131,8 @@ func (c *checker) positionMoved(move *pb.PositionMove) {
 	c.excuse(holder{wholeAccount, symbol}, opening)
 	switch cause := move.GetCause(); {
 	case move.GetUnpriced():
-	case cause == pb.PositionMove_TRANSFER:
-		if c.transferred[move.GetKey()] {
+	case cause == pb.PositionMove_TRANSFER, cause == pb.PositionMove_NETTING:
+		if c.transferred[move.GetKey()] && cause == pb.PositionMove_TRANSFER {
 			c.fail("duplicate transfer: key %s has been recorded twice", move.GetKey())
 		}
 		c.transferred[move.GetKey()] = true

@@ -25,7 +25,7 @@ func pastTheBand(m *exchange.Market, side pb.Side) exchange.Amount {
 
 // quotes are what ingest has of the markets. Only a run with bands needs them.
 func (v *venueModel) quotes() map[string]*pb.Quote {
-	if !v.plan.banded {
+	if !v.plan.banded && !v.quoting {
 		return nil
 	}
 	quotes := map[string]*pb.Quote{}

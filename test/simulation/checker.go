@@ -33,6 +33,8 @@ type checker struct {
 	byClientID map[string]*trueOrder
 	exposures  map[holder]exposure
 	attribution
+	// flattens holds each flatten's newest event, by key.
+	flattens map[string]*pb.Flatten
 
 	live         bool
 	subscribedAt map[string]time.Time
@@ -116,7 +118,8 @@ func newChecker(w *world) *checker {
 	c := &checker{
 		world: w, shown: map[string]*shownOrder{}, byKey: map[string]*shownOrder{}, refused: map[string]bool{},
 		markets: map[string]*marketRecord{}, byClientID: map[string]*trueOrder{}, subscribedAt: map[string]time.Time{},
-		open: map[string]int{}, exposures: map[holder]exposure{},
+		flattens: map[string]*pb.Flatten{},
+		open:     map[string]int{}, exposures: map[holder]exposure{},
 		stopping: stopping{halts: map[string]int64{}, guards: map[string]*pb.Guard{}, decided: map[string]int{}},
 	}
 	c.protecting = protecting{

@@ -70,6 +70,7 @@ func (c *clients) begin() {
 	}
 	c.beginStopping()
 	c.beginTransfers()
+	c.beginFlattens()
 }
 
 func (c *clients) soon(delay time.Duration, act func()) {
@@ -194,6 +195,8 @@ func (c *clients) answer(answer desk.Reply) {
 		c.checker.stopReplied(r, reply)
 	case *pb.TransferReply:
 		c.checker.transferReplied(r, reply)
+	case *pb.FlattenReply:
+		c.checker.flattenReplied(r, reply)
 	case *pb.BatchReply:
 		for i, item := range reply.GetReplies() {
 			again = c.answered(r, answer.To+"."+strconv.Itoa(i), r.asks[i], item) || again

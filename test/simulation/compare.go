@@ -27,6 +27,8 @@ func (w *world) unrest() string {
 		return "a service is down"
 	case w.clients.pending > 0:
 		return "clients are waiting"
+	case len(w.fsm.book.Account.Flattens) > 0:
+		return "a flatten is running: " + w.fsm.ask().Status("").GetFlattens()[0].String()
 	case !w.checker.live:
 		return "the stream is not LIVE"
 	}

@@ -98,7 +98,7 @@ func (c *checker) checkPosition(strategy string, o *trueOrder, side exchange.Sid
 	if side == exchange.Buy {
 		worst -= e.baseFees
 	}
-	if limit > 0 && !e.busted && !c.plan.misstatesFees() && worst > limit+e.excess && !o.owner.everExit && worst > limit+e.excess+c.exitsBeside(o.owner, strategy) {
+	if limit > 0 && !e.busted && !c.plan.misstatesFees() && worst > limit+e.excess && !o.owner.everExit && !o.owner.flattens() && worst > limit+e.excess+c.exitsBeside(o.owner, strategy) {
 		c.fail("position limit passed: with %s, %q can reach %s on the %s side of %s, and the limit is %s", o.clientID, strategy, worst, side, o.market.Name, limit)
 	}
 }
@@ -108,7 +108,7 @@ func (c *checker) countOpen(s *shownOrder, change int) {
 	c.open[s.strategy] += change
 	c.open[wholeAccount] += change
 	over := func(strategy string, l limits) bool { return l.openOrders > 0 && c.open[strategy] > l.openOrders }
-	if change > 0 && !s.external && !s.exit && (over(s.strategy, c.plan.strategyLimits) || over(wholeAccount, c.plan.accountLimits)) {
+	if change > 0 && !s.external && !s.exit && !s.flattens() && (over(s.strategy, c.plan.strategyLimits) || over(wholeAccount, c.plan.accountLimits)) {
 		c.fail("open-order limit passed: %s makes %d for its strategy, and %d in all", s.id, c.open[s.strategy], c.open[wholeAccount])
 	}
 }

@@ -41,6 +41,8 @@ type Totals struct {
 	LateFees, CorrectedFees, LateAmounts, PricesRefused int
 	// These count the orders that were protective, the exits that a limit let pass, their trims, and the losses of protection.
 	Protective, ExitsPassed, Trims, Unprotected int
+	// Slices counts the orders that flattens placed.
+	Flattens, Slices int
 	// Recovered counts the orders that were taken back after rollbacks.
 	Rollbacks, Recovered int
 	Simulated            time.Duration
@@ -76,6 +78,8 @@ func (t *Totals) Add(other Totals) {
 	t.ExitsPassed += other.ExitsPassed
 	t.Trims += other.Trims
 	t.Unprotected += other.Unprotected
+	t.Flattens += other.Flattens
+	t.Slices += other.Slices
 	t.Rollbacks += other.Rollbacks
 	t.Recovered += other.Recovered
 	t.Simulated += other.Simulated
@@ -85,12 +89,12 @@ func (t Totals) String() string {
 	return fmt.Sprintf("%d orders, %d seeds, %d faults, %d crashes; %d external orders, %d trades, %d ledger records, "+
 		"%d amends (%d failed), %d resizes, %d new legs, %d stops, %d taken early, "+
 		"%d late fees, %d corrected fees, %d late amounts, %d amends refused for their price, "+
-		"%d protective orders, %d exits past a limit, %d trims, %d losses of protection, "+
+		"%d protective orders, %d exits past a limit, %d trims, %d losses of protection, %d flattens with %d orders, "+
 		"%d doubts, %d never placed, %d divergences, %d corrections, %d vanished, %d cash entries, %d position moves, %d rollbacks, %d recovered; %s simulated",
 		t.Orders, t.Seeds, t.Faults, t.Crashes, t.ExternalOrders, t.Trades, t.Records,
 		t.Amends, t.FailedAmends, t.Resizes, t.Legs, t.Stops, t.Early,
 		t.LateFees, t.CorrectedFees, t.LateAmounts, t.PricesRefused,
-		t.Protective, t.ExitsPassed, t.Trims, t.Unprotected,
+		t.Protective, t.ExitsPassed, t.Trims, t.Unprotected, t.Flattens, t.Slices,
 		t.Doubts, t.NeverPlaced, t.Divergences, t.Corrections, t.Vanished, t.CashEntries, t.Moves, t.Rollbacks, t.Recovered, t.Simulated.Round(time.Second))
 }
 
@@ -211,6 +215,7 @@ func (w *world) run() {
 	w.venue.cancelByHand()
 	w.runUntilQuiet(2 * w.plan.reconcileInterval)
 	w.compare()
+	w.flattenTheRest()
 	w.compareReplays()
 	if open := w.fsm.book.Len(); open > 0 {
 		w.fail("not settled: %d orders are still in memory", open)

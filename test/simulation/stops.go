@@ -170,7 +170,7 @@ func (c *checker) leaving(request *venue.Request, succeeded bool) {
 	switch sendBy := s.legs[request.Leg].sendBy; {
 	case c.Now().After(sendBy):
 		c.fail("sent late: %s leaves %s after its send-by time", request.ClientOrderID, c.Now().Sub(sendBy))
-	case c.halted(s.strategy) && !succeeded && !s.everProtective:
+	case c.halted(s.strategy) && !succeeded && !s.everProtective && !s.flattens():
 		c.fail("sent while halted: %s leaves after the halt is on disk", request.ClientOrderID)
 	}
 }
@@ -178,7 +178,7 @@ func (c *checker) leaving(request *venue.Request, succeeded bool) {
 // checkGuard runs once the guarded strategy has long been dead.
 func (c *checker) checkGuard() {
 	for _, s := range c.unfinished {
-		if c.guards[s.strategy] != nil && !s.status.Final() && !s.everProtective && !(s.lapsed && s.everExit) {
+		if c.guards[s.strategy] != nil && !s.status.Final() && !s.everProtective && !s.flattens() && !(s.lapsed && s.everExit) {
 			c.fail("not pulled: strategy %s is dead, and %s is still %s", s.strategy, s.id, s.status)
 		}
 	}

@@ -16,6 +16,8 @@ import (
 // venueModel is the exchange's core, and an adapter's translation of it.
 type venueModel struct {
 	*world
+	// quoting gives the fsm quotes, which only bands and flattens need.
+	quoting     bool
 	x           *exchange.Exchange
 	instruments map[string]venue.Instrument
 	outbox      *venue.Outbox

@@ -119,6 +119,8 @@ func (d *Desk) stepFlattens() {
 	all.due, all.ranAt = false, d.env.Now
 	if d.book.Account.Recovering != nil { // What the ledger says is held may be far from the truth.
 		d.stopFlattens("", byLostHistory)
+	} else if d.settings.WatchOnly {
+		d.stopFlattens("", byWatchOnly)
 	}
 	for _, key := range d.runningFlattens() {
 		d.stepFlattenNow(key)
@@ -134,13 +136,12 @@ func (d *Desk) stepFlattenNow(key string) {
 	f := d.book.Flatten(key)
 	run, scope, finished := d.runOf(f), d.survey(f, false), true
 	for _, in := range scope {
-		if d.full() {
+		in.market.Obstacle = d.flattenObstacle(in.symbol) // The orders before this one have used up room.
+		plan := flatten.Step(f, in.market, in.positions)
+		if d.carryOut(f, run, in, plan); d.full() {
 			d.flattens.due = true
 			return
 		}
-		in.market.Obstacle = d.flattenObstacle(in.symbol) // The orders before this one have used up room.
-		plan := flatten.Step(f, in.market, in.positions)
-		d.carryOut(f, run, in, plan)
 		finished = finished && !in.market.Busy && plan.Place == nil && len(plan.Moves) == 0 && !slices.ContainsFunc(in.positions, func(p *flatten.Position) bool {
 			return !p.Finished() || (p.Awaited() > 0 && f.StoppedBy == "")
 		})
@@ -171,7 +172,8 @@ func (d *Desk) carryOut(f *model.Flatten, run *flattenRun, in symbolScope, plan 
 		} else {
 			run.stuck[name] = p.StuckSince
 		}
-		if p.Changed {
+		// In a full record only what goes with the plan is kept. The next step comes to the rest again.
+		if planned := p == plan.For || len(p.Stops) > 0 || (len(plan.Moves) > 0 && !p.NettedQty.IsZero()); p.Changed && (planned || !d.full()) {
 			d.note(&model.FlattenStep{Key: f.Key, Position: p.FlattenPosition})
 			d.flattens.due = d.flattens.due || p.GivenUp
 		}

@@ -20,7 +20,7 @@ const (
 	// maxFlattens may run at once for one strategy, and as many for the whole account.
 	maxFlattens = 64
 	// maxFlattenPositions are listed in a reply, and in the event that ends a flatten.
-	maxFlattenPositions = 500
+	maxFlattenPositions = 200
 )
 
 // What stops a flatten.
@@ -29,11 +29,12 @@ const (
 	byPanic       = "a panic"
 	byPanicOfAll  = "a panic for all orders"
 	byLostHistory = "a loss of history"
+	byWatchOnly   = "watch_only"
 )
 
 // mayPlace is false once a flatten has been stopped by something that allows no stop to be put back either.
 func mayPlace(f *model.Flatten) bool {
-	return f.StoppedBy != byPanicOfAll && f.StoppedBy != byLostHistory
+	return f.StoppedBy == "" || f.StoppedBy == byOperator || f.StoppedBy == byPanic
 }
 
 func flattenReceipt(key string) string { return "flatten " + key }
@@ -133,7 +134,7 @@ func (d *Desk) admitFlatten(r request, f *model.Flatten) *model.Refusal {
 	case running >= maxFlattens:
 		return model.Refuse(pb.CodeOverloaded, "%d flattens are running, which is the limit", running).ForNow()
 	}
-	return cmp.Or(d.watchOnly(), d.checkSymbolFilter(f.Symbol))
+	return cmp.Or(d.watchOnly(), d.recovering(), d.checkSymbolFilter(f.Symbol))
 }
 
 func (d *Desk) beginFlatten(f *model.Flatten, requestID string) {

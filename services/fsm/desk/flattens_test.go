@@ -375,3 +375,19 @@ func TestOverlappingFlattensAndCrashesNeverOvertrade(t *testing.T) {
 		}
 	}
 }
+
+func TestAFlattenOfThousandsOfPositionsFitsItsRecords(t *testing.T) {
+	f := newFloor(t)
+	for i := range 2000 {
+		f.order(fmt.Sprint("strategy-", i), swap, []string{"2", "-1"}[i%2])
+	}
+	f.dark = true
+	f.run(time.Second)
+	f.flattenAll()
+	f.run(21 * time.Second)
+	reply := f.flattenAll()
+	if end := reply.GetFlatten(); end.GetState() != pb.Flatten_INCOMPLETE || len(end.GetPositions())+int(end.GetOmitted()) != 2000 || reply.SizeVT() > maxReplyBytes {
+		t.Errorf("it is %s, with %d positions and %d more in %d bytes", end.GetState(), len(end.GetPositions()), end.GetOmitted(), reply.SizeVT())
+	}
+	f.expectHeld("strategy-1", swap, "0")
+}

@@ -8,6 +8,7 @@ package flatten
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/truefill/truefill/pkg/core/dec"
@@ -37,6 +38,8 @@ const (
 	firstPause, longestPause = 250 * time.Millisecond, 4 * time.Second
 	// quoteLag is how far the quotes that a flatten sees may trail the market.
 	quoteLag = 2 * time.Second
+	// maxDetail keeps a venue's words from filling a record.
+	maxDetail = 300
 	// maxStops are remembered for one position, to be put back.
 	maxStops = 20
 )
@@ -138,11 +141,13 @@ func (p *Position) side() model.Side {
 }
 
 func (p *Position) wait(code, format string, args ...any) {
-	p.Code, p.Detail = code, fmt.Sprintf(format, args...)
+	detail := fmt.Sprintf(format, args...)
+	p.Code, p.Detail = code, strings.ToValidUTF8(detail[:min(len(detail), maxDetail)], "")
 }
 
 func (p *Position) giveUp(code, detail string) {
-	p.Code, p.Detail, p.GivenUp, p.Changed = code, detail, true, true
+	p.wait(code, "%s", detail)
+	p.GivenUp, p.Changed = true, true
 }
 
 // endure waits for the market, but not for ever.
@@ -181,7 +186,7 @@ func (plan *Plan) closeNext(f *model.Flatten, m Market, positions []*Position) {
 		}
 		return
 	}
-	if plan.net(f, m, open) {
+	if m.Obstacle == nil && plan.net(f, m, open) {
 		return
 	}
 	for _, p := range open {
@@ -269,6 +274,9 @@ func (p *Position) pauses(now time.Time) bool {
 
 func (p *Position) whyMissed() *model.Refusal {
 	if why := p.Last.EndReason; why != nil && (p.Last.Status == model.Rejected || !p.Last.LiveLeg().Known()) {
+		if words := why.GetVenueMessage(); !strings.Contains(why.GetMessage(), words) {
+			return model.Refuse(why.GetCode(), "%s: %s", why.GetMessage(), words)
+		}
 		return why
 	}
 	return model.Refuse(pb.CodePriceCollar, "the book had no more at %s or better", p.Last.Price)
