@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/sim/exchange"
@@ -243,7 +244,8 @@ func (c *checker) checkTold() {
 
 // checkProtection holds each stop's marks against its position, whenever the fsm has nothing left to decide.
 func (c *checker) checkProtection() {
-	if !c.fsm.idle() || c.losses != nil {
+	// A new fsm needs the lot sizes to tell dust from a position, and looks again a second after it has them.
+	if !c.fsm.idle() || c.losses != nil || c.elapsed < c.fsm.rulesAt+2*time.Second {
 		return
 	}
 	for _, of := range slices.SortedFunc(maps.Keys(c.positions), compareHolders) {

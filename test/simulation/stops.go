@@ -154,7 +154,7 @@ func (c *checker) stopReplied(r *request, reply *pb.StopReply) {
 	}
 	spares := r.envelope.GetHalt() != nil && !r.envelope.GetHalt().GetAll()
 	for _, w := range c.clients.wishes {
-		if s := c.shown[w.orderID]; r.follows(w) && r.sweeps(s.strategy, s.symbol) && !s.cancelAsked && !s.status.Final() && !(spares && s.spared) {
+		if s := c.shown[w.orderID]; r.follows(w) && r.sweeps(s.strategy, s.symbol) && !s.cancelAsked && !s.status.Final() && (!spares || !s.spared) {
 			c.fail("lost cancel: request %d was acknowledged, and has left %s alone", r.number, s.id)
 		}
 	}
@@ -178,7 +178,7 @@ func (c *checker) leaving(request *venue.Request, succeeded bool) {
 // checkGuard runs once the guarded strategy has long been dead.
 func (c *checker) checkGuard() {
 	for _, s := range c.unfinished {
-		if c.guards[s.strategy] != nil && !s.status.Final() && !s.everProtective && !s.flattens() && !(s.lapsed && s.everExit) {
+		if c.guards[s.strategy] != nil && !s.status.Final() && !s.everProtective && !s.flattens() && (!s.lapsed || !s.everExit) {
 			c.fail("not pulled: strategy %s is dead, and %s is still %s", s.strategy, s.id, s.status)
 		}
 	}

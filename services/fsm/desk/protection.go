@@ -234,7 +234,13 @@ func (d *Desk) protects(entry *book.Entry) bool { return entry.Protective && !d.
 // judgeCover records that a position has lost protection, or has it again.
 func (d *Desk) judgeCover(w *followed) {
 	was, now, ended := w.last, d.coverOf(w, d.protects), w.ended
-	w.last, w.ended = now, nil
+	ended = slices.DeleteFunc(ended, func(e *book.Entry) bool { return e.Intent.Side != now.side || e.Status == model.Filled })
+	if w.ended = nil; d.instruments == nil { // Dust cannot be told from a position yet, so only a stop's end counts.
+		if d.reviewAt(w, d.env.Now.Add(lookAgainAfter)); len(ended) == 0 {
+			return
+		}
+	}
+	w.last = now
 	state := model.ProtectionState{Strategy: w.strategy, Symbol: w.symbol}
 	if lost := d.book.Unprotected(w.strategy, w.symbol); lost.Unprotected {
 		if had := smaller(reducible(lost.HadQty, now.side), now.held); now.protected.LessThan(had) {
@@ -245,7 +251,6 @@ func (d *Desk) judgeCover(w *followed) {
 	if was.side == now.side && now.protected.LessThan(was.protected) && now.bare().GreaterThan(was.bare()) {
 		state.HadQty = was.protected
 	}
-	ended = slices.DeleteFunc(ended, func(e *book.Entry) bool { return e.Intent.Side != now.side || e.Status == model.Filled })
 	for _, stop := range ended {
 		// It was the last, or an emergency took one that the position had yet to grow to, as when its entry was still filling.
 		cause := cancelCause(stop)

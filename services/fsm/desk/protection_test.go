@@ -434,6 +434,17 @@ func TestAPositionSaysWhenItHasLostItsProtection(t *testing.T) {
 	}
 }
 
+func TestDustIsNoPositionThoughTheRulesComeLate(t *testing.T) {
+	p := holdingOf(t, spot, "3")
+	p.rests("stop", "3", asStop)
+	instruments := p.instruments
+	p.do(Conditions{})
+	p.shows("stop", pb.Status_FILLED, func(r *pb.Report) { r.Trades[0].Fee, r.Trades[0].FeeAsset = "-0.001", "X" })
+	p.wait(lookAgainAfter)
+	p.do(Conditions{Instruments: instruments}, Tick{})
+	p.expectCover("0", "")
+}
+
 func TestAStopThatFiresAndRests(t *testing.T) {
 	p := holdingOf(t, spot, "3")
 	p.rests("stop", "3", asStop, func(i *pb.Intent) { i.Price = "89" })
