@@ -129,6 +129,11 @@ test-crowd:
 bench-distance:
 	cd test && go test -count=1 -v ./incidents -run TestDistance -parallel 1 -timed
 
+# The table in docs/profit.md.
+.PHONY: bench-marking
+bench-marking: engine
+	cd test && go test ./e2e -run '^$$' -bench Marking -benchtime 1x -timeout 10m
+
 test-console: build $(CONSOLE_MODULES)
 	cd test/console && node --test --test-concurrency=3 --test-reporter=spec *.test.js
 
