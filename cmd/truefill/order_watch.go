@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/truefill/truefill/app/ops/errcode"
+	"github.com/truefill/truefill/app/ops/replay"
 	truefill "github.com/truefill/truefill/clients/go"
 	"github.com/truefill/truefill/pkg/core/codec"
 	"github.com/truefill/truefill/pkg/pb"
@@ -146,5 +147,5 @@ func describeAccountEvent(e *pb.Event) string {
 	case *pb.Event_StreamChanged:
 		return strings.TrimSuffix(fmt.Sprintf("the stream is %s: %s", kind.StreamChanged.GetState(), kind.StreamChanged.GetReason()), ": ")
 	}
-	return codec.Describe(e)
+	return replay.Describe(e)
 }
