@@ -232,17 +232,22 @@ func (o observer) awaitAgreement(want sheet) {
 		{"the view positions", positionKeys, func() (sheet, error) { return o.sql("positions", "symbol", positionColumns) }},
 		{"the view profit", strategyKeys, func() (sheet, error) { return o.sql("profit", "'*'", profitColumns) }},
 	} {
-		harness.Within(o.t, *patience, func() error {
-			got, err := source.read()
-			if found := differences(got, want.only(source.keys)); err == nil && len(found) > 0 {
-				err = errors.New(strings.Join(found[:min(len(found), 12)], "\n"))
-			}
-			if err != nil {
-				return fmt.Errorf("%s and the simulator's record disagree:\n%w\n%s", source.name, err, o.Run("status").Stdout)
-			}
-			return nil
-		})
+		o.await(source.name, source.read, want.only(source.keys))
 	}
+}
+
+func (o observer) await(name string, read func() (sheet, error), want sheet) {
+	o.t.Helper()
+	harness.Within(o.t, *patience, func() error {
+		got, err := read()
+		if found := differences(got, want); err == nil && len(found) > 0 {
+			err = errors.New(strings.Join(found[:min(len(found), 12)], "\n"))
+		}
+		if err != nil {
+			return fmt.Errorf("%s and the simulator's record disagree:\n%w", name, err)
+		}
+		return nil
+	})
 }
 
 func TestEveryInterfaceAgreesWithTheVenuesRecord(t *testing.T) {
@@ -259,7 +264,7 @@ func agree(t *testing.T, seed uint64) {
 		venue, account := startVenue(t, name)
 		traders = append(traders, newTrader(t, name, venue, seed))
 		// Only a strategy that the configuration names has metrics. A bust shows after a lag allowance.
-		config += fmt.Sprintf("  - {%s, lag_allowance: 1s, strategy_limits: {%s: {open_orders: 9}}}\n", account, strings.Join(strategies, ": {open_orders: 9}, "))
+		config += fmt.Sprintf("  - {%s, lag_allowance: 2s, strategy_limits: {%s: {open_orders: 9}}}\n", account, strings.Join(strategies, ": {open_orders: 9}, "))
 	}
 	f.Configure("%s", config)
 	up := f.Up()
@@ -277,6 +282,7 @@ func agree(t *testing.T, seed uint64) {
 			f.Up()
 			continue
 		}
+		o.await("the API's positions", o.apiPositions, expected(t, traders).only(positionKeys))
 		for _, tr := range traders { // Fees keep the worth that they had.
 			ok(t, tr.venue.MovePrice(t.Context(), feeSymbol, "900"))
 		}

@@ -145,3 +145,26 @@ func TestEarlierTradesCountOnceAndNotAsToday(t *testing.T) {
 		t.Errorf("the export has %d rows on ETH-USDT", rows)
 	}
 }
+
+func TestEachVenuesHistoryIsImported(t *testing.T) {
+	t.Parallel()
+	f, accounts := harness.New(t), ""
+	for _, c := range []struct{ venue, symbol, sold, at string }{{"binance", "SOL-USDT", "1", "160"}, {"okx", "ETH-USDT-PERP", "2", "3100"}} {
+		venue, account := startVenue(t, c.venue)
+		accounts += "{" + account + "},"
+		must(venue.Place(t.Context(), sim.PlaceRequest{Symbol: c.symbol, Side: "BUY", Qty: "2"}))(t)
+		nextStamp(time.Now())
+		ok(t, venue.MovePrice(t.Context(), c.symbol, c.at))
+		must(venue.Place(t.Context(), sim.PlaceRequest{Symbol: c.symbol, Side: "SELL", Qty: c.sold}))(t)
+	}
+	f.Configure("clickhouse: off\naccounts: [%s]", accounts)
+	f.Up()
+	f.Run("import --since 3d --account binance --strategy old").Exits(0).Says("imported 2 trades", "names no limit")
+	f.Run("positions --account binance --json").Has("positions.0.strategy=old positions.0.qty=0.998 positions.0.entry_price=150 positions.0.realized_pnl=10")
+	// Nothing is held of this one any more, so only the order history shows it.
+	f.Run("import --since 2d --account okx").Exits(0).Says("imported 2 trades")
+	f.Run("positions --account okx --json").Has("perpetuals.0.qty=0 perpetuals.0.realized_pnl=200")
+	f.Run("import --since 200d --account okx --symbol ETH-USDT-PERP").Exits(0).Says("imported 0 trades", "reaches back only to")
+	f.Run("import --since tomorrow").Exits(2)
+	f.Run("import --since 1d --symbol BTCUSDT").Exits(1).Says("write BASE-QUOTE")
+}

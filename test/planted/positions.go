@@ -9,10 +9,10 @@ const (
 func init() {
 	Faults = append(Faults,
 		Fault{
-			Name: "the first holder bears a whole liquidation", CaughtBy: PositionsDrill, Says: "wrong share: of the forced trade",
+			Name: "half of a forced trade reaches nobody", CaughtBy: PositionsDrill, Says: "wrong share: of the forced trade",
 			File: "pkg/core/book/shares.go",
 			Old:  "qty = like(dec.Min(qty, sumOf(held).Abs()), s.Qty)",
-			New:  "held = held[:1]\nqty = like(dec.Min(qty, sumOf(held).Abs()), s.Qty)",
+			New:  "qty = like(value(dec.Min(qty, sumOf(held).Abs()), half), s.Qty)",
 		},
 		Fault{
 			Name: "an emergency takes the stops too", CaughtBy: PositionsDrill, Says: "its strategy never asked for that",

@@ -27,7 +27,7 @@ func TestThePositionChecksCatchTheirFaults(t *testing.T) {
 	}
 	for check, line := range map[Check][]string{
 		PositionsDrill: {binary, "drill", "--venue=bybit", "--seed=1", "--orders=300", "--kills=6", "--latency=0", "--dir", dir},
-		Agreement:      {"go", "test", "-count=1", "-vet=off", "-run=Agrees", "../books", "-patience=1s"},
+		Agreement:      {"go", "test", "-count=1", "-vet=off", "-run=Agrees", "../books", "-patience=20s"}, // A bust must have had the time to show.
 	} {
 		t.Run(string(check), func(t *testing.T) {
 			t.Parallel()

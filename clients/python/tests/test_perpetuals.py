@@ -46,7 +46,7 @@ async def test_a_short_is_reduced_funded_and_liquidated(okx):
         await eventually(settled)
         positions = await tf.positions()
         own, (whole,) = positions.of(SYMBOL), positions.perpetuals
-        assert (own.qty, own.entry_price, own.realized_pnl) == (-2, 3000, 100)
+        assert (own.qty, own.entry_price, own.realized_pnl, own.funding) == (0, None, -900, Decimal("0.58"))
         assert (whole.entry_price, whole.realized_pnl, whole.funding) == (None, -900, Decimal("0.58"))
     assert okx.run("positions")["perpetuals"][0]["realized_pnl"] == "-900"
     async with truefill.connect(data=okx.data, patience=PATIENCE) as owner:
