@@ -199,7 +199,10 @@ var (
 
 func (o observer) metrics() (sheet, error) {
 	instance := must(o.Dir.Instance())(o.t)
-	response := must(http.Get(instance.URL(instance.Metrics[datadir.FSM]) + "/metrics"))(o.t)
+	response, err := http.Get(instance.URL(instance.Metrics[datadir.FSM]) + "/metrics")
+	if err != nil {
+		return nil, err
+	}
 	defer func() { _ = response.Body.Close() }()
 	page, err := io.ReadAll(response.Body)
 	got := sheet{}

@@ -161,6 +161,7 @@ func TestEachVenuesHistoryIsImported(t *testing.T) {
 	f.Up()
 	f.Run("import --since 3d --account binance --strategy old").Exits(0).Says("imported 2 trades", "names no limit")
 	f.Run("positions --account binance --json").Has("positions.0.strategy=old positions.0.qty=0.998 positions.0.entry_price=150 positions.0.realized_pnl=10")
+	f.Run("replay --account binance --strategy old").Exits(0).Says("sell 1 SOL-USDT at 160", "it brings in 0.998")
 	// Nothing is held of this one any more, so only the order history shows it.
 	f.Run("import --since 2d --account okx").Exits(0).Says("imported 2 trades")
 	f.Run("positions --account okx --json").Has("perpetuals.0.qty=0 perpetuals.0.realized_pnl=200")

@@ -91,6 +91,16 @@ func Describe(e *pb.Event) string {
 			why = "it predates the ledger"
 		}
 		return fmt.Sprintf("added %s at %s to the position in %s: %s", adjustment.GetQty(), adjustment.GetPrice(), adjustment.GetSymbol(), why)
+	case *pb.Event_TradeImported:
+		t := kind.TradeImported
+		return fmt.Sprintf("imported trade %s of %s: %s %s %s at %s", t.GetTrade().GetTradeId(), pb.Time(t.GetTrade().GetVenueTime()).Format(time.RFC3339),
+			strings.ToLower(t.GetSide().String()), t.GetTrade().GetQty(), t.GetSymbol(), t.GetTrade().GetPrice())
+	case *pb.Event_CashImported:
+		entry := kind.CashImported.GetEntry()
+		return fmt.Sprintf("imported %s on %s: %s %s", strings.ToLower(entry.GetKind().String()), entry.GetSymbol(), entry.GetAmount(), entry.GetAsset())
+	case *pb.Event_ImportSettled:
+		settled := kind.ImportSettled
+		return fmt.Sprintf("joined the imported history of %s: it brings in %s, and corrects its profit by %s", settled.GetSymbol(), settled.GetQty(), settled.GetRealizedPnl())
 	case *pb.Event_GapOpened:
 		return strings.TrimSuffix("no writer is known to have kept the ledger since "+pb.Time(kind.GapOpened.GetSince()).Format(time.RFC3339)+
 			", and "+kind.GapOpened.GetSuspicion(), ", and ")

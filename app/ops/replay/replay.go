@@ -102,6 +102,9 @@ func owner(source ledger.Source, e *pb.Event, intent *model.Intent) (strategy, k
 	if move := e.GetPositionMoved(); move != nil {
 		return cmp.Or(move.GetTo(), move.GetFrom()), ""
 	}
+	if strategy := cmp.Or(e.GetTradeImported().GetStrategy(), e.GetCashImported().GetStrategy(), e.GetImportSettled().GetStrategy()); strategy != "" {
+		return strategy, ""
+	}
 	if intent != nil {
 		return intent.Strategy, intent.Key
 	}
