@@ -81,6 +81,9 @@ func (d *decision) restate(in Report, booked, row *model.Trade) {
 			return
 		}
 	}
+	if !rest && !now.Fee.Given && slices.Contains(d.Legs[in.Leg].FeesPending, booked.TradeID) {
+		return // A restatement ends the wait for the fee. REST will bring both.
+	}
 	d.note(d.restatement(in, booked, now))
 	if contradicts(now, booked) {
 		d.diverge(&model.Divergence{
