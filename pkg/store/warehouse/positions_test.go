@@ -327,3 +327,20 @@ func TestTheVenuesRoundingMatchesAndAFullySharedEntryLeavesNoRow(t *testing.T) {
 	d.expect("SELECT matches FROM positions_at(until = '2026-03-15') WHERE asset = 'USDT'", "false")
 	d.expect("SELECT strategy FROM positions UNION ALL SELECT strategy FROM daily_pnl(since = '2026-03-14', until = '2026-03-15')", "mm", "mm")
 }
+
+func TestAPositionWithADisputedFillSaysSoUntilTheDisputeEnds(t *testing.T) {
+	t.Parallel()
+	d := newDiary(t)
+	d.trade("other", "BTC-USDT", "1", "100", "0 USDT")
+	own, forced := d.trade("mm", "BTC-USDT", "1", "100", "0 USDT").GetTradeId(), d.trade("", "BTC-USDT-PERP", "-2", "100", "0 USDT").GetTradeId()
+	d.add(moved(&pb.PositionMove{Cause: pb.PositionMove_LIQUIDATION, Symbol: "BTC-USDT-PERP", To: "carry", Qty: "-1", Price: "100", OrderId: forced, TradeId: forced}))
+	for _, id := range []string{own, forced} {
+		d.add(of(id, &pb.Event{Kind: &pb.Event_Disputed{Disputed: &pb.Disputed{}}}))
+	}
+	d.project(0)
+	const disputed = "SELECT strategy, disputed FROM positions ORDER BY strategy"
+	d.expect(disputed, "|true", "carry|true", "mm|true", "other|false")
+	d.add(of(own, &pb.Event{Kind: &pb.Event_DisputeEnded{DisputeEnded: &pb.DisputeEnded{}}}))
+	d.project(uint64(len(d.records) - 1))
+	d.expect(disputed, "|true", "carry|true", "mm|false", "other|false")
+}
