@@ -3,7 +3,9 @@ package warehouse
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"io"
+	"math/big"
 	"math/bits"
 	"slices"
 	"strings"
@@ -44,6 +46,8 @@ func newColumn(table, name string) *column {
 		c.width = 8
 	case "Decimal(38, 18)":
 		c.width = 16
+	case "Decimal(76, 18)":
+		c.width = wideWidth
 	case "Nullable(Decimal(38, 18))":
 		c.width, c.isNullable = 16, true
 	default:
@@ -73,7 +77,9 @@ func (c *column) pad(rows int) {
 	}
 }
 
-var zeros [16]byte
+const wideWidth = 32
+
+var zeros [wideWidth]byte
 
 func (c *column) reset() {
 	if c.labels != nil {
@@ -116,7 +122,13 @@ func (c *column) appendNumber(number uint64) {
 func (c *column) appendAmount(amount dec.D) error {
 	units, err := toUnits(amount)
 	reserve(&c.values.Buf, c.width)
-	c.values.PutInt128(proto.Int128(units))
+	if c.width == wideWidth && err != nil {
+		return c.appendHuge(amount)
+	}
+	if c.values.PutInt128(proto.Int128(units)); c.width == wideWidth {
+		sign := uint64(int64(units.High) >> 63)
+		c.values.PutInt128(proto.Int128{Low: sign, High: sign})
+	}
 	if c.isNullable {
 		c.nulls = append(c.nulls, 0)
 	}
@@ -125,6 +137,19 @@ func (c *column) appendAmount(amount dec.D) error {
 		c.places = max(c.places, len(fraction))
 	}
 	return err
+}
+
+// appendHuge is for a product that is beyond amountLimit. It writes the two's complement, lowest byte first.
+func (c *column) appendHuge(amount dec.D) error {
+	whole, fraction, _ := strings.Cut(amount.String(), ".")
+	if len(fraction) > dec.MaxPlaces || len(whole) > 76-dec.MaxPlaces {
+		return fmt.Errorf("%s does not fit a %s", amount, c.sqlType)
+	}
+	units, _ := new(big.Int).SetString(whole+fraction+strings.Repeat("0", dec.MaxPlaces-len(fraction)), 10)
+	encoded := units.Mod(units, new(big.Int).Lsh(big.NewInt(1), 8*wideWidth)).FillBytes(make([]byte, wideWidth))
+	slices.Reverse(encoded)
+	c.values.PutRaw(encoded)
+	return nil
 }
 
 // amountLimit is the first amount that Decimal(38, 18) cannot hold.

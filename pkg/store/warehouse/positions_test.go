@@ -335,12 +335,21 @@ func TestAPositionWithADisputedFillSaysSoUntilTheDisputeEnds(t *testing.T) {
 	own, forced := d.trade("mm", "BTC-USDT", "1", "100", "0 USDT").GetTradeId(), d.trade("", "BTC-USDT-PERP", "-2", "100", "0 USDT").GetTradeId()
 	d.add(moved(&pb.PositionMove{Cause: pb.PositionMove_LIQUIDATION, Symbol: "BTC-USDT-PERP", To: "carry", Qty: "-1", Price: "100", OrderId: forced, TradeId: forced}))
 	for _, id := range []string{own, forced} {
-		d.add(of(id, &pb.Event{Kind: &pb.Event_Disputed{Disputed: &pb.Disputed{}}}))
+		d.add(of(id, &pb.Event{Kind: &pb.Event_Disputed{Disputed: &pb.Dispute{}}}))
 	}
 	d.project(0)
 	const disputed = "SELECT strategy, disputed FROM positions ORDER BY strategy"
 	d.expect(disputed, "|true", "carry|true", "mm|true", "other|false")
-	d.add(of(own, &pb.Event{Kind: &pb.Event_DisputeEnded{DisputeEnded: &pb.DisputeEnded{}}}))
+	d.add(of(own, &pb.Event{Kind: &pb.Event_DisputeEnded{DisputeEnded: &pb.Dispute{}}}))
 	d.project(uint64(len(d.records) - 1))
 	d.expect(disputed, "|true", "carry|true", "mm|false", "other|false")
+}
+
+func TestAProductBeyondAnyAmountStopsNoProjection(t *testing.T) {
+	t.Parallel()
+	d := newDiary(t)
+	d.trade("long", "BTC-USDT", "1000000000000000", "1000000000.5", "0 USDT")
+	d.trade("short", "BTC-USDT", "-1000000000000000", "1000000000.5", "0 USDT")
+	d.project(0)
+	d.expect("SELECT cost, entry_price FROM positions ORDER BY strategy", "1000000000500000000000000|1000000000.5", "-1000000000500000000000000|1000000000.5")
 }

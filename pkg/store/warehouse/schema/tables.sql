@@ -116,7 +116,7 @@ PARTITION BY account
 ORDER BY (account, order_created_at, order_id, leg, trade_id);
 
 -- Average cost depends on the order of trades, so the book works out each change, as it does for the fsm, and the views add them up.
--- ledger_index counts a record's rows.
+-- ledger_index counts a record's rows. Those amounts are wide that a quantity times a price goes into.
 CREATE TABLE IF NOT EXISTS raw_postings (
     account        LowCardinality(String),
     ledger_seq     UInt64,
@@ -128,10 +128,10 @@ CREATE TABLE IF NOT EXISTS raw_postings (
     trade_id       String,
     entry_id       String,
     qty            Decimal(38, 18),
-    cost           Decimal(38, 18),
-    pnl            Decimal(38, 18),
+    cost           Decimal(76, 18),
+    pnl            Decimal(76, 18),
     account_pnl    Decimal(38, 18),
-    fees_paid      Decimal(38, 18),
+    fees_paid      Decimal(76, 18),
     converted_fees Decimal(38, 18),
     funding        Decimal(38, 18),
     adjustments    Decimal(38, 18),
