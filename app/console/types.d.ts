@@ -126,6 +126,12 @@ interface Books {
   orders_stale: number;
   divergences: number;
   anomalies: number;
+  open_divergences: number;
+  open_anomalies: number;
+  open_findings: { ref: string; kind: string; order_id: string; recorded_at: string }[];
+  unprotected: { strategy: string; symbol: string; reason: string }[];
+  loss_limits: { strategy: string; problem: string; reached_at: string | null }[];
+  flattens: { key: string; state: string }[];
   ledger_seq: string;
   balances: { asset: string; free: string; locked: string }[];
   open_notional: Record<string, string>;
@@ -171,6 +177,7 @@ interface Holding {
   realized_pnl: string;
   funding: string;
   disputed: boolean;
+  unprotected_since: string | null;
 }
 
 interface Perpetual {

@@ -94,7 +94,13 @@ suite("doubt", (world) => {
 
     // A page that opens later finds it too, with no ClickHouse.
     await page.reload();
-    await shows(page, "#view-divergences tr", /missed.*MISSED_FILL/);
+    await shows(page, "#view-divergences tr", /D\d+ OPEN.*missed.*MISSED_FILL/);
+    await shows(page, "#count-divergences", /^[1-9]\d* open/);
+    await eventually(async () => {
+      await stack.run("acknowledge --all --reason seen --credential", stack.operator.file);
+      assert.equal(await page.innerText("#count-divergences"), "0 open");
+    });
+    assert.doesNotMatch(await page.innerText("#view-divergences"), /OPEN/);
     await page.keyboard.press("1");
     await shows(page, "#state", "SAFE");
     await eventually(async () => assert.doesNotMatch(await page.innerText(rowOf(order)), /STALE/));

@@ -17,6 +17,9 @@ export const ended = (order) => ["FILLED", "CANCELED", "REJECTED", "EXPIRED"].in
 /** Whether nothing about the order can still change. @param {Order} order */
 export const concluded = (order) => ended(order) && order.fills_complete && !order.fees_pending && !order.disputed_since;
 
+/** Whether a halt is a daily loss limit's, which lets exits pass. @param {Halt} halt */
+export const forLoss = (halt) => halt.request_id.startsWith("loss-");
+
 export class Account {
   /** @type {Map<string, Row>} */
   rows = new Map();

@@ -1,5 +1,5 @@
 // Cancel, halt and resume. They report their own outcome, and leave it to the feed to change an order.
-import { ended } from "./account.js";
+import { ended, forLoss } from "./account.js";
 import { call } from "./api.js";
 import { standing } from "./desk.js";
 import { ask, facts, h, live, notify, option } from "./dom.js";
@@ -84,7 +84,7 @@ export async function halt(desk) {
     ...scope(desk),
     h("label", { class: "check" }, h("input", { type: "checkbox", name: "cancel" }), "Also cancel the open orders, but spare protective stops"),
     h("label", { class: "check" }, h("input", { type: "checkbox", name: "all" }), "Cancel every open order, protective stops too"),
-    h("p", { class: "muted" }, "New orders are refused until an operator resumes. Cancels still pass."),
+    h("p", { class: "muted" }, "New orders, exits too, are refused until an operator resumes. Cancels and flattens still pass."),
   ], "Halt");
   if (!values) return;
   notify("Halt: sent, with no answer yet.", "doubt");
@@ -110,8 +110,13 @@ export async function cancelAll(desk) {
 export async function resume(desk, account, strategy) {
   const whom = strategy ? `strategy ${strategy} on ${account}` : account;
   // The dialog's list stands still, so that a halt cannot slip into it just before the click.
-  const seen = desk.accounts.get(account)?.halts.filter((halt) => halt.strategy === strategy) ?? [];
-  const body = [h("ul", {}, ...seen.map(({ reason }) => h("li", {}, `Halted: ${reason}`))), h("p", {}, "New orders will be accepted and sent again.")];
+  const halts = desk.accounts.get(account)?.halts ?? [];
+  const seen = halts.filter((halt) => halt.strategy === strategy);
+  const body = [
+    h("ul", {}, ...seen.map(({ reason }) => h("li", {}, `Halted: ${reason}`))),
+    h("p", {}, seen.length < halts.length ? "This lifts only these. The account’s other halts stay." : "This lifts them, so that they refuse no more orders."),
+    seen.some(forLoss) && h("p", { class: "doubt" }, "The loss limit then counts from the present loss, so as much can be lost again today."),
+  ];
   if (seen.length === 0 || !(await ask(`Resume ${whom}?`, body, "Resume", "primary"))) return;
   await send(`Resume of ${whom}`, "Resume", { account, strategy, halts: seen.map((halt) => halt.request_id) },
     (/** @type {StopReply} */ reply) => (reply.repeated ? "there was no halt." : "recorded."));

@@ -1,5 +1,5 @@
 // What the page knows, and how far it can be trusted.
-import { Account, concluded } from "./account.js";
+import { Account, concluded, ended, forLoss } from "./account.js";
 import { paced, post } from "./api.js";
 import { badge, h, span } from "./dom.js";
 import { age, millis } from "./format.js";
@@ -62,7 +62,8 @@ export class Desk {
     const accounts = [...this.accounts.values()];
     const own = this.session.role === "strategy" ? this.session.name : "";
     const halts = accounts.flatMap((account) =>
-      account.halts.filter(({ strategy }) => !strategy || strategy === own).map(({ reason }) => `${account.name}: halted: ${reason}`));
+      account.halts.filter(({ strategy }) => !strategy || strategy === own)
+        .map((halt) => `${account.name}: ${forLoss(halt) ? "only exits pass" : "halted"}: ${halt.reason}`));
     const reasons = accounts.flatMap((account) => account.reasons.map((reason) => `${account.name}: ${reason}`));
     return { state: halts.length > 0 ? "HALTED" : reasons.length > 0 ? "DEGRADED" : "SAFE", reasons: [...halts, ...reasons] };
   }
@@ -107,10 +108,10 @@ export function marksOf(order, stale) {
     [order.fees_pending, "FEES PENDING", "stale", "some trade came without its fee, which is being fetched"],
     [order.amend?.state === "PENDING", "AMENDING", "stale", "the venue has not confirmed the new terms"],
     [order.anomalies, "ANOMALY", "bad", "the venue said something that fits no rule"],
-    [order.protective, "PROTECTIVE", "", "this stop can only reduce its strategy’s position, so a halt spares it"],
+    [order.protective && !ended(order), "PROTECTIVE", "", "this stop can only reduce its strategy’s position, so a halt spares it"],
     [order.triggered_at, "TRIGGERED", "", "the market has reached its trigger price"],
     [order.recovered, "RECOVERED", "", "the ledger had lost this order"],
-    [order.external, "EXTERNAL", "", "Truefill did not place this order. To cancel it, use `truefill order cancel --external`"],
+    [order.external, "EXTERNAL", "", `Truefill did not place this order${ended(order) ? "" : ". To cancel it, use `truefill order cancel --external`"}`],
     [["LIQUIDATION", "AUTO_DELEVERAGING", "SETTLEMENT", "TRANSFER"].includes(order.origin ?? ""), order.origin ?? "", "doubt", "the venue itself made this order"],
   ];
   return marks.flatMap(([applies, label, tone, why]) => (applies ? [{ label, tone, why }] : []));

@@ -1,4 +1,5 @@
 // The first line, and the accounts under it.
+import { forLoss } from "./account.js";
 import { resume } from "./actions.js";
 import { badge, byId, fill, h, setText, span, table } from "./dom.js";
 import { age, amount, byAsset, clock, millis } from "./format.js";
@@ -26,15 +27,32 @@ export function drawHeader(desk) {
   setText(byId("clock"), `${clock(desk.now())} UTC`);
 
   const accounts = [...desk.accounts.values()];
-  fill(byId("halts"), ...accounts.flatMap((account) => account.halts.map((halt) => haltLine(desk, account.name, halt))));
+  fill(byId("halts"), ...accounts.flatMap((account) => account.halts.map((halt) => haltLine(desk, account.name, halt))), ...accounts.flatMap(riskLines));
   fill(byId("accounts"), table(COLUMNS, accounts.map((account) => accountRow(desk, account))));
 }
 
+/** @param {string} account @param {string} strategy */
+const whom = (account, strategy) => (strategy ? `Strategy ${strategy} on ${account}` : `Account ${account}`);
+
+/** @param {string} headline @param {string} detail @param {Child} [action] */
+const line = (headline, detail, action) => h("p", {}, h("span", {}, h("strong", {}, `${headline}: `), detail), action);
+
 /** @param {Desk} desk @param {string} account @param {Halt} halt */
-function haltLine(desk, account, { strategy, reason, request_id }) {
-  const whom = strategy ? `Strategy ${strategy} on ${account}` : `Account ${account}`;
+function haltLine(desk, account, halt) {
+  const { strategy, reason, request_id } = halt;
   const lift = h("button", { "data-for": `${account} ${strategy} ${request_id}`, onclick: () => resume(desk, account, strategy) }, "Resume…");
-  return h("p", {}, h("span", {}, h("strong", {}, `${whom} takes no new orders: `), reason), desk.session.role === "operator" && lift);
+  return line(`${whom(account, strategy)} ${forLoss(halt) ? "takes only exits" : "takes no new orders"}`, reason, desk.session.role === "operator" && lift);
+}
+
+/** What else refuses new risk, or leaves a position exposed. @param {Account} account */
+function riskLines({ name, status }) {
+  const { loss_limits: limits = [], flattens = [], unprotected = [] } = status?.books ?? {};
+  return [
+    ...limits.filter((limit) => limit.problem && !limit.reached_at)
+      .map(({ strategy, problem }) => line(`${whom(name, strategy)} takes only exits`, `its daily loss is unknown: ${problem}`)),
+    ...flattens.map(({ key, state }) => line(`Flatten ${key} on ${name}`, state === "RUNNING" ? "it is running, also under a halt" : "it has left something")),
+    ...unprotected.map(({ strategy, symbol, reason }) => line(`${whom(name, strategy)} is unprotected in ${symbol}`, reason)),
+  ];
 }
 
 /** @param {Desk} desk @param {Account} account */

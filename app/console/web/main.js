@@ -4,7 +4,7 @@ import { keepSession, onSessionChange, paced, post, sessionEvents } from "./api.
 import { Blotter } from "./blotter.js";
 import { Desk } from "./desk.js";
 import { ask, byId, drawDialog, facts, field, formById, notify, setText } from "./dom.js";
-import { drawFindings, findingsRecorded } from "./findings.js";
+import { countFindings, drawFindings } from "./findings.js";
 import { amount } from "./format.js";
 import { drawHeader } from "./header.js";
 import { enter } from "./login.js";
@@ -68,7 +68,8 @@ function run(session) {
     drawHeader(desk);
     const books = [...desk.accounts.values()].map((account) => account.status?.books);
     setText(byId("count-orders"), books.every(Boolean) ? `${amount(books.reduce((sum, b) => sum + (b?.open_orders ?? 0), 0))} open` : "");
-    setText(byId("count-divergences"), amount(findingsRecorded(desk)));
+    const findings = countFindings(desk);
+    setText(byId("count-divergences"), findings ? `${amount(findings.open)} open` : "");
     for (const part of [view, ticket, simulator]) part?.draw();
     drawDialog();
     if (!(view instanceof OrderPage)) plot();

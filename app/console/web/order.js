@@ -73,7 +73,7 @@ export class OrderPage {
       ...section("Timeline", this.#steps, "", (steps) => timeline(steps, millis(order.created_at))),
       ...section("Attempts and the venue’s replies", attemptsOf(this.#steps), "Truefill has sent nothing for this order.", attempts),
       ...section("Fills", fills, "No trade is known.", trades),
-      ...section("Divergences and anomalies", findings, "The venue has never disagreed about this order.", (found) => findingsTable(found, false)));
+      ...section("Divergences and anomalies", findings, "The venue has never disagreed about this order.", findingsTable));
   }
 }
 

@@ -65,6 +65,7 @@ export class Positions {
         amount(p.working_buy_qty), amount(p.working_sell_qty), amount(p.open_orders), byAsset(p.fees),
         [mark, doubted.has(holdingOf(p)) && badge({ label: "IN DOUBT", tone: "doubt", why: "an order in these figures is in doubt" }),
           p.disputed && badge({ label: "DISPUTED", tone: "doubt", why: "it includes a fill that the venue's records lack" }),
+          p.unprotected_since && badge({ label: "UNPROTECTED", tone: "bad", why: "it has lost the protective stop that it had" }),
           /[1-9]/.test(p.unpriced_qty) && badge({ label: "FILLS INCOMPLETE", tone: "stale", why: `cash and fees leave out ${p.unpriced_qty} that was executed` })]],
     })));
     const perpetuals = accounts.flatMap(({ known, kind, mark }) => (known?.perpetuals ?? []).flatMap((p) => [
