@@ -11,6 +11,7 @@ import (
 	"github.com/truefill/truefill/pkg/base/retry"
 	"github.com/truefill/truefill/pkg/core/api"
 	"github.com/truefill/truefill/pkg/core/codec"
+	"github.com/truefill/truefill/pkg/core/model"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
@@ -90,14 +91,15 @@ func (s *feedServer) health(reader audience) *pb.FeedHealth {
 		add(true, "a part of the account could not be verified%s", detail(problems[0]))
 	}
 
-	halted := []string{"", string(reader)}
+	own, halted := string(reader), []string{"", string(reader)}
 	if reader == operators {
-		halted = slices.Sorted(maps.Keys(account.Halts))
+		own, halted = "", slices.Sorted(maps.Keys(account.Halts))
 	}
+	var halts []model.Halt
 	for _, strategy := range halted[:min(len(halted), maxHalts)] {
-		health.Halts = append(health.Halts, codec.Halt.Messages(s.Book.Halts(strategy))...)
+		halts = append(halts, s.Book.Halts(strategy)...)
 	}
-	health.Halts = health.Halts[:min(len(health.Halts), maxHalts)]
+	health.Halts = codec.Halt.Messages(s.Book.WithLossHalts(halts[:min(len(halts), maxHalts)], own, maxHalts))
 	return health
 }
 

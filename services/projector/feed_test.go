@@ -237,6 +237,26 @@ func TestAStrategySeesOnlyWhatIsItsOwn(t *testing.T) {
 	}
 }
 
+func TestHealthHasTheLossLimitsThatStopItsReader(t *testing.T) {
+	r := newFixture(t)
+	stop := func(strategy, liftedBy string) *pb.Event {
+		return &pb.Event{Kind: &pb.Event_LossStopChanged{LossStopChanged: &pb.LossStop{Strategy: strategy, Asset: "USDT", Limit: "5", Loss: "7", LiftedBy: liftedBy}}}
+	}
+	all := r.reader("")
+	r.write(stop("", ""), stop("mine", ""), stop("other", ""), stop("resumed", "resume"))
+	all.drain()
+	const reached = " has reached its daily loss limit of 5 USDT;"
+	for strategy, want := range map[string]string{"resumed": "account a;", "mine": "account a;strategy mine;", "": "account a;strategy mine;strategy other;"} {
+		got := ""
+		for _, halt := range (&reader{fixture: r, strategy: strategy}).page().GetHealth().GetHalts() {
+			got += halt.GetReason() + ";"
+		}
+		if got != strings.ReplaceAll(want, ";", reached) {
+			t.Errorf("reader %q is told: %s", strategy, got)
+		}
+	}
+}
+
 func TestAHugeRecordOfOneOrderFitsJSONPages(t *testing.T) {
 	r := newFixture(t)
 	reader := r.reader("mm")

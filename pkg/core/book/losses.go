@@ -1,6 +1,7 @@
 package book
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -16,6 +17,32 @@ func (b *Book) applyLossStop(stop model.LossStop) {
 		stops = append(stops, stop)
 	}
 	b.Account.LossStops = stops
+}
+
+// LossHalt is a loss stop as a status and the feed show it, and as a resume names it.
+func (b *Book) LossHalt(stop model.LossStop) model.Halt {
+	return model.Halt{
+		Strategy: stop.Strategy, ReceivedAt: stop.ReachedAt, RequestID: fmt.Sprintf("%s%s-%d", pb.LossHaltPrefix, stop.Asset, stop.ReachedAt.UnixMicro()),
+		Reason: fmt.Sprintf("%s has reached its daily loss limit of %s %s", b.Whose(stop.Strategy), stop.Limit, stop.Asset),
+	}
+}
+
+// Whose names a strategy or, with none, the account.
+func (b *Book) Whose(strategy string) string {
+	if strategy == "" {
+		return "account " + b.Account.Name
+	}
+	return "strategy " + strategy
+}
+
+// WithLossHalts adds the loss stops that concern a strategy or, with none, all. Only the account's own may pass the bound.
+func (b *Book) WithLossHalts(halts []model.Halt, strategy string, bound int) []model.Halt {
+	for _, stop := range b.Account.LossStops {
+		if stop.LiftedBy == "" && (stop.Strategy == "" || (len(halts) < bound && (strategy == "" || strategy == stop.Strategy))) {
+			halts = append(halts, b.LossHalt(stop))
+		}
+	}
+	return halts
 }
 
 // applyToHandovers follows the positions that change hands, or come in, at a price that is not the market's.

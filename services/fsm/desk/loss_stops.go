@@ -47,12 +47,8 @@ func (d *Desk) stopForLoss(r lossReading) {
 	}
 	d.note(stop)
 	if r.flattens {
-		d.beginFlatten(&model.Flatten{Key: stop.FlattenKey, Strategy: r.strategy, Cause: d.describeLossStop(*stop)}, "")
+		d.beginFlatten(&model.Flatten{Key: stop.FlattenKey, Strategy: r.strategy, Cause: d.book.LossHalt(*stop).Reason}, "")
 	}
-}
-
-func (d *Desk) describeLossStop(stop model.LossStop) string {
-	return fmt.Sprintf("%s has reached its daily loss limit of %s %s", d.whose(stop.Strategy), stop.Limit, stop.Asset)
 }
 
 func (d *Desk) expireLossStops() {
@@ -72,23 +68,9 @@ func (d *Desk) expireLossStops() {
 	}
 }
 
-// asHalt is a loss stop as a status shows it, and as a resume names it.
-func (d *Desk) asHalt(stop model.LossStop) model.Halt {
-	return model.Halt{
-		Strategy: stop.Strategy, Reason: d.describeLossStop(stop), ReceivedAt: stop.ReachedAt,
-		RequestID: fmt.Sprintf("%s%s-%d", pb.LossHaltPrefix, stop.Asset, stop.ReachedAt.UnixMicro()),
-	}
-}
-
 // haltsShown adds the loss stops to the halts that concern a strategy or, with none, to all.
 func (d *Desk) haltsShown(strategy string) []model.Halt {
-	list := d.halts(strategy)
-	for _, stop := range d.book.Account.LossStops {
-		if stop.LiftedBy == "" && (stop.Strategy == "" || (len(list) < maxOrdersShown && (strategy == "" || strategy == stop.Strategy))) {
-			list = append(list, d.asHalt(stop))
-		}
-	}
-	return list
+	return d.book.WithLossHalts(d.halts(strategy), strategy, maxOrdersShown)
 }
 
 // resumeLosses lifts a scope's loss stops, and returns them as halts. Like a halt, one that the caller cannot have seen stays.
@@ -98,7 +80,7 @@ func (d *Desk) resumeLosses(r request, asked *pb.ResumeRequest) (lifted []model.
 	}
 	d.readLosses()
 	for _, stop := range slices.Clone(d.book.Account.LossStops) {
-		halt := d.asHalt(stop)
+		halt := d.book.LossHalt(stop)
 		if stop.LiftedBy != "" || stop.Strategy != asked.GetStrategy() || !d.seen(r, asked, halt) {
 			continue
 		}

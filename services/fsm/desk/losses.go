@@ -163,21 +163,14 @@ func (d *Desk) judgeLosses() {
 	l.refusals = map[string]*model.Refusal{}
 	for _, r := range l.readings {
 		if r.problem != "" && !r.excused {
-			l.refusals[r.strategy] = model.Refuse(pb.CodeLossLimit, "the daily loss of %s is not known, so only exits pass: %s", d.whose(r.strategy), r.problem).ForNow()
+			l.refusals[r.strategy] = model.Refuse(pb.CodeLossLimit, "the daily loss of %s is not known, so only exits pass: %s", d.book.Whose(r.strategy), r.problem).ForNow()
 		}
 	}
 	for _, stop := range d.book.Account.LossStops {
 		if stop.LiftedBy == "" {
-			l.refusals[stop.Strategy] = model.Refuse(pb.CodeLossLimit, "%s. Only exits pass, until midnight UTC or an operator's resume", d.describeLossStop(stop))
+			l.refusals[stop.Strategy] = model.Refuse(pb.CodeLossLimit, "%s. Only exits pass, until midnight UTC or an operator's resume", d.book.LossHalt(stop).Reason)
 		}
 	}
-}
-
-func (d *Desk) whose(strategy string) string {
-	if strategy == "" {
-		return "account " + d.settings.Name
-	}
-	return "strategy " + strategy
 }
 
 // lossStatus shows a strategy its own limits, and of the account's only whether they refuse it.

@@ -54,7 +54,7 @@ class Position:
     disputed: bool = False
     """It includes a fill that the venue's records dispute."""
     mark_price: Decimal | None = None
-    """None while no price is known, and in a feed's snapshot. Likewise unrealized_pnl and net_pnl."""
+    """None while no price is known. Likewise unrealized_pnl and net_pnl."""
     marked_at: datetime | None = None
     mark_stale: bool = False
     unrealized_pnl: Decimal | None = None
@@ -241,6 +241,11 @@ class Halt:
     received_at: datetime
     request_id: str = ""
     """What a resume names it by."""
+
+    @property
+    def for_loss(self) -> bool:
+        """It is a daily loss limit that has been reached. Unlike an operator's halt, it lets exits pass."""
+        return self.request_id.startswith("loss-")
 
 
 @dataclass(frozen=True, slots=True)

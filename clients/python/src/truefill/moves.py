@@ -5,7 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from truefill._schema import read
-from truefill.account import Position
+from truefill.account import _EXACT, Position
 from truefill.enums import MoveCause
 from truefill.v1 import portfolio_pb2, position_pb2
 
@@ -43,7 +43,7 @@ class PositionMove:
         """What the move adds to a strategy's position. Name the unassigned position with ""."""
         if strategy == self.to_strategy:
             return self.qty
-        return self.opening_qty - self.qty if strategy == self.from_strategy else Decimal(0)
+        return _EXACT.subtract(self.opening_qty, self.qty) if strategy == self.from_strategy else Decimal(0)
 
 
 def read_move(move: position_pb2.PositionMove) -> PositionMove:
