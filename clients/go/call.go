@@ -73,6 +73,12 @@ func (c *Client) callSince(ctx context.Context, start *callStart, verb api.Verb,
 	if err != nil {
 		return err
 	}
+	if verb == api.Acknowledge {
+		if strategy != "" {
+			return pb.Refuse(pb.CodeForbidden, "only an operator, naming no strategy, may acknowledge")
+		}
+		strategy = c.credential
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}

@@ -55,10 +55,10 @@ type Client struct {
 	accounts []string
 	// strategy is the only one that the client may name, or "".
 	strategy string
-	// user is the login's name, where that is known.
-	user     string
-	patience time.Duration
-	clocks   map[string]*serverClock // By account.
+	// credential is the name of the one that the client has logged in with, or "".
+	credential string
+	patience   time.Duration
+	clocks     map[string]*serverClock // By account.
 
 	mu    sync.Mutex
 	feeds map[string]*feed // By account.
@@ -67,7 +67,7 @@ type Client struct {
 // Connect connects to the NATS server that options name.
 func Connect(_ context.Context, options Options) (*Client, error) {
 	c := &Client{
-		rights: rights{tries: map[*try]struct{}{}}, accounts: slices.Clone(options.Accounts), user: options.User,
+		rights: rights{tries: map[*try]struct{}{}}, accounts: slices.Clone(options.Accounts),
 		patience: cmp.Or(options.Patience, defaultPatience), clocks: map[string]*serverClock{}, feeds: map[string]*feed{},
 	}
 	login := []nats.Option{nats.UserInfo(options.User, options.Password)}
@@ -76,7 +76,7 @@ func Connect(_ context.Context, options Options) (*Client, error) {
 		if login, err = credential.Options(); err != nil {
 			return nil, err
 		}
-		options.URL, c.strategy, c.user = cmp.Or(options.URL, credential.NATSURL), credential.Strategy(), credential.Name
+		options.URL, c.strategy, c.credential = cmp.Or(options.URL, credential.NATSURL), credential.Strategy(), credential.Name
 		if len(c.accounts) == 0 {
 			c.accounts = slices.Clone(credential.Accounts)
 		}

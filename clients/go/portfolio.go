@@ -77,12 +77,8 @@ func (c *Client) Reconcile(ctx context.Context, request *pb.ReconcileRequest) (*
 	return call[pb.ReconcileReply](ctx, c, api.Reconcile, request.GetAccount(), "", request)
 }
 
-// Acknowledge records an operator's word on a divergence or an anomaly, by default in the credential's name.
+// Acknowledge records an operator's word on a divergence or an anomaly, in the credential's name.
 func (c *Client) Acknowledge(ctx context.Context, request *pb.AcknowledgeRequest) (*pb.AcknowledgeReply, error) {
-	if request != nil && request.GetBy() == "" {
-		request = proto.CloneOf(request)
-		request.By = c.user
-	}
 	return call[pb.AcknowledgeReply](ctx, c, api.Acknowledge, request.GetAccount(), "", request)
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os/user"
 	"slices"
 	"strings"
 	"time"
@@ -25,7 +26,7 @@ func (a *app) acknowledgeCommand() *cobra.Command {
 		Example: "  truefill acknowledge --list\n  truefill acknowledge D12 --reason \"the venue's stream was down\"\n" +
 			"  truefill acknowledge --through D12,A3 --reason \"checked against the statement\"",
 		Args: cobra.ArbitraryArgs,
-		RunE: a.withClient(func(ctx context.Context, client *truefill.Client, refs []string) (err error) {
+		RunE: a.withClient(func(ctx context.Context, client *truefill.Client, refs []string) error {
 			request.Refs = strings.Fields(strings.ReplaceAll(strings.Join(refs, " "), ",", " "))
 			switch named := len(request.GetRefs())+len(request.GetThrough()) > 0; {
 			case (all && named) || (list && (all || named || request.GetReason() != "")):
@@ -37,10 +38,8 @@ func (a *app) acknowledgeCommand() *cobra.Command {
 			case request.GetReason() == "":
 				return errcode.Usagef("--reason is needed: it is kept in the ledger")
 			}
-			if request.GetBy() == "" {
-				if request.By, err = oversight.Operator(a.Installation); err != nil {
-					return err
-				}
+			if me, err := user.Current(); err == nil && request.GetBy() == "" && a.CredentialFile() == "" {
+				request.By = me.Username // Several people may share the data folder's login.
 			}
 			if all {
 				return a.acknowledgeAll(ctx, client, request)
@@ -58,7 +57,7 @@ func (a *app) acknowledgeCommand() *cobra.Command {
 	flags.BoolVar(&all, "all", false, "all that are open as the command starts; at a terminal it shows them, and asks first")
 	flags.BoolVar(&list, "list", false, "list those that are open")
 	flags.StringVar(&request.Reason, "reason", "", "what you found; kept in the ledger")
-	flags.StringVar(&request.By, "by", "", "who says so (default: the credential's `name`, or your user's)")
+	flags.StringVar(&request.By, "by", "", "a person's `name`, to record beside the credential's")
 	return a.takesCredential(command)
 }
 
@@ -70,7 +69,7 @@ func (a *app) acknowledge(ctx context.Context, client *truefill.Client, request 
 	if reply.GetRepeated() {
 		a.say("Already acknowledged.")
 	} else {
-		a.say("Acknowledged %s, as %s:", counted(int(reply.GetAcknowledged()), "finding"), request.GetBy())
+		a.say("Acknowledged %s:", counted(int(reply.GetAcknowledged()), "finding"))
 		a.tabulateFindings(reply.GetFindings(), reply.GetAcknowledged())
 	}
 	a.say("Still open: %d.", reply.GetOpenDivergences()+reply.GetOpenAnomalies())

@@ -199,7 +199,7 @@ type AcknowledgeRequest struct {
 	Refs []string `protobuf:"bytes,2,rep,name=refs,proto3" json:"refs,omitempty"`
 	// As refs, and each with every earlier one of its letter. So one that came after the operator looked is left open.
 	Through []string `protobuf:"bytes,3,rep,name=through,proto3" json:"through,omitempty"`
-	// Who says so, and why. Both are needed. The clients fill in the credential's name.
+	// The ledger records the credential's name. This adds a person's, and may be left out. The reason is needed.
 	By            string `protobuf:"bytes,4,opt,name=by,proto3" json:"by,omitempty"`
 	Reason        string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -40,16 +40,21 @@ func (r reader) mayStopFlattens(asked bool) *pb.Refusal {
 	return nil
 }
 
+// acknowledgement signs the request with its subject's name, which NATS lets only that credential use.
 func (r reader) acknowledgement(a *pb.AcknowledgeRequest) *pb.Refusal {
 	const maxRefs = 100
-	if refusal := r.wholeAccount(api.Acknowledge, a.GetAccount()); refusal != nil {
+	if refusal := r.scope(a.GetAccount(), new(string)); refusal != nil {
 		return refusal
 	}
 	if refs := len(a.GetRefs()) + len(a.GetThrough()); refs == 0 || refs > maxRefs {
 		return pb.Refuse(pb.CodeMalformed, "an acknowledgement names 1 to %d findings, such as D12 or A3, in refs or through", maxRefs)
 	}
-	if a.By = strings.TrimSpace(a.GetBy()); a.GetBy() == "" || len(a.GetBy()) > parse.MaxKey {
-		return pb.Refuse(pb.CodeMalformed, "an acknowledgement says whose it is: give `by`, of at most %d bytes", parse.MaxKey)
+	person := strings.TrimSpace(a.GetBy())
+	if len(person) > parse.MaxKey {
+		return pb.Refuse(pb.CodeTooLarge, "`by` has %d bytes, and the limit is %d", len(person), parse.MaxKey)
+	}
+	if a.By = cmp.Or(r.strategy, "the owner"); person != "" && person != a.GetBy() {
+		a.By += " (as " + person + ")"
 	}
 	return checkReason("an acknowledgement", a.GetReason())
 }

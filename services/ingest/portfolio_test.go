@@ -37,7 +37,7 @@ func TestPortfolioRequestsAreConfinedAndBounded(t *testing.T) {
 		{api.Reconcile, "", `{}`, ""},
 		{api.Reconcile, "s", `{}`, pb.CodeForbidden},
 		{api.Acknowledge, "", `{}`, pb.CodeMalformed},
-		{api.Acknowledge, "s", `{"reason": "r", "refs": ["D1"], "by": "me"}`, pb.CodeForbidden},
+		{api.Acknowledge, "ops", `{"refs": ["D1"], "reason": "r", "account": "b"}`, pb.CodeUnknownAccount},
 	} {
 		r, e := reader{settings: &settings, strategy: c.subject, now: time.Unix(1e9, 0)}, &pb.Envelope{}
 		refusal := r.read(c.verb, []byte(c.body), e)
@@ -46,6 +46,19 @@ func TestPortfolioRequestsAreConfinedAndBounded(t *testing.T) {
 		}
 		if refusal == nil && c.verb == api.Flatten && e.GetFlatten().GetStrategy() != c.subject {
 			t.Errorf("%v is not confined to %q", e, c.subject)
+		}
+	}
+}
+
+func TestAnAcknowledgementIsSignedByItsSubject(t *testing.T) {
+	settings := account.Defaults("a")
+	for _, c := range []struct{ subject, by, want string }{
+		{"ops", "", "ops"}, {"ops", "ops", "ops"}, {"ops", " ann ", "ops (as ann)"}, {"", "", "the owner"}, {"", "ops", "the owner (as ops)"},
+	} {
+		r, e := reader{settings: &settings, strategy: c.subject, now: time.Unix(1e9, 0)}, &pb.Envelope{}
+		refusal := r.read(api.Acknowledge, []byte(`{"refs": ["D1"], "reason": "r", "by": "`+c.by+`"}`), e)
+		if got := e.GetAcknowledge().GetBy(); refusal != nil || got != c.want {
+			t.Errorf("%+v: got %q, %v", c, got, refusal)
 		}
 	}
 }

@@ -3,23 +3,16 @@ package oversight
 
 import (
 	"context"
-	"fmt"
-	"os/user"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/truefill/truefill/app/ops/errcode"
-	"github.com/truefill/truefill/app/ops/installation"
 	"github.com/truefill/truefill/app/ops/orders"
 	truefill "github.com/truefill/truefill/clients/go"
-	"github.com/truefill/truefill/pkg/base/retry"
 	"github.com/truefill/truefill/pkg/core/book"
 	"github.com/truefill/truefill/pkg/pb"
-	"github.com/truefill/truefill/pkg/store/access"
 )
-
-const poll = 200 * time.Millisecond
 
 // Pass is what came of asking for a pass on one account.
 type Pass struct {
@@ -45,18 +38,11 @@ func Reconcile(ctx context.Context, client *truefill.Client, account string, pat
 }
 
 func (p *Pass) await(ctx context.Context, client *truefill.Client) {
-	for !p.Reply.GetDone() {
-		reply, err := client.Reconcile(ctx, &pb.ReconcileRequest{Account: p.Account, Ticket: p.Reply.GetTicket()})
-		if err == nil {
-			p.Reply = reply
-		} else if ctx.Err() == nil || p.Reply == nil {
-			p.Failure = errcode.Refusal(err)
-			return
-		}
-		if !p.Reply.GetDone() && !retry.Sleep(ctx, poll) {
-			p.Failure = pb.Refuse(errcode.NotEnded, "the pass has not finished: %s", p.Reply.GetWaitingFor())
-			return
-		}
+	reply, err := client.ReconcileAndWait(ctx, &pb.ReconcileRequest{Account: p.Account})
+	if p.Reply = reply; err != nil && reply != nil && ctx.Err() != nil {
+		p.Failure = pb.Refuse(errcode.NotEnded, "the pass has not finished: %s", reply.GetWaitingFor())
+	} else if err != nil {
+		p.Failure = errcode.Refusal(err)
 	}
 }
 
@@ -87,17 +73,4 @@ func Through(seen *pb.AccountStatus) (refs []string) {
 		refs = append(refs, book.FindingRef{Letter: book.AnomalyLetter, Number: seen.GetAnomalies()}.String())
 	}
 	return refs
-}
-
-// Operator names whoever runs the command: the credential, or else this machine's user.
-func Operator(in installation.Installation) (string, error) {
-	if path := in.CredentialFile(); path != "" {
-		credential, err := access.ReadCredential(path)
-		return credential.Name, err
-	}
-	me, err := user.Current()
-	if err != nil {
-		return "", fmt.Errorf("say who you are with --by: %w", err)
-	}
-	return me.Username, nil
 }

@@ -1,5 +1,6 @@
 """Positions that move without a fill, and the verbs that act on whole positions."""
 
+import json
 from decimal import Decimal
 
 import pytest
@@ -94,7 +95,9 @@ async def test_a_strategy_hears_of_its_stop_and_its_loss_limit(bybit):
         await read_until(feed, lambda event: heard.update({type(event): event}) or {Triggered, LossStop} <= set(heard))
         assert heard[Triggered].order.triggered_at
         assert (heard[LossStop].in_force, heard[LossStop].limit) == (True, 50)
-        assert (await tf.status()).loss_limits[0].reached_at
+        status = await tf.status()
+        assert status.loss_limits[0].reached_at
+        assert [halt.for_loss for halt in status.halts] == [True]
 
         bybit.run("sim", "cancel", heard[Triggered].order.order_id)
 
@@ -119,7 +122,12 @@ async def test_an_operator_looks_into_a_stray_order(bybit, operator):
         findings = await eventually(found)
     finally:
         bybit.run("sim", "heal")
-    assert (await operator.acknowledge(findings, "a test")).acknowledged == len(findings)
+    async with truefill.connect(bybit.credential("Meddler"), patience=PATIENCE) as strategy:
+        with pytest.raises(Refused, match="FORBIDDEN"):
+            await strategy.acknowledge(findings, "a test")
+    async with truefill.connect(bybit.credential("Ops", "operator"), patience=PATIENCE) as named:
+        assert (await named.acknowledge(findings, "a test", by="ann")).acknowledged == len(findings)
+    assert '"Ops (as ann)"' in json.dumps(bybit.run("replay", "--kind", "acknowledged"))
     assert (await operator.acknowledge(findings, "a test")).repeated
 
     bybit.run("sim", "place", "--symbol", "SOL-USDT", "--side", "buy", "--qty", "1", "--price", "99")

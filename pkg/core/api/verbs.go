@@ -42,7 +42,7 @@ const (
 	Flatten Verb = "flatten"
 	// Reconcile sends a ReconcileRequest to ingest, for a ReconcileReply.
 	Reconcile Verb = "reconcile"
-	// Acknowledge sends an AcknowledgeRequest to ingest, for an AcknowledgeReply.
+	// Acknowledge sends an AcknowledgeRequest to ingest, for an AcknowledgeReply. Its subject ends in the credential's name, in place of a strategy.
 	Acknowledge Verb = "acknowledge"
 	// Import sends an ImportRequest to ingest, for an ImportReply.
 	Import Verb = "import"

@@ -3,6 +3,7 @@ package access
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -15,6 +16,20 @@ func TestSecretSavedOnWindows(t *testing.T) {
 		}
 		if got, err := (Secret{File: path}).Read(); got != "ab" {
 			t.Errorf("%q was read as %q, %v", saved, got, err)
+		}
+	}
+}
+
+func TestWhoMayUseTheOperatorsVerbs(t *testing.T) {
+	for role, want := range map[Role]string{
+		Operator: "truefill.transfer.a.* truefill.flatten.a.* truefill.reconcile.a.* truefill.acknowledge.a.me truefill.import.a.*",
+		Strategy: "truefill.flatten.a.me",
+		Analyst:  "",
+	} {
+		publish, _ := Grant{Name: "me", Role: role, Accounts: []string{"a"}}.Subjects()
+		got := regexp.MustCompile(`truefill\.(transfer|flatten|reconcile|acknowledge|import)\S*`).FindAllString(strings.Join(publish, " "), -1)
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s publishes to %q", role, got)
 		}
 	}
 }

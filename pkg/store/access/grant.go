@@ -112,7 +112,11 @@ func (g Grant) Subjects() (publish, subscribe []string) {
 	subscribe = []string{credential.InboxPrefix() + ".>"}
 	for _, account := range g.Accounts {
 		for _, verb := range g.Role.Verbs() {
-			publish = append(publish, verb.Subject(account, strategy))
+			if verb == api.Acknowledge { // The ledger records the name in its subject.
+				publish = append(publish, verb.Subject(account, g.Name))
+			} else {
+				publish = append(publish, verb.Subject(account, strategy))
+			}
 		}
 		subscribe = append(subscribe, bus.FeedSubject(account, strategy, "*"))
 		if g.Role != Strategy {

@@ -41,6 +41,8 @@ class Login:
     accounts: tuple[str, ...]
     strategy: str = ""
     """The one strategy that the login is confined to, if it is."""
+    credential: str = ""
+    """The name of the credential, unless it is a data folder's own login."""
     inbox: str = "_INBOX"
     tls: ssl.SSLContext | None = None
     tls_host: str | None = None
@@ -105,7 +107,7 @@ def _from_credential(path: Path) -> Login:
         } as fields if name and url:
             tls = _trusting(path, cadata=fields["ca"]) if fields.get("ca") else None
             strategy = name if role == "strategy" else ""
-            return Login(url, name, secret, tuple(map(str, accounts)), strategy, f"_INBOX.{name}", tls)
+            return Login(url, name, secret, tuple(map(str, accounts)), strategy, name, f"_INBOX.{name}", tls)
     raise ConnectError(f"{path} is not a credential file: `truefill access create` writes one")
 
 

@@ -242,16 +242,14 @@ class Client:
                     reply = await caller.call("reconcile", oversight_pb2.ReconcileRequest(ticket=reply.ticket), kind)
         return read(Reconciled, reply)
 
-    async def acknowledge(
-        self, findings: Iterable[Finding | str], reason: str, *, by: str | None = None
-    ) -> Acknowledged:
-        """Records an operator's word on divergences and anomalies, by default in the login's name."""
+    async def acknowledge(self, findings: Iterable[Finding | str], reason: str, *, by: str = "") -> Acknowledged:
+        """Records an operator's word on divergences and anomalies, in the credential's name. by adds a person's."""
         if isinstance(findings, str):
             raise TypeError('acknowledge takes several findings, such as ["D12"]')
         refs = [finding.ref if isinstance(finding, Finding) else finding for finding in findings]
-        request = oversight_pb2.AcknowledgeRequest(refs=refs, reason=reason, by=by or self._login.user)
-        reply = await self._whole_account().call("acknowledge", request, oversight_pb2.AcknowledgeReply)
-        return read(Acknowledged, reply)
+        request = oversight_pb2.AcknowledgeRequest(refs=refs, reason=reason, by=by)
+        signer = replace(self._caller, strategy=self._login.credential)  # This verb's subject ends in that name.
+        return read(Acknowledged, await signer.call("acknowledge", request, oversight_pb2.AcknowledgeReply))
 
     def cancel_on_disconnect(self, timeout: float) -> Guard:
         """Keeps the strategy's orders alive only within a block, and while it beats every timeout seconds."""
