@@ -5,20 +5,23 @@ import (
 	"github.com/truefill/truefill/pkg/core/model"
 )
 
-// LeaveOut takes from today's net profits what handovers have added, so that each counts from its mark and not from its price.
-func (s *Sheet) LeaveOut(today *Profits, handovers []model.Handover, currency string) {
+// leaveOutHandovers has each count from its mark and not from its price. The gap is like the unrealised profit that a day opens with.
+func (s *Sheet) leaveOutHandovers(today *Profits, currency string) {
 	rates := s.ratesTo(currency)
-	for _, h := range handovers {
-		if !h.Day.Equal(s.Day.Start) {
+	for _, h := range s.Handovers {
+		if !h.Day.Equal(s.Day.Start) || !s.Covers(h.Strategy, h.Symbol) {
 			continue
 		}
-		correction := Profit{Realized: Amount{Known: h.Gain.Neg()}}
+		correction := Profit{Unrealized: Amount{Known: h.Gain.Neg()}}
 		if !h.UnmarkedQty.IsZero() {
 			mark, _ := s.Mark(h.Symbol)
 			if !mark.Given { // The position that it has made says so, if there still is one.
 				continue
 			}
-			correction.Realized.Known = correction.Realized.Known.Sub(h.UnmarkedQty.Mul(mark.D).Trunc(dec.MaxPlaces))
+			correction.Unrealized.Known = correction.Unrealized.Known.Sub(h.UnmarkedQty.Mul(mark.D).Trunc(dec.MaxPlaces))
+		}
+		if correction.isZero() {
+			continue
 		}
 		correction.sumNet()
 		_, quote := model.Assets(h.Symbol)

@@ -13,6 +13,8 @@ type Sheet struct {
 	// Holdings, like the day's, are sorted by strategy and then symbol.
 	Holdings []model.Holding
 	Day      *model.Day
+	// Handovers may include those of other days.
+	Handovers []model.Handover
 	Prices
 	// Stale means that fills may be missing.
 	Stale bool
@@ -29,8 +31,13 @@ type Profits struct {
 // Total is the profit since the ledger began.
 func (s *Sheet) Total(currency string) Profits { return s.profitSince(&model.Day{}, currency) }
 
-// Today is the profit since the day began. A position that had no mark then counts from its cost, so that the days add up to the total.
-func (s *Sheet) Today(currency string) Profits { return s.profitSince(s.Day, currency) }
+// Today is the profit since the day began. A position that had no mark then counts from its cost.
+// One that was handed over since counts from its mark at that moment, as what it had gained before is not today's.
+func (s *Sheet) Today(currency string) Profits {
+	today := s.profitSince(s.Day, currency)
+	s.leaveOutHandovers(&today, currency)
+	return today
+}
 
 func (s *Sheet) profitSince(day *model.Day, currency string) Profits {
 	profits := Profits{Account: Profit{Trust: Trust{Stale: s.Stale}}, Strategies: map[string]*Profit{}}

@@ -243,6 +243,32 @@ func TestDailyProfitSaysHowOldItsMarksAre(t *testing.T) {
 	}
 }
 
+func TestADayLessWhatWasHandedOverIsTodaysProfit(t *testing.T) {
+	t.Parallel()
+	d := newDiary(t)
+	transfer := func(from, to, qty, opening, price string) {
+		d.add(moved(&pb.PositionMove{Cause: pb.PositionMove_TRANSFER, Key: fmt.Sprint(len(d.records)), Symbol: "SOL-USDT", From: from, To: to, Qty: qty, OpeningQty: opening, Price: price}))
+	}
+	d.add(&pb.Event{Kind: &pb.Event_PositionAdjusted{PositionAdjusted: &pb.PositionAdjustment{Symbol: "ETH-USDT-PERP", Qty: "-2", Price: "3000", Opening: true, VenueTime: second(0)}}})
+	d.mark(false, d.now, "ETH-USDT-PERP", "3100")
+	transfer("", "a", "10", "10", "60")
+	transfer("b", "", "-4", "4", "70")
+	d.mark(false, d.now, "SOL-USDT", "100")
+	transfer("a", "c", "3", "", "90") // No mark follows this one.
+	d.project(0)
+	b := d.book()
+	sheet := valuation.Sheet{Holdings: b.Holdings(), Day: b.Day(d.now), Handovers: b.Account.Handovers}
+	sheet.Prices = d.live(d.LiveMarks("sim", "USDT"), d.now, "SOL-USDT", "110", "ETH-USDT-PERP", "3150")
+	want := []string{"|-100", "a|100", "b|40", "c|0"}
+	for i, line := range sheet.Reply("USDT").GetStrategies() {
+		if got := cells(line.GetStrategy(), line.GetToday().GetNetPnl()); got != want[i] {
+			t.Errorf("the book has %s, want %s", got, want[i])
+		}
+	}
+	until := warehouse.TimeValue(d.now.Add(time.Second))
+	d.expect("SELECT strategy, sum(pnl - handed_over) FROM daily_pnl(since = '2026-03-14', until = '"+until+"') GROUP BY ALL ORDER BY ALL", want...)
+}
+
 func TestVerifyComparesPostingsAndMarksButNoLiveMark(t *testing.T) {
 	t.Parallel()
 	d := newDiary(t)

@@ -103,7 +103,9 @@ func (d *Desk) record(e *model.Event) (entry *book.Entry) {
 		d.traded(entry.Intent.Symbol, kind.Trade)
 	case *model.TradeRestated:
 		d.traded(entry.Intent.Symbol, kind.Now)
-	case *model.Correction, *model.Reclaimed, *model.PositionMove, *model.PositionAdjustment, *model.CashEntry:
+	case *model.PositionMove, *model.PositionAdjustment:
+		d.watch.changed, d.marking.handoversDue = true, true
+	case *model.Correction, *model.Reclaimed, *model.CashEntry:
 		d.watch.changed = true
 	case *model.StreamChanged:
 		r.ChangesStream = true

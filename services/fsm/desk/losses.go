@@ -69,7 +69,6 @@ func (d *Desk) lossRefusal(strategy string) *model.Refusal {
 }
 
 func (d *Desk) watchLosses() {
-	d.markHandovers()
 	d.readLosses()
 	d.expireLossStops()
 	for _, r := range d.losses.readings {
@@ -93,7 +92,6 @@ func (d *Desk) readLosses() {
 	l.readings = l.readings[:0]
 	for _, asset := range l.assets {
 		today := sheet.Today(asset)
-		sheet.LeaveOut(&today, d.book.Account.Handovers, asset)
 		today.Strategies[""] = &today.Account
 		for strategy := range d.settings.StrategyLimits {
 			today.Strategies[strategy] = cmp.Or(today.Strategies[strategy], &valuation.Profit{})
@@ -142,19 +140,6 @@ func (d *Desk) markFrom(strategy string, at time.Time) string {
 		return "a rate between two currencies"
 	}
 	return "the mark of " + symbol
-}
-
-// markHandovers records the prices at which transfers and opening positions begin to count.
-func (d *Desk) markHandovers() {
-	due := map[string]model.Mark{}
-	for _, h := range d.book.Account.Handovers {
-		if mark, age := d.prices().Mark(h.Symbol); !h.UnmarkedQty.IsZero() && mark.Given && !age.MarkStale {
-			due[h.Symbol] = d.marking.live[h.Symbol]
-		}
-	}
-	if len(due) > 0 {
-		d.note(&model.Marks{BySymbol: due})
-	}
 }
 
 // judgeLosses works out whose new risk is refused.

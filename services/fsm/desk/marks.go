@@ -25,6 +25,8 @@ type marking struct {
 	// heard is set once ingest has sent any, and closed is the midnight of the last close.
 	heard  bool
 	closed time.Time
+	// handoversDue means that a position has changed hands, or that marks have come, since handovers were last marked.
+	handoversDue bool
 	// feePairs holds each third asset that fees have been paid in, so that the next finds its price.
 	feePairs map[conversion]bool
 }
@@ -65,7 +67,7 @@ func (d *Desk) takeMarks(marks map[string]model.Mark) {
 			m.live[symbol] = mark
 		}
 	}
-	m.heard, d.watch.changed = true, true
+	m.heard, m.handoversDue, d.watch.changed = true, true, true
 }
 
 // prices shares the desk's own marks, and so is for this turn only.
@@ -144,6 +146,23 @@ func (d *Desk) unrecordedMarks(symbols []string, period time.Duration) map[strin
 		}
 	}
 	return due
+}
+
+// markHandovers records the prices at which transfers and opening positions begin to count.
+func (d *Desk) markHandovers() {
+	if !d.marking.handoversDue {
+		return
+	}
+	d.marking.handoversDue = false
+	due := map[string]model.Mark{}
+	for _, h := range d.book.Account.Handovers {
+		if mark, age := d.prices().Mark(h.Symbol); !h.UnmarkedQty.IsZero() && mark.Given && !age.MarkStale {
+			due[h.Symbol] = d.marking.live[h.Symbol]
+		}
+	}
+	if len(due) > 0 {
+		d.note(&model.Marks{BySymbol: due})
+	}
 }
 
 // closeDay records the marks at which the next day opens. It comes before all else in a turn.

@@ -11,6 +11,7 @@ import (
 	"github.com/truefill/truefill/pkg/core/account"
 	"github.com/truefill/truefill/pkg/core/book"
 	"github.com/truefill/truefill/pkg/core/codec"
+	"github.com/truefill/truefill/pkg/core/dec"
 	"github.com/truefill/truefill/pkg/core/model"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
@@ -136,6 +137,34 @@ func TestADayThatBeganWithoutAWriterOpensAtTheLastRecordedMark(t *testing.T) {
 	b.restartFromSnapshot()
 	b.tickAt("95")
 	b.expectProfit("today -10, total -5")
+}
+
+func TestWhatAPositionHadGainedBeforeItsHandoverIsNotTodays(t *testing.T) {
+	f := newFloor(t, func(s *account.Settings) { s.ReportingCurrency = "USD" })
+	transfer := func(from, to, symbol, qty, price string) {
+		request := &pb.TransferRequest{Key: fmt.Sprint(f.stamped), From: from, To: to, Symbol: symbol, Qty: qty, Price: price, Reason: "r"}
+		f.send(f.stamp(&pb.Envelope{Body: &pb.Envelope_Transfer{Transfer: request}}))
+	}
+	expect := func(strategy, want string) {
+		t.Helper()
+		line := f.ask().Value(&pb.AccountQuery{Strategy: strategy}).Profit().GetFirm()
+		today := line.GetToday()
+		if got := fmt.Sprintf("%s + %s today, %s in total", today.GetRealizedPnl(), today.GetUnrealizedPnl(), line.GetTotal().GetNetPnl()); got != want {
+			t.Errorf("strategy %q has %s, want %s", strategy, got, want)
+		}
+	}
+	f.position = dec.Of("10") // It was opened at 150, before the ledger.
+	delete(f.book.Account.PositionChecks, swap)
+	f.run(2 * time.Second)
+	expect("", "0 + 0 today, -500 in total")
+	transfer("", "a", swap, "10", "150")
+	transfer("", "b", coin, "20", "60")
+	f.moveTo("98")
+	f.crash()
+	f.moveTo("97")
+	expect("a", "0 + -30 today, -530 in total")
+	expect("b", "0 + -60 today, 740 in total")
+	expect("", "0 + -90 today, 210 in total")
 }
 
 // The reference knows no average cost: profit is cash plus the position's worth, in whole numbers.

@@ -38,7 +38,9 @@ func (d *Desk) watchProfit() {
 
 // sheet shares the desk's own marks, and so is for this turn only.
 func (d *Desk) sheet() *valuation.Sheet {
-	sheet := &valuation.Sheet{Account: d.settings.Name, Holdings: d.book.Holdings(), Day: d.book.Day(d.env.Now), Prices: d.prices()}
+	sheet := &valuation.Sheet{
+		Account: d.settings.Name, Holdings: d.book.Holdings(), Day: d.book.Day(d.env.Now), Handovers: d.book.Account.Handovers, Prices: d.prices(),
+	}
 	if d.book.DayOver(d.env.Now) { // The next turn will close the day at these.
 		sheet.Day.Marks = maps.Clone(sheet.Marks)
 	}
@@ -51,7 +53,7 @@ func (d *Desk) sheet() *valuation.Sheet {
 // Sheet returns the holdings and their marks, to be valued on another goroutine.
 func (q Queries) Sheet() *valuation.Sheet {
 	sheet := q.d.sheet()
-	sheet.Marks = maps.Clone(sheet.Marks)
+	sheet.Marks, sheet.Handovers = maps.Clone(sheet.Marks), slices.Clone(sheet.Handovers)
 	return sheet
 }
 

@@ -91,6 +91,7 @@ func (d *Desk) Ready(turn Turn) (Ready, error) {
 	}
 	d.share()
 	d.sampleTraded()
+	d.markHandovers()
 	d.watchProfit()
 	d.stepFlattens()
 	d.reviewProtection()

@@ -149,6 +149,22 @@ marks AS (
     SELECT toString(account) AS marked_account, toString(symbol) AS marked_symbol, day AS marked_day, toNullable(mark) AS last_mark, toNullable(marked_at) AS last_marked_at
     FROM daily_marks(until = {until:DateTime64(6, 'UTC')})
 ),
+handovers AS (
+    SELECT by_account, by_strategy, by_symbol, by_day,
+        sum(CAST(taken * (next_mark - at_price), 'Decimal(76, 18)')) AS handed_gain, sumIf(taken, next_mark = 0) AS handed_unmarked
+    FROM (
+        SELECT toString(account) AS by_account, side.1 AS by_strategy, symbol AS by_symbol, toDate(recorded_at) AS by_day, side.2 AS taken,
+            assumeNotNull(price) AS at_price, ledger_seq
+        FROM position_moves ARRAY JOIN [(to_strategy, qty + if(to_strategy = '', opening_qty, 0)), (from_strategy, if(from_strategy = '', opening_qty, 0) - qty)] AS side
+        WHERE cause = 'TRANSFER' AND key IS NOT NULL AND NOT reverses AND recorded_at < the_end
+        UNION ALL
+        SELECT toString(account), '', symbol, toDate(recorded_at), qty, price, ledger_seq
+        FROM position_adjustments WHERE opening AND symbol LIKE '%-%-PERP' AND recorded_at < the_end
+    ) AS h ASOF LEFT JOIN (
+        SELECT toString(account) AS next_account, toString(symbol) AS next_symbol, ledger_seq AS next_seq, CAST(price, 'Decimal(76, 18)') AS next_mark FROM raw_marks
+    ) AS m ON next_account = by_account AND next_symbol = by_symbol AND next_seq >= h.ledger_seq
+    GROUP BY by_account, by_strategy, by_symbol, by_day
+),
 parts AS (
     SELECT toString(account) AS owner, toString(strategy) AS holder, toString(symbol) AS pair, toDate(traded_at) AS trading_day, 0 AS count, 0 AS value,
         CAST([sum(qty), sum(cost), sum(pnl), sum(p.funding), sum(p.adjustments), sum(fees_paid), sum(converted_fees)], 'Array(Decimal(76, 18))') AS sums,
@@ -186,7 +202,8 @@ SELECT day, account, strategy, symbol, trades, volume, position, mark,
     if(unknown_fee, NULL, known_fees) AS fees,
     if(unknown_fee, NULL, pnl_before_other_fees - elsewhere) AS pnl,
     realized_pnl + unrealized_change + funding + adjustments - known_fees + elsewhere AS pnl_before_other_fees,
-    funding, realized_pnl, unrealized_change, adjustments, marked_at, mark_age_ms, mark_stale, opening_mark_stale
+    funding, realized_pnl, unrealized_change, adjustments, marked_at, mark_age_ms, mark_stale, opening_mark_stale,
+    handed_gain + if(handed_unmarked = 0, 0, CAST(handed_unmarked * mark, 'Nullable(Decimal(76, 18))')) AS handed_over
 FROM (
     SELECT day, owner AS account, holder AS strategy, pair AS symbol, held AS position, last_mark AS mark, last_marked_at AS marked_at,
         if(later = 0, day_trades, 0) AS trades, if(later = 0, day_volume, 0) AS volume,
@@ -199,7 +216,8 @@ FROM (
         lag(mark_stale) OVER in_order AS opening_mark_stale
     FROM days ASOF LEFT JOIN marks ON marked_account = owner AND marked_symbol = pair AND marked_day <= day
     WINDOW in_order AS (PARTITION BY owner, holder, pair ORDER BY day)
-)
+) AS d
+LEFT ANY JOIN handovers ON by_account = d.account AND by_strategy = d.strategy AND by_symbol = d.symbol AND by_day = d.day
 WHERE day >= toDate({since:DateTime64(6, 'UTC')})
     AND (trades > 0 OR unknown_fee OR arrayExists(amount -> ifNull(amount, 1) != 0, [position, realized_pnl, unrealized_change, funding, adjustments, known_fees]))
 ORDER BY day, account, strategy, symbol
