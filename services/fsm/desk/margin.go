@@ -30,9 +30,14 @@ func (d *Desk) margin(symbol string) *pb.Margin {
 	margin.Stale = d.env.Now.Sub(pb.Time(margin.GetReadAt())).Abs() > d.staleAfter()
 	margin.Positions = slices.DeleteFunc(margin.Positions, func(p *pb.PositionMargin) bool { return symbol != "" && p.GetSymbol() != symbol })
 	for _, p := range margin.GetPositions() {
+		held, _ := d.book.AccountExposure(p.GetSymbol())
+		// The estimate for a position that has since been closed or flipped would read as a liquidation.
+		if read := d.book.Account.PositionChecks[p.GetSymbol()]; read.Difference.IsZero() && !read.Venue.Qty.IsZero() && read.Venue.Qty.Sign() != held.Qty.Sign() {
+			p.LiquidationPrice = ""
+		}
 		mark, liquidation := dec.Of(p.GetMarkPrice()), dec.Of(p.GetLiquidationPrice())
 		short := liquidation.GreaterThan(mark)
-		if held, _ := d.book.AccountExposure(p.GetSymbol()); !held.Qty.IsZero() {
+		if !held.Qty.IsZero() {
 			short = held.Qty.IsNeg()
 		}
 		p.MarkedAt = margin.GetReadAt()

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/truefill/truefill/pkg/core/dec"
 	"github.com/truefill/truefill/pkg/core/model"
 	"github.com/truefill/truefill/pkg/pb"
 	"github.com/truefill/truefill/pkg/venue"
@@ -22,6 +23,21 @@ func TestMarginIsShownAndNeverRecorded(t *testing.T) {
 		if len(b.recorded) > 0 {
 			t.Errorf("a reading of margin recorded %d events", len(b.recorded))
 		}
+	}
+}
+
+func TestAFlipDoesNotReadAsALiquidation(t *testing.T) {
+	b := perpetualBench(t)
+	b.trade("s", pb.Side_BUY, "1", "100")
+	b.book.Account.PositionChecks = map[string]model.PositionCheck{swap: {Venue: model.VenuePosition{Symbol: swap, Qty: dec.Of("1")}}}
+	b.deliver(&pb.Envelope{Body: &pb.Envelope_Margin{Margin: &pb.Margin{
+		ReadAt: pb.At(b.now), Positions: []*pb.PositionMargin{{Symbol: swap, MarkPrice: "100", LiquidationPrice: "80"}},
+	}}})
+	for _, want := range []string{"0.2", "", ""} { // Long, flat and short.
+		if got := b.ask().Status("").GetMargin().GetPositions()[0].GetLiquidationDistance(); got != want {
+			t.Errorf("the distance is %q, want %q", got, want)
+		}
+		b.trade("s", pb.Side_SELL, "1", "100")
 	}
 }
 
