@@ -34,9 +34,6 @@ type leverageKeeper struct {
 	wanted map[string]dec.D
 	// unset says why new risk is refused, for each symbol whose leverage is not known to be in force. It is replaced and never changed.
 	unset atomic.Pointer[map[string]*pb.Refusal]
-	// tried is closed once each symbol has had a try.
-	tried     chan struct{}
-	markTried func()
 
 	mu sync.Mutex
 	// dueAt is when each symbol is next read, and wake says that one has been brought forward.
@@ -51,29 +48,24 @@ type correction struct {
 }
 
 func newLeverageKeeper(settings account.Settings) *leverageKeeper {
-	k := &leverageKeeper{tried: make(chan struct{}), wake: make(chan struct{}, 1), corrections: map[string]correction{}}
-	k.markTried = sync.OnceFunc(func() { close(k.tried) })
-	if !settings.WatchOnly {
+	k := &leverageKeeper{dueAt: map[string]time.Time{}, wake: make(chan struct{}, 1), corrections: map[string]correction{}}
+	if !settings.WatchOnly && len(settings.Leverage) > 0 {
 		k.wanted = settings.Leverage
-	}
-	if len(k.wanted) == 0 {
-		k.markTried()
-	} else {
 		leverageCorrections.WithLabelValues(settings.Name)
 	}
-	k.forget()
+	k.unset.Store(&map[string]*pb.Refusal{})
 	return k
 }
 
-// forget is for a replica that does not own the account, and so knows nothing of its leverages.
-func (k *leverageKeeper) forget() {
+// begin starts a term. What the last one found in force stands unless it is old, so that a takeover refuses no order.
+func (k *leverageKeeper) begin() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	unset := map[string]*pb.Refusal{}
-	k.dueAt = map[string]time.Time{}
+	unset := maps.Clone(*k.unset.Load())
 	for symbol, leverage := range k.wanted {
-		unset[symbol] = pb.Refuse(pb.CodeLeverageNotSet, "the leverage of %s is being set to %s", symbol, leverage).ForNow()
-		k.dueAt[symbol] = time.Time{}
+		if unset[symbol] != nil || time.Since(k.dueAt[symbol]) > leverageRound {
+			unset[symbol], k.dueAt[symbol] = pb.Refuse(pb.CodeLeverageNotSet, "the leverage of %s is being set to %s", symbol, leverage).ForNow(), time.Time{}
+		}
 	}
 	k.unset.Store(&unset)
 }
@@ -132,26 +124,30 @@ func (k *leverageKeeper) warnings(account string) (warnings []string) {
 	return warnings
 }
 
-// startLeverage keeps the leverages for one term as the writer. A standby sets none.
-func (w *worker) startLeverage(ctx context.Context) (stop func()) {
+// startLeverage keeps the leverages for one term. A standby only reads them. tried is closed once each unknown one has had a try.
+func (w *worker) startLeverage(ctx context.Context, sets bool) (tried chan struct{}, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
+	tried = make(chan struct{})
 	var keeping sync.WaitGroup
-	if len(w.leverage.wanted) > 0 {
-		keeping.Go(func() { w.keepLeverage(venue.ForPurpose(ctx, "leverage")) })
+	if w.leverage.begin(); len(w.leverage.wanted) == 0 {
+		close(tried)
+	} else {
+		keeping.Go(func() {
+			w.keepLeverage(venue.ForPurpose(ctx, "leverage"), sets, sync.OnceFunc(func() { close(tried) }))
+		})
 	}
-	return func() { cancel(); keeping.Wait() }
+	return tried, func() { cancel(); keeping.Wait() }
 }
 
-// keepLeverage sets each leverage, and then reads them in turn.
-func (w *worker) keepLeverage(ctx context.Context) {
+// keepLeverage takes the unknown leverages first, and then reads them all in turn.
+func (w *worker) keepLeverage(ctx context.Context, sets bool, markTried func()) {
 	k := w.leverage
-	defer k.forget()
 	symbols := len(k.wanted)
 	round := max(min(w.Settings.ReconcileInterval*time.Duration(symbols), leverageRound), leverageGap*time.Duration(symbols))
 	for ctx.Err() == nil {
 		symbol, dueAt := k.next()
 		if !dueAt.IsZero() {
-			k.markTried()
+			markTried()
 			select {
 			case <-ctx.Done():
 				return
@@ -160,12 +156,19 @@ func (w *worker) keepLeverage(ctx context.Context) {
 			case <-time.After(time.Until(dueAt)):
 			}
 		}
-		err := w.enforceLeverage(ctx, symbol)
+		found, err := w.Venue.Leverage(ctx, symbol)
+		differs := err == nil && !found.Equal(k.wanted[symbol])
+		if differs && sets {
+			differs, err = false, w.setLeverage(ctx, symbol, found)
+		}
 		switch why := (*k.unset.Load())[symbol]; {
+		case differs:
+			k.note(symbol, pb.Refuse(pb.CodeLeverageNotSet, "the leverage of %s is %s at the venue", symbol, found).ForNow())
+			k.postpone(symbol, round)
 		case err == nil:
 			k.note(symbol, nil)
 			k.postpone(symbol, round)
-		case why == nil: // A reading that fails does not show that it has changed.
+		case why == nil || !sets: // A reading that fails does not show that it has changed.
 			k.postpone(symbol, round)
 		case ctx.Err() == nil:
 			k.postpone(symbol, w.noteLeverageFailure(symbol, why, err))
@@ -176,12 +179,8 @@ func (w *worker) keepLeverage(ctx context.Context) {
 	}
 }
 
-func (w *worker) enforceLeverage(ctx context.Context, symbol string) error {
+func (w *worker) setLeverage(ctx context.Context, symbol string, found dec.D) error {
 	k, wanted := w.leverage, w.leverage.wanted[symbol]
-	found, err := w.Venue.Leverage(ctx, symbol)
-	if err != nil || found.Equal(wanted) {
-		return err
-	}
 	if (*k.unset.Load())[symbol] == nil {
 		k.note(symbol, pb.Refuse(pb.CodeLeverageNotSet, "the leverage of %s was changed to %s at the venue, and is being set back to %s", symbol, found, wanted).ForNow())
 		k.mu.Lock()
@@ -190,7 +189,8 @@ func (w *worker) enforceLeverage(ctx context.Context, symbol string) error {
 		leverageCorrections.WithLabelValues(w.Settings.Name).Inc()
 		w.log.Warn("a leverage was changed at the venue, and is being set back", "symbol", symbol, "found", found, "configured", wanted)
 	}
-	if err = w.Venue.SetLeverage(ctx, symbol, wanted); err == nil {
+	err := w.Venue.SetLeverage(ctx, symbol, wanted)
+	if err == nil {
 		w.log.Info("set the leverage", "symbol", symbol, "was", found, "now", wanted)
 	}
 	return err

@@ -24,8 +24,9 @@ import (
 // serve is one term as the account's writer: replay to the tail, claim, and
 // decide until something breaks or ctx ends. Nothing in memory outlives it.
 func (w *worker) serve(ctx context.Context) error {
-	defer w.startLeverage(ctx)()
-	w.awaitRules(ctx, w.leverage.tried)
+	tried, stopLeverage := w.startLeverage(ctx, true)
+	defer stopLeverage()
+	w.awaitRules(ctx, tried)
 	l, err := ledger.Admit(ctx, w.conn, w.Settings.Name, api.Queries...)
 	if err != nil {
 		return err
@@ -42,6 +43,8 @@ func (w *worker) serve(ctx context.Context) error {
 
 // standBy keeps the copy at the ledger's tail, so that a takeover has next to nothing to replay.
 func (w *worker) standBy(ctx context.Context, warm func()) error {
+	_, stopLeverage := w.startLeverage(ctx, false)
+	defer stopLeverage()
 	w.awaitRules(ctx)
 	l, err := ledger.Find(ctx, w.conn, w.Settings.Name)
 	if err == nil {

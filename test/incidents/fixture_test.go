@@ -53,6 +53,8 @@ const (
 	theFSM        service = "fsm"
 	theReconciler service = "reconciler"
 	theProjector  service = "projector"
+	// theStandby is a second fsm.
+	theStandby service = "standby"
 )
 
 var allServices = []service{theIngest, theFSM, theReconciler, theProjector}
@@ -186,6 +188,9 @@ func (r *fixture) serve(ctx context.Context, name service, conn *bus.Conn) error
 	dir := filepath.Join(r.dir, string(name))
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
+	}
+	if name == theStandby {
+		name = theFSM
 	}
 	if name == theProjector {
 		return projector.Run(ctx, conn, []account.Settings{r.settings}, "", dir, log)

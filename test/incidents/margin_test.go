@@ -2,7 +2,9 @@ package incidents_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -83,6 +85,38 @@ func TestConfiguredLeverageIsKeptInForce(t *testing.T) {
 		r.awaitSafe()
 		r.await(r.place(atMarket("more", btcPerp, pb.Side_BUY, "0.01")), "FILLED 0.01")
 	})
+}
+
+func TestATakeoverRefusesNoOrderForALeverageThatIsInForce(t *testing.T) {
+	t.Parallel()
+	reads := make(chan string, 64)
+	var unanswered atomic.Bool
+	r := prepare(t, usingVenue("okx"), func(r *fixture) {
+		r.intercept = func(w http.ResponseWriter, call *http.Request, venue http.Handler) {
+			if strings.HasSuffix(call.URL.Path, "leverage-info") {
+				if unanswered.Load() {
+					<-call.Context().Done()
+					return
+				}
+				reads <- strings.Replace(call.FormValue("instId"), "SWAP", "PERP", 1)
+			}
+			venue.ServeHTTP(w, call)
+		}
+	})
+	// The owner reads each once and then rests for a minute, so the next two readings are the standby's.
+	r.settings.Leverage, r.settings.ReconcileInterval = map[string]dec.D{btcPerp: dec.Of("5"), ethPerp: dec.Of("5")}, time.Minute
+	r.runAll()
+	r.awaitLeverage(btcPerp, "5")
+	r.awaitLeverage(ethPerp, "5")
+	for len(reads) > 0 {
+		<-reads
+	}
+	r.run(theStandby)
+	r.eventually(func() error { return unless(len(reads) >= 2, "the standby has read %d leverages", len(reads)) })
+	unanswered.Store(true)
+	r.stop(theFSM)
+	// It has had the answer to its first reading, as it has gone on to the second.
+	r.await(r.place(atMarket("first", <-reads, pb.Side_BUY, "0.1")), "FILLED 0.1")
 }
 
 func TestAWatchOnlyAccountSetsNoLeverage(t *testing.T) {
