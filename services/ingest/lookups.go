@@ -14,6 +14,7 @@ const (
 	// A symbol that needs a mark and is not listed is looked up after pauses that double between these.
 	firstLookupPause, lastLookupPause = 2 * time.Second, 15 * time.Minute
 	maxLookedUp                       = 4
+	maxHurried                        = 64
 )
 
 // unlisted holds the symbols that need a mark and that the listings lack. They may be new, and the listings are read only now and then.
@@ -22,6 +23,17 @@ type unlisted struct {
 
 	mu      sync.Mutex
 	symbols []string
+	// hurried holds those that have gone ahead of the fsm's list. Each does so once.
+	hurried []string
+}
+
+func (u *unlisted) hurry(symbol string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if len(u.hurried) < maxHurried && !slices.Contains(u.hurried, symbol) {
+		u.hurried, u.symbols = append(u.hurried, symbol), slices.Concat([]string{symbol}, u.symbols)
+		signal(u.grown)
+	}
 }
 
 func (u *unlisted) replace(symbols []string) {
@@ -41,6 +53,14 @@ func (u *unlisted) take() []string {
 	next := u.symbols[:n]
 	u.symbols = slices.Concat(u.symbols[n:], next)
 	return next
+}
+
+// wantFeePair does not wait for the fsm to ask, since a fee is valued at the first price that comes.
+func (m *market) wantFeePair(symbol string) {
+	if listed := m.listed.Load(); symbol != "" && listed != nil && (*listed)[symbol].Symbol == "" {
+		m.unlisted.hurry(symbol)
+	}
+	m.want(symbol)
 }
 
 // wantAll reports whether it could, which takes the venue's listings.

@@ -67,10 +67,17 @@ func (m *marker) sendAll() {
 func (m *marker) send(ctx context.Context) error {
 	board, routine := m.market.board, retry.NewTicker(allMarksEvery)
 	defer routine.Stop()
-	for all := true; ; {
+	for all, seen := true, map[string]bool{}; ; {
 		if marks := board.TakeMarks(all); len(marks) > 0 {
 			envelope := &pb.Envelope{ReceivedAt: pb.At(time.Now()), Body: &pb.Envelope_Marks{Marks: &pb.Marks{BySymbol: marks}}}
 			_ = m.conn.Publish(bus.MarksSubject(m.Settings.Name), envelope) // The heartbeat notices a broken connection.
+			before := len(seen)
+			for symbol := range marks {
+				seen[symbol] = true
+			}
+			if len(seen) > before { // A fee may be waiting for a symbol's first quote, which goes with a heartbeat.
+				m.stream.beatNow()
+			}
 			retry.Sleep(ctx, marksGap)
 		}
 		moved := board.Moved()

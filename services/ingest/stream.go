@@ -119,7 +119,7 @@ func (s *stream) Subscribed() {
 func (s *stream) Reports(reports []*pb.Report) {
 	for _, report := range reports {
 		for _, trade := range report.GetTrades() {
-			s.market.want(pb.FeeSymbol(report.GetSymbol(), trade.GetFeeAsset()))
+			s.market.wantFeePair(pb.FeeSymbol(report.GetSymbol(), trade.GetFeeAsset()))
 		}
 	}
 	prefix := s.prefix.Load()

@@ -86,6 +86,16 @@ func TestProfitIsConvertedAtAPairThatNobodyTrades(t *testing.T) {
 	r.awaitUnrealized("0.1 BTC")
 }
 
+func TestTheFirstFeeInANewlyListedAssetGetsItsWorth(t *testing.T) {
+	r := start(t, usingVenue("binance"))
+	check(t, r.venue.PayFeesIn(r.ctx, "BNB"))
+	r.tradeAt("long", btc, pb.Side_BUY, "1", "60000")
+	r.eventually(func() error {
+		reply, err := r.client.Profit(r.ctx, &pb.AccountQuery{})
+		return unless(reply.GetFirm().GetTotal().GetFeesPaid() == "45", "the profit is %v (%v)", reply, err)
+	})
+}
+
 func TestANewListingIsMarkedAndConvertsProfit(t *testing.T) {
 	onEachVenue(t, func(t *testing.T) {
 		r := start(t, reportingIn("USDC"))
