@@ -12,6 +12,7 @@ import (
 	"github.com/truefill/truefill/app/stack"
 	truefill "github.com/truefill/truefill/clients/go"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/sim"
 	"github.com/truefill/truefill/pkg/venue/all"
 	"github.com/truefill/truefill/test/harness"
 )
@@ -23,23 +24,26 @@ const (
 	markingSeconds = 20
 )
 
-// BenchmarkMarking measures the CPU time of `truefill up`, with NATS and all four services, while it marks 1,000
-// positions at 1,000 quotes a second. The simulator is another process. Run it with -benchtime 1x.
+// BenchmarkMarking measures the CPU time of `truefill up`, with NATS and all four services, and of its ClickHouse, while it marks
+// 1,000 positions at 1,000 quotes a second. The simulator is another process. Run it with -benchtime 1x.
 func BenchmarkMarking(b *testing.B) {
 	for _, venue := range all.Names() {
-		b.Run(venue, func(b *testing.B) { benchmarkMarking(b, venue) })
+		b.Run(venue, func(b *testing.B) { benchmarkMarking(b, venue, "") })
+		if venue != "binance" {
+			b.Run(venue+"-perpetuals", func(b *testing.B) { benchmarkMarking(b, venue, "-PERP") })
+		}
 	}
 }
 
-func benchmarkMarking(b *testing.B, venue string) {
+func benchmarkMarking(b *testing.B, venue, suffix string) {
 	ctx, f := b.Context(), harness.New(b)
 	check := func(err error) {
 		if b.Helper(); err != nil {
 			b.Fatal(err)
 		}
 	}
-	symbol := func(i int) string { return fmt.Sprintf("X%03d-USDT", i+1) }
-	f.Configure("clickhouse: off\naccounts: [{name: sim, venue: %s, environment: sim, limits: {daily_loss: {USDT: 1000000}}}]", venue)
+	symbol := func(i int) string { return fmt.Sprintf("X%03d-USDT%s", i+1, suffix) }
+	f.Configure("accounts: [{name: sim, venue: %s, environment: sim, limits: {daily_loss: {USDT: 1000000}}}]", venue)
 	f.Start("sim serve --ports auto --venue", venue, "--extra-symbols", strconv.Itoa(markedPositions))
 	var url string
 	harness.Eventually(b, func() error {
@@ -49,9 +53,13 @@ func benchmarkMarking(b *testing.B, venue string) {
 		}
 		return nil
 	})
-	up := f.Up("--sim-url", url)
 	market, err := stack.SimClient(f.Dir, "")
 	check(err)
+	for i := 0; suffix != "" && i < markedPositions; i++ {
+		_, err := market.List(ctx, sim.ListRequest{Symbol: symbol(i), Price: "100"})
+		check(err)
+	}
+	up := f.Up("--sim-url", url)
 	client, err := truefill.OpenFolder(ctx, string(f.Dir), truefill.Options{})
 	check(err)
 	defer client.Close()
@@ -80,17 +88,20 @@ func benchmarkMarking(b *testing.B, venue string) {
 	}
 	move(0, markedPositions, "99")
 	awaitMarks(99)
+	f.AwaitRows("SELECT count() FROM positions WHERE mark_price = 99", strconv.Itoa(markedPositions))
 	time.Sleep(10 * time.Second) // The venue takes subscriptions a few at a time.
 
-	process := bench.Venue{Processes: map[string]int{"up": up.PID()}}
+	processes := bench.Venue{Processes: map[string]int{"up": up.PID(), "clickhouse": bench.ChildOf(up.PID())}}
 	measure := func(name string, step func(second, step int)) {
-		before, records, began := process.Usage()["up"].CPU, f.AwaitSafe().Field("accounts.0.ledger_seq"), time.Now()
+		before, records, began := processes.Usage(), f.AwaitSafe().Field("accounts.0.ledger_seq"), time.Now()
 		for i := range markingSeconds * markingSteps {
 			time.Sleep(time.Until(began.Add(time.Duration(i) * time.Second / markingSteps)))
 			step(i/markingSteps, i%markingSteps)
 		}
 		took := time.Since(began)
-		b.ReportMetric(100*(process.Usage()["up"].CPU-before).Seconds()/took.Seconds(), "%core-"+name)
+		for process, usage := range processes.Usage() {
+			b.ReportMetric(100*(usage.CPU-before[process].CPU).Seconds()/took.Seconds(), "%core-"+process+"-"+name)
+		}
 		b.Logf("%s: %s, from ledger record %s to %s", name, took.Round(time.Millisecond), records, f.AwaitSafe().Field("accounts.0.ledger_seq"))
 	}
 	measure("still", func(int, int) {})

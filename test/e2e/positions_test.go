@@ -30,7 +30,7 @@ accounts: [{name: sim, venue: %s, environment: sim, reconcile_interval: 500ms, s
 
 			const opening = "positions transfer --key coins --symbol eth-usdt --price 2000 --to c --reason inherited --qty "
 			f.Run(opening + "1e14 --json").Exits(1).Has("error.code=INSUFFICIENT_FUNDS")
-			f.Run(opening + "2 --dry-run").Exits(0).Says("Would record", "2 of it opening inventory")
+			f.Run(opening+"2 --dry-run").Exits(0).Says("Would record", "2 of it opening inventory")
 			f.Run(opening + "2 --json").Exits(0).Has("repeated=false positions.1.qty=2")
 			f.Run("order place --wait --key out --strategy c --symbol ETH-USDT --side sell --qty 2").Exits(0)
 			f.Await("positions --symbol ETH-USDT", "positions.#=1 positions.0.qty=0 positions.0.realized_pnl=2000")

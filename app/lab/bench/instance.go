@@ -99,7 +99,7 @@ func (in *Instance) findProcesses(ctx context.Context) error {
 		return nil
 	}
 	_, err := in.AnalyticsLag(ctx) // ClickHouse has started by then.
-	in.Processes["clickhouse"] = childOf(in.up.PID())
+	in.Processes["clickhouse"] = ChildOf(in.up.PID())
 	return err
 }
 

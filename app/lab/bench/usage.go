@@ -27,8 +27,8 @@ func (v *Venue) Usage() map[string]Usage {
 	return all
 }
 
-// childOf returns the id of a process's child, or 0.
-func childOf(parent int) int {
+// ChildOf returns the id of a process's child, or 0.
+func ChildOf(parent int) int {
 	processes, _ := procfs.AllProcs() // Without /proc there are none.
 	for _, process := range processes {
 		if stat, err := process.Stat(); err == nil && stat.PPID == parent {
