@@ -7,6 +7,7 @@ import { age, amount, byAsset, clock, millis } from "./format.js";
 /** @typedef {import("./desk.js").Desk} Desk */
 /** @typedef {import("./account.js").Account} Account */
 
+const MAX_UNPROTECTED = 10;
 const COLUMNS = [
   "Account", "Venue", "Stream", "Verified:number", "Open:number", "Open notional:number",
   "In doubt:number", "In-doubt notional:number", "Rate budget:number", "Lag:number",
@@ -51,7 +52,8 @@ function riskLines({ name, status }) {
     ...limits.filter((limit) => limit.problem && !limit.reached_at)
       .map(({ strategy, problem }) => line(`${whom(name, strategy)} takes only exits`, `its daily loss is unknown: ${problem}`)),
     ...flattens.map(({ key, state }) => line(`Flatten ${key} on ${name}`, state === "RUNNING" ? "it is running, also under a halt" : "it has left something")),
-    ...unprotected.map(({ strategy, symbol, reason }) => line(`${whom(name, strategy)} is unprotected in ${symbol}`, reason)),
+    ...unprotected.slice(0, MAX_UNPROTECTED).map(({ strategy, symbol, reason }) => line(`${whom(name, strategy)} is unprotected in ${symbol}`, reason)),
+    unprotected.length > MAX_UNPROTECTED && line(`${whom(name, "")} has more unprotected positions`, "the Positions tab marks them"),
   ];
 }
 
