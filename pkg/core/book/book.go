@@ -28,13 +28,14 @@ type Book struct {
 	ranking  ranking
 	holdings holdings
 	calendar
-	// costs has each holding's, and the whole account's in each perpetual. spotCosts counts those of spot, and lots all that have been numbered.
+	// costs has each holding's, and the whole account's in each perpetual. spotCosts lists those of spot.
 	costs     map[owner]*basis
-	spotCosts int
-	lots      uint64
-	sharings  sharings
-	valuer    valuer
-	importing importing
+	spotCosts []*basis
+	// lots counts all that have been numbered, and recordedLots those up to Position.
+	lots, recordedLots uint64
+	sharings           sharings
+	valuer             valuer
+	importing          importing
 	// unkept is a trade's posting, in a book that leaves those out.
 	unkept Posting
 	// ignoresSpot is set by IgnoreSpotProfit.
@@ -239,6 +240,7 @@ func (b *Book) EndRecord(at, inbox *model.Position) Changes {
 		}
 	}
 	b.holdings.tidy()
+	b.thinSpotLots()
 	b.ranking.tidy(len(b.orders))
 	b.Position, b.Inbox, b.changes, b.applied = at, inbox, Changes{Orders: changes.Orders[:0], Postings: changes.Postings[:0]}, 0
 	return changes

@@ -11,9 +11,6 @@ import (
 // keptLots trades of a position in a perpetual, at least, can still be put in order or taken out exactly.
 const keptLots = 512
 
-// An account can have very many spot positions, and each snapshot copies their lots. So they share spotLots, with fewestLots for each at least.
-const spotLots, fewestLots = 2048, 4
-
 // The venue's position is compared some seconds after it was read, and funding is shared as late. For that the
 // writer's book recalls the dropped lots of perpetuals, for so long and up to so many.
 const recallFor, recalledLots = time.Minute, 256 * keptLots

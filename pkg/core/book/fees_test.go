@@ -133,6 +133,33 @@ func TestAFeeAssetNeedsNoPairWithTheQuoteAsset(t *testing.T) {
 	}
 }
 
+// crowd gives the account very many spot positions.
+func (a *accountant) crowd() {
+	for i := range recentLots / fewestLots {
+		a.keepBasis(owner{"idle", fmt.Sprintf("C%d-USDT", i)}, &basis{})
+	}
+}
+
+func TestABusyPositionAmongVeryManyTakesABustExactly(t *testing.T) {
+	a := newAccountant(t)
+	a.crowd()
+	a.lots = recentLots - 100
+	a.trade("s", "1", "100", "0", "")
+	dear := a.trade("s", "1", "200", "0", "")
+	for range 200 {
+		a.trade("s", "-0.001", "110", "0", "")
+	}
+	a.void(dear)
+	a.expect("s", "0.8 at 100, realised 2, fees 0 map[]")
+
+	a.lots += recentLots
+	a.quote(spot, "100")
+	if kept := a.costs[owner{"s", spot}].lots; cap(kept) > 2*fewestLots {
+		t.Errorf("once it is idle, it keeps room for %d lots", cap(kept))
+	}
+	a.expect("s", "0.8 at 100, realised 2, fees 0 map[]")
+}
+
 func TestASpotPositionSaysThatItHasADisputedFill(t *testing.T) {
 	a := newAccountant(t)
 	id := model.OrderID(a.trade("s", "1", "100", "0", "").TradeID)
@@ -165,10 +192,13 @@ func TestTheFirstFormatsLiquidationsAreNeverShared(t *testing.T) {
 func TestProfitAndPostingsAlwaysAddUpToTheCash(t *testing.T) {
 	for seed := range uint64(60) {
 		random, a := rand.New(rand.NewPCG(seed, 0)), newAccountant(t)
-		a.spotCosts = spotLots * int(seed%2) // As if very many positions shared the lots.
+		if seed%2 == 1 {
+			a.crowd()
+		}
 		pick := func(from ...string) string { return from[random.IntN(len(from))] }
 		var trades []*model.Trade
 		for range 80 {
+			a.lots += thinEvery * (seed % 2) // As if the others had traded.
 			i := random.IntN(max(1, len(trades)))
 			switch choice := random.IntN(10); {
 			case choice < 6 || len(trades) == 0:

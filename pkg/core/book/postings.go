@@ -99,7 +99,7 @@ func (b *Book) keepBasis(of owner, cost *basis) {
 		b.holdings.of(of).cost = cost
 	}
 	if !model.IsPerpetual(of.symbol) {
-		b.spotCosts++
+		b.spotCosts = append(b.spotCosts, cost)
 	} else if b.archive != nil {
 		cost.dropped = &basis{base: cost.base, through: cost.through}
 	}
@@ -107,12 +107,9 @@ func (b *Book) keepBasis(of owner, cost *basis) {
 
 // addLot books a lot to a holding, and notes in the posting what that changes.
 func (b *Book) addLot(p *Posting, sum *holding, l *Lot) {
-	cost, keep := b.costOf(sum), keptLots
-	if !model.IsPerpetual(p.Symbol) {
-		keep = max(fewestLots, min(keptLots, spotLots/b.spotCosts))
-	}
+	cost := b.costOf(sum)
 	was := cost.now()
-	cost.add(l, keep)
+	cost.add(l, keptLots)
 	b.noteChange(p, &was, cost)
 }
 

@@ -38,7 +38,7 @@ func Restore(snapshot *Snapshot, archive Archive) *Book {
 	b.restoreCosts(snapshot.Costs)
 	b.marks = snapshot.Marks
 	b.keepDay(snapshot.Day)
-	b.lots = snapshot.Lots
+	b.lots, b.recordedLots = snapshot.Lots, snapshot.Lots
 	b.sharings.restore(snapshot.Sharings)
 	b.restoreFees(snapshot)
 	return b
