@@ -104,6 +104,11 @@ func (s *Scanner) More() bool {
 
 // Name reads a member's name.
 func (s *Scanner) Name() []byte {
+	// Binance's events have some forty names of one letter, which need no search for their end.
+	if next := s.source[s.at:]; len(next) >= 4 && next[0] == '"' && next[2] == '"' && next[3] == ':' && plain[next[1]] {
+		s.at += 4
+		return next[1:2]
+	}
 	if s.peek() != '"' {
 		s.fail()
 		return nil
@@ -196,6 +201,10 @@ func (s *Scanner) skipString() (escaped bool) {
 		for at+8 <= len(source) {
 			run := plainRun(binary.LittleEndian.Uint64(source[at:]))
 			if at += run; run < 8 {
+				if source[at] == '"' {
+					s.at = at + 1
+					return escaped
+				}
 				break
 			}
 		}
