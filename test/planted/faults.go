@@ -161,8 +161,8 @@ var Faults = []Fault{
 	{
 		Name: "an exit outlives its position", CaughtBy: Simulation, Says: "surplus exit", Seeds: "Amend",
 		File: "services/fsm/desk/fitting.go",
-		Old:  "if entry.AtRisk().GreaterThan(allowed) {",
-		New:  "if entry.AtRisk().GreaterThan(allowed) && !PLANTED {",
+		Old:  "case !qty.GreaterThan(allowed):",
+		New:  "case !qty.GreaterThan(allowed) || PLANTED:",
 	},
 	{
 		Name: "a lost stop goes untold", CaughtBy: Simulation, Says: "unprotected and unmarked", Seeds: "Amend",

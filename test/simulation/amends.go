@@ -92,8 +92,8 @@ func (c *checker) amendRequested(s *shownOrder, requested *pb.AmendRequested) {
 	asked := &amendWish{key: requested.GetAmendment().GetKey(), qty: requested.GetAmendment().GetQty()}
 	if !requested.GetTrims() {
 		asked = c.clients.requests[c.number(requested.GetRequestId())].asks[0].amend
-	} else if c.totals.Trims++; !s.everExit || c.amount(asked.qty) >= s.total {
-		c.fail("false trim: %s is no exit, or does not shrink", s.id)
+	} else if c.totals.Trims++; !s.everExit && !s.isStop() || (c.amount(asked.qty) >= s.total && !c.mayGrowBack(s, c.amount(asked.qty))) {
+		c.fail("false trim: %s is no exit or stop, or does not shrink", s.id)
 	}
 	switch {
 	case s.amends[asked.key] != nil:

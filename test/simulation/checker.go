@@ -123,7 +123,8 @@ func newChecker(w *world) *checker {
 		stopping: stopping{halts: map[string]int64{}, guards: map[string]*pb.Guard{}, decided: map[string]int{}},
 	}
 	c.protecting = protecting{
-		positions: map[holder]exchange.Amount{}, openOrders: map[holder][]*shownOrder{}, unprotected: map[holder]bool{}, trimmed: map[string]bool{},
+		positions: map[holder]exchange.Amount{}, coinFees: map[holder]exchange.Amount{},
+		openOrders: map[holder][]*shownOrder{}, unprotected: map[holder]bool{}, trimmed: map[string]bool{},
 	}
 	w.every(time.Second, c.checkMarks)
 	w.every(time.Second, c.checkProtection)

@@ -41,6 +41,8 @@ func (c *clients) mayExit(intent *pb.Intent) {
 // protecting is what the checker knows of positions and their protection, from the ledger alone.
 type protecting struct {
 	positions map[holder]exchange.Amount
+	// coinFees is what each has paid in the base asset.
+	coinFees map[holder]exchange.Amount
 	// openOrders holds each strategy's open orders on a symbol, oldest first.
 	openOrders  map[holder][]*shownOrder
 	unprotected map[holder]bool
@@ -68,6 +70,15 @@ type standing struct {
 }
 
 func (s *shownOrder) isStop() bool { return s.intent.GetTrigger() == pb.Trigger_STOP_LOSS }
+
+// isPutBack reports whether the fsm has placed it for a stop that gave way to a close.
+func (s *shownOrder) isPutBack() bool { return strings.HasPrefix(s.intent.GetKey(), "put-back:") }
+
+// mayGrowBack reports whether a stop has been that large before, and its position covers it.
+func (c *checker) mayGrowBack(s *shownOrder, total exchange.Amount) bool {
+	return s.protective && total <= max(s.largest, c.amount(s.intent.GetQty())) &&
+		total-s.executed() <= c.closable(holder{s.strategy, s.symbol}, s.intent.GetSide())
+}
 
 // atRisk is the most that the ledger says an open order may yet trade.
 func (s *shownOrder) atRisk() exchange.Amount {
@@ -137,10 +148,12 @@ func (c *checker) followPosition(s *shownOrder, e *pb.Event) {
 		}
 		return c.amount(trade.GetFee())
 	}
+	c.coinFees[of] -= s.baseFees
 	s.baseFees += paid(e.Fact().GetTrade()) + paid(e.GetTradeRestated().GetNow()) - paid(e.GetTradeRestated().GetWas())
 	for _, trade := range e.GetCorrected().GetVoided() {
 		s.baseFees -= paid(trade)
 	}
+	c.coinFees[of] += s.baseFees
 	part := s.executed()
 	if s.intent.GetSide() == pb.Side_SELL {
 		part = -part
@@ -200,16 +213,23 @@ func (c *checker) checkSpared(s *shownOrder, cancel *pb.CancelRequested) {
 
 // checkAdmitted objects to an order that passes as an exit, though its position does not cover it and the others of its kind.
 func (c *checker) checkAdmitted(s *shownOrder, accepted *pb.Accepted) {
-	if accepted.GetPassed() == "" {
+	if accepted.GetPassed() == "" && !s.isPutBack() {
 		return
 	}
 	c.totals.ExitsPassed++
 	of, side := holder{s.strategy, s.symbol}, s.intent.GetSide()
 	_, stacked := c.openOn(of, side, func(other *shownOrder) bool {
 		closes := func(s *shownOrder) bool { return s.price == 0 && s.intent.GetTriggerPrice() == "" }
-		return !other.cancelAsked && ((other.isStop() && s.isStop()) || (closes(other) && closes(s)))
+		return !other.cancelAsked && (other.protective || !s.isPutBack()) && ((other.isStop() && s.isStop()) || (closes(other) && closes(s)))
 	})
-	if held := c.closable(of, side); s.total == 0 || s.total+stacked > held {
+	held := c.closable(of, side)
+	room := held
+	if s.isStop() && s.intent.GetReduceOnly() && s.total <= held { // It may replace another.
+		room *= 2
+	} else if held > 0 && side == pb.Side_SELL {
+		room = c.positions[of] + max(0, min(c.coinFees[of], c.positions[of]/50))
+	}
+	if s.total == 0 || s.total+stacked > room {
 		c.fail("false exit: %s passes %s with %s, beside %s of its kind, and the position is %s", s.id, accepted.GetPassed(), s.total, stacked, held)
 	}
 }

@@ -92,7 +92,7 @@ func (c *checker) orderEvent(e *pb.Event) {
 	}
 	if started, action := e.Started(); started != nil {
 		s.legs[started.GetLeg()].attempts[action] = started.GetAttempt()
-		if action == pb.Place && !s.flattens() && c.clients.wishes[c.number(s.intent.GetKey()[1:])].spent {
+		if action == pb.Place && !s.flattens() && !s.isPutBack() && c.clients.wishes[c.number(s.intent.GetKey()[1:])].spent {
 			c.fail("sent after its cancel: the key of %s had been spent", s.id)
 		}
 	}
@@ -135,7 +135,7 @@ func (c *checker) firstEvent(e *pb.Event) *shownOrder {
 	}
 	s.legs = []*shownLeg{{qty: s.total, sendBy: pb.Time(intent.GetSendBy())}}
 	c.shown[s.id], c.unfinished = s, append(c.unfinished, s)
-	if key := intent.GetKey(); accepted != nil && !s.flattens() {
+	if key := intent.GetKey(); accepted != nil && !s.flattens() && !s.isPutBack() {
 		if c.byKey[key] != nil {
 			c.fail("duplicate order: key %s has been accepted twice", key)
 		}

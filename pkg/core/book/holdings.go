@@ -270,6 +270,20 @@ func (b *Book) Exposure(strategy, symbol string) (exposure Exposure, openOrders 
 	return exposure, openOrders
 }
 
+// BaseFees is all that a strategy's trades in a symbol have paid in its base asset.
+func (b *Book) BaseFees(strategy, symbol string) dec.D {
+	b.holdings.update()
+	if sum := b.holdings.byOwner[owner{strategy, symbol}]; sum != nil {
+		base, _ := model.Assets(symbol)
+		for _, fee := range sum.fees {
+			if fee.Asset == base {
+				return fee.Amount
+			}
+		}
+	}
+	return dec.D{}
+}
+
 // AccountExposure is Exposure for the whole account, with its external orders. Of a pair, only the larger order counts as working.
 func (b *Book) AccountExposure(symbol string) (exposure Exposure, openOrders int) {
 	b.holdings.update()

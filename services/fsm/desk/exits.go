@@ -91,10 +91,10 @@ func (d *Desk) openOn(strategy, symbol string, side model.Side) []*book.Entry {
 	return entries
 }
 
-// fits reports whether the strategy's position covers some terms, and the open orders on their side that count.
-func (d *Desk) fits(terms *model.Intent, counts func(*book.Entry) bool) bool {
+// fits reports whether a quantity covers some terms, and their strategy's open orders on their side that count.
+func (d *Desk) fits(terms *model.Intent, within dec.D, counts func(*book.Entry) bool) bool {
 	exposure, _ := d.book.Exposure(terms.Strategy, terms.Symbol)
-	room := reducible(exposure.Qty, terms.Side).Sub(terms.Qty)
+	room := within.Sub(terms.Qty)
 	if !terms.Qty.IsPos() || room.IsNeg() {
 		return false
 	}
@@ -113,9 +113,18 @@ func (d *Desk) fits(terms *model.Intent, counts func(*book.Entry) bool) bool {
 // need not count the orders that are being cancelled, as it can wait for them.
 func (d *Desk) isExit(terms *model.Intent, replaces *order.Order) bool {
 	rivals := rivalLanes(terms)
-	return d.fits(terms, func(e *book.Entry) bool {
+	return d.fits(terms, d.roomFor(terms), func(e *book.Entry) bool {
 		return e.Order != replaces && lanesOf(e.Order)&rivals != 0 && (replaces != nil || e.Status != model.Canceling)
 	})
+}
+
+// roomFor is what an exit and its rivals may come to. A stop that the venue bounds may stand beside the one that it is to replace.
+func (d *Desk) roomFor(terms *model.Intent) dec.D {
+	room := d.beforeFees(positionOf{terms.Strategy, terms.Symbol}, terms.Side)
+	if laneOf(terms) == stopLane && d.venueBounds(terms) {
+		return room.Add(room)
+	}
+	return room
 }
 
 // venueBounds reports whether the venue itself keeps an order within its strategy's position, however many there are
@@ -172,12 +181,12 @@ func (d *Desk) checkRisk(r request, terms *model.Intent, replaces *order.Order) 
 	return refusal.GetCode(), d.checkExit(r, terms, replaces)
 }
 
-// checkExit refuses only what cannot trap a position: a limit price that gives too much away, and a flood of exits.
+// checkExit refuses only what cannot trap a position: a limit price that gives too much away now, and a flood of exits.
 // They have a message rate of their own, so that other orders cannot use it up.
 func (d *Desk) checkExit(r request, terms *model.Intent, replaces *order.Order) *model.Refusal {
 	p, strategy := d.propose(terms, replaces), terms.Strategy
 	own, shared := d.settings.LimitsOf(strategy), d.settings.Limits
-	if terms.Price.IsPos() && p.reference().IsPos() && !p.backsOff() {
+	if terms.Price.IsPos() && p.reference().IsPos() && !p.backsOff() && laneOf(terms) != stopLane {
 		if refusal := cmp.Or(p.checkCollar(own.PriceCollar), p.checkCollar(shared.PriceCollar)); refusal != nil {
 			refusal.Message += "; to exit at any price, send a market order"
 			return refusal
@@ -198,13 +207,19 @@ func (d *Desk) checkExit(r request, terms *model.Intent, replaces *order.Order) 
 // Its entry is nil while it is being accepted.
 func (d *Desk) crowded(accepted *model.Accepted, entry *book.Entry) bool {
 	terms := accepted.Intent
-	blocks := func(within lanes) bool {
-		return !d.fits(terms, func(e *book.Entry) bool { return (entry == nil || e.Rank < entry.Rank) && lanesOf(e.Order)&within != 0 })
+	blocks := func(room dec.D, within lanes) bool {
+		return !d.fits(terms, room, func(e *book.Entry) bool { return (entry == nil || e.Rank < entry.Rank) && lanesOf(e.Order)&within != 0 })
 	}
-	if d.needsRoom(terms, entry) && (blocks(stopLane|nowLane) || blocks(rivalLanes(terms))) {
+	needsRoom := d.needsRoom(terms, entry)
+	if (needsRoom || accepted.Passed != "") && blocks(d.roomFor(terms), rivalLanes(terms)) {
 		return true
 	}
-	return accepted.Passed != "" && blocks(rivalLanes(terms))
+	if !needsRoom {
+		return false
+	}
+	of := positionOf{terms.Strategy, terms.Symbol}
+	held := dec.Max(d.closable(of.strategy, of.symbol, terms.Side), terms.Qty) // It may be larger by the fees.
+	return blocks(held.Add(d.guardedForNobody(of, terms.Side)), stopLane|nowLane)
 }
 
 // unsentExit returns the acceptance of an exit that has had no attempt, and otherwise nil.

@@ -34,15 +34,35 @@ func (d *Desk) fitExits(w *followed) {
 	entries := w.sorted()
 	for _, side := range [...]model.Side{model.Buy, model.Sell} {
 		d.fitSide(w, side, slices.DeleteFunc(slices.Clone(entries), func(e *book.Entry) bool { return e.Intent.Side != side }))
-		if exited := &w.exited[book.SideIndex(side)]; *exited && !d.full() {
-			d.keepWithinLimit(w, side)
-			*exited = d.full()
+		if exited := &w.exited[book.SideIndex(side)]; exited.IsPos() && !d.full() {
+			if d.keepWithinLimit(w, side); !d.full() {
+				*exited = dec.D{}
+			}
 		}
 	}
+	d.putStopsBack(w)
+}
+
+// fitting is one side of a position, as a review goes through its orders.
+type fitting struct {
+	// fees is what an exit may ask for beyond the whole lots that are held.
+	held, fees dec.D
+	// crowding means that a close waits for the stops.
+	crowding bool
+	// nobodys is what the stops so far have left of the holding that no strategy has. Few reviews need it.
+	nobodys *dec.D
+}
+
+func (f *fitting) butForFees(qty, room dec.D) bool {
+	return room.IsPos() && !qty.GreaterThan(room.Add(f.fees))
 }
 
 func (d *Desk) fitSide(w *followed, side model.Side, entries []*book.Entry) {
+	if len(entries) == 0 {
+		return
+	}
 	held, reserved := d.closable(w.strategy, w.symbol, side), d.reserved(entries)
+	fit := fitting{held: held, fees: d.beforeFees(w.positionOf, side).Sub(held), crowding: reserved.IsPos()}
 	room := [...]dec.D{stopLane: held.Sub(reserved), restingLane: held, nowLane: held}
 	for _, entry := range entries {
 		if d.full() {
@@ -55,13 +75,20 @@ func (d *Desk) fitSide(w *followed, side model.Side, entries []*book.Entry) {
 		}
 		allowed := dec.Max(room[lane], dec.D{})
 		if lane == stopLane {
-			allowed = d.judgeStop(w, entry, held, allowed, reserved.IsPos())
+			allowed = d.judgeStop(w, entry, &fit, allowed)
 		}
 		if entry.Exit {
-			room[lane] = room[lane].Sub(smaller(entry.AtRisk(), allowed))
+			room[lane] = room[lane].Sub(dec.Min(entry.AtRisk(), allowed))
 		}
-		if entry.AtRisk().GreaterThan(allowed) {
-			d.shrink(w, entry, allowed, lane == stopLane && reserved.IsPos())
+		switch qty, givesWay := entry.AtRisk(), lane == stopLane && fit.crowding; {
+		case !qty.GreaterThan(allowed):
+		case givesWay || !entry.Exit || !fit.butForFees(qty, allowed):
+			if givesWay && entry.Protective && !entry.Intent.ReduceOnly {
+				w.yield(entry, qty)
+			}
+			d.shrink(w, entry, allowed, givesWay)
+		case lane != nowLane:
+			d.shed(w, entry, allowed)
 		}
 		if unsentExit(entry) != nil {
 			d.inform(entry.ID, entry, order.Tick{})
@@ -90,12 +117,21 @@ func (d *Desk) stand(entry *book.Entry, exit, protective bool) {
 }
 
 // judgeStop says whether a stop is protective, and returns how large it may stay. room is what older stops leave of the position.
-func (d *Desk) judgeStop(w *followed, stop *book.Entry, held, room dec.D, crowding bool) (allowed dec.D) {
-	qty, terms := stop.AtRisk(), stop.Intent
+func (d *Desk) judgeStop(w *followed, stop *book.Entry, fit *fitting, room dec.D) (allowed dec.D) {
+	qty, terms, held := stop.AtRisk(), stop.Intent, fit.held
 	if !stop.TriggeredAt.IsZero() && !d.missedMarket(stop) {
 		d.reviewAt(w, d.env.Now.Add(order.RaceWindow/4))
 	}
-	if stop.Exit || (stop.Qty.IsPos() && !qty.GreaterThan(room)) {
+	fits := !qty.GreaterThan(room) || (!fit.crowding && fit.butForFees(qty, room))
+	var nobodys dec.D
+	if !fits && w.mayGuardNobodys(stop) {
+		if fit.nobodys == nil {
+			fit.nobodys = new(d.nobodys(w.positionOf, terms.Side))
+		}
+		nobodys = dec.Min(*fit.nobodys, qty.Sub(room))
+		*fit.nobodys = fit.nobodys.Sub(nobodys)
+	}
+	if nobodys.IsZero() && (stop.Exit || (stop.Qty.IsPos() && fits)) {
 		d.stand(stop, true, held.IsPos())
 		return room
 	}
@@ -103,12 +139,14 @@ func (d *Desk) judgeStop(w *followed, stop *book.Entry, held, room dec.D, crowdi
 	d.stand(stop, false, terms.ReduceOnly && held.IsPos())
 	unassigned := d.closable("", w.symbol, terms.Side)
 	switch {
-	case crowding && !terms.ReduceOnly:
+	case fit.crowding && !terms.ReduceOnly && nobodys.IsPos():
+		return room.Add(nobodys)
+	case fit.crowding && !terms.ReduceOnly:
 		return dec.D{}
 	case stop.Protective: // It may be meant for an entry that is still filling, and for what the account has inherited.
 		exposure, _ := d.book.Exposure(w.strategy, w.symbol)
 		return held.Add(entering(exposure, terms.Side)).Add(unassigned)
-	case wasProtective && unassigned.IsZero():
+	case wasProtective && unassigned.IsZero() && nobodys.IsZero():
 		d.stand(stop, true, false)
 		return dec.D{}
 	}
@@ -135,6 +173,17 @@ func (d *Desk) shrink(w *followed, entry *book.Entry, allowed dec.D, givesWay bo
 		d.reviewAt(w, d.env.Now.Add(lookAgainAfter))
 	case !d.trim(w, entry, d.wholeLots(w.symbol, allowed), entry.Protective && !givesWay):
 		d.cancelSurplus(entry, cause)
+	}
+}
+
+// shed trims the fees from an exit that was sized by its purchase. Where that cannot be done, the order stays as it is.
+func (d *Desk) shed(w *followed, entry *book.Entry, allowed dec.D) {
+	switch {
+	case d.settings.WatchOnly, entry.Amending(), !entry.LiveLeg().Known():
+	case d.mayLackHistory(), d.instruments == nil, d.holds(w.symbol):
+		d.reviewAt(w, d.env.Now.Add(lookAgainAfter))
+	default:
+		d.trim(w, entry, d.wholeLots(w.symbol, allowed), true)
 	}
 }
 
@@ -195,13 +244,18 @@ func (d *Desk) keepWithinLimit(w *followed, side model.Side) {
 	if !limited || d.mayLackHistory() || !f.free.Add(f.reducing).GreaterThan(room) {
 		return
 	}
-	if room.IsNeg() {
+	if room.Add(d.coinFees(w.positionOf, side, w.exited[book.SideIndex(side)])).IsNeg() {
 		d.note(&model.Anomaly{Kind: AnomalyPastLimit, Detail: fmt.Sprintf(
 			"an exit of strategy %s traded before it could be cancelled: its position in %s is %s, which is past its limit", w.strategy, w.symbol, exposure.Qty)})
 	}
 	for _, entry := range d.openOn(w.strategy, w.symbol, side) {
 		switch left := room.Sub(entry.AtRisk()); {
 		case entry.Exit || entry.Protective || entry.Status == model.Canceling || d.full():
+		case left.IsNeg() && d.wholeLots(w.symbol, room).IsPos() && w.mayGuardNobodys(entry) && d.nobodys(w.positionOf, side).IsPos():
+			if !entry.Amending() && !d.trim(w, entry, d.wholeLots(w.symbol, room), false) {
+				d.cancelSurplus(entry, causeLimit)
+			}
+			room = dec.D{}
 		case left.IsNeg() && homeLane(entry.Order) != nowLane:
 			d.cancelSurplus(entry, causeLimit)
 		default:

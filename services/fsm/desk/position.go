@@ -55,7 +55,7 @@ func (d *Desk) discountExits(e *book.Exposure, terms *model.Intent, amended *ord
 			}
 		}
 	}
-	surplus, side := all.Sub(smaller(counted, reducible(e.Qty, terms.Side))), book.SideIndex(terms.Side)
+	surplus, side := all.Sub(dec.Min(counted, reducible(e.Qty, terms.Side))), book.SideIndex(terms.Side)
 	working := [...]*dec.D{&e.WorkingBuy, &e.WorkingSell}[side]
 	*working, e.Reducing[side] = working.Sub(surplus), e.Reducing[side].Sub(surplus)
 }

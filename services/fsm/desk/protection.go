@@ -39,9 +39,12 @@ type followed struct {
 	ended  []*book.Entry
 	// last is the cover as the last review left it.
 	last cover
-	// exited says, by side, whether an exit has traded since then.
-	exited [2]bool
+	// exited is, by side, the size of the largest exit that has traded since then.
+	exited book.Sides
 	due    bool
+	// forEntry holds the stops that were placed for an entry order that had yet to fill.
+	forEntry map[model.OrderID]bool
+	yielded  []yielded
 	// trimAfter holds back the next trim, after one that failed.
 	trimAfter time.Time
 }
@@ -53,8 +56,6 @@ type cover struct {
 }
 
 func (c cover) bare() dec.D { return c.held.Sub(c.protected) }
-
-func smaller(a, b dec.D) dec.D { return dec.Max(a.Neg(), b.Neg()).Neg() }
 
 func (d *Desk) watchOf(strategy, symbol string) *followed {
 	if len(d.protection.watches) == 0 {
@@ -69,7 +70,7 @@ func (d *Desk) startWatch(strategy, symbol string) *followed {
 		p.watches = map[positionOf]*followed{}
 	}
 	if p.watches[of] == nil {
-		p.watches[of] = &followed{positionOf: of, orders: map[model.OrderID]*book.Entry{}}
+		p.watches[of] = &followed{positionOf: of, orders: map[model.OrderID]*book.Entry{}, forEntry: map[model.OrderID]bool{}}
 	}
 	return p.watches[of]
 }
@@ -147,13 +148,20 @@ func (d *Desk) followProtection(entry *book.Entry, events []*model.Event) {
 	switch _, listed := w.orders[entry.ID]; {
 	case follows && !entry.Status.Final():
 		w.orders[entry.ID] = entry
+		if !entry.Exit && slices.ContainsFunc(events, model.Is[*model.Accepted]) {
+			exposure, _ := d.book.Exposure(terms.Strategy, terms.Symbol)
+			coming := entering(exposure, terms.Side)
+			w.forEntry[entry.ID] = coming.IsPos() && !terms.Qty.GreaterThan(coming.Add(d.beforeFees(w.positionOf, terms.Side)))
+		}
 	case listed:
+		delete(w.forEntry, entry.ID)
 		if delete(w.orders, entry.ID); terms.Trigger == model.StopLoss {
 			w.ended = append(w.ended, entry)
 		}
 	}
 	if entry.Exit && slices.ContainsFunc(events, model.Is[*model.Traded]) {
-		w.exited[book.SideIndex(terms.Side)] = true
+		exited := &w.exited[book.SideIndex(terms.Side)]
+		*exited = dec.Max(*exited, entry.Qty)
 	}
 	d.touch(terms.Strategy, terms.Symbol)
 }
@@ -183,7 +191,7 @@ func (d *Desk) reviewProtection() {
 			unfinished = append(unfinished, w)
 		}
 		d.judgeCover(w) // Also in a full record: the next writer could not tell what had ended.
-		if len(w.orders) == 0 && !w.due && !d.full() && !d.book.Unprotected(w.strategy, w.symbol).Unprotected {
+		if len(w.orders)+len(w.yielded) == 0 && !w.due && !d.full() && !d.book.Unprotected(w.strategy, w.symbol).Unprotected {
 			delete(p.watches, w.positionOf)
 		}
 	}
@@ -220,7 +228,7 @@ func (d *Desk) coverOf(w *followed, protects func(*book.Entry) bool) cover {
 			c.protected = c.protected.Add(entry.AtRisk())
 		}
 	}
-	c.protected = smaller(c.protected, c.held)
+	c.protected = dec.Min(c.protected, c.held)
 	return c
 }
 
@@ -243,11 +251,12 @@ func (d *Desk) judgeCover(w *followed) {
 	w.last = now
 	state := model.ProtectionState{Strategy: w.strategy, Symbol: w.symbol}
 	if lost := d.book.Unprotected(w.strategy, w.symbol); lost.Unprotected {
-		if had := smaller(reducible(lost.HadQty, now.side), now.held); now.protected.LessThan(had) {
+		if had := dec.Min(reducible(lost.HadQty, now.side), now.held); now.protected.LessThan(had) {
 			return
 		}
 		d.note(new(state))
 	}
+	was.protected = was.protected.Sub(d.replaced(w, ended))
 	if was.side == now.side && now.protected.LessThan(was.protected) && now.bare().GreaterThan(was.bare()) {
 		state.HadQty = was.protected
 	}
@@ -256,7 +265,7 @@ func (d *Desk) judgeCover(w *followed) {
 		cause := cancelCause(stop)
 		last, early := stop.Protective && now.protected.IsZero(), !stop.Protective && (cause == "halt" || cause == "disconnect")
 		if (last || early) && now.bare().IsPos() && state.HadQty.IsZero() {
-			state.HadQty = now.protected.Add(smaller(stop.Qty, now.bare()))
+			state.HadQty = now.protected.Add(dec.Min(stop.Qty, now.bare()))
 		}
 	}
 	if state.HadQty.IsZero() {
@@ -269,11 +278,38 @@ func (d *Desk) judgeCover(w *followed) {
 	d.note(&state)
 }
 
+// replaceWithin is how long after placing a stop its strategy may cancel an older one, and be taken to have replaced that.
+const replaceWithin = time.Minute
+
+// replaced is how much of the stops that have ended was cancelled in favour of newer ones.
+func (d *Desk) replaced(w *followed, ended []*book.Entry) (qty dec.D) {
+	var oldest *book.Entry
+	for _, stop := range ended {
+		if stop.Protective && cancelCause(stop) == byRequest {
+			if qty = qty.Add(stop.Qty.Sub(stop.Executed())); oldest == nil || stop.Rank < oldest.Rank {
+				oldest = stop
+			}
+		}
+	}
+	if oldest == nil {
+		return qty
+	}
+	var newer dec.D
+	for _, entry := range w.orders {
+		if entry.Rank > oldest.Rank && entry.Intent.Side == oldest.Intent.Side && d.protects(entry) && d.env.Now.Sub(entry.CreatedAt) < replaceWithin {
+			newer = newer.Add(entry.AtRisk())
+		}
+	}
+	return dec.Min(qty, newer)
+}
+
+const byRequest = "a request"
+
 // cancelCause is that of the order's first cancel, or "a request" for one that named the order. It is empty if there was none.
 func cancelCause(entry *book.Entry) string {
 	for _, e := range entry.History() {
 		if request := model.As[*model.CancelRequested](e); request != nil {
-			return cmp.Or(request.Cause, "a request")
+			return cmp.Or(request.Cause, byRequest)
 		}
 	}
 	return ""

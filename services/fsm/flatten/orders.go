@@ -7,6 +7,7 @@ import (
 	"github.com/truefill/truefill/pkg/core/dec"
 	"github.com/truefill/truefill/pkg/core/model"
 	"github.com/truefill/truefill/pkg/core/order"
+	"github.com/truefill/truefill/pkg/venue"
 )
 
 // A stop stays for as long as it can. A reduce-only one cannot overshoot, so it goes only once its position has.
@@ -113,13 +114,21 @@ func (plan *Plan) putStopBack(m Market, p *Position) {
 			room = room.Sub(o.AtRisk())
 		}
 	}
+	if terms := StopAgain(stop, room, m.Rules); terms != nil {
+		plan.place(p, terms)
+	}
+}
+
+// StopAgain is a cancelled stop's terms for no more than room, or nil if the venue takes no such order. They lack what names them.
+func StopAgain(stop *order.Order, room dec.D, rules venue.Instrument) *model.Intent {
 	was := stop.Intent
 	terms := &model.Intent{
 		Strategy: was.Strategy, Symbol: was.Symbol, Side: was.Side, Type: was.Type, TimeInForce: was.TimeInForce, SelfTrade: was.SelfTrade,
 		Trigger: was.Trigger, TriggerPrice: was.TriggerPrice, Price: stop.Price, Tags: was.Tags,
-		Qty: roundDown(dec.Min(room, stop.Qty.Sub(stop.Executed())), m.Rules.Qty.Step),
+		Qty: roundDown(dec.Min(room, stop.Qty.Sub(stop.Executed())), rules.Qty.Step),
 	}
-	if terms.Qty.IsPos() && m.Rules.Check(terms) == nil {
-		plan.place(p, terms)
+	if !terms.Qty.IsPos() || rules.Check(terms) != nil {
+		return nil
 	}
+	return terms
 }
