@@ -109,6 +109,18 @@ func TestFeesPendingAreBoundedAndAllArrive(t *testing.T) {
 	}
 }
 
+func TestAFeeIsStillAwaitedAfterTheStreamGivesOnlyTheQuoteAmount(t *testing.T) {
+	s := newStory(t)
+	s.play("place; reply WORKING cum=0; stream trade=t:0.001@60000 fee=unknown; stream trade=t:0.001@60000 fee=unknown paid=60.01:USDT")
+	if !s.order.FeesPending() {
+		t.Errorf("the fee is no longer awaited: %s", s.state())
+	}
+	s.play("rest trade=t:0.001@60000 fee=0.5:USDT paid=60.01:USDT")
+	if state := s.state(); s.order.FeesPending() || !strings.Contains(state, "fee=0.5:USDT") || !strings.Contains(state, "60.01") {
+		t.Errorf("after REST has spoken, the order is %s", state)
+	}
+}
+
 func TestEventsHoldTimesAsAReplayHasThem(t *testing.T) {
 	now := time.Now()
 	place := order.Place{Accepted: &model.Accepted{Intent: &model.Intent{SendBy: now.Add(time.Minute)}}}
