@@ -114,14 +114,6 @@ func (d *Desk) followMove(e *model.Event) {
 	}
 }
 
-func (d *Desk) touchAll() {
-	for _, of := range slices.SortedFunc(maps.Keys(d.protection.watches), func(a, b positionOf) int {
-		return cmp.Or(strings.Compare(a.strategy, b.strategy), strings.Compare(a.symbol, b.symbol))
-	}) {
-		d.touch(of.strategy, of.symbol)
-	}
-}
-
 func (d *Desk) reviewAt(w *followed, at time.Time) {
 	d.timers.schedule(model.Owner{Kind: model.AccountOwner, ID: watchTimer + w.strategy + " " + w.symbol}, at)
 }

@@ -96,9 +96,6 @@ type Conditions struct {
 }
 
 func (in Conditions) queue(d *Desk) {
-	if d.instruments == nil && in.Instruments != nil && len(d.protection.watches) > 0 {
-		d.first(d.touchAll) // Without the lot sizes, dust has counted as a position.
-	}
 	d.instruments, d.health.modeProblem, d.health.countdownProblem = in.Instruments, in.Unfit, in.Countdown
 	d.health.rulesProblem, d.assetLimits = in.NoRules, in.AssetLimits
 	d.health.leverageUnset = in.LeverageUnset
