@@ -11,6 +11,7 @@ import (
 
 	"github.com/truefill/truefill/app/config"
 	"github.com/truefill/truefill/app/ops/doctor"
+	accounts "github.com/truefill/truefill/pkg/core/account"
 )
 
 func (a *app) configCheckCommand() *cobra.Command {
@@ -62,6 +63,11 @@ func (a *app) checkConfig() error {
 	for _, account := range c.Accounts {
 		for _, symbol := range slices.Sorted(maps.Keys(account.Leverage)) {
 			a.say("Leverage of %s on %s: %s", account.Name, symbol, account.Leverage[symbol])
+		}
+		for _, asset := range account.Settings().LossAssets() {
+			if asset != accounts.DefaultCurrency {
+				a.say("A daily loss on %s is counted in %s. It refuses all new risk unless the venue lists %[2]s, which `truefill doctor` checks.", account.Name, asset)
+			}
 		}
 	}
 	clickHouse := cmp.Or(c.ClickHouse.URL, "embedded")

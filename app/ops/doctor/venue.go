@@ -45,6 +45,9 @@ func (e *exam) venue(ctx context.Context, account config.Account) []Finding {
 	if len(account.Leverage) > 0 && !account.WatchOnly {
 		findings = append(findings, checkLeverage(ctx, account.Settings().Leverage, v, rules, e.Dir.Running(datadir.FSM)))
 	}
+	if assets := account.Settings().LossAssets(); len(assets) > 0 && !account.WatchOnly {
+		findings = append(findings, checkLossAssets(assets, rules))
+	}
 	if !account.ReadOnlyAPIKey.IsZero() && !account.WatchOnly {
 		if v, err = open(false); err != nil {
 			return append(findings, unchecked("read-only key", err.Error()))
