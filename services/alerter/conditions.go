@@ -166,7 +166,7 @@ func positionsAtRisk(books *pb.AccountStatus) (found []condition) {
 			left = append(left, f.GetDetail())
 		}
 		summary := fmt.Sprintf("flatten %q has left something: %s", f.GetKey(), strings.Join(left, "; "))
-		found = append(found, condition{Alert: Alert{Kind: FlattenIncomplete, Strategy: f.GetStrategy(), Symbol: f.GetSymbol(), Summary: summary}, about: f.GetKey()})
+		found = append(found, condition{Alert: Alert{Kind: FlattenIncomplete, Strategy: f.GetStrategy(), Symbol: f.GetSymbol(), Summary: summary}})
 	}
 	return found
 }

@@ -52,6 +52,9 @@ func Describe(e *pb.Event) string {
 		if kind.StopReceipt.GetMove() != nil {
 			return fmt.Sprintf("kept the answer to transfer %q", kind.StopReceipt.GetMove().GetKey())
 		}
+		if name, isFlag := strings.CutPrefix(kind.StopReceipt.GetName(), "flag "); isFlag {
+			return fmt.Sprintf("%s the flag %q", kind.StopReceipt.GetTerms(), name)
+		}
 		return fmt.Sprintf("kept the answer to %s: %d orders matched", kind.StopReceipt.GetName(), kind.StopReceipt.GetMatched())
 	case *pb.Event_FlattenChanged:
 		return describeFlatten(kind.FlattenChanged)

@@ -34,5 +34,9 @@ func describeLossStop(stop *pb.LossStop) string {
 	if stop.GetLiftedBy() != "" {
 		return limit + " holds no longer: " + stop.GetLiftedBy()
 	}
-	return limit + " was reached with a loss of " + stop.GetLoss()
+	text := limit + " was reached with a loss of " + stop.GetLoss()
+	if stop.GetFlattenKey() != "" {
+		text += ", and begins flatten " + stop.GetFlattenKey()
+	}
+	return text
 }

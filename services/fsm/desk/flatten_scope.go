@@ -2,6 +2,7 @@ package desk
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -74,7 +75,8 @@ func (d *Desk) completed(f *model.Flatten, p *flatten.Position) *flatten.Positio
 	p.RemainingQty, p.StartQty, p.Collar = exposure.Qty, dec.Or(p.StartQty, exposure.Qty), d.collarOf(f, p.Strategy)
 	slices.SortFunc(p.Open, func(a, b *order.Order) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) })
 	if run := d.flattens.runs[f.Key]; run != nil {
-		p.StuckSince = run.stuck[positionOf{p.Strategy, p.Symbol}]
+		name := positionOf{p.Strategy, p.Symbol}
+		p.StuckSince, p.Wary = run.stuck[name], run.wary[name]
 	}
 	if !mayPlace(f) {
 		p.Stops = nil
@@ -116,10 +118,20 @@ func (d *Desk) market(symbol string, offered map[string]dec.D) flatten.Market {
 	if mark, age := d.prices().Mark(symbol); !age.MarkStale {
 		m.Mark = mark.D
 	}
+	if unassigned, _ := d.book.Exposure("", symbol); !unassigned.Qty.IsZero() {
+		if d.flag(recoveredTrades(symbol, map[bool]model.Side{true: model.Buy, false: model.Sell}[unassigned.Qty.IsPos()])) {
+			m.RecoveredQty = unassigned.Qty
+		}
+	}
 	base, _ := model.Assets(symbol)
 	m.Coins, m.CoinsAt = d.coins(base)
 	m.Coins = m.Coins.Sub(offered[base])
 	return m
+}
+
+// recoveredTrades names the flag that a recovered order raises, if it has traded while it had no owner.
+func recoveredTrades(symbol string, side model.Side) string {
+	return fmt.Sprintf("recovered orders to %s %s", side, symbol)
 }
 
 // coins is an asset's last balance, less what flattens may have sold since. It has no time if the last pass may have failed to read it.

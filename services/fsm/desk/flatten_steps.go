@@ -51,6 +51,7 @@ type flattenRun struct {
 	// stoppedAt is when this writer first saw it stopped.
 	stoppedAt time.Time
 	stuck     map[positionOf]time.Time
+	wary      map[positionOf]bool
 	// orders holds the settled ones that its positions name.
 	orders   map[model.OrderID]*order.Order
 	progress *model.Flatten
@@ -62,7 +63,7 @@ func (d *Desk) runOf(f *model.Flatten) *flattenRun {
 		all.runs, all.sold = map[string]*flattenRun{}, map[model.OrderID]sale{}
 	}
 	if all.runs[f.Key] == nil {
-		all.runs[f.Key] = &flattenRun{stuck: map[positionOf]time.Time{}, orders: map[model.OrderID]*order.Order{}}
+		all.runs[f.Key] = &flattenRun{stuck: map[positionOf]time.Time{}, wary: map[positionOf]bool{}, orders: map[model.OrderID]*order.Order{}}
 		for _, p := range f.Positions { // The last writer may have sold all this since the balances were read.
 			if exposure, _ := d.book.Exposure(p.Strategy, p.Symbol); p.OrderID != "" && p.StartQty.IsPos() {
 				d.noteSale("before "+p.OrderID, p.Symbol, p.StartQty.Sub(p.NettedQty).Sub(exposure.Qty))
@@ -167,7 +168,11 @@ func (d *Desk) carryOut(f *model.Flatten, run *flattenRun, in symbolScope, plan 
 		}
 	}
 	for _, p := range in.positions {
-		if name := (positionOf{p.Strategy, p.Symbol}); p.StuckSince.IsZero() {
+		name := positionOf{p.Strategy, p.Symbol}
+		if p.Wary {
+			run.wary[name] = true
+		}
+		if p.StuckSince.IsZero() {
 			delete(run.stuck, name)
 		} else {
 			run.stuck[name] = p.StuckSince

@@ -160,6 +160,7 @@ func (d *Desk) stopFlatten(key, by string) {
 
 // panicFlattens is for a halt that stops the flattens too.
 func (d *Desk) panicFlattens(r request, halt *pb.HaltRequest) {
+	d.setFlag(flattensWithheld(halt.GetStrategy()), true)
 	if halt.GetStrategy() == "" {
 		d.flattens.panicAt = r.receivedAt
 	}

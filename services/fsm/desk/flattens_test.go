@@ -391,3 +391,55 @@ func TestAFlattenOfThousandsOfPositionsFitsItsRecords(t *testing.T) {
 	}
 	f.expectHeld("strategy-1", swap, "0")
 }
+
+func TestWhatLostOrdersHaveClosedIsNotClosedAgain(t *testing.T) {
+	for name, c := range map[string]struct{ symbol, strategy, end string }{
+		"spot":                         {coin, "", "INCOMPLETE; a 2 RECOVERED_ORDERS;  -2 NOT_HELD"},
+		"one strategy's perpetual":     {swap, "a", "INCOMPLETE; a 2 RECOVERED_ORDERS"},
+		"a perpetual, which is netted": {swap, "", "FLAT"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFloor(t)
+			f.order("a", c.symbol, "3")
+			f.wait(time.Second)
+			lost := &pb.Report{
+				Source: pb.Source_STREAM, Symbol: c.symbol, VenueOrderId: "lost", ClientOrderId: f.orderID("a", "flatten:lost:1").Client(0),
+				Side: pb.Side_SELL, Type: pb.OrderType_MARKET, Qty: "2",
+			}
+			f.fill(lost, &model.Intent{Symbol: c.symbol, Side: model.Sell, Qty: dec.Of("2")}, dec.Of("2"))
+			f.report(lost)
+			f.send(&pb.Envelope{Body: &pb.Envelope_Verification{Verification: &pb.Verification{Epoch: f.stream().Epoch, StartedAt: pb.At(f.now), Recovered: true}}})
+			f.crash()
+			f.run(3 * time.Second)
+			request := &pb.FlattenRequest{Key: "f", Strategy: c.strategy}
+			f.flattenAs(request)
+			f.run(5 * time.Second)
+			if f.expectFlatten(f.flattenAs(request), c.end); f.coins.String() != "1000" || !f.position.IsZero() {
+				t.Errorf("the venue has %s coins, and a perpetual of %s", f.coins, f.position)
+			}
+		})
+	}
+}
+
+func TestAFlattenFindsTheLimitsThatTheRulesDoNotShow(t *testing.T) {
+	for name, c := range map[string]struct {
+		breaks func(*model.Intent) bool
+		most   uint32
+	}{
+		"half the size":       {func(i *model.Intent) bool { return i.Qty.GreaterThan(dec.Of("30")) }, 5},
+		"a fiftieth the size": {func(i *model.Intent) bool { return i.Qty.GreaterThan(dec.Of("1")) }, 130},
+		"a narrow band":       {func(i *model.Intent) bool { return i.Price.LessThan(dec.Of("99.7")) }, 25},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFloor(t)
+			f.order("a", coin, "50")
+			f.refusal, f.unlisted = model.Refuse(pb.CodeVenueRejected, "no"), c.breaks
+			f.flattenAll()
+			f.run(time.Minute)
+			reply := f.flattenAll()
+			if f.expectFlatten(reply, "FLAT"); reply.GetFlatten().GetPositions()[0].GetOrders() > c.most {
+				t.Errorf("it took too many orders: %v", reply)
+			}
+		})
+	}
+}

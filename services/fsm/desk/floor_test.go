@@ -25,8 +25,10 @@ type floor struct {
 	// depth is the most that one order gets, unless it is nil.
 	depth *dec.D
 	// A silent venue leaves requests unanswered, a dark one gives no prices, and one with a refusal rejects every IOC order.
-	silent, dark    bool
-	refusal         *model.Refusal
+	silent, dark bool
+	refusal      *model.Refusal
+	// unlisted, if set, says which IOC orders break a limit that the rules do not show.
+	unlisted        func(*model.Intent) bool
 	served          int
 	beatAt, movedAt time.Time
 	ledger          []*model.Event
@@ -113,7 +115,7 @@ func (f *floor) serveOne(request *venue.Request) {
 	case request.Withdrawn.Load():
 		f.give(ReadAnswer(venue.Answer{Request: request, Outcome: venue.Failed, Refusal: model.Refuse(pb.CodeWithdrawn, "withdrawn")}))
 		return
-	case terms.TimeInForce == model.IOC && f.refusal != nil:
+	case terms.TimeInForce == model.IOC && f.refusal != nil && (f.unlisted == nil || f.unlisted(terms)):
 		f.give(ReadAnswer(venue.Answer{Request: request, Outcome: venue.Failed, Refusal: f.refusal}))
 		return
 	case crosses || terms.TimeInForce == model.IOC:

@@ -118,6 +118,7 @@ func (d *Desk) resume(r request, asked *pb.ResumeRequest) *pb.StopReply {
 			d.note(&model.Resumed{Halt: model.Halt{
 				Strategy: strategy, Reason: halt.Reason, RequestID: r.id, ReceivedAt: r.receivedAt,
 			}})
+			d.setFlag(flattensWithheld(strategy), false)
 		}
 		receipt.Lifted = append(receipt.Lifted, d.resumeLosses(r, asked)...)
 		d.keep(receipt, nil)

@@ -2,7 +2,7 @@ package desk
 
 import (
 	"cmp"
-	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/truefill/truefill/pkg/core/book"
@@ -39,16 +39,12 @@ func (d *Desk) stopForLoss(r lossReading) {
 		d.watch.changed = true
 		return
 	}
-	stop := &model.LossStop{Strategy: r.strategy, Asset: r.asset, Limit: r.limit, Loss: r.loss, ReachedAt: d.env.Now, Marks: d.marksBehind(r.lossName)}
-	for n := 1; r.flattens && stop.FlattenKey == ""; n++ {
-		if key := fmt.Sprintf("loss-%d-%d", d.book.Position.GetSeq()+1, n); d.flattenByKey(key) == nil {
-			stop.FlattenKey = key
-		}
+	marks := d.marksBehind(r.lossName)
+	// Should the fsm be down at midnight, the next day opens at these, and does not count this loss again.
+	if due := d.unrecordedMarks(slices.Collect(maps.Keys(marks)), 0); len(due) > 0 {
+		d.note(&model.Marks{BySymbol: due})
 	}
-	d.note(stop)
-	if r.flattens {
-		d.beginFlatten(&model.Flatten{Key: stop.FlattenKey, Strategy: r.strategy, Cause: d.book.LossHalt(*stop).Reason}, "")
-	}
+	d.recordLossStop(model.LossStop{Strategy: r.strategy, Asset: r.asset, Limit: r.limit, Loss: r.loss, ReachedAt: d.env.Now, Marks: marks})
 }
 
 func (d *Desk) expireLossStops() {

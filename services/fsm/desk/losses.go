@@ -3,6 +3,7 @@ package desk
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -28,8 +29,12 @@ type losses struct {
 	readings []lossReading
 	// refusals holds why new risk is refused, by strategy. The account's is under "".
 	refusals map[string]*model.Refusal
+	// newcomers says why a strategy that has yet to trade may not, or is empty.
+	newcomers string
 	// lacking holds since when each loss has lacked a price. That is zero if it did so when the desk began.
 	lacking map[lossName]time.Time
+	// ended holds the last flatten of each stop, which spares the store a read at every mark.
+	ended map[lossName]*model.Flatten
 }
 
 type lossName struct{ strategy, asset string }
@@ -48,7 +53,7 @@ type lossReading struct {
 
 func (d *Desk) startLosses() {
 	if assets := d.settings.LossAssets(); (len(assets) > 0 && !d.settings.WatchOnly) || len(d.book.Account.LossStops) > 0 {
-		d.losses, d.watch.run = &losses{assets: assets, lacking: map[lossName]time.Time{}}, d.watchLosses
+		d.losses, d.watch.run = &losses{assets: assets, lacking: map[lossName]time.Time{}, ended: map[lossName]*model.Flatten{}}, d.watchLosses
 	}
 }
 
@@ -62,6 +67,11 @@ func (d *Desk) lossRefusal(strategy string) *model.Refusal {
 		d.judgeLosses()
 	}
 	refusal := cmp.Or(d.losses.refusals[""], d.losses.refusals[strategy])
+	if refusal == nil && d.losses.newcomers != "" {
+		if _, named := d.settings.StrategyLimits[strategy]; !named {
+			return d.lossUnknown(strategy, d.losses.newcomers)
+		}
+	}
 	if refusal == nil {
 		return nil
 	}
@@ -76,6 +86,7 @@ func (d *Desk) watchLosses() {
 			d.stopForLoss(r)
 		}
 	}
+	d.renewLossFlattens()
 	d.judgeLosses()
 	d.cancelNewRisk()
 }
@@ -89,22 +100,37 @@ func (d *Desk) limitsOf(strategy string) account.Limits {
 
 func (d *Desk) readLosses() {
 	l, sheet := d.losses, d.sheet()
-	l.readings = l.readings[:0]
+	l.readings, l.newcomers = l.readings[:0], ""
 	for _, asset := range l.assets {
-		today := sheet.Today(asset)
+		today, unlisted := sheet.Today(asset), d.unlisted(asset)
+		if d.settings.EachStrategy.DailyLoss[asset].IsPos() {
+			l.newcomers = cmp.Or(l.newcomers, unlisted)
+		}
 		today.Strategies[""] = &today.Account
 		for strategy := range d.settings.StrategyLimits {
 			today.Strategies[strategy] = cmp.Or(today.Strategies[strategy], &valuation.Profit{})
 		}
 		for strategy, profit := range today.Strategies {
 			if limits := d.limitsOf(strategy); limits.DailyLoss[asset].IsPos() && !d.settings.WatchOnly {
-				l.readings = append(l.readings, d.readLoss(lossName{strategy, asset}, limits, profit))
+				r := d.readLoss(lossName{strategy, asset}, limits, profit)
+				if unlisted != "" {
+					r.problem, r.excused = unlisted, false
+				}
+				l.readings = append(l.readings, r)
 			}
 		}
 	}
 	slices.SortFunc(l.readings, func(a, b lossReading) int {
 		return cmp.Or(strings.Compare(a.strategy, b.strategy), strings.Compare(a.asset, b.asset))
 	})
+}
+
+// unlisted says why no loss can ever be counted in an asset, or is empty.
+func (d *Desk) unlisted(asset string) string {
+	if d.instruments == nil || valuation.Listed(asset, maps.Keys(d.instruments)) {
+		return ""
+	}
+	return "the venue lists no symbol with " + asset + ", which daily_loss is given in"
 }
 
 func (d *Desk) readLoss(name lossName, limits account.Limits, profit *valuation.Profit) lossReading {
@@ -142,13 +168,17 @@ func (d *Desk) markFrom(strategy string, at time.Time) string {
 	return "the mark of " + symbol
 }
 
+func (d *Desk) lossUnknown(strategy, why string) *model.Refusal {
+	return model.Refuse(pb.CodeLossLimit, "the daily loss of %s is not known, so only exits pass: %s", d.book.Whose(strategy), why).ForNow()
+}
+
 // judgeLosses works out whose new risk is refused.
 func (d *Desk) judgeLosses() {
 	l := d.losses
 	l.refusals = map[string]*model.Refusal{}
 	for _, r := range l.readings {
 		if r.problem != "" && !r.excused {
-			l.refusals[r.strategy] = model.Refuse(pb.CodeLossLimit, "the daily loss of %s is not known, so only exits pass: %s", d.book.Whose(r.strategy), r.problem).ForNow()
+			l.refusals[r.strategy] = d.lossUnknown(r.strategy, r.problem)
 		}
 	}
 	for _, stop := range d.book.Account.LossStops {

@@ -209,3 +209,27 @@ func TestALossIsCountedInItsLimitsAsset(t *testing.T) {
 	f.moveTo("80")
 	f.expectLoss("", "1.25")
 }
+
+func TestALimitInAnAssetThatTheVenueLacksLetsNoPositionOpen(t *testing.T) {
+	yen := account.Limits{DailyLoss: map[string]dec.D{"JPY": dec.Of("50")}}
+	f := newFloor(t, func(s *account.Settings) { s.Limits = yen })
+	f.expectLoss("", "the venue lists no symbol with JPY, which daily_loss is given in")
+	f.expect(f.order("a", coin, "1"), pb.CodeLossLimit)
+
+	f = newFloor(t, func(s *account.Settings) {
+		s.EachStrategy, s.StrategyLimits = yen, map[string]account.Limits{"b": lossOf("50")}
+	})
+	f.expect(f.order("a", coin, "1"), pb.CodeLossLimit)
+	f.expect(f.order("b", coin, "1"), "PENDING_NEW")
+}
+
+func TestALossStopEndsAtAMidnightThatTheFSMSleptThrough(t *testing.T) {
+	f := newFloor(t, eachMayLose50)
+	f.order("a", swap, "10")
+	f.moveTo("94")
+	f.wait(model.Midnight(f.now).Add(25 * time.Hour).Sub(f.now))
+	f.price = dec.Of("93")
+	f.crash()
+	f.run(2 * time.Second)
+	f.expectLoss("a", "10") // Yesterday's 60 are not counted again.
+}

@@ -30,6 +30,9 @@ func (d *Desk) stampMove(move *model.PositionMove) {
 
 // shareOut records what an order's new events mean for the other owners of its symbol.
 func (d *Desk) shareOut(entry *book.Entry, events []*model.Event) {
+	if entry.Unclaimed() && entry.Executed().IsPos() {
+		d.setFlag(recoveredTrades(entry.Intent.Symbol, entry.Intent.Side), true)
+	}
 	if entry.Recovered && slices.ContainsFunc(events, model.Is[*model.Reclaimed]) {
 		for _, move := range d.book.TransfersOvertaken(entry) {
 			d.note(move)

@@ -46,3 +46,19 @@ func (d *Desk) keep(receipt *model.StopReceipt, matched []*book.Entry) {
 		d.note(receipt)
 	}
 }
+
+// The terms of a receipt that is a flag.
+const flagRaised, flagLowered = "raised", "lowered"
+
+// flag reads a seldom needed fact that is kept among the receipts, and so outlives the writer.
+func (d *Desk) flag(name string) bool {
+	receipt, err := d.store.Receipt("flag " + name)
+	d.fail(err)
+	return receipt != nil && receipt.Terms == flagRaised
+}
+
+func (d *Desk) setFlag(name string, raised bool) {
+	if d.flag(name) != raised {
+		d.note(&model.StopReceipt{Name: "flag " + name, Terms: map[bool]string{true: flagRaised, false: flagLowered}[raised]})
+	}
+}

@@ -27,6 +27,7 @@ func (d *Desk) historyLost(evidence string) {
 		d.note(&model.GapChecked{})
 	}
 	d.haltAccount(Halt{Reason: "history is missing: " + evidence, LeftAt: d.env.Now})
+	d.setFlag(flattensWithheld(""), true)
 	d.distrustStream("history is missing")
 	d.watchFromNow()
 }

@@ -22,6 +22,7 @@ import (
 const (
 	CodeDust       = "DUST"
 	CodeNotHeld    = "NOT_HELD"
+	CodeRecovered  = "RECOVERED_ORDERS"
 	CodeNoBalance  = "NO_BALANCE"
 	CodeOrdersOpen = "ORDERS_OPEN"
 	CodeInDoubt    = "IN_DOUBT"
@@ -58,6 +59,8 @@ type Market struct {
 	// AccountQty is the whole account's position. Verified means that the venue has lately shown the same.
 	AccountQty dec.D
 	Verified   bool
+	// RecoveredQty is the unassigned position, if orders that the ledger once lost may have made it.
+	RecoveredQty dec.D
 	// Coins is how much of the base asset can be sold for certain, going by the balance that was read at CoinsAt.
 	Coins   dec.D
 	CoinsAt time.Time
@@ -82,6 +85,8 @@ type Position struct {
 	Last, Stop *order.Order
 	// StuckSince is when the market began to keep it waiting. It need not outlive the writer.
 	StuckSince time.Time
+	// Wary means that one of its orders has been refused. That need not outlive the writer either.
+	Wary bool
 	// Changed means that Step has changed what the ledger must keep.
 	Changed bool
 }
@@ -228,6 +233,12 @@ func (p *Position) nextOrder(m Market) *model.Intent {
 		p.awaitOrders()
 		return nil
 	}
+	if certain := p.certainlyOpen(m, free); certain.LessThan(free) {
+		if free = certain; !p.tradable(m, free) {
+			p.giveUp(CodeRecovered, fmt.Sprintf("recovered orders may have closed it already: the unassigned position is %s, so transfer that first", m.RecoveredQty))
+			return nil
+		}
+	}
 	if m.Obstacle != nil {
 		p.StuckSince = time.Time{}
 		p.wait(m.Obstacle.GetCode(), "%s", m.Obstacle.GetMessage())
@@ -237,6 +248,7 @@ func (p *Position) nextOrder(m Market) *model.Intent {
 		p.wait(pb.CodeVenueUnavailable, "the order cannot be reduce-only, so it waits until the venue has confirmed the account's position")
 		return nil
 	}
+	p.Wary = p.Wary || (p.Last != nil && p.Last.Status == model.Rejected)
 	terms, refusal := p.slice(m, free)
 	if refusal != nil {
 		p.endure(m, refusal)
@@ -244,6 +256,17 @@ func (p *Position) nextOrder(m Market) *model.Intent {
 	}
 	p.StuckSince = time.Time{}
 	return terms
+}
+
+// certainlyOpen leaves out of a quantity what lost orders may have closed, unless the account's own position covers it.
+// After a restore their fills are unassigned, and their strategy seems to hold what it held before.
+func (p *Position) certainlyOpen(m Market, qty dec.D) dec.D {
+	closed, held := m.RecoveredQty.Mul(p.sign()), m.AccountQty.Mul(p.sign()).Neg()
+	if !closed.IsPos() {
+		return qty
+	}
+	covered := held.Sub(p.RemainingQty.Abs().Sub(qty)) // Its own orders may yet close the rest.
+	return dec.Min(qty, dec.Max(qty.Sub(closed), covered))
 }
 
 // exhausted gives up once the orders have come to nothing too often.

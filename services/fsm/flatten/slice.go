@@ -12,7 +12,8 @@ import (
 var (
 	one = dec.Of("1")
 	// bandUse is how much of the venue's price band is used, since its reference price moves before it judges an order.
-	bandUse = dec.Of("0.75")
+	bandUse  = dec.Of("0.75")
+	regrowth = dec.Of("1.5")
 )
 
 // reduces reports whether an order for a quantity can be reduce-only. The venue knows only the account's position.
@@ -55,7 +56,11 @@ func (p *Position) slice(m Market, free dec.D) (*model.Intent, *model.Refusal) {
 			return nil, model.Refuse(CodeNoBalance, "the account's balance has only %s %s to sell", dec.Max(m.Coins, dec.D{}), m.Rules.Base)
 		}
 	}
-	qty := roundDown(dec.Min(free, largest(m, dec.Max(price, touch), free)), m.Rules.Qty.Step)
+	qty := largest(m, dec.Max(price, touch), free)
+	if p.Wary && p.Last != nil {
+		qty = dec.Min(qty, dec.Max(roundUp(p.probe(p.Last.Qty), m.Rules.Qty.Step), smallest))
+	}
+	qty = roundDown(qty, m.Rules.Qty.Step)
 	if left := roundDown(free.Sub(qty), m.Rules.Qty.Step); left.IsPos() && left.LessThan(smallest.Mul64(2)) {
 		qty = dec.Max(qty.Sub(smallest.Mul64(2)), dec.Min(qty, smallest)) // Or the last slice could be too small to send.
 	}
@@ -73,6 +78,16 @@ func (p *Position) slice(m Market, free dec.D) (*model.Intent, *model.Refusal) {
 		terms.SelfTrade = allowed[0]
 	}
 	return terms, m.Rules.Check(terms)
+}
+
+// probe turns the last order's size, or its reach past the touch, into the next one's. The venue may limit either in a way
+// that its rules do not show. So both shrink after a refusal, and grow back more slowly.
+func (p *Position) probe(last dec.D) dec.D {
+	if p.Last.Status == model.Rejected {
+		less, _ := last.Div64(uint64(max(2, p.misses())))
+		return less.Trunc(dec.MaxPlaces)
+	}
+	return last.Mul(regrowth).Trunc(dec.MaxPlaces)
 }
 
 // largest is the most that one order at a price may be for, up to a quantity.
@@ -102,8 +117,9 @@ func (p *Position) limitPrice(m Market) (dec.D, *model.Refusal) {
 		return dec.D{}, model.Refuse(pb.CodePriceCollar, "the market is at %s, and the collar ends at %s", touch, p.WorstPrice)
 	}
 	reach := p.Collar
-	if p.Last != nil && p.Last.Status == model.Rejected { // The venue may have a band that its rules do not show.
-		reach, _ = reach.Div64(1 << min(p.misses(), MaxMisses))
+	if p.Wary && p.Last != nil && (p.Last.Status == model.Rejected || p.Last.Status == model.Filled) {
+		was := p.Last.Intent.ArrivalQuote.Touch(side)
+		reach = dec.Min(reach, p.probe(quotient(p.Last.Price.Sub(was).Abs(), was)))
 	}
 	worst = dec.Min(worst, p.through(touch, reach))
 	if band.IsPos() {
