@@ -205,6 +205,21 @@ func (d *Desk) whileFlattening(terms *model.Intent) *model.Refusal {
 	return nil
 }
 
+// whileClosing refuses to transfer a position that a flatten's order may have closed already. The flatten would trade it back.
+func (d *Desk) whileClosing(move *model.PositionMove) *model.Refusal {
+	for _, f := range d.book.Account.Flattens {
+		for _, p := range f.Positions {
+			if p.Symbol != move.Symbol || (p.Strategy != move.From && p.Strategy != move.To) {
+				continue
+			}
+			if entry := d.book.Get(p.OrderID); entry != nil && !entry.Status.Final() && entry.Intent.Trigger == model.NoTrigger {
+				return model.Refuse(pb.CodeFlattening, "flatten %q has an order under way that closes this position: look again once that has ended", f.Key)
+			}
+		}
+	}
+	return nil
+}
+
 func (d *Desk) previewFlatten(f *model.Flatten) *model.Flatten {
 	scope := d.survey(f, true)
 	for _, in := range scope {

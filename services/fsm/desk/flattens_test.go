@@ -443,3 +443,19 @@ func TestAFlattenFindsTheLimitsThatTheRulesDoNotShow(t *testing.T) {
 		})
 	}
 }
+
+func TestAPositionIsNotTransferredFromUnderItsClosingOrder(t *testing.T) {
+	f := newFloor(t)
+	f.order("a", coin, "3")
+	f.order("b", coin, "1")
+	f.flattenAs(&pb.FlattenRequest{Key: "f", Strategy: "a"})
+	for from, want := range map[string]string{"a": pb.CodeFlattening, "b": ""} {
+		request := &pb.TransferRequest{Key: from, From: from, To: "c", Symbol: coin, Qty: "1", Price: "100", Reason: "r"}
+		sent := f.send(f.stamp(&pb.Envelope{Body: &pb.Envelope_Transfer{Transfer: request}}))
+		if refusal := f.answers[sent.GetReplyTo()].(*pb.TransferReply).GetError(); refusal.GetCode() != want {
+			t.Errorf("a transfer from %s meets %v", from, refusal)
+		}
+	}
+	f.run(time.Second)
+	f.expectSlices("a SELL 3 at 98")
+}

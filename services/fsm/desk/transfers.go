@@ -28,7 +28,7 @@ func (d *Desk) transfer(r request, sent *pb.TransferRequest) *pb.TransferReply {
 	terms := fmt.Sprintf("%s %s at %s, from %q to %q", move.Qty, move.Symbol, move.Price, move.From, move.To)
 	receipt, repeated, refusal := d.receiptFor("transfer", r, keyedTransfer{move.Key}, terms)
 	if refusal == nil && !repeated {
-		refusal = cmp.Or(d.checkSymbolFilter(move.Symbol), d.checkSides(move), d.drawOnBalance(move))
+		refusal = cmp.Or(d.checkSymbolFilter(move.Symbol), d.checkSides(move), d.whileClosing(move), d.drawOnBalance(move))
 	}
 	if refusal != nil {
 		return &pb.TransferReply{Error: refusal}
