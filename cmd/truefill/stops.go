@@ -123,7 +123,7 @@ func guardText(guard *pb.Guard) string {
 	case guard.GetTimeoutMs() == 0:
 		state = "off"
 	case guard.GetLapsed():
-		state = "LAPSED, so its new orders are refused"
+		state = "LAPSED, so only its exits pass"
 	}
 	return fmt.Sprintf("Cancel-on-disconnect of strategy %s is %s", guard.GetStrategy(), state)
 }

@@ -23,6 +23,7 @@ func (d *Desk) cancel(r request, ref *model.OrderRef) outcome {
 	if refusal := d.watchOnly(); refusal != nil && (!entry.External || ref.GetExternal()) && !entry.Status.Final() {
 		return refused(refusal)
 	}
+	d.forgoStops(entry.Intent.Strategy, entry.Intent.Symbol, entry.ID)
 	request := r.cancel("")
 	if request.External = entry.External && ref.GetExternal(); request.External && !entry.Status.Final() && !d.stillNamedBy(entry, entry.LiveLeg().VenueID()) {
 		return refused(model.Refuse(pb.CodeUnavailable, "the venue has not shown order %s lately, and may have given its id to another", entry.ID).ForNow())

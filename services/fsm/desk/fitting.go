@@ -41,6 +41,9 @@ func (d *Desk) fitExits(w *followed) {
 		}
 	}
 	d.putStopsBack(w)
+	exposure, _ := d.book.Exposure(w.strategy, w.symbol)
+	w.steadyAt = exposure.Qty
+	w.steady = !slices.ContainsFunc(entries, func(e *book.Entry) bool { return !e.Exit || unsentExit(e) != nil })
 }
 
 // fitting is one side of a position, as a review goes through its orders.

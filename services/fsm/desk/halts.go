@@ -87,6 +87,9 @@ func (d *Desk) halt(r request, asked *pb.HaltRequest) {
 		d.note(&model.Halted{Halt: model.Halt{
 			Strategy: strategy, Reason: asked.GetReason(), RequestID: r.id, ReceivedAt: r.receivedAt, Adds: inForce, All: asked.GetAll(),
 		}})
+		if asked.GetAll() {
+			d.forgoStops(strategy, "", "")
+		}
 		if asked.GetStopFlattens() {
 			d.panicFlattens(r, asked)
 		}

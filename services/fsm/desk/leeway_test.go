@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -105,6 +106,44 @@ func TestAStopComesBackAfterACloseThatDoesNotFill(t *testing.T) {
 	p.shows("close", pb.Status_EXPIRED, func(r *pb.Report) { r.CumQty = "1" })
 	p.expectOrder(putBackKey+string(p.order("stop").ID), "PENDING_NEW 2 protective")
 	p.expectCover("2", "")
+}
+
+func TestAStopThatIsCancelledMeanwhileStaysAway(t *testing.T) {
+	for name, request := range map[string]func(position) *pb.Envelope{
+		"by name": func(p position) *pb.Envelope { return p.cancelOf("stop") },
+		"with all others": func(p position) *pb.Envelope {
+			return p.stamp(&pb.Envelope{Body: &pb.Envelope_CancelAll{CancelAll: &pb.CancelAllRequest{}}})
+		},
+		"by a halt for all": func(p position) *pb.Envelope { return p.haltAndCancel(true) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := holdingOf(t, spot, "3", longOnly)
+			p.rests("stop", "3", asStop)
+			p.try(p.sale("close", "3"), "PENDING_NEW")
+			p.shows("stop", pb.Status_CANCELED)
+			p.deliver(request(p))
+			p.shows("close", pb.Status_EXPIRED)
+			p.expectCover("0", "its stop was cancelled by "+causeRoom)
+		})
+	}
+}
+
+// BenchmarkAnOrderBesideStops places and cancels a bid, in four turns.
+func BenchmarkAnOrderBesideStops(b *testing.B) {
+	for _, stops := range []int{0, 1, 1000} {
+		b.Run(fmt.Sprint(stops), func(b *testing.B) {
+			p := holdingOf(b, spot, "1000")
+			for i := range stops {
+				p.rests(fmt.Sprint("stop", i), "1", asStop)
+			}
+			for i := 0; b.Loop(); i++ {
+				key := fmt.Sprint("bid", i)
+				p.rests(key, "1", asBuy, func(i *pb.Intent) { i.Price = "50" })
+				p.deliver(p.cancelOf(key))
+				p.shows(key, pb.Status_CANCELED)
+			}
+		})
+	}
 }
 
 func TestAStopIsReplacedByPlacingTheNewOneFirst(t *testing.T) {

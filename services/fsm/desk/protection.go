@@ -45,6 +45,9 @@ type followed struct {
 	// forEntry holds the stops that were placed for an entry order that had yet to fill.
 	forEntry map[model.OrderID]bool
 	yielded  []yielded
+	// steady means that the last review, at a position of steadyAt, left nothing that depends on the strategy's other orders.
+	steady   bool
+	steadyAt dec.D
 	// trimAfter holds back the next trim, after one that failed.
 	trimAfter time.Time
 }
@@ -149,6 +152,10 @@ func (d *Desk) followProtection(entry *book.Entry, events []*model.Event) {
 		delete(w.forEntry, entry.ID)
 		if delete(w.orders, entry.ID); terms.Trigger == model.StopLoss {
 			w.ended = append(w.ended, entry)
+		}
+	case w.steady && !follows:
+		if exposure, _ := d.book.Exposure(terms.Strategy, terms.Symbol); exposure.Qty.Equal(w.steadyAt) {
+			return
 		}
 	}
 	if entry.Exit && slices.ContainsFunc(events, model.Is[*model.Traded]) {

@@ -23,7 +23,7 @@ type position struct {
 }
 
 // holdingOf has strategy s buy, at a venue that amends in place if the symbol is a perpetual.
-func holdingOf(t *testing.T, symbol, qty string, change ...func(*account.Settings)) position {
+func holdingOf(t testing.TB, symbol, qty string, change ...func(*account.Settings)) position {
 	p := position{benchAt(t, venue.Capabilities{Perpetuals: true, Amend: symbol == swap}), symbol}
 	p.instruments[symbol] = venue.Instrument{Symbol: symbol, Trading: true, Triggers: true, Qty: venue.Range{Step: dec.Of("0.01")}}
 	p.wait(time.Minute)

@@ -26,8 +26,26 @@ func (w *followed) yield(stop *book.Entry, qty dec.D) {
 	}
 }
 
+// forgoStops is for a request to cancel the stops in some scope, which must not then come back. An empty id means all of them.
+func (d *Desk) forgoStops(strategy, symbol string, id model.OrderID) {
+	forgo := func(w *followed) {
+		w.yielded = slices.DeleteFunc(w.yielded, func(y yielded) bool { return covers(strategy, symbol, y.stop.Intent) && (id == "" || id == y.stop.ID) })
+	}
+	if id == "" {
+		for _, w := range d.protection.watches {
+			forgo(w)
+		}
+	} else if w := d.watchOf(strategy, symbol); w != nil {
+		forgo(w)
+	}
+}
+
 func (d *Desk) putStopsBack(w *followed) {
 	if len(w.yielded) == 0 {
+		return
+	}
+	if d.flattening(w.strategy, w.symbol) != nil { // It may give up.
+		d.reviewAt(w, d.env.Now.Add(lookAgainAfter))
 		return
 	}
 	for _, entry := range w.orders {
@@ -56,7 +74,7 @@ func (d *Desk) putBack(w *followed, y yielded) (done bool) {
 		if left := dec.Min(y.qty, stop.AtRisk().Add(room)); left.GreaterThan(stop.AtRisk()) {
 			d.trim(w, stop, left, true)
 		}
-	case stop.Status == model.Canceled && cancelCause(stop) == causeRoom && d.flattening(w.strategy, w.symbol) == nil:
+	case stop.Status == model.Canceled && cancelCause(stop) == causeRoom:
 		if terms := flatten.StopAgain(stop.Order, room, d.instruments[w.symbol]); terms != nil {
 			terms.Account, terms.Key, terms.ParentID = d.settings.Name, putBackKey+string(stop.ID), stop.Intent.ParentID
 			terms.SendBy = d.env.Now.Add(trimWithin)

@@ -113,6 +113,9 @@ func (d *Desk) cancelAll(r request, all *pb.CancelAllRequest) bool {
 	if !kept {
 		d.keep(receipt, entries)
 	}
+	if !kept && !all.GetDryRun() && !all.GetSpareProtective() {
+		d.forgoStops(all.GetStrategy(), all.GetSymbol(), "")
+	}
 	d.cancelMatched(entries, "cancel-all", r, receipt, reply)
 	return !all.GetDryRun() && receipt.RequestID == r.id
 }
