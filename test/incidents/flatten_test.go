@@ -93,8 +93,8 @@ func TestALossLimitActsOnThePriceAlone(t *testing.T) {
 		if r.adapter.Can.Perpetuals {
 			symbol = ethPerp
 		}
-		r.takePosition("s", symbol, pb.Side_BUY, "10")
 		bid := r.await(r.place(&pb.Intent{Strategy: "s", Key: "bid", Symbol: sol, Side: pb.Side_BUY, Qty: "1", Price: "90"}), "WORKING 0")
+		r.takePosition("s", symbol, pb.Side_BUY, "10")
 		check(t, r.venue.MovePrice(r.ctx, symbol, "2700"))
 		r.await(bid, "CANCELED 0")
 		var stop *pb.LossStop
@@ -104,7 +104,10 @@ func TestALossLimitActsOnThePriceAlone(t *testing.T) {
 		if stop.GetMarks()[symbol] == nil || dec.Of(stop.GetLoss()).LessThan(dec.Of("500")) {
 			t.Fatalf("the ledger has %v", stop)
 		}
-		equal(t, "flat", r.awaitFlatten(&pb.FlattenRequest{Key: stop.GetFlattenKey(), Strategy: "s"}).GetFlat(), true)
-		equal(t, "the position", r.tradedAtVenue(symbol).String(), "0")
+		r.awaitFlatten(&pb.FlattenRequest{Key: stop.GetFlattenKey(), Strategy: "s"})
+		r.eventually(func() error { // If its quotes were late, the first flatten has left this to a second.
+			held := r.tradedAtVenue(symbol)
+			return unless(held.IsZero(), "the position is %s", held)
+		})
 	})
 }
