@@ -94,6 +94,9 @@ func (a *app) printImportNotes(s earlier.Symbol) {
 	if !s.PriorCostKnown {
 		a.say("%s: %s was held before this history, and its cost is unknown. It is valued at a trade's price; an earlier --since may find it.", s.Symbol, s.PriorQty)
 	}
+	if len(s.ThirdFeeAssets) > 0 {
+		a.say("%s: fees in %s are valued at the price when they are imported, since the price when they were paid is not known.", s.Symbol, strings.Join(s.ThirdFeeAssets, " and "))
+	}
 	if s.AssignedQty != "0" {
 		a.say("%s: %s had been assigned as opening inventory, and stays where it is.", s.Symbol, s.AssignedQty)
 	}

@@ -176,7 +176,7 @@ type ImportSettled struct {
 	Symbol   string                 `protobuf:"bytes,1,opt,name=symbol,proto3" json:"symbol,omitempty"`
 	Strategy string                 `protobuf:"bytes,2,opt,name=strategy,proto3" json:"strategy,omitempty"`
 	// What the strategy gets, and its cost: spot inventory that no position held yet, or the perpetual's position that
-	// the ledger began with. The next event books it.
+	// the ledger began with. The next event books it. A cost with no qty is added to the cost and the realised profit.
 	Qty  string `protobuf:"bytes,3,opt,name=qty,proto3" json:"qty,omitempty"`
 	Cost string `protobuf:"bytes,4,opt,name=cost,proto3" json:"cost,omitempty"`
 	// What the imported trades' own figures lack, as when a longer history changes their cost.
@@ -579,7 +579,7 @@ func (x *ImportReply) GetGoneQty() string {
 	return ""
 }
 
-// Ending is where the whole history leaves its position, by average cost.
+// Ending is where the history leaves its position. With no trades, realized_pnl is what the position at qty and cost lacks of both.
 type ImportRequest_Ending struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Trades        uint64                 `protobuf:"varint,1,opt,name=trades,proto3" json:"trades,omitempty"`

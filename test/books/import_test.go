@@ -117,10 +117,10 @@ func TestEarlierTradesCountOnceAndNotAsToday(t *testing.T) {
 	f.Up()
 	client = connect(t, f)
 	const spot = "import --symbol BTC-USDT,ETH-USDT,SOL-USDT,X001-USDT --since 1h"
-	f.Run(spot).Exits(0).Says("imported 252 trades", "4.955 had been assigned")
+	f.Run(spot).Exits(0).Says("imported 252 trades", "4.955 had been assigned", "fees in BNB are valued at the price when they are imported")
 	f.Run(spot + " --json").Exits(0).Has("accounts.0.symbols.1.new_trades=0 accounts.0.symbols.1.added_qty=0 accounts.0.symbols.2.trades_in_ledger=1")
 	all := []string{
-		"/BTC-USDT 0.5@60000 998 0 90.938 map[]", "/ETH-USDT 40@2900 495.5 0 130.5 map[]", sol, "/X001-USDT 80@100 0 0 0 map[BNB:0.01]",
+		"/BTC-USDT 0.5@60000 998 0 90.938 map[]", "/ETH-USDT 40@2900 495.5 0 130.5 map[]", sol, "/X001-USDT 80@100 0 0 6 map[]",
 		"carry/BTC-USDT-PERP 3@60500 500 -18.3 151.5 map[]", assigned,
 	}
 	awaitPositions(t, client, all...)
@@ -133,7 +133,7 @@ func TestEarlierTradesCountOnceAndNotAsToday(t *testing.T) {
 		return nil
 	})
 
-	// The old loss on BTC is far past the limit. A new fee in BNB gets its worth, and the old one does not.
+	// The old loss on BTC is far past the limit.
 	f.Run("order place --key new --symbol X001-USDT --side buy --qty 80 --wait").Exits(0)
 	awaitPositions(t, client, append(all[:5:5], "default/X001-USDT 80@100 0 0 6 map[]", assigned)...)
 	f.AwaitSafe().Has("accounts.0.divergences=0")
@@ -141,7 +141,8 @@ func TestEarlierTradesCountOnceAndNotAsToday(t *testing.T) {
 	f.AwaitRows("SELECT symbol, qty, realized_pnl, funding, fees_paid, cash FROM positions WHERE symbol LIKE 'BTC%' ORDER BY symbol",
 		"BTC-USDT\t0.5\t998\t0\t90.938\t-29092.938", "BTC-USDT-PERP\t3\t500\t-18.3\t151.5\t-181151.5")
 	f.Run("verify").Exits(0)
-	if rows := strings.Count(f.Run("export --since 1h").Exits(0).Stdout, "ETH-USDT"); rows < 450 {
+	exported := f.Run("export --since 1h").Exits(0).Says(",FEE,BNB,-0.01,,X001-USDT,BUY,,,-6,USDT,", "IMPORTED; valued at the price when it was imported")
+	if rows := strings.Count(exported.Stdout, "ETH-USDT"); rows < 450 {
 		t.Errorf("the export has %d rows on ETH-USDT", rows)
 	}
 }
@@ -168,4 +169,44 @@ func TestEachVenuesHistoryIsImported(t *testing.T) {
 	f.Run("import --since 200d --account okx --symbol ETH-USDT-PERP").Exits(0).Says("imported 0 trades", "reaches back only to")
 	f.Run("import --since tomorrow").Exits(2)
 	f.Run("import --since 1d --symbol BTCUSDT").Exits(1).Says("write BASE-QUOTE")
+}
+
+// The book keeps a position's last 512 to 1,023 trades, so the first sale is no longer among them.
+func TestImportedCoinsCountBeforeAllOfTheLedgersTrades(t *testing.T) {
+	t.Parallel()
+	venue, account := startVenue(t, "binance")
+	ctx := t.Context()
+	ok(t, venue.PayFeesIn(ctx, "BNB"))
+	must(venue.Place(ctx, sim.PlaceRequest{Symbol: "SOL-USDT", Side: "BUY", Qty: "100"}))(t)
+	nextStamp(time.Now())
+	ok(t, venue.MovePrice(ctx, "SOL-USDT", "250"))
+	f := harness.New(t)
+	f.Configure("accounts: [{%s}]", account)
+	f.Up()
+	f.Run("order place --key a --strategy old --symbol SOL-USDT --side buy --qty 100 --wait").Exits(0)
+	f.Run("order place --key b --strategy old --symbol SOL-USDT --side sell --qty 100 --wait").Exits(0)
+	f.Run("order place --key c --strategy old --symbol SOL-USDT --side buy --qty 110 --price 200").Exits(0)
+	f.Await("order get c --strategy old", "status=WORKING")
+	resting := must(connect(t, f).Get(ctx, &pb.OrderRef{Strategy: "old", Ref: "c"}))(t)
+	must(venue.FillOften(ctx, sim.FillRequest{Ref: sim.Ref{Order: resting.GetVenueOrderId()}, Qty: "0.1"}, 1100))(t)
+	f.AwaitRows("SELECT qty, countIf(net_pnl IS NULL) FROM positions GROUP BY qty", "110\t0")
+
+	for range 2 {
+		f.Run("import --since 1h --symbol SOL-USDT --strategy old").Exits(0)
+		f.Await("positions", "positions.0.qty=210 positions.0.entry_price=200 positions.0.realized_pnl=5000 positions.0.unrealized_pnl=10500")
+	}
+	f.AwaitRows("SELECT qty, entry_price, realized_pnl, cash FROM positions", "210\t200\t5000\t-37000")
+	f.Run("replay --strategy old --kind import_settled").Exits(0).Says("that adds 5000 to their cost")
+	client := connect(t, f)
+	harness.Eventually(t, func() error {
+		profit := must(client.Profit(ctx, &pb.AccountQuery{}))(t)
+		today, day := profit.GetFirm().GetToday(), pb.Time(profit.GetDayStart()).Format(time.DateOnly)
+		want := strings.Join([]string{today.GetRealizedPnl(), today.GetNetPnl(), profit.GetFirm().GetTotal().GetNetPnl()}, "\t")
+		got := f.Run("sql", "SELECT sumIf(realized_pnl, day = '"+day+"'), sumIf(pnl, day = '"+day+"'), sum(pnl + handed_over) FROM daily_pnl(since = '2020-01-01', until = now64(6))").Stdout
+		if strings.TrimSpace(got) != want {
+			return fmt.Errorf("daily_pnl has %q, and profit %q", got, want)
+		}
+		return nil
+	})
+	f.Run("verify").Exits(0)
 }

@@ -74,6 +74,8 @@ type Symbol struct {
 	AddedQty    string `json:"added_qty"`
 	AssignedQty string `json:"assigned_qty"`
 	GoneQty     string `json:"gone_qty"`
+	// ThirdFeeAssets are the fee assets that are valued at their price at the import, where the venue has one.
+	ThirdFeeAssets []string `json:"third_fee_assets"`
 }
 
 type importer struct {
@@ -83,10 +85,12 @@ type importer struct {
 	// doing passes on what the import is busy with, or waits for.
 	doing  func(why string)
 	report Report
+	// heldSpot lists the symbols on which this import or an earlier one has brought in coins.
+	heldSpot []string
 }
 
 // Import reads the venue's history from before the ledger began, and has the fsm record what is new in it.
-func Import(ctx context.Context, ledger Ledger, from venue.Reader, options Options) (Report, error) {
+func Import(ctx context.Context, ledger Ledger, records Records, from venue.Reader, options Options) (Report, error) {
 	m := &importer{Options: options, ledger: ledger, venue: from}
 	m.report = Report{Account: m.Account, Strategy: m.Strategy, Symbols: []Symbol{}, Unlisted: []string{}}
 	done := 0
@@ -120,6 +124,9 @@ func Import(ctx context.Context, ledger Ledger, from venue.Reader, options Optio
 		}
 		done++
 	}
+	if err := m.recost(ctx, records); err != nil {
+		return Report{}, fmt.Errorf("count the imported coins before the ledger's own trades: %w", err)
+	}
 	return m.report, nil
 }
 
@@ -150,6 +157,7 @@ func (m *importer) importSymbol(ctx context.Context, symbol string, cash []*pb.C
 	if row.Trades+row.InLedger+len(cash) == 0 {
 		return nil
 	}
+	row.ThirdFeeAssets = thirdFeeAssets(symbol, trades)
 	ending := book.ValueHistory(symbol, trades, dec.Of(opening.GetState().GetOpeningQty()), dec.Of(opening.GetState().GetOpeningCost()))
 	row.Qty, row.RealizedPnl, row.PriorQty, row.PriorCostKnown = ending.Qty.String(), ending.RealizedPnl.String(), ending.PriorQty.String(), ending.PriorCostKnown
 	if err := m.record(ctx, &row, trades, cash); err != nil {
@@ -166,9 +174,25 @@ func (m *importer) importSymbol(ctx context.Context, symbol string, cash []*pb.C
 			return err
 		}
 	}
+	if !m.DryRun && !model.IsPerpetual(symbol) && amount(settled.GetState().GetQty()) != "0" {
+		m.heldSpot = append(m.heldSpot, symbol)
+	}
 	row.AddedQty, row.AssignedQty, row.GoneQty = amount(settled.GetSettled().GetQty()), amount(settled.GetAssignedQty()), amount(settled.GetGoneQty())
 	m.report.Symbols = append(m.report.Symbols, row)
 	return nil
+}
+
+func thirdFeeAssets(symbol string, trades []*model.ImportedTrade) []string {
+	base, quote := model.Assets(symbol)
+	assets := []string{}
+	for _, t := range trades {
+		for asset := range t.Trade.Fees {
+			if asset != base && asset != quote && asset != t.Trade.QuoteAsset && !slices.Contains(assets, asset) {
+				assets = append(assets, asset)
+			}
+		}
+	}
+	return assets
 }
 
 func amount(text string) string { return dec.Of(text).String() }

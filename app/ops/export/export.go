@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/truefill/truefill/pkg/core/dec"
@@ -21,7 +22,8 @@ const (
 )
 
 // UnexplainedNote says all that is known of such a change. On some venues a deposit leaves no other trace.
-const UnexplainedNote = "a balance change that no trade or cash entry explains, such as a deposit or a withdrawal that the venue does not list"
+const UnexplainedNote = "a balance change that no trade or cash entry explains. On Binance every deposit, withdrawal and transfer shows so: " +
+	"find each UNEXPLAINED row's time and amount in the venue's history of those, and book it as that. If it is not there, run `truefill check-fills` for the period"
 
 // Books is where the export comes from.
 type Books interface {
@@ -201,7 +203,11 @@ func (a *account) post(line Line) error {
 		return nil
 	}
 	if line.Value != "" {
-		_, line.ValueAsset = model.Assets(line.Symbol)
+		var base string
+		base, line.ValueAsset = model.Assets(line.Symbol)
+		if line.Kind == warehouse.JournalFee && strings.HasPrefix(line.Note, "IMPORTED") && line.Asset != base && line.Asset != line.ValueAsset {
+			line.Note += "; valued at the price when it was imported"
+		}
 	}
 	return a.write(&line)
 }

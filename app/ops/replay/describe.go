@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/truefill/truefill/pkg/core/codec"
+	"github.com/truefill/truefill/pkg/core/dec"
 	"github.com/truefill/truefill/pkg/pb"
 )
 
@@ -103,6 +104,9 @@ func Describe(e *pb.Event) string {
 		return fmt.Sprintf("imported %s on %s: %s %s", strings.ToLower(entry.GetKind().String()), entry.GetSymbol(), entry.GetAmount(), entry.GetAsset())
 	case *pb.Event_ImportSettled:
 		settled := kind.ImportSettled
+		if dec.Of(settled.GetQty()).IsZero() && !dec.Of(settled.GetCost()).IsZero() {
+			return fmt.Sprintf("counted the imported coins of %s before the ledger's trades: that adds %s to their cost and to the realised profit", settled.GetSymbol(), settled.GetCost())
+		}
 		return fmt.Sprintf("joined the imported history of %s: it brings in %s, and corrects its profit by %s", settled.GetSymbol(), settled.GetQty(), settled.GetRealizedPnl())
 	case *pb.Event_GapOpened:
 		return strings.TrimSuffix("no writer is known to have kept the ledger since "+pb.Time(kind.GapOpened.GetSince()).Format(time.RFC3339)+

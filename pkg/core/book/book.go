@@ -40,6 +40,8 @@ type Book struct {
 	unkept Posting
 	// ignoresSpot is set by IgnoreSpotProfit.
 	ignoresSpot bool
+	// recounted are the positions whose lots a Recount keeps.
+	recounted map[owner]bool
 }
 
 // Record is one ledger message: the events of one group commit.

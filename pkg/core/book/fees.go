@@ -129,13 +129,18 @@ func (b *Book) applyQuotes(e *model.Event, quotes *model.Quotes) {
 	}
 }
 
+// awaited leaves out of an unvalued fee what had no price when it was imported.
+func (b *Book) awaited(sum *holding, fee model.AssetAmount) dec.D {
+	if imported := b.Account.Imports[sum.owner.symbol]; imported.Strategy == sum.owner.strategy {
+		return fee.Amount.Sub(imported.UnvaluedFees[fee.Asset])
+	}
+	return fee.Amount
+}
+
 // valueLate values a holding's fees in one asset, if it now can: trade by trade, as far as their lots are kept.
 func (b *Book) valueLate(e *model.Event, sum *holding, waiting model.AssetAmount) {
 	since := e.RecordedAt.Add(-freshFor)
-	if imported := b.Account.Imports[sum.owner.symbol]; imported.Strategy == sum.owner.strategy {
-		waiting.Amount = waiting.Amount.Sub(imported.UnvaluedFees[waiting.Asset])
-	}
-	if waiting.Amount.IsZero() || !b.valuer.worth(waiting.Amount, waiting.Asset, sum, since).Given {
+	if waiting.Amount = b.awaited(sum, waiting); waiting.Amount.IsZero() || !b.valuer.worth(waiting.Amount, waiting.Asset, sum, since).Given {
 		return
 	}
 	settle := func(l *Lot, amount dec.D) dec.Optional {
@@ -164,7 +169,7 @@ func (b *Book) UnvaluedFeePairs() iter.Seq2[string, string] {
 		for _, sum := range b.valuer.waiting {
 			_, quote := model.Assets(sum.owner.symbol)
 			for _, fee := range sum.unvalued {
-				if !yield(fee.Asset, quote) {
+				if !b.awaited(sum, fee).IsZero() && !yield(fee.Asset, quote) {
 					return
 				}
 			}

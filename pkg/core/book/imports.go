@@ -83,7 +83,7 @@ func (b *Book) realizeEarlier(p *Posting, sum *holding, pnl dec.D) {
 	add(b.costOf(sum))
 	b.changeAccountCost(p, add)
 	p.PnL = pnl
-	b.holdings.add(sum, &figures{cash: pnl.Add(p.Adjustments).Sub(p.FeesPaid)}, 1)
+	b.holdings.add(sum, &figures{cash: pnl.Add(p.Adjustments).Sub(p.FeesPaid).Add(p.ConvertedFees)}, 1)
 	b.changeImport(p.Symbol, func(state *model.ImportState) {
 		state.Strategy, state.RealizedPnl = p.Strategy, state.RealizedPnl.Add(pnl)
 	})
@@ -93,6 +93,7 @@ func (b *Book) applyImportedTrade(e *model.Event, t *model.ImportedTrade) {
 	l, m := splitTrade(t.Symbol, t.Side, &t.Trade)
 	l.TradeID = t.Trade.TradeID
 	p, sum := b.importPosting(e, owner{t.Strategy, t.Symbol}, &l)
+	b.valuer.value(l.ThirdFees, sum, e.RecordedAt) // The ledger has no price from before it began.
 	p.pay(&l, &m, 1)
 	b.post(p, sum)
 	b.realizeEarlier(p, sum, t.RealizedPnl)
@@ -135,6 +136,10 @@ func (b *Book) applyImportedCash(e *model.Event, cash *model.ImportedCash) {
 }
 
 func (b *Book) applySettled(e *model.Event, s *model.ImportSettled) {
+	if s.Recosts() {
+		b.applyRecost(e, s)
+		return
+	}
 	if !s.RealizedPnl.IsZero() {
 		p, sum := b.importPosting(e, owner{s.Strategy, s.Symbol}, &Lot{VenueTime: b.Account.Opened.JustBefore()})
 		b.realizeEarlier(p, sum, s.RealizedPnl)

@@ -107,9 +107,12 @@ func (b *Book) keepBasis(of owner, cost *basis) {
 
 // addLot books a lot to a holding, and notes in the posting what that changes.
 func (b *Book) addLot(p *Posting, sum *holding, l *Lot) {
-	cost := b.costOf(sum)
+	cost, keep := b.costOf(sum), keptLots
+	if b.recounted != nil && b.recounted[sum.owner] {
+		keep = recountedLots
+	}
 	was := cost.now()
-	cost.add(l, keptLots)
+	cost.add(l, keep)
 	b.noteChange(p, &was, cost)
 }
 

@@ -9,7 +9,7 @@ const recentLots, fewestLots, thinEvery = 4096, 4, 1024
 // thinSpotLots goes by the lots' numbers, so that every reader of a ledger drops the same ones.
 func (b *Book) thinSpotLots() {
 	due := b.lots/thinEvery > b.recordedLots/thinEvery
-	if b.recordedLots = b.lots; !due {
+	if b.recordedLots = b.lots; !due || b.recounted != nil {
 		return
 	}
 	for _, cost := range b.spotCosts {

@@ -43,6 +43,9 @@ type ImportSettled struct {
 	RealizedPnl dec.D
 }
 
+// Recosts means that Cost, with no Qty, is what the position's cost and its realised profit both lack.
+func (s *ImportSettled) Recosts() bool { return s.Qty.IsZero() && !s.Cost.IsZero() }
+
 // ImportState is what has been imported on one symbol.
 type ImportState struct {
 	Strategy string
@@ -50,7 +53,7 @@ type ImportState struct {
 	Trades, SettledTrades  uint64
 	Oldest                 time.Time
 	Qty, Cost, RealizedPnl dec.D
-	// UnvaluedFees stay so: today's prices do not say what they were worth.
+	// UnvaluedFees had no price at their import, and stay so.
 	UnvaluedFees map[string]dec.D
 	// OpeningQty came from before the ledger with no import: an inherited perpetual, or opening inventory.
 	OpeningQty, OpeningCost dec.D

@@ -12,11 +12,11 @@ passes AS (
         AND (message = '' OR ledger_seq IN (SELECT ledger_seq FROM raw_balances WHERE account = {account:String}))
 ),
 converted AS (
-    SELECT order_id AS of_order, trade_id AS of_trade, sum(converted_fees) AS worth, count() AS found,
+    SELECT order_id AS of_order, trade_id AS of_trade, toString(symbol) AS of_pair, sum(converted_fees) AS worth, count() AS found,
         arrayExists(fee -> fee != 0, mapValues(sumMap(CAST(JSONExtract(unvalued_fees, 'Map(String, String)'), 'Map(String, Decimal(38, 18))')))) AS unknown
     FROM raw_postings FINAL
     WHERE account = {account:String} AND traded_at BETWEEN first_at AND last_at AND (converted_fees != 0 OR unvalued_fees != '') AND kind != 'MOVE'
-    GROUP BY order_id, trade_id
+    GROUP BY order_id, trade_id, symbol
 ),
 fees AS (
     SELECT traded_at, 1 AS nth, ifNull(strategy, '') AS holder, toString(symbol) AS pair, ifNull(toString(side), '') AS direction, qty, price,
@@ -39,15 +39,16 @@ fees AS (
 SELECT at, began, kind, holder, pair, direction, qty_text, price_text, asset, amount, fee_in, fee_amount, value, giver, order_id, venue_order, id, note
 FROM (
     -- A trade's fees in third assets are valued together, so the first of them carries their worth.
+    -- The two sides of an imported self-trade cannot be told apart.
     WITH splitByChar('-', pair) AS assets
     SELECT traded_at AS at, at AS began, if(nth = 1, 'TRADE', 'FEE') AS kind, holder, pair, direction,
         if(nth = 1, toString(qty), '') AS qty_text, if(nth = 1, toString(price), '') AS price_text, if(nth = 1, paid_in, fee_in) AS asset,
         toString(multiIf(nth > 1, -paid, direction = 'SELL', quote_qty, -quote_qty)) AS amount,
         fee_in, if(nth = 1 AND paid != 0, toString(-paid), '') AS fee_amount,
         multiIf(fee_in = assets[2], toString(-paid), fee_in = assets[1], toString(CAST(-paid * price, 'Decimal(76, 18)')),
-            found > 0 AND NOT unknown AND NOT follows_third, toString(-worth), '') AS value,
+            (found = 1 OR (found > 1 AND order_id != '')) AND NOT unknown AND NOT follows_third, toString(-worth), '') AS value,
         '' AS giver, order_id, venue_order, trade_id AS id, remark AS note, toUInt64(nth) AS place
-    FROM fees LEFT ANY JOIN converted ON of_order = order_id AND of_trade = trade_id
+    FROM fees LEFT ANY JOIN converted ON of_order = order_id AND of_trade = trade_id AND of_pair = pair
     UNION ALL
     SELECT traded_at, traded_at, 'REALIZED_PNL', toString(strategy), toString(symbol), '', toString(abs(qty)), '',
         if(symbol LIKE '%-%-PERP' AND account_pnl != 0, splitByChar('-', symbol)[2], '') AS asset, if(asset = '', '', toString(account_pnl)),

@@ -100,6 +100,6 @@ func TestPerpetualsAddUpAsInTheBook(t *testing.T) {
 		"sim|USDT||1.65|21.35|1000|1021.35|2026-03-14T09:00:30Z|0|true", "sim|USDT|mm|19.7|21.35|1000|1021.35|2026-03-14T09:00:30Z|0|true")
 	// At the last price, 90: cash, funding and what the position is worth.
 	s.expectAnswer("daily_pnl", time.Time{}, until, "",
-		"2026-03-14|sim||BTC-USDT-PERP|1|45|0.5|90|0.1|6.65|6.65|-0.25|5|5|-3|2026-03-14T09:00:16Z|44000|true|false|10",
+		"2026-03-14|sim||BTC-USDT-PERP|1|45|0.5|90|0.1|-3.35|-3.35|-0.25|5|-5|-3|2026-03-14T09:00:16Z|44000|true|false|10",
 		"2026-03-14|sim|mm|BTC-USDT-PERP|3|500|1.5|90|0.3|-5.3|-5.3|0|20|-25|0|2026-03-14T09:00:16Z|44000|true|false|0")
 }

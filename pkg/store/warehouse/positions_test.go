@@ -243,7 +243,7 @@ func TestDailyProfitSaysHowOldItsMarksAre(t *testing.T) {
 	}
 }
 
-func TestADayLessWhatWasHandedOverIsTodaysProfit(t *testing.T) {
+func TestADayLeavesOutWhatWasHandedOverAsTodaysProfitDoes(t *testing.T) {
 	t.Parallel()
 	d := newDiary(t)
 	transfer := func(from, to, qty, opening, price string) {
@@ -266,7 +266,7 @@ func TestADayLessWhatWasHandedOverIsTodaysProfit(t *testing.T) {
 		}
 	}
 	until := warehouse.TimeValue(d.now.Add(time.Second))
-	d.expect("SELECT strategy, sum(pnl - handed_over) FROM daily_pnl(since = '2026-03-14', until = '"+until+"') GROUP BY ALL ORDER BY ALL", want...)
+	d.expect("SELECT strategy, sum(pnl) FROM daily_pnl(since = '2026-03-14', until = '"+until+"') GROUP BY ALL ORDER BY ALL", want...)
 }
 
 func TestVerifyComparesPostingsAndMarksButNoLiveMark(t *testing.T) {

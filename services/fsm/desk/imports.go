@@ -11,6 +11,7 @@ import (
 	"github.com/truefill/truefill/pkg/core/model"
 	"github.com/truefill/truefill/pkg/core/parse"
 	"github.com/truefill/truefill/pkg/pb"
+	"github.com/truefill/truefill/pkg/venue"
 )
 
 // importStep records what is new in a part of a symbol's history from before the ledger began. A repeat finds nothing new.
@@ -22,10 +23,15 @@ func (d *Desk) importStep(step *pb.ImportRequest) *pb.ImportReply {
 	}
 	var news []model.Kind
 	var refusal *model.Refusal
-	if step.GetEnding() != nil {
+	switch ending := step.GetEnding(); {
+	case ending == nil:
+		if news, refusal = d.newImports(step, reply); refusal == nil && !step.GetDryRun() {
+			news, refusal = d.withFeePrices(news)
+		}
+	case ending.GetTrades() == 0:
+		news, refusal = d.recostImport(step)
+	default:
 		news, refusal = d.settleImport(step, reply)
-	} else {
-		news, refusal = d.newImports(step, reply)
 	}
 	if refusal != nil {
 		return &pb.ImportReply{Error: refusal}
@@ -96,6 +102,53 @@ func (d *Desk) newImports(step *pb.ImportRequest, reply *pb.ImportReply) (news [
 	return news, nil
 }
 
+// withFeePrices puts first the quotes by which the book values the trades' fees in third assets.
+func (d *Desk) withFeePrices(news []model.Kind) (_ []model.Kind, refusal *model.Refusal) {
+	quotes, seen := map[string]*model.Quote{}, map[string]bool{}
+	for _, kind := range news {
+		trade, isTrade := kind.(*model.ImportedTrade)
+		if !isTrade {
+			continue
+		}
+		base, quote := model.Assets(trade.Symbol)
+		for asset := range trade.Trade.Fees {
+			if asset == base || asset == quote || asset == trade.Trade.QuoteAsset || seen[asset] {
+				continue
+			}
+			seen[asset] = true
+			for _, pair := range d.pairsBetween(asset, quote) {
+				d.marking.feePairs[conversion{asset, quote}] = true
+				if quotes[pair] = d.quotes[pair]; quotes[pair] == nil || !venue.Fresh(quotes[pair].At, d.env.Now) {
+					refusal = model.Refuse(pb.CodeNoQuote, "%s has no live price, by which to value the fees in %s", pair, asset).ForNow()
+				}
+			}
+		}
+	}
+	if len(quotes) == 0 {
+		return news, nil
+	}
+	return slices.Insert(news, 0, model.Kind(&model.Quotes{BySymbol: quotes})), refusal
+}
+
+// recostImport takes what a book.Recount has found: a position's quantity and cost, and what that cost lacked.
+func (d *Desk) recostImport(step *pb.ImportRequest) ([]model.Kind, *model.Refusal) {
+	symbol, sent := step.GetSymbol(), step.GetEnding()
+	qty, qtyPlain := dec.Plain(sent.GetQty())
+	cost, costPlain := dec.Plain(sent.GetCost())
+	gap, plain := dec.Plain(sent.GetRealizedPnl())
+	if !qtyPlain || !costPlain || !plain || qty.IsZero() || model.IsPerpetual(symbol) || d.book.Account.Imports[symbol].Qty.IsZero() {
+		return nil, model.Refuse(pb.CodeMalformed, "an ending of no trades corrects the cost of imported spot, and needs a quantity, a cost and the correction")
+	}
+	gap, known := d.book.GapNow(step.GetOwner(), symbol, qty, cost, gap)
+	if !known {
+		return nil, model.Refuse(pb.CodeKeyConflict, "the position in %s changes faster than its cost can be corrected: import again when it trades less", symbol)
+	}
+	if gap.IsZero() {
+		return nil, nil
+	}
+	return []model.Kind{&model.ImportSettled{Symbol: symbol, Strategy: step.GetOwner(), Cost: gap}}, nil
+}
+
 func unfitToImport(what, id string, began time.Time, err error) *model.Refusal {
 	if err != nil {
 		return model.Refuse(pb.CodeMalformed, "%s %.80q: %v", what, id, err)
@@ -112,7 +165,7 @@ func (d *Desk) settleImport(step *pb.ImportRequest, reply *pb.ImportReply) ([]mo
 	switch perpetual := model.IsPerpetual(symbol); {
 	case !qtyPlain || !costPlain || !plain || (!perpetual && (qty.IsNeg() || cost.IsNeg())):
 		return nil, model.Refuse(pb.CodeMalformed, "an ending needs a quantity, a cost and a profit")
-	case sent.GetTrades() == 0 || (sent.GetTrades() > state.Trades && !step.GetDryRun()):
+	case sent.GetTrades() > state.Trades && !step.GetDryRun():
 		return nil, model.Refuse(pb.CodeMalformed, "the ending is of %d trades, and %d have been imported: import again", sent.GetTrades(), state.Trades)
 	case perpetual && !qty.Equal(state.OpeningQty):
 		return nil, model.Refuse(pb.CodeMalformed, "the history ends at %s, and the ledger began with %s: import again", qty, state.OpeningQty)

@@ -141,7 +141,9 @@ FROM (
 GROUP BY account, symbol, day
 ) COMMENT 'Each day''s last price before a time: the mark, or the sampled mid or our own trade if that came later';
 
--- A day without a mark has no pnl, and the next with one counts from the position's cost.
+-- A day without a mark has no pnl, and the next with one counts from the position's cost. What is handed over stays out of pnl,
+-- as it stays out of the book's day: a position's gain until it was transferred, inherited or imported, and the imported
+-- history of the import's own day. An imported position counts from the import, since no earlier day has its marks.
 CREATE OR REPLACE VIEW daily_pnl AS (
 WITH
 least({until:DateTime64(6, 'UTC')}, now64(6, 'UTC')) AS the_end,
@@ -149,42 +151,55 @@ marks AS (
     SELECT toString(account) AS marked_account, toString(symbol) AS marked_symbol, day AS marked_day, toNullable(mark) AS last_mark, toNullable(marked_at) AS last_marked_at
     FROM daily_marks(until = {until:DateTime64(6, 'UTC')})
 ),
+changes AS (
+    SELECT *, kind != 'TRADE' AND order_id = '' AND entry_id = '' AND (qty != 0 OR cost != 0) AND (account, ledger_seq, symbol) IN (
+            SELECT account, ledger_seq, JSONExtractString(detail, 'import_settled', 'symbol') FROM raw_account_events WHERE kind = 'import_settled'
+        ) AS joins_import,
+        joins_import OR (kind = 'IMPORT' AND toDate(traded_at) >= toDate(recorded_at)) AS brought
+    FROM raw_postings FINAL
+    WHERE traded_at < {until:DateTime64(6, 'UTC')} AND (NOT joins_import OR recorded_at < {until:DateTime64(6, 'UTC')})
+),
 handovers AS (
     SELECT by_account, by_strategy, by_symbol, by_day,
-        sum(CAST(taken * (next_mark - at_price), 'Decimal(76, 18)')) AS handed_gain, sumIf(taken, next_mark = 0) AS handed_unmarked
+        sum(CAST(taken * next_mark, 'Decimal(76, 18)') - paid) AS handed_gain, sumIf(taken, next_mark = 0) AS handed_unmarked
     FROM (
         SELECT toString(account) AS by_account, side.1 AS by_strategy, symbol AS by_symbol, toDate(recorded_at) AS by_day, side.2 AS taken,
-            assumeNotNull(price) AS at_price, ledger_seq
+            CAST(taken * assumeNotNull(price), 'Decimal(76, 18)') AS paid, ledger_seq
         FROM position_moves ARRAY JOIN [(to_strategy, qty + if(to_strategy = '', opening_qty, 0)), (from_strategy, if(from_strategy = '', opening_qty, 0) - qty)] AS side
         WHERE cause = 'TRANSFER' AND key IS NOT NULL AND NOT reverses AND recorded_at < the_end
         UNION ALL
-        SELECT toString(account), '', symbol, toDate(recorded_at), qty, price, ledger_seq
+        SELECT toString(account), '', symbol, toDate(recorded_at), qty, CAST(qty * price, 'Decimal(76, 18)'), ledger_seq
         FROM position_adjustments WHERE opening AND symbol LIKE '%-%-PERP' AND recorded_at < the_end
+        UNION ALL
+        SELECT toString(account), toString(strategy), toString(symbol), toDate(recorded_at), qty, cost, ledger_seq FROM changes
+        WHERE joins_import AND (account, ledger_seq) IN (SELECT account, ledger_seq FROM raw_account_events WHERE kind = 'import_settled')
     ) AS h ASOF LEFT JOIN (
         SELECT toString(account) AS next_account, toString(symbol) AS next_symbol, ledger_seq AS next_seq, CAST(price, 'Decimal(76, 18)') AS next_mark FROM raw_marks
     ) AS m ON next_account = by_account AND next_symbol = by_symbol AND next_seq >= h.ledger_seq
     GROUP BY by_account, by_strategy, by_symbol, by_day
 ),
 parts AS (
-    SELECT toString(account) AS owner, toString(strategy) AS holder, toString(symbol) AS pair, toDate(traded_at) AS trading_day, 0 AS count, 0 AS value,
+    SELECT toString(account) AS owner, toString(strategy) AS holder, toString(symbol) AS pair, toDate(if(joins_import, recorded_at, traded_at)) AS trading_day,
+        brought, 0 AS count, 0 AS value,
         CAST([sum(qty), sum(cost), sum(pnl), sum(p.funding), sum(p.adjustments), sum(fees_paid), sum(converted_fees)], 'Array(Decimal(76, 18))') AS sums,
         sumMapIf(CAST(JSONExtract(unvalued_fees, 'Map(String, String)'), 'Map(String, Decimal(38, 18))'), unvalued_fees != '') AS unvalued
-    FROM raw_postings AS p FINAL
-    WHERE traded_at < {until:DateTime64(6, 'UTC')}
-    GROUP BY account, strategy, symbol, trading_day
+    FROM changes AS p
+    GROUP BY account, strategy, symbol, trading_day, brought
     UNION ALL
-    SELECT toString(account), ifNull(strategy, ''), toString(symbol), toDate(traded_at) AS trading_day, count(), sum(quote_qty), [], map()
+    SELECT toString(account), ifNull(strategy, ''), toString(symbol), toDate(traded_at) AS trading_day, false, count(), sum(quote_qty), [], map()
     FROM fills WHERE traded_at < {until:DateTime64(6, 'UTC')}
     GROUP BY account, strategy, symbol, trading_day
     UNION ALL
-    SELECT toString(account), strategy, symbol, toDate(traded_at) AS trading_day, count(), sum(quote_qty), [], map()
+    SELECT toString(account), strategy, symbol, toDate(traded_at) AS trading_day, false, count(), sum(quote_qty), [], map()
     FROM imported_trades WHERE traded_at < {until:DateTime64(6, 'UTC')}
     GROUP BY account, strategy, symbol, trading_day
 ),
 trading_days AS (
     SELECT owner, holder, pair, trading_day, sum(count) AS day_trades, sum(value) AS day_volume, sum(sums[1]) AS gained, sum(sums[2]) AS spent,
-        sum(sums[3]) AS day_realized, sum(sums[4]) AS day_funding, sum(sums[5]) AS day_adjustments, sum(sums[6]) AS day_fees, sum(sums[7]) AS day_converted,
-        arrayExists(fee -> fee != 0, mapValues(sumMap(unvalued))) AS unpriced
+        sumIf(sums[3], NOT brought) AS day_realized, sumIf(sums[4], NOT brought) AS day_funding, sumIf(sums[5], NOT brought) AS day_adjustments,
+        sumIf(sums[6], NOT brought) AS day_fees, sumIf(sums[7], NOT brought) AS day_converted,
+        arrayExists(fee -> fee != 0, mapValues(sumMapIf(unvalued, NOT brought))) AS unpriced,
+        if(max(brought AND notEmpty(unvalued)), NULL, sumIf(sums[3] + sums[4] + sums[5] - sums[6], brought)) AS day_brought
     FROM parts
     GROUP BY owner, holder, pair, trading_day
 ),
@@ -202,15 +217,16 @@ SELECT day, account, strategy, symbol, trades, volume, position, mark,
     if(unknown_fee, NULL, known_fees) AS fees,
     if(unknown_fee, NULL, pnl_before_other_fees - elsewhere) AS pnl,
     realized_pnl + unrealized_change + funding + adjustments - known_fees + elsewhere AS pnl_before_other_fees,
-    funding, realized_pnl, unrealized_change, adjustments, marked_at, mark_age_ms, mark_stale, opening_mark_stale,
-    handed_gain + if(handed_unmarked = 0, 0, CAST(handed_unmarked * mark, 'Nullable(Decimal(76, 18))')) AS handed_over
+    funding, realized_pnl,
+    whole_change - (handed_gain + if(handed_unmarked = 0, 0, CAST(handed_unmarked * mark, 'Nullable(Decimal(76, 18))')) AS handed_unrealized) AS unrealized_change,
+    adjustments, marked_at, mark_age_ms, mark_stale, opening_mark_stale, handed_unrealized + imported AS handed_over
 FROM (
     SELECT day, owner AS account, holder AS strategy, pair AS symbol, held AS position, last_mark AS mark, last_marked_at AS marked_at,
         if(later = 0, day_trades, 0) AS trades, if(later = 0, day_volume, 0) AS volume,
         if(later = 0, day_realized, 0) AS realized_pnl, if(later = 0, day_funding, 0) AS funding, if(later = 0, day_adjustments, 0) AS adjustments,
         if(later = 0, day_fees, 0) AS known_fees, if(later = 0, day_converted, 0) AS elsewhere, later = 0 AND unpriced AS unknown_fee,
         if(held = 0, 0, CAST(held * mark, 'Nullable(Decimal(76, 18))')) - held_cost AS unrealized,
-        unrealized - ifNull(lag(unrealized) OVER in_order, 0) AS unrealized_change,
+        unrealized - ifNull(lag(unrealized) OVER in_order, 0) AS whole_change, if(later = 0, day_brought, 0) AS imported,
         if(marked_at IS NULL, NULL, greatest(0, dateDiff('millisecond', marked_at, least(the_end, toDateTime64(day + 1, 6, 'UTC'))))) AS mark_age_ms,
         toBool(held != 0 AND ifNull(mark_age_ms > 15000, true)) AS mark_stale,
         lag(mark_stale) OVER in_order AS opening_mark_stale
@@ -219,7 +235,7 @@ FROM (
 ) AS d
 LEFT ANY JOIN handovers ON by_account = d.account AND by_strategy = d.strategy AND by_symbol = d.symbol AND by_day = d.day
 WHERE day >= toDate({since:DateTime64(6, 'UTC')})
-    AND (trades > 0 OR unknown_fee OR arrayExists(amount -> ifNull(amount, 1) != 0, [position, realized_pnl, unrealized_change, funding, adjustments, known_fees]))
+    AND (trades > 0 OR unknown_fee OR arrayExists(amount -> ifNull(amount, 1) != 0, [position, realized_pnl, unrealized_change, funding, adjustments, known_fees, handed_over]))
 ORDER BY day, account, strategy, symbol
 SETTINGS join_use_nulls = 0
 ) COMMENT '3. What is daily P&L by strategy and symbol, after fees and funding?';

@@ -70,7 +70,7 @@ money AS (
         UNION ALL SELECT account, strategy, symbol, splitByChar('-', symbol)[2], -paid, fee, 0, 0, toDateTime64(0, 6, 'UTC') FROM untraded_changes
         UNION ALL SELECT toString(account), strategy, symbol, '', 0, 0, 0, 1, traded_at FROM imported_trades
         UNION ALL
-        SELECT toString(account), toString(strategy), toString(symbol), splitByChar('-', symbol)[2], pnl + adjustments, fees_paid, 0, 0, toDateTime64(0, 6, 'UTC')
+        SELECT toString(account), toString(strategy), toString(symbol), splitByChar('-', symbol)[2], pnl - cost + adjustments, fees_paid - converted_fees, 0, 0, toDateTime64(0, 6, 'UTC')
         FROM raw_postings FINAL WHERE kind = 'IMPORT' AND entry_id = ''
     )
     GROUP BY owner, holder, pair
