@@ -132,7 +132,7 @@ func (c *checker) positionMoved(move *pb.PositionMove) {
 	switch cause := move.GetCause(); {
 	case move.GetUnpriced():
 	case cause == pb.PositionMove_TRANSFER, cause == pb.PositionMove_NETTING:
-		if c.transferred[move.GetKey()] && cause == pb.PositionMove_TRANSFER {
+		if c.transferred[move.GetKey()] && cause == pb.PositionMove_TRANSFER && !move.GetReverses() {
 			c.fail("duplicate transfer: key %s has been recorded twice", move.GetKey())
 		}
 		c.transferred[move.GetKey()] = true

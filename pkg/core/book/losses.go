@@ -52,7 +52,7 @@ func (b *Book) applyToHandovers(e *model.Event) {
 	}
 	switch kind := e.Kind.(type) {
 	case *model.PositionMove:
-		if kind.Cause == pb.PositionMove_TRANSFER && !kind.Reverses {
+		if kind.Cause == pb.PositionMove_TRANSFER && (!kind.Reverses || kind.OrderID != "") {
 			b.handOver(kind.From, kind.Symbol, gainOf(kind, kind.From), kind.Price)
 			b.handOver(kind.To, kind.Symbol, gainOf(kind, kind.To), kind.Price)
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/truefill/truefill/pkg/core/dec"
 	"github.com/truefill/truefill/pkg/core/model"
-	"github.com/truefill/truefill/pkg/pb"
 )
 
 // applyToOwners follows an account event that changes the strategies' figures.
@@ -88,8 +87,8 @@ func (all *sharings) movedBy(move *model.PositionMove) *Sharing {
 		return nil
 	}
 	matches := func(s *Sharing) bool {
-		return s.Cause == move.Cause && s.TradeID == move.TradeID && s.OrderID == move.OrderID && s.EntryID == cmp.Or(move.EntryID, move.Key) &&
-			s.Unpriced == move.Unpriced && s.VenueTime.Equal(move.VenueTime) && s.Price.Equal(move.Price)
+		return s.Cause == move.Cause && s.TradeID == move.TradeID && (s.OrderID == move.OrderID || !shared(s.Cause)) &&
+			s.EntryID == cmp.Or(move.EntryID, move.Key) && s.Unpriced == move.Unpriced && s.VenueTime.Equal(move.VenueTime) && s.Price.Equal(move.Price)
 	}
 	if move.Reverses {
 		if s := all.newest(move.Symbol, func(s *Sharing) bool { return s.Void && matches(s) && s.find(move.To) >= 0 }); s != nil {
@@ -109,43 +108,6 @@ func (s *Sharing) count(move *model.PositionMove) {
 	if share.Qty, share.Fee, share.Cash = share.Qty.Add(move.Qty), share.Fee.Add(move.Fee), share.Cash.Add(move.Cash); share.nothing() {
 		s.Shares = slices.Delete(s.Shares, i, i+1)
 	}
-}
-
-// offerTransfer remembers what an operator has given out of the unassigned position, which may turn out to be a strategy's own order.
-func (b *Book) offerTransfer(e *model.Event, move *model.PositionMove, l Lot) {
-	given := gainOf(move, "").Neg()
-	if move.Cause != pb.PositionMove_TRANSFER || move.Reverses || (move.From != "" && move.To != "") || given.IsZero() {
-		return
-	}
-	s := sharingOf(move.Cause, b.holdings.of(owner{symbol: move.Symbol}), &l)
-	s.EntryID, s.Shares = strings.Clone(move.Key), []Share{{Strategy: strings.Clone(cmp.Or(move.From, move.To)), Qty: given}}
-	b.offer(e, s)
-}
-
-// TransfersOvertaken returns the moves that take back an operator's transfers of a recovered order, which its strategy has just reclaimed.
-// A transfer counts as that order's if it has the order's very quantity, or as far as the unassigned position now lacks it.
-func (b *Book) TransfersOvertaken(entry *Entry) (moves []*model.PositionMove) {
-	strategy, symbol, qty := entry.Intent.Strategy, entry.Intent.Symbol, shareOf(entry.Order).Qty
-	var transfers []*Sharing
-	for _, s := range slices.Backward(b.sharings.bySymbol[symbol]) {
-		if s.Cause == pb.PositionMove_TRANSFER && s.find(strategy) == 0 && s.Shares[0].Qty.Sign() == qty.Sign() && !s.RecordedAt.Before(entry.CreatedAt) {
-			transfers = append(transfers, s)
-		}
-	}
-	left := closable(b.Stake("", symbol).Qty, qty)
-	if i := slices.IndexFunc(transfers, func(s *Sharing) bool { return s.Shares[0].Qty.Equal(qty) }); i >= 0 {
-		transfers, left = transfers[i:i+1], qty.Abs()
-	}
-	for _, s := range transfers {
-		back := dec.Min(left, s.Shares[0].Qty.Abs())
-		if left = left.Sub(back); back.IsPos() {
-			moves = append(moves, &model.PositionMove{
-				Cause: s.Cause, Symbol: symbol, To: strategy, Qty: like(back, qty).Neg(), Price: s.Price, VenueTime: s.VenueTime,
-				Reverses: true, Key: s.EntryID, Reason: "the strategy has reclaimed order " + string(entry.ID) + ", which this transfer had given it",
-			})
-		}
-	}
-	return moves
 }
 
 // SidesAfter returns the two holdings as a new move would leave them, and changes nothing.
@@ -174,4 +136,25 @@ func (b *Book) LastTradedAt(symbol string) (at time.Time) {
 		}
 	}
 	return at
+}
+
+// SpentSince is how much of an asset spot trades have sold or paid with since a time, by the venue's clock, and whether any has moved it at all.
+func (b *Book) SpentSince(asset string, since time.Time) (spent dec.D, moved bool) {
+	for of, cost := range b.costs {
+		base, quote := model.Assets(of.symbol)
+		if model.IsPerpetual(of.symbol) || (base != asset && quote != asset) {
+			continue
+		}
+		for _, l := range cost.lots[cost.upTo(since):] {
+			if l.TradeID == "" {
+				continue
+			}
+			out := l.Qty.Neg()
+			if quote == asset {
+				out = value(l.Qty, l.Price)
+			}
+			spent, moved = spent.Add(dec.Max(out, dec.D{})), true
+		}
+	}
+	return spent, moved
 }

@@ -23,7 +23,7 @@ type PositionMove struct {
 	// Reverses means that it takes back some of an earlier move. Its amounts have the opposite signs.
 	Reverses    bool
 	Key, Reason string
-	// OpeningQty is the part of Qty that comes from the balance, so the unassigned position does not lose it. It is never negative.
+	// OpeningQty is the part of Qty that comes from the balance, so the unassigned position does not lose it. It is negative in an undoing, and From is empty.
 	OpeningQty dec.D `schema:"omitzero"`
 	// Unpriced means that the trades are still being fetched, so there is no Price.
 	Unpriced bool

@@ -9,6 +9,7 @@ import (
 	"github.com/truefill/truefill/pkg/core/codec"
 	"github.com/truefill/truefill/pkg/core/dec"
 	"github.com/truefill/truefill/pkg/core/model"
+	"github.com/truefill/truefill/pkg/core/order"
 	"github.com/truefill/truefill/pkg/core/parse"
 	"github.com/truefill/truefill/pkg/pb"
 )
@@ -76,29 +77,43 @@ func (d *Desk) checkSides(move *model.PositionMove) *model.Refusal {
 }
 
 // drawOnBalance makes opening inventory of the coins that the unassigned position is to give, and does not hold.
+// The exact opposite of such a transfer puts them back, or its mistake would stay in the unassigned position.
 func (d *Desk) drawOnBalance(move *model.PositionMove) *model.Refusal {
-	giver, taker := move.From, move.To
-	if move.Qty.IsNeg() {
-		giver, taker = taker, giver
-	}
-	if giver != "" || model.IsPerpetual(move.Symbol) {
+	if (move.From != "" && move.To != "") || model.IsPerpetual(move.Symbol) {
 		return nil
 	}
+	strategy, gain := move.To, move.Qty
+	if strategy == "" {
+		strategy, gain = move.From, gain.Neg()
+	}
 	held := dec.Max(d.book.Stake("", move.Symbol).Qty, dec.D{})
-	opening := move.Qty.Abs().Sub(held)
-	if !opening.IsPos() {
+	opening := dec.Max(gain.Sub(held), dec.D{})
+	if gain.IsNeg() {
+		opening = d.book.OpeningGiven(strategy, move.Symbol, gain.Neg(), move.Price).Neg()
+	}
+	if opening.IsZero() {
+		return nil
+	}
+	move.From, move.To, move.Qty, move.OpeningQty = "", strategy, gain, opening // Every reader takes it off From's side.
+	if opening.IsNeg() {
 		return nil
 	}
 	if d.book.Account.LastVerifiedAt.IsZero() {
 		return model.Refuse(pb.CodeVenueUnavailable, "opening inventory needs the venue's balances, which have not been read yet").ForNow()
 	}
 	asset, _ := model.Assets(move.Symbol)
-	if spare := d.unaccounted(asset, taker); opening.GreaterThan(spare) {
-		return model.Refuse(pb.CodeInsufficientFunds, "%s %s can be assigned at most: the unassigned position holds %s, and the balance, as last read, has %s that no position accounts for",
-			held.Add(spare), asset, held, spare)
+	spent, traded := d.book.SpentSince(asset, d.book.Account.VerifiedVenueTime.Add(-order.RaceWindow))
+	spare := dec.Max(d.unaccounted(asset, strategy).Sub(spent), dec.D{})
+	if !opening.GreaterThan(spare) {
+		return nil
 	}
-	move.OpeningQty = opening
-	return nil
+	refusal := model.Refuse(pb.CodeInsufficientFunds, "%s %s can be assigned at most: the unassigned position holds %s, and the balance, as last read, has %s that no position accounts for",
+		held.Add(spare), asset, held, spare)
+	if traded {
+		refusal.Message += "; it has just been traded, so the next reading may show more"
+		return refusal.ForNow()
+	}
+	return refusal
 }
 
 // unaccounted is how much of an asset's balance a strategy can be given that is in no position. What it has sold
@@ -117,5 +132,5 @@ func (d *Desk) unaccounted(asset, strategy string) dec.D {
 			spare = spare.Sub(qty)
 		}
 	}
-	return dec.Max(spare, dec.D{})
+	return spare
 }

@@ -26,8 +26,9 @@ func ofSpot(r *pb.TransferRequest) { r.Symbol = "x-usd" }
 func dryRun(r *pb.TransferRequest) { r.DryRun = true }
 
 func (b *bench) balanceOfX(free string) {
+	b.wait(time.Second)
 	b.deliver(&pb.Envelope{Body: &pb.Envelope_Verification{Verification: &pb.Verification{
-		Epoch: b.stream().Epoch, StartedAt: pb.At(b.now), Balances: []*pb.Balance{{Asset: "X", Free: free, Locked: "0"}},
+		Epoch: b.stream().Epoch, StartedAt: pb.At(b.now), VenueTime: pb.At(b.now), Balances: []*pb.Balance{{Asset: "X", Free: free, Locked: "0"}},
 	}}})
 }
 
@@ -141,5 +142,54 @@ func TestAnOrderThatWasTransferredIsNotReclaimedTwice(t *testing.T) {
 		b.restart()
 		b.try(intent, "FILLED")
 		b.expectHoldings("s 2 at 100 fees 1")
+	}
+}
+
+func TestAnOrderThatWasTransferredToAnotherStrategyCountsOnce(t *testing.T) {
+	b := sharingBench(t)
+	b.hold("other", "1", "50")
+	intent := b.recovered("2")
+	b.give("k", "", "other", "2")
+	b.cash(pb.CashEntry_FUNDING, "-3", b.now)
+	b.restart()
+	b.try(intent, "FILLED")
+	b.expectHoldings("other 1 at 50 funding -1", "s 2 at 100 fees 1 funding -2")
+	for _, h := range b.book.Account.Handovers {
+		if !h.UnmarkedQty.IsZero() || !h.Gain.IsZero() {
+			t.Errorf("today's profit still leaves out %+v", h)
+		}
+	}
+}
+
+func TestUndoneOpeningInventoryGoesBackToTheBalance(t *testing.T) {
+	b := sharingBench(t)
+	b.balanceOfX("70")
+	mistyped := func(r *pb.TransferRequest) { r.Price = "9000" }
+	b.give("wrong", "", "a", "60", ofSpot, mistyped)
+	b.expectHoldings("a 60 at 9000")
+	b.restart()
+	b.give("undo", "a", "", "60", ofSpot, mistyped)
+	b.expectHoldings()
+	if move := b.give("right", "a", "", "-60", ofSpot).GetMove(); move.GetTo() != "a" || move.GetQty() != "60" || move.GetOpeningQty() != "60" {
+		t.Errorf("the move is %v", move)
+	}
+	b.expectHoldings("a 60 at 90")
+	b.give("no-undoing", "a", "", "60", ofSpot, mistyped)
+	b.expectHoldings("nobody 60 at 9000", "a 0 realised 534600")
+}
+
+func TestCoinsSoldSinceTheBalanceWasReadCannotBeAssigned(t *testing.T) {
+	b := sharingBench(t)
+	b.balanceOfX("60")
+	sale := b.forced(pb.Origin_MANUAL, "-25", "80", "0")
+	sale.Symbol = "X-USD"
+	b.report(sale)
+	if refusal := b.give("k", "", "a", "60", ofSpot).GetError(); !strings.HasPrefix(refusal.GetMessage(), "35 X can be assigned") {
+		t.Errorf("got %v", refusal)
+	}
+	b.wait(time.Minute)
+	b.balanceOfX("35")
+	if refusal := b.give("k", "", "a", "35", ofSpot).GetError(); refusal != nil {
+		t.Errorf("got %v", refusal)
 	}
 }

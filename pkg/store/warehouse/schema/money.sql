@@ -166,7 +166,7 @@ handovers AS (
         SELECT toString(account) AS by_account, side.1 AS by_strategy, symbol AS by_symbol, toDate(recorded_at) AS by_day, side.2 AS taken,
             CAST(taken * assumeNotNull(price), 'Decimal(76, 18)') AS paid, ledger_seq
         FROM position_moves ARRAY JOIN [(to_strategy, qty + if(to_strategy = '', opening_qty, 0)), (from_strategy, if(from_strategy = '', opening_qty, 0) - qty)] AS side
-        WHERE cause = 'TRANSFER' AND key IS NOT NULL AND NOT reverses AND recorded_at < the_end
+        WHERE cause = 'TRANSFER' AND key IS NOT NULL AND (NOT reverses OR order_id IS NOT NULL) AND recorded_at < the_end
         UNION ALL
         SELECT toString(account), '', symbol, toDate(recorded_at), qty, CAST(qty * price, 'Decimal(76, 18)'), ledger_seq
         FROM position_adjustments WHERE opening AND symbol LIKE '%-%-PERP' AND recorded_at < the_end
