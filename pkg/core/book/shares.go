@@ -17,8 +17,8 @@ const cashLag = time.Minute
 var (
 	// smallestShare is the step of money, and of a quantity whose lot size is not known.
 	smallestShare = dec.Of("0.00000001")
-	// highestRate is more than any venue's funding. An entry that implies more is not for the position that the ledger has.
-	highestRate = dec.Of("0.1")
+	// highestRate is more than any venue's funding, with room for a price that has risen. An entry that implies more is not for the position that the ledger has.
+	highestRate = dec.Of("0.25")
 )
 
 // SharesDue reports whether NextShares may have any.
@@ -235,7 +235,8 @@ func (b *Book) funded(s *Sharing) (held []Share, known bool) {
 	net, count := sumOf(held), len(held)
 	sameSide := slices.DeleteFunc(slices.Clone(held), func(h Share) bool { return h.Qty.Sign() != net.Sign() })
 	// Against a small net position, opposite ones would multiply an entry that the ledger cannot yet explain.
-	if s.Cause == pb.PositionMove_PENALTY || (len(sameSide) < count && s.Cash.Abs().GreaterThan(account.before(i).cost.Abs().Mul(highestRate))) {
+	worth := dec.Max(account.before(i).cost.Abs(), value(net.Abs(), b.marks[s.Symbol].Price))
+	if s.Cause == pb.PositionMove_PENALTY || (len(sameSide) < count && s.Cash.Abs().GreaterThan(worth.Mul(highestRate))) {
 		return sameSide, known
 	}
 	return held, known

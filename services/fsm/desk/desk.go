@@ -58,6 +58,8 @@ type Desk struct {
 	shares []*model.PositionMove
 	// sharesInDoubt is from when the shares are to be checked, once the trading rules give the lot sizes.
 	sharesInDoubt time.Time
+	// sharesHeld is set during a burst of reports.
+	sharesHeld bool
 
 	// placing holds the places, and the amends that add risk, that may still be withdrawn.
 	placing map[model.OrderID]*venue.Request

@@ -105,8 +105,10 @@ func (d *Desk) takeReports(m *Message) {
 		if waited && read.report != nil && read.report.Reading == (model.Reading{}) {
 			read.report.Reading.AskedAt = receivedAt
 		}
+		d.sharesHeld = read.report != nil && read.report.Source == model.FromREST
 		d.report(read)
 	}
+	d.shareHeld()
 }
 
 func (d *Desk) noteUnreadable(row *pb.Unreadable) {

@@ -38,6 +38,14 @@ func (d *Desk) shareOut(entry *book.Entry, events []*model.Event) {
 			d.note(move)
 		}
 	}
+	if !d.sharesHeld {
+		d.share()
+	}
+}
+
+// shareHeld ends a burst of reports. Each late trade in it would otherwise share all that followed it once more.
+func (d *Desk) shareHeld() {
+	d.sharesHeld = false
 	d.share()
 }
 

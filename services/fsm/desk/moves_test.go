@@ -276,6 +276,40 @@ func TestASliverOfANetPositionDoesNotMultiplyFunding(t *testing.T) {
 	b.expectHoldings("a 100 at 100 funding -1", "b -99.999 at 100")
 }
 
+func TestDearFundingAfterARiseStillGoesBySignedPosition(t *testing.T) {
+	b := sharingBench(t)
+	b.hold("a", "3", "100")
+	b.hold("b", "-2", "100")
+	b.cash(pb.CashEntry_FUNDING, "-20", b.now) // A tenth, at twice the price.
+	b.first(func() {
+		b.note(&model.Marks{BySymbol: map[string]model.Mark{swap: {Price: dec.Of("5000"), At: b.now}}})
+	})
+	b.do()
+	b.cash(pb.CashEntry_FUNDING, "-50", b.now)
+	b.expectHoldings("a 3 at 100 funding -210", "b -2 at 100 funding 140")
+}
+
+func TestABurstOfLateTradesCorrectsTheSharesOnce(t *testing.T) {
+	b := sharingBench(t)
+	b.hold("a", "20", "100")
+	late := &pb.Reports{}
+	for range 20 {
+		report := b.filledLater("b", "1", "100", false)
+		report.Source = pb.Source_REST
+		late.Reports = append(late.Reports, report)
+	}
+	b.report(b.forced(pb.Origin_LIQUIDATION, "-10", "80", "0"))
+	b.Step(b.next(&pb.Envelope{Body: &pb.Envelope_Reports{Reports: late}}))
+	ready, err := b.Ready(Turn{Now: b.now, VenueNow: b.now})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if moves := slices.DeleteFunc(slices.Clone(ready.Record.Events), func(e *model.Event) bool { return !model.Is[*model.PositionMove](e) }); len(moves) != 2 {
+		t.Errorf("it took %d moves", len(moves))
+	}
+	b.expectHoldings("a 15 at 100 realised -100", "b 15 at 100 realised -100")
+}
+
 func TestAReduceOnlyFillClosesTheUnassignedPositionAfterItsOwn(t *testing.T) {
 	b := sharingBench(t)
 	b.report(b.forced(pb.Origin_MANUAL, "2", "90", "0"))

@@ -28,8 +28,10 @@ func (d *Desk) tick() {
 	}
 	d.sweep()
 	for ; len(d.backlog) > 0 && !d.full(); d.backlog = d.backlog[1:] {
+		d.sharesHeld = d.backlog[0].Source == model.FromREST
 		d.route(d.backlog[0])
 	}
+	d.shareHeld()
 	d.tickGaps()
 	for !d.full() {
 		owner, due := d.timers.pop(d.env.Now)
