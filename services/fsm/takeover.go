@@ -85,6 +85,15 @@ func (w *worker) catchUp(ctx context.Context, l *ledger.Ledger) error {
 		tracing.Set(ctx, tracing.Account.String(w.Settings.Name), tracing.LedgerSeq.Int64(int64(l.LastSeq)))
 		return w.copy.replay(ctx, l, w.Settings.Name)
 	})
+	if errors.Is(err, index.ErrOtherFormat) {
+		w.log.Info("building the index anew from the ledger, as it has another release's format")
+		c := w.copy
+		w.copy = nil
+		if err := errors.Join(c.index.Close(), os.RemoveAll(c.dir), c.lock.Close()); err != nil {
+			return err
+		}
+		return w.catchUp(ctx, l)
+	}
 	if errors.Is(err, errTailLost) { // The index may be the only witness, and is about to be deleted.
 		p, err := w.askWitnesses(ctx, l)
 		if err == nil && !p.harmlessCopy {

@@ -143,6 +143,9 @@ func fileForEachKind(start []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
 // ErrDamaged means that the index should be deleted and rebuilt.
 var ErrDamaged = errors.New("the index is damaged")
 
+// ErrOtherFormat means the same, of an index that another release has written.
+var ErrOtherFormat = fmt.Errorf("%w: it has another format", ErrDamaged)
+
 func damaged(err error) error {
 	if err == nil {
 		return nil
@@ -167,7 +170,7 @@ func (x *Index) Load() (*book.Book, error) {
 	snapshot, err := x.lastCheckpoint()
 	if snapshot == nil {
 		for _, err := range x.scan([]byte(historyKind), nil) {
-			return nil, errors.Join(damaged(errors.New("it has another format")), err)
+			return nil, errors.Join(ErrOtherFormat, err)
 		}
 		return nil, err
 	}
