@@ -95,6 +95,9 @@ func (a *app) explain(ctx context.Context, client *truefill.Client, ref *pb.Orde
 	}
 	a.say("")
 	a.table(rows)
+	if origin := found.GetOrigin(); origin == pb.Origin_LIQUIDATION || origin == pb.Origin_AUTO_DELEVERAGING || origin == pb.Origin_SETTLEMENT {
+		a.say("\nFor who bore it, run: truefill replay --account %s --order %s --kind position_moved", found.GetAccount(), found.GetOrderId())
+	}
 	return nil
 }
 

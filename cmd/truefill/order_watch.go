@@ -114,7 +114,7 @@ func (a *app) sayNews(news *truefill.News, health string) string {
 			if update.GetOrder() != nil {
 				text = e.GetStatus().String() + "  " + codec.Describe(e)
 			}
-			a.say("%s  %s  %s", pb.Time(e.GetRecordedAt()).Format("15:04:05.000Z"), subject, text)
+			a.say("%s  %s  %s", pb.Time(e.GetRecordedAt()).Format("15:04:05.000Z"), cmp.Or(e.GetPositionMoved().GetStrategy(), subject), text)
 		}
 	}
 	now := "The feed is live."
