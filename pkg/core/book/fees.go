@@ -155,6 +155,7 @@ func (b *Book) valueLate(e *model.Event, sum *holding, waiting model.AssetAmount
 		for j := range lots[i].ThirdFees {
 			if fee := &lots[i].ThirdFees[j]; fee.Asset == waiting.Asset && !fee.Worth.Given {
 				fee.Worth = settle(&lots[i], fee.Amount)
+				b.sharings.addFee(sum.owner.symbol, &lots[i], fee.Worth.D)
 			}
 		}
 	}

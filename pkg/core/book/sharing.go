@@ -131,8 +131,23 @@ func trimmed(list []*Sharing, now time.Time) []*Sharing {
 func (b *Book) offerTrade(e *model.Event, entry *Entry, sum *holding, l *Lot, fee dec.D) {
 	if cause, may := causeOf(entry); may {
 		s := sharingOf(cause, sum, l)
-		s.Fee = fee
+		s.Fee = feesWorth(l, fee)
 		b.offer(e, s)
+	}
+}
+
+// feesWorth is all that a trade paid, as far as it has been valued. A share takes that over in the quote asset.
+func feesWorth(l *Lot, quoteFee dec.D) dec.D {
+	var p Posting
+	p.pay(l, &money{quoteFee: quoteFee}, 1)
+	return p.FeesPaid
+}
+
+// addFee is for a fee that has been valued after its trade was offered.
+func (all *sharings) addFee(symbol string, l *Lot, worth dec.D) {
+	if s := all.ofTrade(symbol, l); s != nil {
+		s.Fee = s.Fee.Add(worth)
+		all.review(symbol, s.VenueTime)
 	}
 }
 

@@ -170,7 +170,7 @@ func (b *Book) restateTrade(e *model.Event, entry *Entry, was, now *model.Trade)
 	}
 	b.post(p, sum)
 	if s != nil {
-		s.Qty, s.Fee = l.Qty, m.quoteFee
+		s.Qty, s.Fee = l.Qty, feesWorth(&l, m.quoteFee)
 		b.sharings.review(s.Symbol, s.VenueTime)
 	}
 }

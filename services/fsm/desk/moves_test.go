@@ -233,6 +233,29 @@ func TestSharesFollowARestatedFeeAndABust(t *testing.T) {
 	b.expectHoldings("a 2 at 80", "b 3 at 100")
 }
 
+func TestAFeeInAThirdAssetIsSharedAtItsWorth(t *testing.T) {
+	b := sharingBench(t)
+	b.hold("a", "1", "100")
+	b.hold("b", "3", "100")
+	liquidate := func() *pb.Report {
+		report := b.forced(pb.Origin_LIQUIDATION, "-2", "100", "4")
+		report.Trades[0].FeeAsset = "FEE"
+		b.report(report)
+		return report
+	}
+	liquidate()
+	b.restart()
+	b.first(func() {
+		b.note(&model.Quotes{BySymbol: map[string]*model.Quote{"FEE-USD": {Bid: dec.Of("5"), Ask: dec.Of("5")}}})
+	})
+	b.do()
+	b.expectHoldings("nobody 0", "a 0.5 at 100 fees 5", "b 1.5 at 100 fees 15")
+	second := liquidate()
+	b.expectHoldings("nobody 0", "a 0 fees 10", "b 0 fees 30")
+	b.amendTrade(second, busted)
+	b.expectHoldings("nobody 0", "a 0.5 at 100 fees 5", "b 1.5 at 100 fees 15")
+}
+
 func TestFundingGoesBySignedPositionAtItsOwnTime(t *testing.T) {
 	b := sharingBench(t)
 	b.hold("long", "4", "100")
