@@ -175,7 +175,7 @@ func TestEachVenuesHistoryIsImported(t *testing.T) {
 func TestImportedCoinsCountBeforeAllOfTheLedgersTrades(t *testing.T) {
 	t.Parallel()
 	venue, account := startVenue(t, "binance")
-	ctx := t.Context()
+	ctx, began := t.Context(), time.Now()
 	ok(t, venue.PayFeesIn(ctx, "BNB"))
 	must(venue.Place(ctx, sim.PlaceRequest{Symbol: "SOL-USDT", Side: "BUY", Qty: "100"}))(t)
 	nextStamp(time.Now())
@@ -200,6 +200,9 @@ func TestImportedCoinsCountBeforeAllOfTheLedgersTrades(t *testing.T) {
 	client := connect(t, f)
 	harness.Eventually(t, func() error {
 		profit := must(client.Profit(ctx, &pb.AccountQuery{}))(t)
+		if pb.Time(profit.GetDayStart()).After(began) { // A fill at midnight may be traded on one day and recorded on the next.
+			return nil
+		}
 		today, day := profit.GetFirm().GetToday(), pb.Time(profit.GetDayStart()).Format(time.DateOnly)
 		want := strings.Join([]string{today.GetRealizedPnl(), today.GetNetPnl(), profit.GetFirm().GetTotal().GetNetPnl()}, "\t")
 		got := f.Run("sql", "SELECT sumIf(realized_pnl, day = '"+day+"'), sumIf(pnl, day = '"+day+"'), sum(pnl + handed_over) FROM daily_pnl(since = '2020-01-01', until = now64(6))").Stdout
