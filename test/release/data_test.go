@@ -147,10 +147,13 @@ func (h history) checkTrading() {
 func (r release) openFolder(t *testing.T, end func(*harness.Process)) {
 	h := r.trade(t, end)
 	h.Run("verify --json").Exits(0).Has("ok=true")
-	h.Up("--all-venues")
+	up := h.Up("--all-venues")
 	h.checkEvents(t, h.Folder)
 	h.checkAnswers(t)
 	h.checkTrading()
+	if log := up.Output(); strings.Contains(log, "damaged") {
+		t.Errorf("an ordinary upgrade speaks of damage:\n%s", log)
+	}
 }
 
 func (r release) openBackup(t *testing.T) {
