@@ -52,6 +52,9 @@ func TestAmendSeeds(t *testing.T) {
 	})
 }
 
+// In this run the venue changes a fee and changes it back, and the audit comes while that could still be lag.
+func TestAFeeThatGoesBackIsCorrected(t *testing.T) { runOne(t, 9250) }
+
 func TestSeeds(t *testing.T) {
 	if *seedFlag != 0 {
 		runOne(t, *seedFlag)

@@ -100,7 +100,7 @@ func (a *audit) step(r *round, _ *job) outcome {
 		return advanced
 	}
 	// The fsm takes a denial of what it has only just booked for a race, so the audit must come back to it.
-	if a.denies && r.now.Ours.Sub(s.deniedAt).Abs() <= 2*order.RaceWindow {
+	if a.tooSoon || (a.denies && r.now.Ours.Sub(s.deniedAt).Abs() <= 2*order.RaceWindow) {
 		return finished
 	}
 	if s.audited, a.next = a.next, nil; !a.last {

@@ -43,6 +43,8 @@ type symbol struct {
 	recheckFrom time.Time
 	// unreadableFrom is the first reading, since the last whole audit, to meet such a row.
 	unreadableFrom time.Time
+	// restatedAt says when REST last changed a fee or an amount of a booked trade.
+	restatedAt map[tradeKey]time.Time
 }
 
 func (s *symbol) has(key tradeKey) bool { return s.booked.find(key) != nil }
@@ -56,7 +58,7 @@ func (s *symbol) isNews(row venue.TradeRow) bool {
 func (in *Inspector) symbol(name string) *symbol {
 	s := in.symbols[name]
 	if s == nil {
-		s = &symbol{name: name, lacking: map[model.OrderID]time.Time{}}
+		s = &symbol{name: name, lacking: map[model.OrderID]time.Time{}, restatedAt: map[tradeKey]time.Time{}}
 		in.symbols[name] = s
 	}
 	return s
@@ -75,6 +77,9 @@ func (in *Inspector) noteTrades(e *model.Event, entry *book.Entry, seq uint64) {
 		key := keyOf(string(entry.Legs[kind.Leg].VenueOrderID), string(kind.Now.TradeID))
 		if trade := in.symbol(entry.Intent.Symbol).booked.find(key); trade != nil {
 			trade.cash = bookedCash(kind.Now.WithoutOwnAsset(entry.Intent.Symbol), kind.Source)
+			if kind.Source == model.FromREST {
+				in.symbol(entry.Intent.Symbol).restatedAt[key] = e.RecordedAt
+			}
 		}
 	case *model.Correction:
 		for _, trade := range kind.Voided {
@@ -96,6 +101,7 @@ func (s *symbol) forgetBefore(through time.Time) {
 	}
 	s.unauditedFrom = time.Time{}
 	s.booked.forgetBefore(through.UnixMicro())
+	maps.DeleteFunc(s.restatedAt, func(key tradeKey, _ time.Time) bool { return !s.has(key) })
 	for trade := range s.booked.all() {
 		s.awaitAudit(time.UnixMicro(trade.venueMicros))
 	}

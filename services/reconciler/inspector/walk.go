@@ -17,6 +17,8 @@ import (
 
 // walk goes through a symbol's trades, oldest first, and reports those that the ledger lacks.
 type walk struct {
+	// tooSoon is set once a row has differed from a trade that was restated within the lag allowance. The fsm may take that for lag.
+	tooSoon      bool
 	name, cursor string
 	// before ends an audit's walk, and is zero in any other.
 	before time.Time
@@ -99,9 +101,11 @@ func (w *walk) fetch(r *round) bool {
 		}
 	}
 	for _, row := range page.Rows {
-		trade := s.booked.find(keyOf(row.VenueOrderID, row.Trade.GetTradeId()))
+		key := keyOf(row.VenueOrderID, row.Trade.GetTradeId())
+		trade := s.booked.find(key)
 		if trade == nil || trade.restatedBy(s.name, row) {
 			unbooked = append(unbooked, row)
+			w.tooSoon = w.tooSoon || pb.Time(reading.GetAskedAt()).Sub(s.restatedAt[key]) <= r.settings.LagAllowance
 		}
 		if trade != nil && audit {
 			trade.unlisted = false
