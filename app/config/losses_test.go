@@ -21,7 +21,7 @@ func TestDailyLossAsItIsTyped(t *testing.T) {
 		"flatten_on_loss: true":                             "it needs a daily_loss beside it",
 		"daily_loss: {USDT: 1000}, flatten_on_loss: always": "flatten_on_loss must be true or false",
 	} {
-		c, err := load(t, t.TempDir(), "accounts:\n- {name: main, venue: binance, environment: sim, limits: {" + written + "}}\n")
+		c, err := load(t, t.TempDir(), "accounts:\n- {name: main, venue: binance, environment: sim, limits: {"+written+"}}\n")
 		if err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got the error %q, want %q", written, err, want)
 		} else if err == nil && c.Accounts[0].Limits.WrittenDailyLoss() != want {

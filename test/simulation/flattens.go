@@ -91,7 +91,7 @@ func (c *checker) checkSlice(s *shownOrder) {
 	of, side := holder{s.strategy, s.symbol}, s.intent.GetSide()
 	// The venue holds a reduce-only stop back, and a stop that is put back may stand beside others.
 	_, closing := c.openOn(of, side, func(other *shownOrder) bool {
-		return other == s || !other.isStop() || !(s.isStop() || other.intent.GetReduceOnly())
+		return other == s || !other.isStop() || (!s.isStop() && !other.intent.GetReduceOnly())
 	})
 	if held := c.closable(of, side); closing > held+c.positions[of].Abs()%c.venue.market(s.symbol).Lot {
 		c.fail("flatten overtrades: with %s, %s may yet close the %s of %v", s.id, closing, held, of)
