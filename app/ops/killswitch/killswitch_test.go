@@ -172,7 +172,7 @@ func anHourOld(report *pb.Report) *pb.Report {
 func (a *account) record(err error, reports ...*pb.Report) {
 	a.options.Recorded = func(context.Context) (copies []Record, _ error) {
 		for _, report := range reports {
-			copies = append(copies, Record{Report: proto.CloneOf(report)})
+			copies = append(copies, Record{Report: proto.CloneOf(report), Strategy: "s"})
 		}
 		return copies, err
 	}
