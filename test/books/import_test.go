@@ -171,6 +171,22 @@ func TestEachVenuesHistoryIsImported(t *testing.T) {
 	f.Run("import --since 1d --symbol BTCUSDT").Exits(1).Says("write BASE-QUOTE")
 }
 
+func TestATradeJustBeforeAnImportTakesNothingFromTheOlderCoins(t *testing.T) {
+	t.Parallel()
+	venue, account := startVenue(t, "binance")
+	ctx := t.Context()
+	ok(t, venue.PayFeesIn(ctx, "BNB"))
+	must(venue.Place(ctx, sim.PlaceRequest{Symbol: "SOL-USDT", Side: "BUY", Qty: "100"}))(t)
+	must(venue.Move(ctx, sim.MoveRequest{Kind: "withdrawal", Asset: "SOL", Leave: "100"}))(t)
+	nextStamp(time.Now())
+	f := harness.New(t)
+	f.Configure("clickhouse: off\naccounts: [{%s}]", account)
+	f.Up()
+	f.Run("order place --key a --strategy old --symbol SOL-USDT --side buy --qty 50 --wait").Exits(0)
+	f.Await("import --since 1h --symbol SOL-USDT --strategy old", "accounts.0.symbols.0.trades=1") // It may give up before a slow machine's next pass.
+	f.Await("positions", "positions.0.qty=150")
+}
+
 // The book keeps a position's last 512 to 1,023 trades, so the first sale is no longer among them.
 func TestImportedCoinsCountBeforeAllOfTheLedgersTrades(t *testing.T) {
 	t.Parallel()

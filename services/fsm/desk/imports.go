@@ -175,11 +175,16 @@ func (d *Desk) settleImport(step *pb.ImportRequest, reply *pb.ImportReply) ([]mo
 		realized = state.RealizedPnl
 	}
 	base, _ := model.Assets(symbol)
-	var spare dec.D
+	var spare, spent dec.D
+	var traded bool
 	if sent.GetTrades() != state.SettledTrades { // Coins that arrive after a history has been joined are not from it.
 		spare = d.beyondPositions(base)
+		spent, traded = d.spentSinceBalances(base)
 	}
-	s := d.book.Settle(symbol, step.GetOwner(), book.Ending{Qty: qty, Cost: cost, RealizedPnl: realized}, spare)
+	s := d.book.Settle(symbol, step.GetOwner(), book.Ending{Qty: qty, Cost: cost, RealizedPnl: realized}, spare.Sub(spent))
+	if traded && s.Gone.IsPos() {
+		return nil, model.Refuse(pb.CodeRecovering, "%s has been traded since its balance was read, so the older coins cannot be counted: import again in a pause", base).ForNow()
+	}
 	reply.Settled, reply.AssignedQty, reply.GoneQty = codec.ImportSettled.Message(&s.ImportSettled), s.Assigned.String(), s.Gone.String()
 	if sent.GetTrades() == state.SettledTrades {
 		reply.Settled = nil

@@ -102,7 +102,7 @@ func (d *Desk) drawOnBalance(move *model.PositionMove) *model.Refusal {
 		return model.Refuse(pb.CodeVenueUnavailable, "opening inventory needs the venue's balances, which have not been read yet").ForNow()
 	}
 	asset, _ := model.Assets(move.Symbol)
-	spent, traded := d.book.SpentSince(asset, d.book.Account.VerifiedVenueTime.Add(-order.RaceWindow))
+	spent, traded := d.spentSinceBalances(asset)
 	spare := dec.Max(d.unaccounted(asset, strategy).Sub(spent), dec.D{})
 	if !opening.GreaterThan(spare) {
 		return nil
@@ -114,6 +114,11 @@ func (d *Desk) drawOnBalance(move *model.PositionMove) *model.Refusal {
 		return refusal.ForNow()
 	}
 	return refusal
+}
+
+// spentSinceBalances is how much of an asset the last reading of the balances may still include, and whether any trade has moved it since.
+func (d *Desk) spentSinceBalances(asset string) (spent dec.D, traded bool) {
+	return d.book.SpentSince(asset, d.book.Account.VerifiedVenueTime.Add(-order.RaceWindow))
 }
 
 // unaccounted is how much of an asset's balance a strategy can be given that is in no position. What it has sold
