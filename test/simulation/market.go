@@ -10,6 +10,9 @@ import (
 // An order of shredFrom lots fills one lot at a time, in more trades than one decision takes.
 const shredFrom = 300
 
+// maxShreds bounds a run's trades of one lot. Exits are as large as their positions, so they would multiply those trades.
+const maxShreds = 5000
+
 // beginTrading starts the rest of the market, and a person who uses the account by hand.
 func (v *venueModel) beginTrading() {
 	v.trading = true
@@ -106,8 +109,9 @@ func (v *venueModel) letRest(o exchange.Order) {
 			if v.chance(20 / float64(v.plan.orders)) { // Each move sweeps the book.
 				err = v.x.MovePrice(m, o.TriggerPrice)
 			}
-		case o.Remaining() >= m.Lot*shredFrom:
-			for left := 1 + v.Int64N(int64(o.Remaining()/m.Lot)); left > 0 && err == nil; left-- {
+		case o.Remaining() >= m.Lot*shredFrom && v.shreds < maxShreds:
+			for left := min(1+v.Int64N(int64(o.Remaining()/m.Lot)), maxShreds-v.shreds); left > 0 && err == nil; left-- {
+				v.shreds++
 				o, err = v.x.Fill(m, o.ID, exchange.Fill{Qty: m.Lot})
 				v.flush()
 			}

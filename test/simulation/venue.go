@@ -27,6 +27,8 @@ type venueModel struct {
 	worstLag time.Duration
 	// trading means that others still trade with the account's orders.
 	trading bool
+	// shreds counts the trades of one lot.
+	shreds int64
 }
 
 func newVenue(w *world) *venueModel {
