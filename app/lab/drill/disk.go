@@ -50,9 +50,13 @@ func (d *drill) awaitReason(ctx context.Context, phrase string) (reason string, 
 
 // insistOn returns the last error of a step that has not succeeded within recoveryPatience.
 func insistOn(ctx context.Context, step func() error) error {
+	return insistFor(ctx, recoveryPatience, step)
+}
+
+func insistFor(ctx context.Context, patience time.Duration, step func() error) error {
 	for began := time.Now(); ; {
 		err := step()
-		if err == nil || time.Since(began) > recoveryPatience || !retry.Sleep(ctx, 5*time.Millisecond+time.Since(began)/10) {
+		if err == nil || time.Since(began) > patience || !retry.Sleep(ctx, 5*time.Millisecond+time.Since(began)/10) {
 			return err
 		}
 	}

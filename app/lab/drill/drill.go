@@ -180,6 +180,7 @@ func (d *drill) trade(ctx context.Context, rounds []round) error {
 	group.Go(func() error { return d.guarded.play(ctx, begun) })
 	group.Go(func() error {
 		defer close(begun)
+		defer d.guarded.calm.Store(true)
 		for _, r := range rounds {
 			select {
 			case begun <- struct{}{}:

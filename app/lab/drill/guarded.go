@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/truefill/truefill/app/lab/judge"
 	"github.com/truefill/truefill/app/lab/sandbox"
@@ -31,6 +32,8 @@ type guarded struct {
 	symbol      string
 	answers     []judge.Answer
 	emergencies int
+	// calm is set once the last fault and kill are over.
+	calm atomic.Bool
 }
 
 // newGuarded needs the simulator, and must come before the services read its symbols.
@@ -47,6 +50,16 @@ func (d *drill) newGuarded(ctx context.Context) (*guarded, error) {
 		}
 		return err
 	})
+}
+
+// await repeats a step. Each fault or kill can prolong a doubt, so only a wait that began after the last of them may fail.
+func (g *guarded) await(ctx context.Context, step func() error) error {
+	for {
+		calm := g.calm.Load()
+		if err := insistFor(ctx, answerPatience, step); err == nil || calm || ctx.Err() != nil {
+			return err
+		}
+	}
 }
 
 // play has an emergency for each round, as far as it can keep up, and one of each kind at least.
@@ -88,7 +101,7 @@ func (g *guarded) place(ctx context.Context, answer judge.Answer) (order *pb.Ord
 	if g.answers = append(g.answers, answer); reply == nil {
 		return nil, err
 	}
-	err = insistOn(ctx, func() (err error) {
+	err = g.await(ctx, func() (err error) {
 		order, err = g.Client.Get(ctx, truefill.Ref(reply.GetOrder()))
 		rests := order.GetStatus() == pb.Status_WORKING && (intent.GetPrice() != "" || answer.Protects)
 		if err == nil && !rests && !order.Done() {
@@ -128,23 +141,23 @@ func (g *guarded) emergency(ctx context.Context) error {
 
 func (g *guarded) halt(ctx context.Context) error {
 	halt := &pb.HaltRequest{Strategy: guardedStrategy, Key: "halt-" + strconv.Itoa(g.emergencies), Reason: "the drill", Cancel: true}
-	if err := insistOn(ctx, func() error { _, err := g.Client.Halt(ctx, halt); return err }); err != nil {
+	if err := g.await(ctx, func() error { _, err := g.Client.Halt(ctx, halt); return err }); err != nil {
 		return err
 	}
-	return insistOn(ctx, func() error { _, err := g.Client.Resume(ctx, &pb.ResumeRequest{Strategy: guardedStrategy}); return err })
+	return g.await(ctx, func() error { _, err := g.Client.Resume(ctx, &pb.ResumeRequest{Strategy: guardedStrategy}); return err })
 }
 
 // lapse sends one heartbeat and no other, and exits a part of the position once the guard has fired.
 func (g *guarded) lapse(ctx context.Context) error {
 	beat := func(timeoutMs uint32) error {
-		return insistOn(ctx, func() error {
+		return g.await(ctx, func() error {
 			return g.Client.Heartbeat(ctx, &pb.Heartbeat{Strategy: guardedStrategy, TimeoutMs: timeoutMs})
 		})
 	}
 	if err := beat(500); err != nil {
 		return err
 	}
-	if err := insistOn(ctx, func() error {
+	if err := g.await(ctx, func() error {
 		for _, guard := range g.Client.Status(ctx).Accounts[0].Books.GetGuards() {
 			if guard.GetLapsed() {
 				return nil
